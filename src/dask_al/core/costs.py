@@ -1,0 +1,93 @@
+"""What each wrong prediction costs, by class name."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.errors import InputError
+from dask_al.core.settings import number
+
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Costs:
+    """`matrix[i, j]` is the cost of predicting class j when the truth is class i.
+
+    Classes are sorted by name, so the order in which a user lists them never matters.
+    """
+
+    classes: tuple[str, ...]
+    matrix: Floats
+
+    @classmethod
+    def equal(cls, classes: Iterable[str]) -> "Costs":
+        names = sorted_classes(classes)
+        return cls(names, 1 - np.eye(len(names)))
+
+    @classmethod
+    def from_tau(cls, positive: str, negative: str, tau: float) -> "Costs":
+        tau = number("tau", tau, 0, 1)
+        if positive == negative:
+            raise InputError(f"The positive and the negative class are both {positive!r}.")
+        return cls.from_pairs({(negative, positive): tau, (positive, negative): 1 - tau})
+
+    @classmethod
+    def from_pairs(cls, pairs: Mapping[tuple[str, str], float]) -> "Costs":
+        """From {(truth, predicted): cost}. A right prediction that is not listed costs nothing."""
+        classes = sorted_classes(name for pair in pairs for name in pair)
+        if len(classes) < 2:
+            raise InputError("Costs need at least two classes.")
+        matrix = np.array([[_cost(pairs, t, p) for p in classes] for t in classes])
+        for index, truth in enumerate(classes):
+            if matrix[index].min() < matrix[index, index]:
+                raise InputError(
+                    f"When the truth is {truth!r}, the right prediction costs more than a wrong "
+                    "one. Give costs, not benefits."
+                )
+        if (matrix == matrix.diagonal()[:, None]).all():
+            raise InputError("No error costs more than the right prediction, so no label can help.")
+        return cls(classes, matrix)
+
+    @property
+    def tau(self) -> float:
+        """The paper's τ, with the second of two classes as the positive one."""
+        false_positive = self.matrix[0, 1] - self.matrix[0, 0]
+        false_negative = self.matrix[1, 0] - self.matrix[1, 1]
+        return float(false_positive / (false_positive + false_negative))
+
+    def decide(self, probabilities: Floats) -> tuple[Ints, Floats]:
+        """The cheapest class for each row, and its expected cost."""
+        risks = np.einsum("ri,ij->rj", probabilities, self.matrix)
+        return risks.argmin(axis=1), risks.min(axis=1)
+
+    def pairs(self) -> dict[tuple[str, str], float]:
+        """The inverse of `from_pairs`."""
+        return {
+            (truth, predicted): float(self.matrix[i, j])
+            for i, truth in enumerate(self.classes)
+            for j, predicted in enumerate(self.classes)
+            if i != j or self.matrix[i, j]
+        }
+
+
+def sorted_classes(names: Iterable[str]) -> tuple[str, ...]:
+    classes = tuple(sorted(set(names)))
+    if len(classes) > MOST_CLASSES:
+        raise InputError(f"{len(classes):,} classes are more than the limit of {MOST_CLASSES:,}.")
+    if "" in classes:
+        raise InputError("A class needs a name.")
+    return classes
+
+
+def _cost(pairs: Mapping[tuple[str, str], float], truth: str, predicted: str) -> float:
+    case = f"The cost of predicting {predicted!r} when the truth is {truth!r}"
+    if (truth, predicted) not in pairs and truth != predicted:
+        raise InputError(f"{case} is missing.")
+    cost = number(case, pairs.get((truth, predicted), 0), 0, math.inf)
+    if math.isinf(cost):
+        raise InputError(f"{case} must be finite.")
+    return cost

@@ -1,0 +1,34 @@
+"""Randomness that follows the row number, so that no result depends on chunks or workers."""
+
+import hashlib
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dask_al.core.arrays import Floats, Ints
+
+
+def digest(*parts: str | int | bytes) -> int:
+    """A 64-bit number that is the same in every process and on every machine."""
+    hasher = hashlib.blake2b(digest_size=8)
+    for part in parts:
+        data = part if isinstance(part, bytes) else str(part).encode()
+        hasher.update(len(data).to_bytes(8, "little") + data)
+    return int.from_bytes(hasher.digest(), "little")
+
+
+def scrambled(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's output function, in place. It maps different numbers to different numbers."""
+    values ^= values >> 30
+    values *= 0xBF58476D1CE4E5B9
+    values ^= values >> 27
+    values *= 0x94D049BB133111EB
+    values ^= values >> 31
+    return values
+
+
+def uniform(salt: int, rows: Ints) -> Floats:
+    """One draw from (0, 1) for each row number."""
+    bits = rows.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits += np.uint64(salt)
+    return ((scrambled(bits) >> 12).view(np.int64) + 0.5) * 2.0**-52

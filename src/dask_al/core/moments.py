@@ -1,0 +1,60 @@
+"""Column statistics that can be gathered chunk by chunk."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dask_al.core.arrays import Floats
+from dask_al.core.errors import InputError
+
+LARGEST_VALUE = 1e30
+MOST_FEATURES = 16_384
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    count: int
+    mean: Floats
+    variance: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, values: Floats) -> "Moments":
+        low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
+        # Measuring from the lowest value keeps a constant column's variance exactly zero.
+        above = values - low
+        mean = above.mean(axis=0)
+        above -= mean
+        variance = np.einsum("ij,ij->j", above, above) / len(values)
+        return cls(len(values), low + mean, variance, low, high)
+
+    def merged(self, other: "Moments") -> "Moments":
+        count = self.count + other.count
+        share, gap = other.count / count, other.mean - self.mean
+        variance = (1 - share) * (self.variance + share * gap**2) + share * other.variance
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Moments(count, self.mean + share * gap, variance, low, high)
+
+    @property
+    def spread(self) -> Floats:
+        """The standard deviation, rounded so that the order of merging cannot show."""
+        return np.sqrt(self.variance).astype(np.float32).astype(np.float64)
+
+    def centre(self, coarseness: float) -> Floats:
+        """The mean, rounded to a multiple of `coarseness` standard deviations."""
+        step = np.where(self.spread > 0, self.spread, 1.0) * coarseness
+        # Not 0.5: symmetric data would often sit exactly where rounding flips.
+        return np.floor(self.mean / step + 0.4871) * step
+
+
+def first_unusable(values: Floats) -> tuple[int, ...] | None:
+    """The position of the first value that is NaN, infinite or too large to square."""
+    if values.size == 0 or -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:
+        return None
+    return tuple(int(index) for index in np.argwhere(~(np.abs(values) <= LARGEST_VALUE))[0])
+
+
+def require_width(width: int) -> None:
+    if not 1 <= width <= MOST_FEATURES:
+        raise InputError(f"A pool needs from 1 to {MOST_FEATURES:,} features, not {width:,}.")

@@ -1,0 +1,63 @@
+"""What strategies and models are given, and what they give back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.costs import Costs
+from dask_al.core.pool import Column
+from dask_al.core.settings import Settings
+
+
+class Frequencies(NamedTuple):
+    """Each row's label statistics: the paper's n, and each class's share of it."""
+
+    total: Floats
+    shares: Floats
+
+
+class Neighbourhood(Protocol):
+    """A kernel K(x, r) from 0 to 1, with K(x, x) = 1, that says how near two rows are."""
+
+    @property
+    def key(self) -> int:
+        """Equal only for equal kernels."""
+
+    def sums(self, features: Floats, references: Floats) -> Floats:
+        """Σ_r K(x, r) for each row x."""
+
+    def order_free_sums(self, features: Floats, references: Floats) -> Floats:
+        """Slower `sums` that add up to the same total however the references are split."""
+
+    def frequencies(self, features: Floats, references: Floats, weights: Floats) -> Frequencies:
+        """Eq. 1, with one column of weights for each class."""
+
+    def clearance(self, features: Floats, references: Floats) -> Floats:
+        """Π_r (1 - K(x, r)), but never quite zero."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The labels so far, in row order. `classes` holds positions in `costs.classes`."""
+
+    features: Floats
+    classes: Ints
+    costs: Costs
+    neighbourhood: Neighbourhood
+    settings: Settings
+
+
+Estimator = Callable[[Floats], Frequencies]
+Model = Callable[[Problem], Estimator]
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """`prepare` returns a scorer: a small, picklable function from a block to its rows' worth."""
+
+    summary: str
+    prepare: Callable[[Problem], Column]
+    density_power: float = 0.0  # the score is the worth times the density to this power
+    two_classes: bool = True
+    spreads: bool = True  # whether rows near a pending row lose worth

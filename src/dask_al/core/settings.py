@@ -1,0 +1,69 @@
+"""Everything a user can tune about an ask, checked once."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from dask_al.core.errors import InputError, listed
+
+LARGEST_BUDGET = 100_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is a keyword in Python, and a flag or `--set` key. See docs/settings.md."""
+
+    strategy: str = "auto"
+    model: str = "auto"
+    budget: int = 40
+    bandwidth: ArrayLike | None = None
+    density: str = "auto"
+    seed: int = 0
+    neighbourhood: str = "gaussian"
+    tolerance: float = 0.01
+    confidence: float = 0.999
+    effort: float = 1.0
+    max_hours: float = 1.0
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "Settings":
+        known = [field.name for field in fields(cls)]
+        for name in values:
+            require_one_of("setting", name, known)
+        return cls(**{name: value for name, value in values.items() if value is not None})
+
+    def __post_init__(self) -> None:
+        require_one_of("density", self.density, ["auto", "exact", "none"])
+        require_one_of("neighbourhood", self.neighbourhood, ["gaussian", "counts"])
+        object.__setattr__(self, "budget", whole_number("budget", self.budget, 1, LARGEST_BUDGET))
+        object.__setattr__(self, "seed", whole_number("seed", self.seed, 0, 2**64 - 1))
+        number("tolerance", self.tolerance, 0, 0.5)
+        number("confidence", self.confidence, 0.5, 0.999999999)
+        number("effort", self.effort, 0, math.inf)
+        number("max_hours", self.max_hours, 0, math.inf)
+
+
+def require_one_of(what: str, value: object, names: list[str]) -> None:
+    if not isinstance(value, str) or value not in names:
+        raise InputError(f"Unknown {what} {value!r}. Choose from {listed(names, most=40)}.")
+
+
+def number(name: str, value: Any, low: float, high: float) -> float:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
+    return float(value)
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    whole: int | None = int(value) if _is_whole(value) else None
+    if whole is None or not low <= whole <= high:
+        raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
+    return whole
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Real) and float(value).is_integer()

@@ -1,0 +1,168 @@
+"""OPAL's probabilistic gain (Eq. 36), for all budgets in one pass. See docs/method.md."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.errors import InputError
+from dask_al.core.settings import LARGEST_BUDGET
+from dask_al.kernels.jit import frozen, inlined, kernel, relaxed
+
+_TIE = 1e-12  # p̂ this close to τ is a tie, so that one in ten ties with τ = 0.1
+_TILE = 128
+
+
+def opal_gain(n: ArrayLike, p: ArrayLike, tau: ArrayLike, m: ArrayLike) -> Floats:
+    """The expected drop in loss per label from `m` more labels (Eq. 36 of the OPAL paper).
+
+    `n` labels lie in the neighbourhood, a share `p` of them positive. A false positive costs `tau`
+    and a false negative `1 - tau`. The arguments broadcast. With `n = 0`, `p` is ignored.
+    """
+    return _checked_gains(n, p, tau, m, "m", every_m=False)[0]
+
+
+def best_gain(n: ArrayLike, p: ArrayLike, tau: ArrayLike, budget: ArrayLike) -> tuple[Floats, Ints]:
+    """The largest `opal_gain` over m = 1, ..., `budget`, and the smallest m that reaches it."""
+    return _checked_gains(n, p, tau, budget, "budget", every_m=True)
+
+
+def largest_gain(
+    n: Floats, p: Floats, tau: float, budget: int, prior: tuple[float, float]
+) -> Floats:
+    """`best_gain` under a Beta prior of (positive, negative) pseudo-counts, without checks."""
+    return _gains(n, p, np.array([tau]), np.array([budget]), prior, every_m=True)[0]
+
+
+def _checked_gains(
+    n: ArrayLike, p: ArrayLike, tau: ArrayLike, m: ArrayLike, m_name: str, every_m: bool
+) -> tuple[Floats, Ints]:
+    n, p, tau, m = (np.asarray(value, np.float64) for value in (n, p, tau, m))
+    _require("n", n, (n >= 0) & (n <= 1e100), "from 0 to 1e100")
+    _require("p", p, (p >= 0) & (p <= 1) | (n == 0), "from 0 to 1")
+    _require("tau", tau, (tau >= 0) & (tau <= 1), "from 0 to 1")
+    whole = (m >= 1) & (m <= LARGEST_BUDGET) & (m == np.floor(m))
+    _require(m_name, m, whole, f"a whole number from 1 to {LARGEST_BUDGET:,}")
+    shape = np.broadcast_shapes(n.shape, p.shape, tau.shape, m.shape)
+    flat = [v.ravel() if v.size == 1 else np.broadcast_to(v, shape).ravel() for v in (tau, m)]
+    n, p = (np.broadcast_to(value, shape).ravel() for value in (n, p))
+    gains, steps = _gains(n, p, flat[0], flat[1], (1.0, 1.0), every_m)
+    return gains.reshape(shape)[()], steps.reshape(shape)[()]
+
+
+def _require(name: str, values: NDArray[Any], valid: NDArray[Any], rule: str) -> None:
+    if not valid.all():
+        raise InputError(
+            f"{name} must be {rule}, not {np.broadcast_to(values, valid.shape)[~valid][0]:g}."
+        )
+
+
+def _gains(
+    n: Floats, p: Floats, tau: Floats, m: NDArray[Any], prior: tuple[float, float], every_m: bool
+) -> tuple[Floats, Ints]:
+    gains, steps = np.empty(len(n)), np.empty(len(n), np.int64)
+    n, p, tau, m = (frozen(value, np.float64) for value in (n, p, tau, m))
+    _walk(n, p, tau, m, (float(prior[0]), float(prior[1])), every_m, gains, steps)
+    return gains, steps
+
+
+# A tile's state is one flat array, so that the compiler can see that its fields do not overlap.
+_ALPHA, _SIZE, _RISE, _OFFSET, _SLACK, _AT_TIE = range(0, 6 * _TILE, _TILE)  # fixed for a row
+_COUNT, _MARGIN, _CHANCE, _SUM, _BEST, _STEP, _END = range(6 * _TILE, 13 * _TILE, _TILE)
+
+
+@kernel
+def _walk(
+    n: Floats,
+    p: Floats,
+    taus: Floats,
+    budgets: Floats,
+    prior: tuple[float, float],
+    every_m: bool,
+    gains: Floats,
+    steps: Ints,
+) -> None:
+    """`taus` and `budgets` hold one value for each row, or one for all."""
+    state = np.ones(_END)
+    for first in range(0, len(n), _TILE):
+        count = min(_TILE, len(n) - first)
+        longest = int(budgets[first : first + count].max() if len(budgets) > 1 else budgets[0])
+        for t in range(count):
+            i = np.uintp(first + t)
+            _begin(state, t, n[i], p[i], _of_row(taus, i), _of_row(budgets, i), prior)
+        for m in range(longest):
+            if not every_m:
+                state[_BEST:_STEP] = -np.inf
+            for t in range(_TILE):
+                _advance(state, t, float(m))
+            if len(budgets) > 1 or m + 1 == longest:
+                for t in range(count):
+                    i = np.uintp(first + t)
+                    if _of_row(budgets, i) == m + 1:
+                        gains[i], steps[i] = state[_BEST + t], state[_STEP + t]
+
+
+@inlined
+def _of_row(values: Floats, row: np.uintp) -> float:
+    value: float = values[row] if len(values) > 1 else values[0]
+    return value
+
+
+@inlined
+def _begin(
+    state: Floats, t: int, n: float, p: float, tau: float, last: float, prior: tuple[float, float]
+) -> None:
+    share = p if n > 0 else tau
+    gap = abs(share - tau)
+    alpha = n * share + prior[0]
+    if share - tau > _TIE:  # rename the classes so that today's decision is negative
+        alpha, tau = n * (1 - share) + prior[1], 1 - tau
+    size = n + prior[0] + prior[1]
+    slack = _TIE * (n + 1) + 1e-15 * last
+    # However small n is, p̂'s side of τ must outweigh the slack.
+    lead = 0.0 if gap <= _TIE else -max(n * gap, 2 * slack)
+    offset = alpha - tau * size - lead
+    state[_ALPHA + t] = alpha
+    state[_SIZE + t] = size
+    state[_RISE + t] = 1 - tau
+    state[_OFFSET + t] = offset
+    state[_SLACK + t] = slack
+    state[_AT_TIE + t] = (1 - tau) * offset  # Eq. 18: a tie is positive with probability 1 - τ
+    state[_COUNT + t] = 0.0
+    state[_MARGIN + t] = lead + 1 - tau
+    state[_CHANCE + t] = 1.0
+    state[_SUM + t] = -(1 - tau) * offset / size if gap <= _TIE else 0.0
+    state[_BEST + t] = -np.inf
+    state[_STEP + t] = 1.0
+
+
+@relaxed
+def _advance(state: Floats, t: int, m: float) -> None:
+    """From m new labels to m + 1.
+
+    k is the largest count of new positives that leaves the decision negative, and `margin` is
+    a + k + 1 - τ (n + m + 1). Both outcomes share one division and no branch, to vectorise.
+    """
+    k, margin, slack = state[_COUNT + t], state[_MARGIN + t], state[_SLACK + t]
+    s, positives, negatives = state[_SIZE + t] + m, state[_ALPHA + t] + k, m + 1 - k
+    crosses = margin > slack
+    unit = state[_CHANCE + t] / (s * (s + 1) * _either(crosses, negatives, k + 1))
+    excess = (margin + state[_OFFSET + t]) * positives * _either(crosses, negatives, k - m)
+    total = state[_SUM + t] + excess * unit
+    reach = (m + 1) * _either(crosses, s - positives, positives) * unit
+    stays = _either(crosses, 1.0, 0.0)
+    at_tie = _either(stays - margin > slack, 0.0, state[_AT_TIE + t])
+    gain, best = (total + at_tie * reach) * (1 / (m + 1)), state[_BEST + t]
+    state[_COUNT + t] = k + 1 - stays
+    state[_MARGIN + t] = margin - stays + state[_RISE + t]
+    state[_CHANCE + t] = reach * (s + 1)
+    state[_SUM + t] = total
+    # A conditional store here would become a masked one, which is slow on AMD processors.
+    state[_BEST + t] = np.fmax(best, gain)
+    state[_STEP + t] += _either(gain > best, m + 1 - state[_STEP + t], 0.0)
+
+
+@inlined
+def _either(condition: bool, yes: float, no: float) -> float:
+    return yes if condition else no

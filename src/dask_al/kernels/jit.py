@@ -1,0 +1,39 @@
+"""The one place that sets numba's options."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and keep the machine code on disk."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        # Neither the install nor the home folder is writable: compile in each process.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper of kernels. Keep it in their file: numba's cache watches that file alone."""
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def relaxed(function: Function) -> Function:
+    """An inlined helper that never meets NaN, and whose arithmetic the compiler may regroup."""
+    flags = {"reassoc", "contract", "nnan", "nsz"}
+    return cast(Function, numba.njit(forceinline=True, fastmath=flags, **_OPTIONS)(function))
+
+
+def frozen(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+    """A contiguous read-only view, so that every input meets the same compiled signature."""
+    view = np.ascontiguousarray(values, dtype=dtype).view()
+    view.flags.writeable = False
+    return view
