@@ -1,0 +1,135 @@
+"""The kernels that say which labels count for a row: Gaussian, or identical rows only."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dask_al.core.arrays import Floats
+from dask_al.core.errors import InputError
+from dask_al.core.hashing import digest, scrambled
+from dask_al.core.moments import Moments
+from dask_al.core.problem import Frequencies, Neighbourhood
+from dask_al.core.settings import Settings
+from dask_al.kernels import gaussian
+
+# Whitened values must stay inside float32.
+_LARGEST_WHITENED = 1e36
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """Eq. 1. `factor` is Σ^(-1/2): a vector where Σ is diagonal, else a matrix."""
+
+    centre: Floats
+    factor: Floats
+
+    @property
+    def key(self) -> int:
+        return digest("gaussian", self.centre.tobytes(), self.factor.tobytes())
+
+    def sums(self, features: Floats, references: Floats) -> Floats:
+        ones = np.ones((len(references), 1))
+        return gaussian.weighted_sums(self.whiten(features), self.whiten(references), ones)[:, 0]
+
+    def order_free_sums(self, features: Floats, references: Floats) -> Floats:
+        return gaussian.order_free_sums(self.whiten(features), self.whiten(references))
+
+    def frequencies(self, features: Floats, references: Floats, weights: Floats) -> Frequencies:
+        rows, references = self.whiten(features), self.whiten(references)
+        return frequencies_from(*gaussian.relative_sums(rows, references, weights))
+
+    def clearance(self, features: Floats, references: Floats) -> Floats:
+        return gaussian.clearance(self.whiten(features), self.whiten(references))
+
+    def whiten(self, features: Floats) -> Floats:
+        """Coordinates in which the kernel is 2 ** -(squared distance)."""
+        return gaussian.whiten(features, self.centre, self.factor)
+
+
+class Counts:
+    """Disjoint neighbourhoods: two rows are neighbours if all their features are equal."""
+
+    key = digest("counts")
+
+    def sums(self, features: Floats, references: Floats) -> Floats:
+        return _equal_sums(features, references, np.ones((len(references), 1)))[:, 0]
+
+    order_free_sums = sums
+
+    def frequencies(self, features: Floats, references: Floats, weights: Floats) -> Frequencies:
+        return frequencies_from(_equal_sums(features, references, weights), np.zeros(1))
+
+    def clearance(self, features: Floats, references: Floats) -> Floats:
+        return gaussian.LEAST_CLEARANCE ** self.sums(features, references)
+
+
+def choose_neighbourhood(settings: Settings, moments: Moments) -> Neighbourhood:
+    if settings.neighbourhood == "counts":
+        if settings.bandwidth is not None:
+            raise InputError("The neighbourhood 'counts' has no bandwidth. Leave it out.")
+        return Counts()
+    bandwidth = default_bandwidth(moments) if settings.bandwidth is None else settings.bandwidth
+    centre = moments.centre(coarseness=1 / 16)
+    factor = _factor(bandwidth, len(centre))
+    reach = np.maximum(moments.high - centre, centre - moments.low).max()
+    if not reach * np.abs(factor).sum() < _LARGEST_WHITENED:
+        raise InputError(f"The bandwidth is too small for features that reach {reach:g}.")
+    return Gaussian(centre, factor)
+
+
+def default_bandwidth(moments: Moments) -> float:
+    """The mean criterion of Chaudhuri et al. (2017). It needs no labels."""
+    rows, total = min(moments.count, 200), float((moments.spread**2).sum())
+    if total == 0:
+        return 1.0  # all rows are equal, so any bandwidth gives the same kernel
+    return math.sqrt(2 * rows * total / ((rows - 1) * math.log((rows - 1) / 2e-12)))
+
+
+def frequencies_from(sums: Floats, exponents: Floats) -> Frequencies:
+    """From class sums times 2**exponents. Where there are none, the classes share equally."""
+    total = sums.sum(axis=1)
+    empty = total == 0
+    shares = sums / (total + empty)[:, None]
+    shares[empty] = 1 / sums.shape[1]
+    # n stays above zero however far the labels are: the gain depends on p̂'s side of τ.
+    return Frequencies(total * np.exp2(np.maximum(exponents, -900)), shares)
+
+
+def _factor(bandwidth: ArrayLike, width: int) -> Floats:
+    shapes = f"one number, one for each of the {width} features, or a {width} by {width} matrix"
+    try:
+        values = np.asarray(bandwidth, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"The bandwidth must be {shapes}, not {bandwidth!r}.") from None
+    if values.ndim < 2 and not ((values >= 1e-300) & (values < np.inf)).all():
+        raise InputError(f"The bandwidth must be positive and finite, not {values.tolist()}.")
+    if values.shape in ((), (width,)):
+        return np.broadcast_to(1 / values, width).copy()
+    if values.shape != (width, width):
+        raise InputError(f"The bandwidth must be {shapes}, not of shape {values.shape}.")
+    try:
+        if np.isfinite(values).all() and np.allclose(values, values.T, rtol=1e-6, atol=0):
+            return np.linalg.inv(np.linalg.cholesky(values)).T.astype(np.float64)
+    except np.linalg.LinAlgError:
+        pass
+    raise InputError("A bandwidth matrix must be symmetric and positive definite.")
+
+
+def _equal_sums(features: Floats, references: Floats, weights: Floats) -> Floats:
+    known, cells = np.unique(_fingerprints(references), return_inverse=True)
+    table = np.zeros((len(known) + 1, weights.shape[1]))  # the last line is for rows with no match
+    np.add.at(table, cells, weights)
+    wanted = _fingerprints(features)
+    lines = np.searchsorted(known, wanted)
+    lines[np.append(known, np.uint64(0))[lines] != wanted] = len(known)
+    return table[lines]
+
+
+def _fingerprints(features: Floats) -> NDArray[np.uint64]:
+    prints = np.ones(len(features), np.uint64)
+    for column in features.T:
+        bits = (column.astype(np.float64) + 0.0).view(np.uint64)  # adding zero turns -0 into 0
+        prints = scrambled(prints + scrambled(bits))
+    return prints

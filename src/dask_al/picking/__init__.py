@@ -1,0 +1,1 @@
+"""Asking and predicting on any pool: strategies, models, density and selection put together."""

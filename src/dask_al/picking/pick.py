@@ -1,0 +1,88 @@
+"""One ask: a fold that keeps a shortlist, the race for the first row, and the rest of the batch."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.hashing import digest
+from dask_al.core.pool import Block, Cache, Pool
+from dask_al.core.progress import notes
+from dask_al.core.settings import Settings, whole_number
+from dask_al.density.race import Outcome, Race
+from dask_al.picking.rating import Plan, Rater
+from dask_al.picking.situation import Situation
+from dask_al.selection.batch import LARGEST_BATCH, shortlist, spread
+from dask_al.selection.candidates import Candidates
+
+
+@dataclass(frozen=True, eq=False)
+class Picks:
+    """The best row first. It scores within the share `tolerance` of the best in the pool."""
+
+    rows: Ints
+    scores: Floats
+    tolerance: float = 0.0
+
+
+@dataclass(frozen=True)
+class _Shortlister:
+    rater: Rater
+    race: Race | None
+    count: int
+    salt: int
+
+    def part(self, block: Block) -> Candidates:
+        return self._kept(self.rater(block))
+
+    def merge(self, left: Candidates, right: Candidates) -> Candidates:
+        return self._kept(left.joined(right))
+
+    def _kept(self, rated: Candidates) -> Candidates:
+        kept = shortlist(rated, self.count, self.salt)
+        return rated[np.union1d(kept, self.race.entrants(rated)) if self.race else kept]
+
+
+def pick(
+    pool: Pool, situation: Situation, settings: Settings, count: int, cache: Cache | None = None
+) -> Picks:
+    """Up to `count` rows to label next. They depend on neither the chunks nor the workers."""
+    count = whole_number("The number of rows to ask for", count, 1, LARGEST_BATCH)
+    plan = Plan(situation, settings, pool.size, pool.width)
+    if len(situation.taken) == pool.size:
+        return Picks(np.empty(0, np.int64), np.empty(0))
+    rater = plan.rater_for(pool, cache)
+    # A new salt for each situation: the race's samples must not have chosen the earlier labels.
+    salt = digest(settings.seed, situation.taken.astype("<i8").tobytes())
+    race = (
+        Race(pool.size, pool.width, rater.neighbourhood, settings, salt) if plan.estimated else None
+    )
+    shortlister = _Shortlister(rater, race, count, salt)
+    kept = pool.fold(shortlister.part, shortlister.merge, "Scoring")
+    if not plan.strategy.spreads:
+        best = kept[kept.top(kept.scores, count, salt)]
+        return Picks(best.rows, best.scores)
+    first, tolerance = kept[kept.top(kept.scores, 1, salt)], 0.0
+    if race:
+        outcome = race.run(pool, rater, kept)
+        first, tolerance = outcome.winner, outcome.tolerance
+        _report(outcome, settings)
+    others = kept[shortlist(kept, count, salt)]
+    return Picks(*spread(first, others, count, rater.neighbourhood, salt), tolerance)
+
+
+def _report(outcome: Outcome, settings: Settings) -> None:
+    promise = (
+        f"With probability {100 * settings.confidence:.10g} % the first row scores within "
+        f"{math.ceil(1e4 * min(outcome.tolerance, 1e6) - 1e-6) / 100:g} % of the best row under the "
+        "exact density."
+    )
+    if outcome.tolerance <= settings.tolerance:
+        notes.info(f"Proved: {promise[0].lower()}{promise[1:]}")
+        return
+    effort = math.ceil(max(1.5 * outcome.effort_needed, 2 * settings.effort))
+    notes.warning(
+        f"Proving a tolerance of {100 * settings.tolerance:g} % would pass the cap on work; try "
+        f"--set effort={effort}. {promise} It is the best of the likeliest rows, measured exactly."
+    )

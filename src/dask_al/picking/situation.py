@@ -1,0 +1,51 @@
+"""Where the labelling stands, and the problem that this poses to a strategy or a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dask_al.core.arrays import Ints
+from dask_al.core.costs import Costs
+from dask_al.core.moments import Moments
+from dask_al.core.pool import Block
+from dask_al.core.problem import Problem
+from dask_al.core.settings import Settings
+from dask_al.neighbourhoods import choose_neighbourhood
+
+
+def _no_rows() -> Ints:
+    return np.empty(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """Row numbers are sorted, so the order in which answers arrived cannot change a score."""
+
+    labelled: Ints
+    classes: Ints
+    costs: Costs
+    pending: Ints = field(default_factory=_no_rows)
+    skipped: Ints = field(default_factory=_no_rows)
+
+    @classmethod
+    def of(cls, labels: Mapping[int, str], costs: Costs | None) -> "Situation":
+        """Without costs, all errors cost the same and the classes are those labelled."""
+        costs = costs or Costs.equal(labels.values())
+        position = {name: index for index, name in enumerate(costs.classes)}
+        rows = sorted(labels)
+        classes = [position[labels[row]] for row in rows]
+        return cls(np.array(rows, np.int64), np.array(classes, np.int64), costs)
+
+    @property
+    def taken(self) -> Ints:
+        return np.sort(np.concatenate([self.labelled, self.pending, self.skipped]))
+
+    def problem(self, known: Block, moments: Moments, settings: Settings) -> Problem:
+        """`known` holds at least the labelled rows."""
+        # Until a second class turns up, an unnamed one stands in for it.
+        costs = self.costs if len(self.costs.classes) > 1 else Costs.equal(["first", "second"])
+        neighbourhood = choose_neighbourhood(settings, moments)
+        return Problem(
+            known.features_of(self.labelled), self.classes, costs, neighbourhood, settings
+        )

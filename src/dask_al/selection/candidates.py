@@ -1,0 +1,69 @@
+"""Rated rows, and the choice of the best few. This is the value that an ask's fold merges."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints, Mask
+from dask_al.core.hashing import uniform
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """A row that cannot be asked for has a worth of minus infinity."""
+
+    rows: Ints
+    features: Floats
+    worth: Floats
+    density: Floats
+    power: float
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Ints | Mask | slice) -> "Candidates":
+        return Candidates(
+            self.rows[index],
+            self.features[index],
+            self.worth[index],
+            self.density[index],
+            self.power,
+        )
+
+    def joined(self, other: "Candidates") -> "Candidates":
+        return Candidates(
+            np.concatenate([self.rows, other.rows]),
+            np.concatenate([self.features, other.features]),
+            np.concatenate([self.worth, other.worth]),
+            np.concatenate([self.density, other.density]),
+            self.power,
+        )
+
+    def with_density(self, density: Floats) -> "Candidates":
+        return replace(self, density=density)
+
+    @property
+    def free(self) -> Mask:
+        return self.worth > -np.inf
+
+    @property
+    def scores(self) -> Floats:
+        return self.worth * self.density**self.power if self.power else self.worth
+
+    def top(self, keys: Floats, count: int, salt: int) -> Ints:
+        """The positions of the free rows with the `count` largest keys, best first.
+
+        Ties go by a hash of the row number, so the top of all rows is the top of each chunk's top.
+        """
+        if count < len(keys):
+            bar = keys.max() if count == 1 else np.partition(keys, -count)[-count]
+            near = np.flatnonzero(keys >= bar)
+        else:
+            near = np.arange(len(keys))
+        near = near[self.worth[near] > -np.inf]
+        draws = uniform(salt, self.rows[near])
+        if len(near) > 2 * count:  # a long tie: cut it before sorting
+            above_tie = keys[near] > keys[near].min()
+            kept = np.argpartition(np.where(above_tie, 2.0, draws), -count)[-count:]
+            near, draws = near[kept], draws[kept]
+        return near[np.lexsort((-draws, -keys[near]))[:count]]
