@@ -1,0 +1,130 @@
+"""The pool's Zarr arrays: creating them, adding rows, and reading ids and kept text."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+from zarr.codecs import BytesCodec, Crc32cCodec, ZstdCodec
+from zarr.storage import LocalStore
+
+from dask_al.core.errors import StorageError
+from dask_al.core.version import __version__
+from dask_al.store.folder import Folder
+from dask_al.store.layout import Layout
+from dask_al.store.state import FORMAT, FORMAT_VERSION
+
+_TEXT_CHUNK_ROWS = 2**14  # text is fetched a row at a time
+TEXT = np.dtypes.StringDType()
+
+
+class _Store(LocalStore):
+    """Zarr's own store never syncs, and reads a missing chunk as fill values."""
+
+    async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
+        data = await super().get(key, prototype, byte_range)
+        if data is None and self.read_only and "/c/" in key:
+            raise FileNotFoundError(key)
+        return data
+
+    async def set(self, key: str, value: Any) -> None:
+        self._check_writable()
+        await asyncio.to_thread(Folder(self.root).write, key, value.to_bytes())
+
+
+def create_arrays(folder: Folder, layout: Layout) -> None:
+    attributes = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
+    group = zarr.create_group(_Store(folder.path), attributes=attributes)
+    for name in ("log", "derived"):  # as groups, Zarr and xarray pass over them without a warning
+        group.create_group(name)
+    width = len(layout.features)
+    group.create_array(
+        "features",
+        shape=(0, width),
+        chunks=(layout.chunk_rows, width),
+        dtype="float32",
+        fill_value=np.nan,
+        serializer=BytesCodec(endian="little"),
+        compressors=[Crc32cCodec()],
+        dimension_names=["row", "feature"],
+    )
+
+    def text_array(name: str, shape: tuple[int, ...], dimensions: list[str]) -> Any:
+        first = shape[0] or min(layout.chunk_rows, _TEXT_CHUNK_ROWS)
+        return group.create_array(
+            name,
+            shape=shape,
+            chunks=(first, *shape[1:]),
+            dtype=str,
+            compressors=[ZstdCodec(level=1), Crc32cCodec()],
+            dimension_names=dimensions,
+        )
+
+    text_array("feature", (width,), ["feature"])[:] = np.array(layout.features, TEXT)
+    if layout.id_column is not None:
+        text_array("id", (0,), ["row"])
+    if layout.kept:
+        text_array("kept", (0, len(layout.kept)), ["row", "column"])
+        text_array("column", (len(layout.kept),), ["column"])[:] = np.array(layout.kept, TEXT)
+
+
+class RowWriter:
+    """Fills an array from a given row on, writing each chunk once."""
+
+    def __init__(self, folder: Folder, name: str, start: int, stop: int) -> None:
+        array = zarr.open_array(_Store(folder.path), path=name, mode="r+")
+        # A chunk of blank text must be stored too, so that a missing file always means damage.
+        self._array = array.with_config({"write_empty_chunks": True})
+        self._array.resize((stop, *array.shape[1:]))
+        self._start = self._next = start
+        self._waiting: list[NDArray[Any]] = []
+
+    def add(self, values: NDArray[Any]) -> None:
+        self._waiting.append(values)
+        end = self._next + sum(len(piece) for piece in self._waiting)
+        if end < self._array.shape[0]:
+            end -= end % self._array.chunks[0]
+        if end > self._next:
+            values = np.concatenate(self._waiting)
+            self._array[self._next : end] = values[: end - self._next]
+            self._next, self._waiting = end, [values[end - self._next :]]
+
+    def undo(self) -> None:
+        self._array.resize((self._start, *self._array.shape[1:]))
+
+
+class TextArray:
+    """Reads `id` or `kept`."""
+
+    def __init__(self, folder: Folder, name: str) -> None:
+        self._path = folder.path / name
+        with self._reporting_damage():
+            self._array = zarr.open_array(_Store(folder.path, read_only=True), path=name, mode="r")
+
+    def between(self, start: int, stop: int) -> Any:
+        with self._reporting_damage():
+            return np.asarray(self._array[start:stop]).tolist()
+
+    def at(self, rows: list[int]) -> list[Any]:
+        found, step = {}, self._array.chunks[0]
+        for chunk, wanted in groupby(sorted(rows), lambda row: row // step):
+            values = self.between(chunk * step, (chunk + 1) * step)
+            found.update({row: values[row % step] for row in wanted})
+        return [found[row] for row in rows]
+
+    def in_chunks(self, size: int) -> Iterator[tuple[int, list[Any]]]:
+        for start in range(0, size, _TEXT_CHUNK_ROWS):
+            yield start, self.between(start, min(start + _TEXT_CHUNK_ROWS, size))
+
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            raise StorageError(
+                f"A file in {self._path} is missing or damaged. Restore it from a copy of the pool."
+            ) from error

@@ -1,0 +1,61 @@
+"""Values that only save time. Any of them may be deleted or damaged: it is computed again."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.pool import Block, Column
+from dask_al.store.folder import Folder, sealed, unsealed
+
+_MOST_REMEMBERED_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Derived:
+    folder: Folder
+    data_version: str
+    chunks: int
+    width: int
+
+    def column(self, key: int, compute: Column) -> Column:
+        """`compute`, with each chunk's float32 result stored by the task that first needs it."""
+        return partial(self._read_through, self._prefix(key), compute)
+
+    def holds(self, key: int) -> bool:
+        return len(self.folder.names(self._prefix(key))) >= self.chunks
+
+    def take(self, rows: Ints, read: Callable[[Ints], Block]) -> Block:
+        """`read(rows)`, remembered: a hundred scattered rows cost as much as the whole pool."""
+        record = np.dtype([("row", "<i8"), ("features", "<f4", (self.width,))])
+        key = f"derived/{self.data_version}/rows"
+        body = unsealed(self.folder.read(key))
+        stored = np.empty(0, record) if body is None else body.view(record)
+        known = Block(stored["row"].copy(), stored["features"])
+        missing = rows[~np.isin(rows, known.rows)]
+        if len(missing):
+            known = known.joined(read(missing))
+            if len(known.rows) * record.itemsize <= _MOST_REMEMBERED_BYTES:
+                stored = np.empty(len(known.rows), record)
+                stored["row"], stored["features"] = known.rows, known.features
+                self._store(key, stored.tobytes())
+        return Block(rows, known.features_of(rows))
+
+    def _prefix(self, key: int) -> str:
+        return f"derived/{self.data_version}/{key:016x}"
+
+    def _read_through(self, prefix: str, compute: Column, block: Block) -> Floats:
+        key = f"{prefix}/{block.rows[0]}"
+        body = unsealed(self.folder.read(key))
+        if body is not None and len(body) == 4 * len(block.rows):
+            return body.view("<f4")
+        values = compute(block).astype("<f4")
+        self._store(key, values.tobytes())
+        return values
+
+    def _store(self, key: str, data: bytes) -> None:
+        with suppress(OSError):  # a read-only pool or a full disk is only slower
+            self.folder.write(key, sealed(data), synced=False)

@@ -1,0 +1,86 @@
+"""Writes scores and predictions as they arrive, to CSV, Parquet or a data frame."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from dask_al.core.arrays import Ints
+from dask_al.core.errors import InputError
+from dask_al.store.folder import PathLike, draft_of, local_path
+from dask_al.store.formulas import FORMULA, escaped
+
+Destination = PathLike | BinaryIO | None
+
+
+def text_column(values: range | list[str] | tuple[str, ...], positions: Ints) -> pa.Array:
+    """The values at these positions."""
+    if isinstance(values, range):
+        return pa.array(np.asarray(positions) + values.start).cast(pa.string())
+    return pa.array(values, pa.string()).take(positions)
+
+
+def export(pieces: Iterable[Mapping[str, Any]], out: Destination) -> Any:
+    """Write at least one piece of columns. With no destination, return a data frame instead.
+
+    A file appears only once it is whole.
+    """
+    tables = (pa.table(piece) for piece in pieces)
+    if out is None:
+        return pa.concat_tables(tables).to_pandas()
+    if not isinstance(out, str | os.PathLike):
+        return _write_csv(tables, out, ",")
+    path = local_path(out)
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".tsv", ".parquet"):
+        raise InputError(
+            f"Cannot tell the format of {path}. End its name in .csv, .tsv or .parquet."
+        )
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist.")
+    with draft_of(path) as draft:
+        with draft.open("wb") as file:
+            if suffix == ".parquet":
+                _write_parquet(tables, file)
+            else:
+                _write_csv(tables, file, "\t" if suffix == ".tsv" else ",")
+        draft.replace(path)
+    return None
+
+
+def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=["prediction"]) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def _write_csv(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:
+    first, header = next(tables), io.StringIO()
+    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(
+        map(escaped, first.column_names)
+    )
+    file.write(header.getvalue().encode())
+    for table in chain([first], tables):
+        quoting = "none"  # Arrow's other styles quote every piece of text
+        for index, column in enumerate(table.columns):
+            if (
+                column.type == pa.string()
+                and pc.any(pc.match_substring_regex(column, r"[^\w. -]")).as_py()
+            ):
+                quoting = "needed"
+                marked = pc.binary_join_element_wise("'", column, "")
+                safe = pc.if_else(pc.match_substring_regex(column, FORMULA), marked, column)
+                table = table.set_column(index, table.field(index), safe)
+        options = pyarrow.csv.WriteOptions(
+            include_header=False, delimiter=separator, quoting_style=quoting
+        )
+        pyarrow.csv.write_csv(table, file, options)

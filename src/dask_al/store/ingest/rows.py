@@ -1,0 +1,100 @@
+"""Reads a table by a layout: columns by name, checked and turned into features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dask_al.core.arrays import Floats
+from dask_al.core.moments import first_unusable
+from dask_al.core.progress import notes
+from dask_al.store.layout import Category, Layout, Numeric
+from dask_al.store.tables import Dialect, Table
+from dask_al.store.tables.numbers import NumberReader
+from dask_al.store.tables.table import Batch
+
+_REMEDY = " If the column holds no numbers, name it with --id, --keep, --ignore or --category."
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One batch. The dictionaries go by the layout's names."""
+
+    batch: Batch
+    numbers: dict[str, Floats]
+    texts: dict[str, pa.Array]
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def features(self, layout: Layout) -> Floats:
+        """Centred in float64 before narrowing, so that large coordinates keep their spread."""
+        columns: list[Floats] = []
+        for column in layout.columns:
+            if isinstance(column, Numeric):
+                scaled = (self.numbers[column.name] - column.centre) / column.scale
+                if (unusable := first_unusable(scaled)) is not None:
+                    raise self.batch.error(
+                        unusable[0], f"column {column.name!r} is too far from the pool's values."
+                    )
+                columns.append(scaled)
+            else:
+                levels = pc.index_in(self.texts[column.name], pa.array(column.levels))
+                columns.extend(
+                    np.arange(len(column.levels))[:, None] == levels.fill_null(-1).to_numpy()
+                )
+        return np.ascontiguousarray(np.array(columns, np.float32).T)
+
+
+def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
+    """The label column may be absent. Every other column of the layout must be there."""
+    numeric = {c.name: table.require(c.name) for c in layout.columns if isinstance(c, Numeric)}
+    names = [layout.id_column, *layout.kept, *(column.name for column in layout.columns)]
+    if layout.label_column is not None and table.find(layout.label_column):
+        names.append(layout.label_column)
+    textual = {
+        name: table.require(name) for name in names if name is not None and name not in numeric
+    }
+    used = [*numeric.values(), *textual.values()]
+    unused = [name for name in table.unnamed if name not in used and name not in layout.ignored]
+    numbers = NumberReader(dialect.decimal, _REMEDY)
+    for batch in table.batches(list(dict.fromkeys(used + unused))):
+        for name in unused:
+            _refuse(
+                batch,
+                pc.not_equal(batch.text(name), ""),
+                f"{name} has values but no name. Name it, or pass --ignore '{name}'.",
+            )
+        texts = {name: batch.text(found) for name, found in textual.items()}
+        if layout.id_column is not None:
+            _refuse(batch, pc.equal(texts[layout.id_column], ""), "the id is blank.")
+        for role, column in (("id", layout.id_column), ("label", layout.label_column)):
+            if column in texts:
+                broken = pc.match_substring_regex(texts[column], r"[\r\n]")
+                _refuse(batch, broken, f"the {role} holds a line break. Is a quote left open?")
+        yield Rows(
+            batch, {name: numbers.read(batch, found) for name, found in numeric.items()}, texts
+        )
+    numbers.finish()
+
+
+def warn_of_new_levels(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows]:
+    """Passes the batches on, with one warning for each column that has a value the pool lacks."""
+    watched = {c.name: pa.array(c.levels) for c in layout.columns if isinstance(c, Category)}
+    for rows in batches:
+        for name in list(watched):
+            new = rows.texts[name].filter(pc.invert(pc.is_in(rows.texts[name], watched[name])))
+            if len(new):
+                notes.warning(
+                    f"The column {name!r} has values that the pool's first rows lacked, such as "
+                    f"{new[0].as_py()!r}. They count as none of its categories."
+                )
+                del watched[name]
+        yield rows
+
+
+def _refuse(batch: Batch, faulty: pa.Array, problem: str) -> None:
+    if (index := pc.index(faulty, True).as_py()) >= 0:
+        raise batch.error(index, problem)

@@ -1,0 +1,43 @@
+"""The append-only log: numbered files, each holding changes that happened together."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from dask_al.core.errors import StorageError
+from dask_al.core.version import __version__
+from dask_al.store.folder import Folder, checksum
+
+Change = dict[str, Any]
+
+
+def entries(folder: Folder, start: int) -> Iterator[list[Change]]:
+    """The entries from number `start` on. A gap or a damaged entry is an error, never skipped."""
+    stems = (name.removesuffix(".jsonl") for name in folder.names("log"))
+    last = max((int(stem) for stem in stems if stem.isdecimal()), default=0)
+    for number in range(start, last + 1):
+        data = folder.read(_key(number))
+        body, _, seal = (data or b"").partition(b"\n")
+        if seal != _seal(body):
+            problem = "missing" if data is None else "damaged"
+            raise StorageError(
+                f"{folder.path / _key(number)} is {problem}. Restore it from a copy of the pool."
+            )
+        yield json.loads(body)["changes"]
+
+
+def append(folder: Folder, number: int, changes: list[Change]) -> bool:
+    """False if someone else wrote this entry first. When it returns True, the entry is synced."""
+    time = datetime.now(UTC).isoformat(timespec="seconds")
+    entry = {"time": time, "written_by": __version__, "changes": changes}
+    body = json.dumps(entry, allow_nan=False).encode()
+    return folder.create(_key(number), body + b"\n" + _seal(body))
+
+
+def _key(number: int) -> str:
+    return f"log/{number:08d}.jsonl"
+
+
+def _seal(body: bytes) -> bytes:
+    return b'{"crc32c": %d}\n' % checksum(body)

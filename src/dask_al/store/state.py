@@ -1,0 +1,142 @@
+"""A pool's present state, which is a replay of its log, and the changes that can be logged."""
+
+import json
+import uuid
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from dask_al.core.classes import Speller
+from dask_al.core.costs import Costs
+from dask_al.core.errors import InputError, StorageError
+from dask_al.core.moments import Moments
+from dask_al.store import log
+from dask_al.store.folder import Folder
+from dask_al.store.layout import Layout
+from dask_al.store.log import Change
+
+FORMAT = "dask-al pool"
+FORMAT_VERSION = 1
+MOST_LABELS = 1_000_000
+
+Status = Literal["labelled", "pending", "skipped", "unlabelled"]
+_MOMENTS = ("mean", "variance", "low", "high")
+
+
+class Mark(NamedTuple):
+    id: str
+    status: Status
+    label: str | None = None
+
+
+class State:
+    layout: Layout
+    moments: Moments
+    data_version: str  # changes whenever rows are added
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.costs: Costs | None = None
+        self.marks: dict[int, Mark] = {}  # by row; unlabelled rows have none
+        self._entries = 0
+
+    @classmethod
+    def open(cls, folder: Folder) -> "State":
+        return cls(folder).refreshed()
+
+    def refreshed(self) -> "State":
+        """Catch up with what other processes have logged."""
+        _require_pool(self.folder)
+        for changes in log.entries(self.folder, self._entries):
+            for change in changes:
+                self._apply(change)
+            self._entries += 1
+        return self
+
+    def commit(self, decide: Callable[[], list[Change]]) -> list[Change]:
+        """Log what `decide` makes of the newest state, and let it decide again if that was stale."""
+        while True:
+            self.refreshed()
+            changes = decide()
+            if not changes or log.append(self.folder, self._entries, changes):
+                self.refreshed()
+                return changes
+
+    @property
+    def size(self) -> int:
+        return self.moments.count
+
+    @property
+    def labels(self) -> dict[int, str]:
+        return {row: mark.label for row, mark in self.marks.items() if mark.label is not None}
+
+    def rows_that_are(self, status: Status) -> list[int]:
+        return sorted(row for row, mark in self.marks.items() if mark.status == status)
+
+    def speller(self) -> Speller:
+        if self.costs:
+            return Speller(self.costs.classes, declared=True)
+        return Speller(self.labels.values(), declared=False)
+
+    def _apply(self, change: Change) -> None:
+        match change["kind"]:
+            case "layout":
+                self.layout = Layout.from_json(change["layout"])
+            case "rows":
+                self.moments = Moments(change["rows"], *(np.array(change[m]) for m in _MOMENTS))
+                self.data_version = change["data_version"]
+            case "costs":
+                self.costs = Costs(tuple(change["classes"]), np.array(change["matrix"]))
+            case "marks":
+                for row, *fields in change["marks"]:
+                    self.marks[row] = Mark(*fields)
+                    if self.marks[row].status == "unlabelled":
+                        del self.marks[row]
+            case kind:
+                raise StorageError(
+                    f"{self.folder.path} holds a change ({kind!r}) that only a newer dask-al "
+                    "understands. Upgrade dask-al."
+                )
+
+
+def layout_change(layout: Layout) -> Change:
+    return {"kind": "layout", "layout": layout.to_json()}
+
+
+def rows_change(moments: Moments) -> Change:
+    columns = {name: getattr(moments, name).tolist() for name in _MOMENTS}
+    return {"kind": "rows", "rows": moments.count, "data_version": uuid.uuid4().hex, **columns}
+
+
+def costs_change(costs: Costs) -> Change:
+    return {"kind": "costs", "classes": costs.classes, "matrix": costs.matrix.tolist()}
+
+
+def marks_changes(marks: Mapping[int, Mark]) -> list[Change]:
+    """One change, or none if there are no marks."""
+    return [{"kind": "marks", "marks": [[row, *marks[row]] for row in marks]}] if marks else []
+
+
+def require_room_for(labels: int) -> None:
+    if labels > MOST_LABELS:
+        raise InputError(f"A pool holds at most {MOST_LABELS:,} labels.")
+
+
+def _require_pool(folder: Folder) -> None:
+    if not folder.path.exists():
+        raise InputError(f"There is no pool at {folder.path}. Make one with `dask-al ingest`.")
+    try:
+        attributes = json.loads(folder.read("zarr.json") or b"{}")["attributes"]
+        version = int(attributes["format_version"]) if attributes["format"] == FORMAT else None
+    except (ValueError, KeyError, TypeError):
+        version = None
+    if version is None and folder.read("log/00000000.jsonl"):
+        raise StorageError(f"{folder.path / 'zarr.json'} is damaged. Restore it from a copy.")
+    if version is None:
+        raise InputError(f"{folder.path} is not a dask-al pool. Make one with `dask-al ingest`.")
+    if version > FORMAT_VERSION:
+        raise StorageError(
+            f"{folder.path} has format version {version}, and this dask-al reads up to version "
+            f"{FORMAT_VERSION}. Upgrade dask-al."
+        )

@@ -1,0 +1,96 @@
+"""Finds the separator and the header in the first lines of a CSV file."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+from dask_al.core.errors import InputError, listed
+
+# Where two fit equally, the earlier one is less likely to turn up inside a cell.
+_SEPARATORS = "\t;|,"
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Line:
+    cells: list[str]
+    number: int  # of its last line in the file, from 1
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell) for cell in self.cells)
+
+
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    line: Line
+    titles: list[Line]
+    has_rows: bool
+
+    @classmethod
+    def at(cls, index: int, lines: list[Line], separator: str, head: str) -> "Header":
+        below = head.splitlines()[lines[index].number :]
+        return cls(separator, lines[index], lines[:index], any(below))
+
+
+def find_header(name: str, head: str, separator: str | None, expected: tuple[str, ...]) -> Header:
+    readings = {mark: _lines(head, mark) for mark in separator or _SEPARATORS}
+    if not all(readings.values()):
+        raise InputError(f"{name} is empty, or is not a text table.")
+    best = max(readings, key=lambda mark: _fit(readings[mark]))
+    wanted = {column.strip().casefold() for column in expected}
+    for mark in (best, *readings) if wanted else ():
+        for index, line in enumerate(readings[mark]):
+            if wanted <= {cell.casefold() for cell in line.cells}:
+                return Header.at(index, readings[mark], mark, head)
+    lines = readings[best]
+    fullest = max(line.filled for line in lines)
+    index = next(i for i, line in enumerate(lines) if not _is_title(line, lines, fullest))
+    _require_names(name, lines[index])
+    return Header.at(index, lines, best, head)
+
+
+def _lines(head: str, separator: str) -> list[Line]:
+    reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
+    lines = []
+    try:
+        for cells in islice(reader, 1000):
+            lines.append(Line([cell.strip() for cell in cells], reader.line_num))
+    except csv.Error:
+        pass  # a giant cell; the lines before it must do
+    return [line for line in lines if line.filled]
+
+
+def _usual_width(lines: list[Line]) -> int:
+    widths = Counter(len(line.cells) for line in lines)
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def _fit(lines: list[Line]) -> float:
+    """The share of lines that have the usual number of cells, or zero if that number is one."""
+    width = _usual_width(lines)
+    return sum(len(line.cells) == width for line in lines) / len(lines) if width > 1 else 0.0
+
+
+def _is_title(line: Line, lines: list[Line], fullest: int) -> bool:
+    if line.filled > fullest / 2 or any(_NUMBER.fullmatch(cell) for cell in line.cells[:1]):
+        return False
+    # A full-width line with only its first name blank is the header of a table with an index.
+    return len(line.cells) < _usual_width(lines) or not line.cells[-1]
+
+
+def _require_names(name: str, line: Line) -> None:
+    """A first row of data must not be taken for the header. Names that count up may be one."""
+    numbers = [cell for cell in line.cells if _NUMBER.fullmatch(cell)]
+    first = int(numbers[0]) if numbers and numbers[0].isdecimal() else 0
+    counting = numbers == [str(first + step) for step in range(len(numbers))]
+    plausible = len(numbers) > 2 or (first == 0 and len(numbers) == line.filled > 1)
+    if numbers and not (counting and plausible):
+        raise InputError(
+            f"{name}, line {line.number}: this looks like data, not a header "
+            f"({listed(line.cells, 5)}). Put a line of column names that are not numbers above it."
+        )

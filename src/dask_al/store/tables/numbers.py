@@ -1,0 +1,109 @@
+"""Reads columns as numbers, with a decimal point or a decimal comma, and never guesses which."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dask_al.core.arrays import Floats
+from dask_al.core.moments import LARGEST_VALUE, first_unusable
+from dask_al.store.tables.table import Batch
+
+# Digits and signs with no word, as in 12 %, $3 or 2024-01-31: meant as a quantity, not a category.
+_QUANTITY = r"(?i)^[^\pL]*\d[^\pL]*$|^[+-]?[\d.,]+e[+-]?\d+$|^[+-]?inf(inity)?$"
+_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+
+
+def looks_numeric(batch: Batch, name: str) -> bool:
+    """True if any cell does, so that one typo cannot turn a column of numbers into categories."""
+    kind = batch.data.column(name).type
+    return _is_number_type(kind) or bool(
+        pc.any(pc.match_substring_regex(batch.text(name), _QUANTITY)).as_py()
+    )
+
+
+class NumberReader:
+    """Serves one pass over one table. Call `finish` after the last batch."""
+
+    def __init__(self, decimal: str | None, remedy: str = "") -> None:
+        self._decimal = decimal
+        self._remedy = remedy
+        self._seen: dict[str, str] = {}  # an example of each decimal mark
+        self._doubt: tuple[Batch, int, str] | None = None
+        self._sure_of_comma = decimal == ","
+
+    def read(self, batch: Batch, name: str) -> Floats:
+        column = batch.data.column(name)
+        if not _is_number_type(column.type):
+            column = self._parsed(batch, name)
+        values: Floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        if (unusable := first_unusable(values)) is not None:
+            (index,) = unusable
+            if np.isnan(values[index]):
+                problem = "has no value. Fill it in or delete the row."
+            else:
+                problem = f"is infinite or beyond ±{LARGEST_VALUE:g} ({values[index]:g})."
+            raise batch.error(index, f"column {name!r} {problem}")
+        return values
+
+    def finish(self) -> None:
+        if self._doubt and not self._sure_of_comma:
+            batch, index, cell = self._doubt
+            raise batch.error(
+                index,
+                f"does the comma in {cell!r} mark decimals or thousands? Pass --decimal ',' or "
+                "remove the thousands separators.",
+            )
+
+    def _parsed(self, batch: Batch, name: str) -> pa.Array:
+        original = text = batch.text(name)
+        raw = bytes(text.buffers()[2] or b"")
+        if b"," in raw and self._decimal != ".":
+            text = pc.replace_substring(text, ",", ".")
+        try:
+            values = text.cast(pa.float64())
+        except pa.ArrowInvalid:
+            index = next(i for i, cell in enumerate(text) if not _parses(cell))
+            cell = original[index].as_py()
+            problem = (
+                f"holds {cell[:40]!r}, which is not a plain number" if cell else "has no value"
+            )
+            raise batch.error(
+                index, f"column {name!r} {problem}. Mend that line.{self._remedy}"
+            ) from None
+        for mark in ".,":
+            if mark.encode() in raw:
+                self._note_mark(batch, original, mark)
+        return values
+
+    def _note_mark(self, batch: Batch, text: pa.Array, mark: str) -> None:
+        if mark in self._seen and (mark == "." or self._sure_of_comma):
+            return
+        has_mark = pc.match_substring(text, mark)
+        index = pc.index(has_mark, True).as_py()
+        if index < 0:
+            return
+        cell = self._seen[mark] = text[index].as_py()
+        if len(self._seen) > 1 or self._decimal not in (None, mark):
+            other = self._seen.get("." if mark == "," else ",", "--decimal")
+            raise batch.error(
+                index,
+                f"{cell!r} and {other!r} disagree on the decimal mark. Use one mark throughout, "
+                "and no thousands separators.",
+            )
+        if mark == ",":
+            self._doubt = self._doubt or (batch, index, cell)
+            doubtful = pc.match_substring_regex(text.filter(has_mark), _MAYBE_THOUSANDS)
+            self._sure_of_comma |= not pc.all(doubtful).as_py()
+
+
+def _is_number_type(kind: pa.DataType) -> bool:
+    checks = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
+    return any(check(kind) for check in checks)
+
+
+def _parses(cell: pa.Scalar) -> bool:
+    try:
+        cell.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True
