@@ -1,0 +1,56 @@
+"""Cost-sensitive active learning on pools larger than memory.
+
+The names in `__all__` are the public interface. Submodules are not.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dask_al.core.errors import InputError, StorageError
+from dask_al.core.version import __version__
+
+if TYPE_CHECKING:
+    from dask_al.engine.cluster import use_cluster
+    from dask_al.engine.in_place import score, select
+    from dask_al.engine.ingest import ingest
+    from dask_al.engine.project import Project, open_pool
+    from dask_al.kernels.gain import best_gain, opal_gain
+    from dask_al.store.sheet import Sheet
+
+__all__ = [
+    "InputError",
+    "Project",
+    "Sheet",
+    "StorageError",
+    "__version__",
+    "best_gain",
+    "ingest",
+    "opal_gain",
+    "open_pool",
+    "score",
+    "select",
+    "use_cluster",
+]
+
+# Imported on first use, so that the command line starts without numba, Dask or Zarr.
+_HOMES = {
+    "Project": "engine.project",
+    "Sheet": "store.sheet",
+    "best_gain": "kernels.gain",
+    "ingest": "engine.ingest",
+    "opal_gain": "kernels.gain",
+    "open_pool": "engine.project",
+    "score": "engine.in_place",
+    "select": "engine.in_place",
+    "use_cluster": "engine.cluster",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dask_al' has no attribute {name!r}")
+    return getattr(import_module(f"dask_al.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

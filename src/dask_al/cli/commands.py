@@ -1,0 +1,180 @@
+"""The commands. Each one imports what it needs when it runs, so that `--help` is quick."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import dask_al
+from dask_al.cli.options import (
+    model_options,
+    number_options,
+    settings_from,
+    strategy_options,
+    text_options,
+)
+from dask_al.cli.text import costs_in_words, status_in_words
+from dask_al.core.errors import InputError, counted
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(dask_al.__version__)
+def group() -> None:
+    """Find the rows worth labelling, when errors differ in price.
+
+    Ingest a table into a pool and set its costs. Then ask and label in turns, and predict.
+    """
+
+
+@group.command()
+@click.option(
+    "--out", default="dask-al-demo", metavar="DIR", show_default=True, help="For the picture."
+)
+def demo(out: str) -> None:
+    """Label a generated pool, and compare with random labelling."""
+    from dask_al.demo import run_demo
+
+    run_demo(Path(out), click.echo)
+
+
+@group.command()
+@click.argument("source", nargs=-1, required=True)
+@click.argument("pool")
+@click.option("--id", metavar="COL", help="The column of ids.  [default: row numbers from 0]")
+@click.option("--label", metavar="COL", help="A column whose filled cells are the first labels.")
+@click.option("--keep", metavar="COL", multiple=True, help="No feature, but shown on the sheet.")
+@click.option("--ignore", metavar="COL", multiple=True, help="A column to leave out.")
+@click.option(
+    "--category", metavar="COL", multiple=True, help="A category that looks like numbers."
+)
+@click.option("--scale", metavar="standard|minmax|none", help="For numbers.  [default: standard]")
+@click.option("--chunk-rows", type=int, metavar="N", help="[default: from the pool's shape]")
+@click.option("--append", is_flag=True, help="Add the rows to an existing pool.")
+@number_options
+def ingest(source: tuple[str, ...], pool: str, **options: Any) -> None:
+    """Make a pool from CSV, TSV, Parquet, .npy or Zarr files."""
+    dask_al.ingest(source, pool, **options)
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("file", required=False)
+@click.option("--positive", metavar="CLASS")
+@click.option("--negative", metavar="CLASS")
+@click.option(
+    "--tau", type=float, metavar="T", help="A false positive costs T, a false negative 1-T."
+)
+@number_options
+def costs(pool: str, file: str | None, **options: Any) -> None:
+    """Set or show the classes and what each error costs.
+
+    FILE has the columns truth, predicted and cost.
+    """
+    project = dask_al.open_pool(pool)
+    if any(value is not None for value in (file, *options.values())):
+        project.set_costs(file, **options)
+    click.echo(costs_in_words(project.status()))
+
+
+@group.command()
+@click.argument("pool")
+@click.option("-n", default=1, show_default=True, help="How many rows.")
+@click.option("--dry-run", is_flag=True, help="Do not mark the rows as pending.")
+@strategy_options
+def ask(
+    pool: str, n: int, dry_run: bool, cluster: str | None, workers: int | None, **flags: Any
+) -> None:
+    """Print a CSV sheet of the rows to label next, best first."""
+    project, settings = dask_al.open_pool(pool), settings_from(**flags)
+    with dask_al.use_cluster(cluster, workers):
+        sheet = project.ask(n, dry_run=dry_run, **settings)
+    click.echo(sheet.to_csv().encode(), nl=False)
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("file")
+@click.option("--correct", is_flag=True, help="Allow answers that change a stored label.")
+@text_options
+def label(pool: str, file: str, **options: Any) -> None:
+    """Store the answers in a sheet, or any file with id and label."""
+    project = dask_al.open_pool(pool)
+    new, status = project.label(file, **options), project.status()
+    totals = "{labelled:,} labelled, {pending:,} pending".format(**status)
+    click.echo(f"Stored {counted(new, 'new label')}. Now {totals}.", err=True)
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("ids", nargs=-1, required=True)
+def skip(pool: str, ids: tuple[str, ...]) -> None:
+    """Set aside rows that cannot be labelled."""
+    click.echo(f"Skipped {counted(dask_al.open_pool(pool).skip(ids), 'row')}.", err=True)
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("ids", nargs=-1)
+@click.option("--pending", is_flag=True, help="Every pending row.")
+def release(pool: str, ids: tuple[str, ...], pending: bool) -> None:
+    """Let pending or skipped rows be asked for again."""
+    if not ids and not pending:
+        raise InputError("Name the ids to release, or pass --pending.")
+    project = dask_al.open_pool(pool)
+    count = project.release([*ids, *(project.status()["pending_ids"] if pending else [])])
+    click.echo(f"Released {counted(count, 'row')}.", err=True)
+
+
+@group.command()
+@click.argument("pool")
+@click.option("--out", required=True, metavar="FILE", help="A .csv, .tsv or .parquet file.")
+@strategy_options
+def score(pool: str, out: str, cluster: str | None, workers: int | None, **flags: Any) -> None:
+    """Write the score of every row that could be asked for."""
+    project, settings = dask_al.open_pool(pool), settings_from(**flags)
+    with dask_al.use_cluster(cluster, workers):
+        project.score(out, **settings)
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("source", required=False)
+@click.option("--out", metavar="FILE", help="A .csv, .tsv or .parquet file.  [default: print CSV]")
+@model_options
+@number_options
+def predict(
+    pool: str,
+    source: str | None,
+    out: str | None,
+    cluster: str | None,
+    workers: int | None,
+    **flags: Any,
+) -> None:
+    """Predict the cheapest class for each row of the pool, or of SOURCE."""
+    dialect = {name: flags.pop(name) for name in ("encoding", "separator", "decimal")}
+    project, settings = dask_al.open_pool(pool), settings_from(**flags)
+    with dask_al.use_cluster(cluster, workers):
+        project.predict(source, out or sys.stdout.buffer, **dialect, **settings)
+
+
+@group.command()
+@click.argument("pool")
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+def status(pool: str, as_json: bool) -> None:
+    """Show the counts of rows and labels, and the costs."""
+    found = dask_al.open_pool(pool).status()
+    click.echo(json.dumps(found, indent=2) if as_json else status_in_words(found))
+
+
+@group.command()
+def strategies() -> None:
+    """List the strategies and the models."""
+    from dask_al.models import MODELS, model_name
+    from dask_al.strategies import AUTO, STRATEGIES
+
+    click.echo(f"{'auto':<14}The default: {AUTO}")
+    for name, strategy in STRATEGIES.items():
+        click.echo(f"{name:<14}{strategy.summary}{' (two classes)' * strategy.two_classes}")
+    click.echo(f"\nModels: auto (the default: {model_name('auto')}), {', '.join(MODELS)}")

@@ -1,0 +1,85 @@
+"""Options that several commands share."""
+
+import json
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import click
+
+from dask_al.core.errors import InputError
+
+Decorator = Callable[[Any], Any]
+
+
+def _all_of(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+def _separator(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    return "\t" if value in ("\\t", "tab") else value
+
+
+text_options = _all_of(
+    click.option("--encoding", help="Of a text file that is not Unicode, such as cp1252."),
+    click.option("--separator", callback=_separator, help="If it is not found by itself."),
+)
+number_options = _all_of(
+    text_options,
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
+)
+model_options = _all_of(
+    click.option("--model", metavar="NAME", help="parzen or naive-bayes.  [default: auto]"),
+    click.option(
+        "--bandwidth",
+        metavar="S",
+        help="In scaled units: 0.3, one for each feature as [0.3,0.5], or a matrix as "
+        "[[0.1,0],[0,0.2]].  [default: from the pool's spread]",
+    ),
+    click.option(
+        "--set",
+        "extra",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="neighbourhood=counts, tolerance=0.01, confidence=0.999, effort=1 or max_hours=1.",
+    ),
+    click.option("--cluster", metavar="threads|local|ADDRESS", help="Where to compute."),
+    click.option("--workers", type=int, metavar="N", help="Threads, or local worker processes."),
+)
+strategy_options = _all_of(
+    click.option("--strategy", metavar="NAME", help="See `dask-al strategies`.  [default: auto]"),
+    click.option("--budget", type=int, metavar="M", help="Labels OPAL looks ahead.  [default: 40]"),
+    click.option(
+        "--density", metavar="auto|exact|none", help="The density weight.  [default: auto]"
+    ),
+    click.option("--seed", type=int, metavar="N", help="For ties and samples.  [default: 0]"),
+    model_options,
+)
+
+
+def settings_from(extra: tuple[str, ...], **flags: Any) -> dict[str, Any]:
+    from dask_al.core.settings import Settings
+
+    settings = {name: value for name, value in flags.items() if value is not None}
+    if "bandwidth" in settings:
+        settings["bandwidth"] = _parsed(settings["bandwidth"])
+    for item in extra:
+        key, equals, value = item.partition("=")
+        key = key.strip().replace("-", "_")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {item!r}.")
+        if key in settings:
+            raise InputError(f"The setting {key!r} is given twice.")
+        settings[key] = _parsed(value)
+    Settings.of(settings)  # refuse a bad value before a cluster starts
+    return settings
+
+
+def _parsed(text: str) -> Any:
+    """A number or a list of numbers where the text is one, else the text."""
+    try:
+        return (
+            json.loads(text) if text.lstrip().startswith("[") or text.isdecimal() else float(text)
+        )
+    except ValueError:
+        return text

@@ -1,0 +1,69 @@
+"""The demo's picture."""
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from dask_al.core.arrays import Floats, Mask
+
+_GOOD, _FAULTY = "#0072b2", "#d55e00"
+_SHOWN = 30_000
+
+
+def draw_pool(
+    axes: Axes, points: Floats, faulty: Mask, picks: list[int], margin: Callable[[Floats], Floats]
+) -> None:
+    """`margin` is above zero where the model predicts a fault."""
+    for name, colour, marker, members in (
+        ("good", _GOOD, "o", ~faulty),
+        ("faulty", _FAULTY, "^", faulty),
+    ):
+        axes.scatter(*points[:_SHOWN][members[:_SHOWN]].T, s=2, c=colour, alpha=0.2, linewidths=0)
+        chosen = points[picks][members[picks]]
+        axes.scatter(
+            *chosen.T,
+            s=55,
+            c=colour,
+            marker=marker,
+            edgecolors="black",
+            zorder=3,
+            label=f"picked: {name}",
+        )
+    x, y = np.meshgrid(np.linspace(-5.5, 5.5, 300), np.linspace(-4.5, 5, 260))
+    margins = margin(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
+    axes.contourf(x, y, margins, [0, 1], colors=_FAULTY, alpha=0.08)
+    axes.contour(x, y, margins, [0], colors="black", linewidths=1.2)
+    axes.plot([], [], color="black", linewidth=1.2, label="decision boundary")
+    title = f"{len(picks)} picks from {len(points):,} parts ({_SHOWN:,} shown)"
+    axes.set(title=title, xlabel="measurement 1", ylabel="measurement 2", aspect="equal")
+    axes.legend(loc="lower center", ncols=3, fontsize="small")
+
+
+def draw_costs(
+    axes: Axes, labels: list[int], ours: list[float], random: Floats, best: float
+) -> None:
+    """`random` has one column for each run."""
+    axes.fill_between(
+        labels, random.min(axis=1), random.max(axis=1), color="grey", alpha=0.15, linewidth=0
+    )
+    axes.plot(
+        labels,
+        random.mean(axis=1),
+        "s-",
+        color="grey",
+        label=f"random: mean and range of {random.shape[1]} runs",
+    )
+    axes.plot(labels, ours, "o-", color="black", label="dask-al")
+    axes.axhline(best, color="black", linestyle=":", label="best possible")
+    axes.set(
+        title="Cost of errors on new parts", xlabel="labels", ylabel="mean cost", ylim=(0, None)
+    )
+    axes.legend(fontsize="small")
+
+
+def new_figure() -> tuple[Figure, Axes, Axes]:
+    figure = Figure(figsize=(12, 5.5), layout="constrained")
+    left, right = figure.subplots(1, 2, width_ratios=[1.25, 1])
+    return figure, left, right

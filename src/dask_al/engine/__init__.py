@@ -1,0 +1,1 @@
+"""Pools on Dask, clusters, and the labelling loop."""

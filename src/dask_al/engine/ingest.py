@@ -1,0 +1,79 @@
+"""`dask_al.ingest`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.progress import notes
+from dask_al.core.settings import require_one_of, whole_number
+from dask_al.engine.project import Project
+from dask_al.store.folder import Folder, PathLike
+from dask_al.store.ingest import write
+from dask_al.store.ingest.roles import Roles, draft_layout, layout_for_append
+from dask_al.store.ingest.survey import SCALINGS
+from dask_al.store.layout import Category, Numeric
+from dask_al.store.state import State
+from dask_al.store.tables import Dialect, open_table
+
+
+def ingest(
+    source: Any,
+    pool: PathLike,
+    *,
+    id: str | None = None,
+    label: str | None = None,
+    keep: str | Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
+    category: str | Sequence[str] = (),
+    scale: str | None = None,
+    chunk_rows: int | None = None,
+    append: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+) -> Project:
+    """Write a table to a new pool in a stream, or add it to one, and return the open pool.
+
+    `source` is the path of a CSV, TSV, Parquet, `.npy` or Zarr array, a data frame, a 2-D array, or
+    a list of these. `scale` is "standard" (the default), "minmax" or "none". See docs/tables.md.
+    """
+    if scale is not None:
+        require_one_of("scale", scale, SCALINGS)
+    if chunk_rows is not None:
+        chunk_rows = whole_number("The number of rows in a chunk", chunk_rows, 1, 2**40)
+    folder, dialect = Folder.at(pool), Dialect(encoding, separator, decimal)
+    roles = Roles(id, label, _names(keep), _names(ignore), _names(category))
+    if not append:
+        write.require_vacant(folder)
+    given = source if isinstance(source, list | tuple) else [source]
+    if not given:
+        raise InputError("Name at least one source.")
+    sources = write.Sources([open_table(one, dialect) for one in given], dialect)
+    if append:
+        state = State.open(folder)
+        for table in sources.tables if label else ():
+            table.require(label or "")
+        write.append(state, sources, layout_for_append(state.layout, roles, scale, chunk_rows))
+    else:
+        draft = draft_layout(sources.tables[0], roles, scale or "standard")
+        write.create(folder, sources, draft, chunk_rows)
+        state = State.open(folder)
+    _describe(state)
+    return Project(state)
+
+
+def _names(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _describe(state: State) -> None:
+    layout = state.layout
+    notes.info(
+        f"{state.folder.path} holds {counted(state.size, 'row')}, "
+        f"{counted(len(layout.features), 'feature')} and {counted(len(state.labels), 'label')}."
+    )
+    if numeric := [column.name for column in layout.columns if isinstance(column, Numeric)]:
+        notes.info(f"Numbers (scale {layout.scaling}): {listed(numeric, 20)}.")
+    for column in layout.columns:
+        if isinstance(column, Category):
+            notes.info(f"Category {column.name!r}: {listed(column.levels, 6)}.")

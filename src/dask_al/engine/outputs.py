@@ -1,0 +1,84 @@
+"""Scores and predictions for a stored pool, as streams of named columns."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dask_al.core.errors import InputError
+from dask_al.core.pool import Block
+from dask_al.core.progress import notes, progress
+from dask_al.core.settings import Settings
+from dask_al.engine.stored_pool import StoredPool
+from dask_al.picking.predict import Predictions, Predictor
+from dask_al.picking.rating import Plan
+from dask_al.picking.situation import Situation
+from dask_al.store.export import text_column
+from dask_al.store.ids import Ids
+from dask_al.store.ingest.rows import read_rows, warn_of_new_levels
+from dask_al.store.state import State
+from dask_al.store.tables import Dialect, open_table
+
+Columns = dict[str, Any]
+
+
+def scores(
+    state: State, pool: StoredPool, situation: Situation, settings: Settings
+) -> Iterator[Columns]:
+    plan = Plan(situation, settings, pool.size, pool.width)
+    rater, ids, start = plan.rater_for(pool, pool.derived), Ids(state), 0
+    plan.warn_if_estimated()
+    for values in pool.stream(rater.scores, "Scoring"):
+        free = np.flatnonzero(~np.isnan(values))
+        yield {
+            "id": text_column(ids.between(start, start + len(values)), free),
+            "score": values[free],
+        }
+        start += len(values)
+
+
+def predictions(
+    state: State,
+    pool: StoredPool,
+    situation: Situation,
+    settings: Settings,
+    source: Any,
+    dialect: Dialect,
+) -> Iterator[Columns]:
+    predictor = Predictor.fitted(pool, situation, settings)
+    if source is None:
+        ids = Ids(state)
+        for found in pool.stream(predictor, "Predicting"):
+            yield _columns(
+                ids.between(int(found.rows[0]), int(found.rows[-1]) + 1), found, predictor
+            )
+        return
+    table, id_column = open_table(source, dialect), state.layout.id_column
+    if id_column is not None and table.find(id_column) is None:
+        notes.warning(f"{table.name} has no column {id_column!r}, so its rows are numbered from 0.")
+        id_column = None
+    layout = replace(state.layout, id_column=id_column, label_column=None, kept=[])
+    start = 0
+    with progress("Predicting", None) as bar:
+        for rows in warn_of_new_levels(read_rows(table, layout, dialect), layout):
+            names = (
+                rows.texts[id_column].to_pylist() if id_column else range(start, start + len(rows))
+            )
+            yield _columns(
+                names, predictor(Block.starting_at(start, rows.features(layout))), predictor
+            )
+            start += len(rows)
+            bar.update(len(rows))
+    if start == 0:
+        raise InputError(f"{table.name} has no rows.")
+
+
+def _columns(ids: range | list[str], found: Predictions, predictor: Predictor) -> Columns:
+    classes = predictor.costs.classes
+    return {
+        "id": text_column(ids, np.arange(len(ids))),
+        "prediction": text_column(classes, found.classes),
+        "expected_cost": found.expected_costs,
+        **{f"p_{name}": found.probabilities[:, index] for index, name in enumerate(classes)},
+    }

@@ -1,0 +1,212 @@
+"""An open pool: the object behind every command. Heavy imports wait until they are needed."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+
+from dask_al.core.classes import as_text, costs_from_mapping
+from dask_al.core.costs import Costs
+from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.progress import notes
+from dask_al.core.settings import Settings
+from dask_al.engine import labelling
+from dask_al.store.folder import Folder, PathLike
+from dask_al.store.ids import Ids
+from dask_al.store.log import Change
+from dask_al.store.sheet import Sheet
+from dask_al.store.state import Mark, State, Status, costs_change, marks_changes
+
+if TYPE_CHECKING:
+    from dask_al.engine.stored_pool import StoredPool
+    from dask_al.picking.situation import Situation
+
+
+def open_pool(path: PathLike) -> "Project":
+    """Open a pool made by `ingest`. This reads its log and none of its rows."""
+    return Project(State.open(Folder.at(path)))
+
+
+class Project:
+    """A stored pool with its costs and labels. Each call first sees what others have stored.
+
+    `**settings` are those of docs/settings.md: strategy, model, budget, bandwidth and so on.
+    """
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._rows: StoredPool | None = None
+
+    def __repr__(self) -> str:
+        return f"<dask_al.Project at {self._state.folder.path}, {self._state.size:,} rows>"
+
+    def status(self) -> dict[str, Any]:
+        """Counts of rows, the labels by class, the costs, and the ids that await an answer."""
+        state = self._state.refreshed()
+        counts = Counter(mark.status for mark in state.marks.values())
+        by_class = Counter(state.labels.values())
+        classes = state.costs.classes if state.costs else sorted(by_class)
+        pairs = state.costs.pairs() if state.costs else {}
+        return {
+            "rows": state.size,
+            "labelled": counts["labelled"],
+            "pending": counts["pending"],
+            "skipped": counts["skipped"],
+            "unlabelled": state.size - len(state.marks),
+            "features": len(state.layout.features),
+            "classes": {name: by_class[name] for name in classes},
+            "costs": [{"truth": t, "predicted": p, "cost": cost} for (t, p), cost in pairs.items()],
+            "pending_ids": [mark.id for mark in state.marks.values() if mark.status == "pending"],
+        }
+
+    def set_costs(
+        self,
+        costs: PathLike | Mapping[tuple[Any, Any], float] | None = None,
+        *,
+        positive: Any = None,
+        negative: Any = None,
+        tau: float | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+    ) -> None:
+        """Declare the classes and costs: by a file, by {(truth, predicted): cost}, or by `tau`.
+
+        With `tau`, a false positive costs `tau` and a false negative `1 - tau`.
+        """
+        given = [value is not None for value in (positive, negative, tau)]
+        if not (all(given) if costs is None else not any(given)):
+            raise InputError("Give either a cost file, or all of --positive, --negative and --tau.")
+        if tau is not None:
+            new = Costs.from_tau(as_text(positive), as_text(negative), tau)
+        elif isinstance(costs, Mapping):
+            new = costs_from_mapping(costs)
+        else:
+            from dask_al.store.answers import read_costs
+            from dask_al.store.tables import Dialect
+
+            new = read_costs(costs, Dialect(encoding, separator, decimal))
+
+        def changes() -> list[Change]:
+            if left_out := sorted(set(self._state.labels.values()) - set(new.classes)):
+                raise InputError(
+                    f"Some rows are labelled {listed(left_out)}, but the costs name only "
+                    f"{listed(new.classes)}. Add the class, or correct those labels."
+                )
+            old = self._state.costs
+            return [] if old and old.pairs() == new.pairs() else [costs_change(new)]
+
+        self._state.commit(changes)
+
+    def ask(self, n: int = 1, *, dry_run: bool = False, **settings: Any) -> Sheet:
+        """The `n` rows to label next. Unless this is a dry run, they become pending."""
+        from dask_al.picking.pick import pick
+
+        state, chosen, sheets = self._state, Settings.of(settings), []
+
+        def changes() -> list[Change]:
+            picks = pick(self._pool, self._situation, chosen, n, self._pool.derived)
+            rows, ids = picks.rows.tolist(), Ids(state)
+            sheet = Sheet(ids.of(rows), picks.scores.tolist(), ids.kept(rows), picks.tolerance)
+            sheets.append(sheet)
+            marks = {row: Mark(i, "pending") for row, i in zip(rows, sheet.ids, strict=True)}
+            return [] if dry_run else marks_changes(marks)
+
+        state.commit(changes)
+        if len(sheets[-1]) < n:
+            notes.warning(
+                f"{counted(len(sheets[-1]), 'row')} left to ask for. Now {{labelled:,}} are "
+                "labelled, {pending:,} pending and {skipped:,} skipped.".format(**self.status())
+            )
+        return sheets[-1]
+
+    def label(
+        self,
+        answers: Any,
+        *,
+        correct: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+    ) -> int:
+        """Store all the answers or none, and return how many were new.
+
+        `answers` is {id: class}, or a file or data frame with `id` and `label`. Blank labels are
+        passed over. Changing a stored label needs `correct=True`.
+        """
+        if isinstance(answers, Mapping):
+            filled = [(as_text(i), as_text(c)) for i, c in answers.items() if as_text(c)]
+            ids, labels = [pair[0] for pair in filled], [pair[1] for pair in filled]
+            place = "Answer {}".format
+        else:
+            from dask_al.store.answers import read_answers
+            from dask_al.store.tables import Dialect
+
+            ids, labels, place = read_answers(answers, Dialect(encoding, separator))
+        if not ids:
+            notes.warning("No label is filled in.")
+        rows = labelling.resolve(self._state.refreshed(), ids, place)
+        return self._mark(lambda: labelling.label_marks(self._state, rows, labels, place, correct))
+
+    def skip(self, ids: Iterable[Any]) -> int:
+        """Never ask for these rows again, and learn nothing from them. Returns how many changed."""
+        return self._set_status(ids, "skipped")
+
+    def release(self, ids: Iterable[Any]) -> int:
+        """Let pending or skipped rows be asked for again. Returns how many changed."""
+        return self._set_status(ids, "unlabelled")
+
+    def score(self, out: PathLike | BinaryIO | None = None, **settings: Any) -> Any:
+        """`id` and `score` of each row that could be asked for: to `out`, or as a data frame."""
+        from dask_al.engine.outputs import scores
+        from dask_al.store.export import export
+
+        state = self._state.refreshed()
+        return export(scores(state, self._pool, self._situation, Settings.of(settings)), out)
+
+    def predict(
+        self,
+        source: Any = None,
+        out: PathLike | BinaryIO | None = None,
+        *,
+        encoding: str | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+        **settings: Any,
+    ) -> Any:
+        """The cheapest class for each row of the pool, or of `source`: to `out`, or as a data frame."""
+        from dask_al.engine.outputs import predictions
+        from dask_al.store.export import export
+        from dask_al.store.tables import Dialect
+
+        state, dialect = self._state.refreshed(), Dialect(encoding, separator, decimal)
+        chosen = Settings.of(settings)
+        return export(predictions(state, self._pool, self._situation, chosen, source, dialect), out)
+
+    def _set_status(self, ids: Iterable[Any], status: Status) -> int:
+        texts = [ids] if isinstance(ids, str) else [as_text(value) for value in ids]
+        rows = labelling.resolve(self._state.refreshed(), texts, None)
+        return self._mark(lambda: labelling.status_marks(self._state, rows, status))
+
+    def _mark(self, decide: Callable[[], dict[int, Mark]]) -> int:
+        stored = self._state.commit(lambda: marks_changes(decide()))
+        return sum(len(change["marks"]) for change in stored)
+
+    @property
+    def _pool(self) -> "StoredPool":
+        from dask_al.engine.stored_pool import StoredPool
+
+        if self._rows is None or self._rows.derived.data_version != self._state.data_version:
+            self._rows = StoredPool(self._state)
+        return self._rows
+
+    @property
+    def _situation(self) -> "Situation":
+        from dask_al.picking.situation import Situation
+
+        state = self._state
+        pending, skipped = (
+            np.array(state.rows_that_are(s), np.int64) for s in ("pending", "skipped")
+        )
+        return replace(Situation.of(state.labels, state.costs), pending=pending, skipped=skipped)

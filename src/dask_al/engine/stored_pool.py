@@ -1,0 +1,53 @@
+"""The Dask pool over a stored pool's chunks."""
+
+from functools import partial
+from typing import Any
+
+from dask.delayed import delayed
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.pool import Block
+from dask_al.engine import scheduling
+from dask_al.engine.dask_pool import Chunk, DaskPool, Run
+from dask_al.store.chunks import FeatureChunks
+from dask_al.store.derived import Derived
+from dask_al.store.state import State
+
+_SHARE_OF_WORKER_MEMORY = 0.4  # Dask starts to spill to disk at 0.6
+
+
+class StoredPool(DaskPool):
+    """One version of the pool's rows. On a cluster they stay in worker memory if they fit."""
+
+    def __init__(self, state: State) -> None:
+        step, width = state.layout.chunk_rows, len(state.layout.features)
+        read = FeatureChunks(state.folder, step, width)
+        bounds = [(at, min(at + step, state.size)) for at in range(0, state.size, step)]
+        super().__init__([Chunk(*pair, partial(read, *pair)) for pair in bounds], width)
+        self.moments = state.moments
+        self.derived = Derived(state.folder, state.data_version, len(bounds), width)
+        self._resident: tuple[Any, list[Run]] = (None, [])
+
+    def take(self, rows: Ints) -> Block:
+        return self.derived.take(rows, super().take)
+
+    @property
+    def _block_rows(self) -> int:
+        return self.size  # derived values are stored by chunk
+
+    def _whole_pool(self) -> list[Run]:
+        client = scheduling.active_client()
+        if client is not None and client is self._resident[0]:
+            return self._resident[1]
+        runs = super()._whole_pool()
+        room = _SHARE_OF_WORKER_MEMORY * scheduling.worker_memory(client) if client else 0
+        if 4 * self.size * self.width <= room:
+            # Loaded by tasks, not scattered, so that Dask reads them again if a worker dies.
+            held = client.persist([delayed(_read_chunks)(run.sources) for run in runs])
+            runs = [Run(run.chunks, sources) for run, sources in zip(runs, held, strict=True)]
+            self._resident = (client, runs)
+        return runs
+
+
+def _read_chunks(sources: list[Any]) -> list[Floats]:
+    return [source() for source in sources]
