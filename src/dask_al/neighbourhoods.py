@@ -90,11 +90,14 @@ def default_bandwidth(moments: Moments) -> float:
 def frequencies_from(sums: Floats, exponents: Floats) -> Frequencies:
     """From class sums times 2**exponents. Where there are none, the classes share equally."""
     total = sums.sum(axis=1)
-    empty = total == 0
-    shares = sums / (total + empty)[:, None]
-    shares[empty] = 1 / sums.shape[1]
+    if total.all():
+        shares = sums / total[:, None]
+    else:
+        equal = np.full_like(sums, 1 / sums.shape[1])
+        shares = np.divide(sums, total[:, None], out=equal, where=total[:, None] > 0)
     # n stays above zero however far the labels are: the gain depends on p̂'s side of τ.
-    return Frequencies(total * np.exp2(np.maximum(exponents, -900)), shares)
+    logs = np.maximum(exponents, -120).astype(np.float32) * np.float32(math.log(2))
+    return Frequencies(total * np.exp(logs), shares)
 
 
 def _factor(bandwidth: ArrayLike, width: int) -> Floats:

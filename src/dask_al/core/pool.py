@@ -1,6 +1,6 @@
 """A pool is rows that can be folded over. Only its implementations know where the rows live."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
@@ -31,6 +31,10 @@ class Block:
     def joined(self, other: "Block") -> "Block":
         rows, index = np.unique(np.concatenate([self.rows, other.rows]), return_index=True)
         return Block(rows, np.concatenate([self.features, other.features])[index])
+
+    def pieces(self, length: int) -> Iterator["Block"]:
+        for at in range(0, len(self.rows), length):
+            yield Block(self.rows[at : at + length], self.features[at : at + length])
 
     def positions_of(self, rows: Ints) -> Ints:
         """Where those of the sorted `rows` lie that fall in this run of consecutive rows."""

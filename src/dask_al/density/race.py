@@ -13,7 +13,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from dask_al.core.arrays import Floats, Ints
+from dask_al.core.arrays import Floats, Ints, Mask
 from dask_al.core.hashing import digest, uniform
 from dask_al.core.pool import Block, Pool
 from dask_al.core.problem import Neighbourhood
@@ -48,12 +48,12 @@ class Race:
     settings: Settings
     salt: int
 
-    def entrants(self, rated: Candidates) -> Ints:
-        """The positions of the rows that the scoring pass must keep for `run`."""
-        leaders = rated.top(rated.scores, _LEADERS, self.salt)
-        threats = rated.top(self._highest(rated, 0), _FINALISTS + 1, self.salt)
-        sample = np.flatnonzero(self._draws(rated.rows) < self._held_shares[-1])
-        return np.concatenate([leaders, threats, sample])
+    def entrants(self, rated: Candidates) -> Mask:
+        """The rows that the scoring pass must keep for `run`: a sample, leaders and threats."""
+        kept = self._draws(rated.rows) < self._held_shares[-1]
+        kept[rated.top(rated.scores, _LEADERS, self.salt)] = True
+        kept[rated.top(self._highest(rated, 0), _FINALISTS + 1, self.salt)] = True
+        return kept
 
     def run(self, pool: Pool, rate: Callable[[Block], Candidates], kept: Candidates) -> Outcome:
         draws = self._draws(kept.rows)

@@ -11,7 +11,7 @@ from dask_al.core.settings import LARGEST_BUDGET
 from dask_al.kernels.jit import frozen, inlined, kernel, relaxed
 
 _TIE = 1e-12  # p̂ this close to τ is a tie, so that one in ten ties with τ = 0.1
-_TILE = 128
+_TILE, _GROUP = 128, 16
 
 
 def opal_gain(n: ArrayLike, p: ArrayLike, tau: ArrayLike, m: ArrayLike) -> Floats:
@@ -68,8 +68,8 @@ def _gains(
 
 
 # A tile's state is one flat array, so that the compiler can see that its fields do not overlap.
-_ALPHA, _SIZE, _RISE, _OFFSET, _SLACK, _AT_TIE = range(0, 6 * _TILE, _TILE)  # fixed for a row
-_COUNT, _MARGIN, _CHANCE, _SUM, _BEST, _STEP, _END = range(6 * _TILE, 13 * _TILE, _TILE)
+_ROW, _LAST, _CEILING, _ALPHA, _SIZE, _RISE, _OFFSET, _SLACK = range(0, 8 * _TILE, _TILE)
+_AT_TIE, _COUNT, _MARGIN, _CHANCE, _SUM, _BEST, _STEP, _END = range(8 * _TILE, 16 * _TILE, _TILE)
 
 
 @kernel
@@ -86,21 +86,47 @@ def _walk(
     """`taus` and `budgets` hold one value for each row, or one for all."""
     state = np.ones(_END)
     for first in range(0, len(n), _TILE):
-        count = min(_TILE, len(n) - first)
-        longest = int(budgets[first : first + count].max() if len(budgets) > 1 else budgets[0])
-        for t in range(count):
+        active = min(_TILE, len(n) - first)
+        for t in range(active):
             i = np.uintp(first + t)
+            state[_ROW + t] = i
             _begin(state, t, n[i], p[i], _of_row(taus, i), _of_row(budgets, i), prior)
-        for m in range(longest):
+        m = 0
+        while active:
             if not every_m:
                 state[_BEST:_STEP] = -np.inf
-            for t in range(_TILE):
+            # Whole groups only: a scalar remainder could round differently from the vector loop.
+            for t in range(-(-active // _GROUP) * _GROUP):
                 _advance(state, t, float(m))
-            if len(budgets) > 1 or m + 1 == longest:
-                for t in range(count):
-                    i = np.uintp(first + t)
-                    if _of_row(budgets, i) == m + 1:
-                        gains[i], steps[i] = state[_BEST + t], state[_STEP + t]
+            m += 1
+            if len(budgets) > 1 or m == budgets[0]:
+                active = _retire(state, active, m, every_m, gains, steps)
+            elif every_m and m & (m - 1) == 0:
+                settled = 0
+                for t in range(active):
+                    settled += _is_settled(state, t, m)
+                if 3 * settled >= active:
+                    active = _retire(state, active, m, every_m, gains, steps)
+
+
+@inlined
+def _is_settled(state: Floats, t: int, m: int) -> bool:
+    """No number of labels gains more in all than the ceiling, so no larger m can do better."""
+    return bool(state[_BEST + t] * (m + 1) > state[_CEILING + t])
+
+
+@inlined
+def _retire(state: Floats, active: int, m: int, every_m: bool, gains: Floats, steps: Ints) -> int:
+    """Write out the results so far, move the unfinished rows to the front, and count them."""
+    kept = 0
+    for t in range(active):
+        i = np.uintp(state[_ROW + t])
+        gains[i], steps[i] = state[_BEST + t], state[_STEP + t]
+        if m < state[_LAST + t] and not (every_m and _is_settled(state, t, m)):
+            for field in range(0, _END, _TILE):
+                state[field + kept] = state[field + t]
+            kept += 1
+    return kept
 
 
 @inlined
@@ -123,6 +149,12 @@ def _begin(
     # However small n is, p̂'s side of τ must outweigh the slack.
     lead = 0.0 if gap <= _TIE else -max(n * gap, 2 * slack)
     offset = alpha - tau * size - lead
+    start = -(1 - tau) * offset / size if gap <= _TIE else 0.0
+    # Knowing the true share would gain E[max(share - τ, 0)], which its mean and variance bound.
+    mean = alpha / size
+    square = mean * (1 - mean) / (size + 1) + (mean - tau) ** 2
+    state[_CEILING + t] = start + (np.sqrt(square) + mean - tau) / 2 + 1e-12
+    state[_LAST + t] = last
     state[_ALPHA + t] = alpha
     state[_SIZE + t] = size
     state[_RISE + t] = 1 - tau
@@ -132,7 +164,7 @@ def _begin(
     state[_COUNT + t] = 0.0
     state[_MARGIN + t] = lead + 1 - tau
     state[_CHANCE + t] = 1.0
-    state[_SUM + t] = -(1 - tau) * offset / size if gap <= _TIE else 0.0
+    state[_SUM + t] = start
     state[_BEST + t] = -np.inf
     state[_STEP + t] = 1.0
 

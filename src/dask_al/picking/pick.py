@@ -40,8 +40,9 @@ class _Shortlister:
         return self._kept(left.joined(right))
 
     def _kept(self, rated: Candidates) -> Candidates:
-        kept = shortlist(rated, self.count, self.salt)
-        return rated[np.union1d(kept, self.race.entrants(rated)) if self.race else kept]
+        kept = self.race.entrants(rated) if self.race else np.zeros(len(rated), bool)
+        kept[shortlist(rated, self.count, self.salt)] = True
+        return rated[np.flatnonzero(kept)]
 
 
 def pick(

@@ -19,6 +19,8 @@ from dask_al.selection.batch import discounted
 from dask_al.selection.candidates import Candidates
 from dask_al.strategies import choose_strategy, strategy_name
 
+_PIECE_ROWS = 2**14  # a scorer's temporary arrays then stay in the processor's cache
+
 
 @dataclass(frozen=True, eq=False)
 class Rater:
@@ -30,7 +32,7 @@ class Rater:
     power: float
 
     def __call__(self, block: Block) -> Candidates:
-        worth = self.scorer(block)
+        worth = np.concatenate([self.scorer(piece) for piece in block.pieces(_PIECE_ROWS)])
         if len(self.pending):
             worth = discounted(worth, self.neighbourhood.clearance(block.features, self.pending))
         worth[block.positions_of(self.taken)] = -np.inf

@@ -27,7 +27,9 @@ def shortlist(candidates: Candidates, count: int, salt: int) -> Ints:
     draws = uniform(digest(salt, "spread"), candidates.rows)
     weighted = np.where(scores > 0, scores / draws, scores * draws)
     size = 2048 + 2 * count
-    return np.union1d(candidates.top(scores, size, salt), candidates.top(weighted, size, salt))
+    kept = np.zeros(len(scores), bool)
+    kept[candidates.top(scores, size, salt)] = kept[candidates.top(weighted, size, salt)] = True
+    return np.flatnonzero(kept)
 
 
 def spread(

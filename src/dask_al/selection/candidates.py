@@ -1,6 +1,7 @@
 """Rated rows, and the choice of the best few. This is the value that an ask's fold merges."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Candidates:
     def free(self) -> Mask:
         return self.worth > -np.inf
 
-    @property
+    @cached_property
     def scores(self) -> Floats:
         return self.worth * self.density**self.power if self.power else self.worth
 
