@@ -1,24 +1,27 @@
 """`dask-al demo`: the whole loop on a generated pool, beside random labelling."""
 
 import logging
-import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from dask_al.core.arrays import Floats, Mask
+from dask_al.core.arrays import Floats, Ints, Mask
+from dask_al.core.costs import Costs
+from dask_al.core.pool import Block, MemoryPool
 from dask_al.core.progress import notes
+from dask_al.core.settings import Settings
 from dask_al.demo import world
 from dask_al.demo.picture import draw_costs, draw_pool, new_figure
 from dask_al.engine.ingest import ingest
-from dask_al.engine.project import Project, open_pool
+from dask_al.picking.pick import pick
+from dask_al.picking.predict import Predictor
+from dask_al.picking.situation import Situation
 
 ROWS, TEST_ROWS = 500_000, 50_000
 ROUNDS, BATCH = 8, 5
-RANDOM_RUNS = 10
+RANDOM_RUNS = 20
 TAU = 0.2
 BANDWIDTH = 0.5
 
@@ -29,58 +32,70 @@ def run_demo(out: Path, say: Callable[[str], None]) -> None:
     notes.setLevel(logging.WARNING)  # the table says what the notes would
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            _compare(Path(scratch), out / "demo.png", say)
+            _compare(Path(scratch) / "pool", out / "demo.png", say)
     finally:
         notes.setLevel(level)
 
 
-def _compare(scratch: Path, picture: Path, say: Callable[[str], None]) -> None:
-    points, faulty = world.generate(ROWS, seed=0)
-    test = world.generate(TEST_ROWS, seed=1)
-    say(f"A generated pool of {ROWS:,} parts, {faulty.mean():.0%} of them faulty.")
+class _Judge:
+    """Knows every part's class, and what a model fitted on some of them costs on new parts."""
+
+    def __init__(self) -> None:
+        self.points, self.faulty = world.generate(ROWS, seed=0)
+        self._test_points, self._test_faulty = world.generate(TEST_ROWS, seed=1)
+        self._pool = MemoryPool(self.points)
+        self._costs = Costs.from_tau("faulty", "good", TAU)
+
+    def answers(self, rows: list[int] | Ints) -> dict[int, str]:
+        return {int(row): "faulty" if self.faulty[row] else "good" for row in rows}
+
+    def random_rows(self, seed: int) -> Ints:
+        settings = Settings(strategy="random", seed=seed)
+        return pick(self._pool, Situation.of({}, self._costs), settings, ROUNDS * BATCH).rows
+
+    def fault_chance(self, rows: list[int] | Ints, points: Floats) -> Floats:
+        situation = Situation.of(self.answers(rows), self._costs)
+        predictor = Predictor.fitted(self._pool, situation, Settings(bandwidth=BANDWIDTH))
+        probabilities = predictor(Block.starting_at(0, points)).probabilities
+        return probabilities[:, self._costs.classes.index("faulty")]
+
+    def cost(self, rows: list[int] | Ints) -> float:
+        return self._cost_of(self.fault_chance(rows, self._test_points) > TAU)
+
+    def best_cost(self) -> float:
+        return self._cost_of(world.fault_chance(self._test_points) > TAU)
+
+    def _cost_of(self, alarms: Mask) -> float:
+        faulty = self._test_faulty
+        return float(np.mean(TAU * (alarms & ~faulty) + (1 - TAU) * (~alarms & faulty)))
+
+
+def _compare(path: Path, picture: Path, say: Callable[[str], None]) -> None:
+    judge = _Judge()
+    say(f"A generated pool of {ROWS:,} parts, {judge.faulty.mean():.0%} of them faulty.")
     say(f"A missed fault costs {1 - TAU:g}, a false alarm {TAU:g}.")
-    say(f"Mean cost on {TEST_ROWS:,} new parts; lower is better:\n")
-
-    def labelled_round(pool: Project, **settings: Any) -> tuple[list[int], float]:
-        rows = [int(row) for row in pool.ask(BATCH, bandwidth=BANDWIDTH, **settings).ids]
-        pool.label({row: "faulty" if faulty[row] else "good" for row in rows})
-        return rows, _cost(_fault_chance(pool, test[0]) > TAU, test[1])
-
-    pool = ingest(points, scratch / "pool", scale="none")
+    say("The first run after installing compiles the kernels, which takes some seconds.")
+    pool = ingest(judge.points, path, scale="none")
     pool.set_costs(positive="faulty", negative="good", tau=TAU)
-    rivals = [
-        open_pool(shutil.copytree(scratch / "pool", scratch / str(run)))
-        for run in range(RANDOM_RUNS)
-    ]
+    rivals = [judge.random_rows(seed) for seed in range(RANDOM_RUNS)]
+
+    say(f"\nMean cost on {TEST_ROWS:,} new parts; lower is better:")
     say(f"labels   dask-al   random (mean of {RANDOM_RUNS} runs)")
     picks, costs, random_costs = [], [], []
     for _ in range(ROUNDS):
-        rows, cost = labelled_round(pool)
+        rows = [int(row) for row in pool.ask(BATCH, bandwidth=BANDWIDTH).ids]
+        pool.label(judge.answers(rows))
         picks += rows
-        costs.append(cost)
-        random_costs.append(
-            [
-                labelled_round(rival, strategy="random", seed=run)[1]
-                for run, rival in enumerate(rivals)
-            ]
-        )
-        say(f"{len(picks):6}   {cost:7.4f}   {np.mean(random_costs[-1]):6.4f}")
-    best = _cost(world.fault_chance(test[0]) > TAU, test[1])
-    say(f"\nKnowing the true distribution would cost {best:.4f}.")
+        costs.append(judge.cost(picks))
+        random_costs.append([judge.cost(rival[: len(picks)]) for rival in rivals])
+        say(f"{len(picks):6}   {costs[-1]:7.4f}   {np.mean(random_costs[-1]):6.4f}")
+    say(f"\nKnowing the true distribution would cost {judge.best_cost():.4f}.")
+
     figure, left, right = new_figure()
-    draw_pool(left, points, faulty, picks, lambda grid: _fault_chance(pool, grid) - TAU)
-    draw_costs(
-        right, list(range(BATCH, len(picks) + 1, BATCH)), costs, np.array(random_costs), best
+    draw_pool(
+        left, judge.points, judge.faulty, picks, lambda at: judge.fault_chance(picks, at) - TAU
     )
+    labels = list(range(BATCH, len(picks) + 1, BATCH))
+    draw_costs(right, labels, costs, np.array(random_costs), judge.best_cost())
     figure.savefig(picture, dpi=120)
     say(f"Saved a picture of the pool, the picks and the boundary to {picture}")
-
-
-def _fault_chance(pool: Project, points: Floats) -> Floats:
-    predictions = pool.predict(points, bandwidth=BANDWIDTH)
-    chance: Floats = predictions["p_faulty"].to_numpy()
-    return chance
-
-
-def _cost(alarms: Mask, faulty: Mask) -> float:
-    return float(np.mean(TAU * (alarms & ~faulty) + (1 - TAU) * (~alarms & faulty)))

@@ -1,5 +1,7 @@
 """How high a score can be, given a density estimated from a sample. See docs/method.md."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dask_al.core.arrays import Floats
@@ -9,16 +11,18 @@ from dask_al.selection.candidates import Candidates
 def highest_scores(rated: Candidates, sample: float, pool_size: int, risk: float) -> Floats:
     """A score that each row exceeds with probability at most `risk`.
 
-    The density came from `sample` draws on average. Kernel values lie in [0, 1], so their sum S
-    with mean μ falls below μ - √(2 μ L), or rises above μ + √(2 μ L) + L/3, with probability at
-    most exp(-L) each. A negative worth scores highest where the density is lowest.
+    The density came from `sample` draws on average. For a sum S of independent values in [0, 1],
+    Chernoff's bound puts the expectation above S + √(2 S L) + L, or below S - √(2 S L), with
+    probability at most exp(-L) each. A negative worth scores highest where the density is lowest.
     """
     own, level = 1 / pool_size, -np.log(risk) / sample
-    others = np.maximum(rated.density - own, 0)
-    root = np.sqrt(others + level / 2) + np.sqrt(level / 2)
-    below = np.flatnonzero(rated.worth < 0)
-    root[below] = np.maximum(np.sqrt(others[below] + level / 6) - np.sqrt(level / 2), 0)
-    return rated.with_density(np.minimum(own + root**2, 1)).scores
+    margin = np.sqrt(2 * level * np.maximum(rated.density - own, 0))
+    density = rated.density + np.where(rated.worth < 0, -margin, margin + level)
+    return rated.with_density(density.clip(own, 1)).scores
+
+
+def lowest_scores(rated: Candidates, sample: float, pool_size: int, risk: float) -> Floats:
+    return -highest_scores(replace(rated, worth=-rated.worth), sample, pool_size, risk)
 
 
 def bar_above(score: float, tolerance: float) -> float:

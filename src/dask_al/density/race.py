@@ -5,209 +5,139 @@ samples until it provably cannot beat the champion by more than the tolerance.
 See docs/method.md for why the stated confidence holds.
 """
 
-import math
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from dask_al.core.arrays import Floats, Ints, Mask
-from dask_al.core.hashing import digest, uniform
+from dask_al.core.arrays import Mask
+from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Pool
 from dask_al.core.problem import Neighbourhood
 from dask_al.core.settings import Settings
-from dask_al.density.bounds import bar_above, highest_scores, shortfall
-from dask_al.density.estimate import SAMPLE_ROWS, pair_work
+from dask_al.density.bounds import bar_above, shortfall
+from dask_al.density.estimate import pair_work
+from dask_al.density.ladder import Ladder, Step
 from dask_al.selection.candidates import Candidates
 
-_LEADERS = 2048  # rows that may become the first champion
+Rate = Callable[[Block], Candidates]
+
+_LEADERS = 4096  # rows that may become the first champion
 _FINALISTS = 64  # the kernel handles this many rows for the price of one
 _PILOT_ROWS = 8192  # rows on which the work is forecast
-_FIRST_STAGE = 8192
-_HELD_ROWS, _HELD_BYTES = 2**17, 16 * 2**20  # the sample that travels with the tasks
-_RIVAL_ROWS, _RIVAL_BYTES = 2**18, 64 * 2**20  # the rivals that are measured by reading the pool
-_LEAST_WORK, _WORK_PER_ROW = 3e10, 3000  # the cap at an effort of 1, in units of `pair_work`
+_RIVAL_ROWS, _RIVAL_BYTES = 2**18, 64 * 2**20  # the most that may outlast the held samples
+_LEAST_WORK, _WORK_PER_ROW = 1e10, 1000  # the cap at an effort of 1, in units of `pair_work`
 
 
 @dataclass(frozen=True)
 class Outcome:
     winner: Candidates
     tolerance: float  # what was proved
-    effort_needed: float  # a forecast of the effort that would prove the tolerance asked for
+    effort_needed: float = 0.0  # a forecast, where that is less than was asked for
 
 
-@dataclass(frozen=True)
 class Race:
-    """A stage's sample is the rows whose draw lies below a share, so the samples are nested."""
-
-    size: int
-    width: int
-    neighbourhood: Neighbourhood
-    settings: Settings
-    salt: int
+    def __init__(
+        self, pool: Pool, neighbourhood: Neighbourhood, settings: Settings, salt: int
+    ) -> None:
+        self._ladder = Ladder(
+            pool.size, pool.width, neighbourhood, settings.confidence, digest(salt, "race")
+        )
+        self._size, self._salt, self._tolerance = pool.size, salt, settings.tolerance
+        self._most_rivals = min(_RIVAL_ROWS, _RIVAL_BYTES // (4 * pool.width))
+        # Work is counted in kernel values.
+        self._unit = max(_LEAST_WORK, _WORK_PER_ROW * pool.size) / pair_work(pool.width)
+        self._cap = self._unit * settings.effort
 
     def entrants(self, rated: Candidates) -> Mask:
         """The rows that the scoring pass must keep for `run`: a sample, leaders and threats."""
-        kept = self._draws(rated.rows) < self._held_shares[-1]
-        kept[rated.top(rated.scores, _LEADERS, self.salt)] = True
-        kept[rated.top(self._highest(rated, 0), _FINALISTS + 1, self.salt)] = True
+        kept = self._ladder.is_held(rated.rows)
+        kept[rated.top(rated.scores, _LEADERS, self._salt)] = True
+        kept[rated.top(self._ladder.highest(rated, 0), _FINALISTS + 1, self._salt)] = True
         return kept
 
-    def run(self, pool: Pool, rate: Callable[[Block], Candidates], kept: Candidates) -> Outcome:
-        draws = self._draws(kept.rows)
-        sample = kept[np.argsort(draws)[: np.count_nonzero(draws < self._held_shares[-1])]]
-        finalists = self._exact(pool, self._finalists(kept, sample))
-        champion = self._best(finalists, 1)
+    def run(self, pool: Pool, rate: Rate, kept: Candidates) -> Outcome:
+        ladder = self._ladder
+        sample = ladder.sample(kept)
+        steps = ladder.steps(sample)
+        finalists = self._finalists(kept, steps)
+        needed = self._forecast(sample[:_PILOT_ROWS], steps, self._bar(finalists))
+        if needed > self._cap:
+            lowest, highest = ladder.lowest(finalists[:1])[0], ladder.highest(kept, 0).max()
+            return Outcome(finalists[:1], shortfall(lowest, highest), needed / self._unit)
+        champion = self._best(ladder.climb_in(pool, finalists, 0, 1), 1)
         bar = self._bar(champion)
-        highest = self._highest(kept[~np.isin(kept.rows, finalists.rows)], 0).max(initial=-np.inf)
-        if highest <= bar:
-            return self._outcome(champion, highest, 0)
-        needed = self._forecast(sample, bar)
-        if needed > self._cap * self.settings.effort:
-            return self._outcome(champion, highest, needed)
-        rivals = pool.fold(partial(self._survivors, rate, sample, bar), self._merge, "Racing")
-        return self._finish(pool, champion, rivals, bar)
+        if not (ladder.highest(kept.without(finalists), 0) > bar).any():
+            return Outcome(champion, self._tolerance)
+        rivals = pool.fold(partial(self._survivors, rate, steps, bar), self._merge, "Racing")
+        return self._finish(pool, champion, rivals, finalists)
 
-    def _finalists(self, kept: Candidates, sample: Candidates) -> Candidates:
+    def _finalists(self, kept: Candidates, steps: list[Step]) -> Candidates:
         """Successive halving of the rows with the best estimates. It proves nothing."""
-        leaders, done = self._best(kept, _LEADERS), 0.0
-        for share in self._held_shares:
-            leaders = self._against_sample(leaders, sample, done, share)
-            leaders, done = self._best(leaders, max(len(leaders) // 2, _FINALISTS)), share
+        leaders = self._best(kept, _LEADERS)
+        for step in steps:
+            leaders = self._ladder.climb(leaders, step)
+            leaders = self._best(leaders, max(len(leaders) // 2, _FINALISTS))
         return leaders[:_FINALISTS]
 
-    def _forecast(self, sample: Candidates, bar: float) -> float:
-        """The kernel values that the proof will need, from racing a few random rows."""
-        pilot = sample[:_PILOT_ROWS]
-        rows_each, needed, done = self.size / max(len(pilot), 1), 0.0, 0.0
-        for share in self._shares:
-            pilot = pilot[self._highest(pilot, done) > bar]
-            needed += len(pilot) * rows_each * (share - done) * self.size
-            # Past these points the pilot keeps its estimates, and only the bounds narrow.
-            if share in self._held_shares and (needed < self._cap or not done):
-                pilot = self._against_sample(pilot, sample, done, share)
-            done = share
-        return min(needed, float(self.size) ** 2)
+    def _forecast(self, pilot: Candidates, steps: list[Step], bar: float) -> float:
+        """The work that the proof will need, from racing a few random rows."""
+        rows_each, needed = self._size / max(len(pilot), 1), 0.0
+        for index, (done, share) in enumerate(pairwise([0.0, *self._ladder.shares])):
+            pilot = self._above(pilot, done, bar)
+            needed += len(pilot) * rows_each * (share - done) * self._size
+            # Beyond this the pilot keeps its estimates, and only the bounds narrow.
+            if index < len(steps) and needed < 4 * max(self._cap, self._unit):
+                pilot = self._ladder.climb(pilot, steps[index])
+        return needed
 
-    def _survivors(
-        self, rate: Callable[[Block], Candidates], sample: Candidates, bar: float, block: Block
-    ) -> Candidates:
-        rivals, done = rate(block), 0.0
-        for share in self._held_shares:
-            rivals = rivals[self._highest(rivals, done) > bar]
-            rivals, done = self._against_sample(rivals, sample, done, share), share
-        return self._most_threatening(rivals[self._highest(rivals, done) > bar])
+    def _survivors(self, rate: Rate, steps: list[Step], bar: float, block: Block) -> Candidates:
+        rivals = rate(block)
+        for step in steps:
+            rivals = self._ladder.climb(self._above(rivals, step.done, bar), step)
+        return self._most_threatening(self._above(rivals, self._ladder.held, bar))
 
     def _merge(self, left: Candidates, right: Candidates) -> Candidates:
         return self._most_threatening(left.joined(right))
 
     def _most_threatening(self, rivals: Candidates) -> Candidates:
         """One more row than fits, because that row bounds all those left out."""
-        highest = self._highest(rivals, self._held_shares[-1])
-        return rivals[rivals.top(highest, self._most_rivals + 1, self.salt)]
+        highest = self._ladder.highest(rivals, self._ladder.held)
+        return rivals[rivals.top(highest, self._most_rivals + 1, self._salt)]
 
-    def _finish(self, pool: Pool, champion: Candidates, rivals: Candidates, bar: float) -> Outcome:
-        """The stages whose samples are too large to hold. Each reads the pool once."""
-        done = self._held_shares[-1]
-        highest_dropped = self._highest(rivals[self._most_rivals :], done).max(initial=-np.inf)
-        if done < 1 and len(rivals) > _FINALISTS:
-            finalists = self._exact(pool, self._best(rivals, _FINALISTS))
-            champion = self._best(champion.joined(finalists), 1)
-            rivals = rivals[~np.isin(rivals.rows, finalists.rows)]
-        bar = self._bar(champion)
-        allowance, needed = self._cap * self.settings.effort, 0.0
+    def _finish(
+        self, pool: Pool, champion: Candidates, rivals: Candidates, measured: Candidates
+    ) -> Outcome:
+        """The samples that are too large to hold. Each reads the pool once."""
+        ladder, done = self._ladder, self._ladder.held
+        dropped = ladder.highest(rivals[self._most_rivals :], done).max(initial=-np.inf)
+        rivals = rivals.without(measured)
+        if done < 1 and (rivals.scores > self._bar(champion)).any():
+            promising = ladder.climb_in(pool, self._best(rivals, _FINALISTS), 0, 1)
+            champion, rivals = self._best(champion.joined(promising), 1), rivals.without(promising)
+        allowance, needed = self._cap, 0.0
         while done < 1:
-            highest = self._highest(rivals, done)
-            order = rivals.top(highest, len(rivals), self.salt)
-            order = order[highest[order] > bar]
-            share = 1.0 if len(order) <= _FINALISTS else self._shares[self._shares.index(done) + 1]
-            each = (share - done) * self.size
-            room = int(min(self._most_rivals, max(allowance / each, _FINALISTS)))
-            highest_dropped = max(highest_dropped, highest[order[room:]].max(initial=-np.inf))
-            rivals = self._against_pool(pool, rivals[order[:room]], done, share)
-            allowance, needed, done = (
-                allowance - len(rivals) * each,
-                needed + len(order) * each,
-                share,
-            )
+            rivals = self._above(rivals, done, self._bar(champion))
+            share = 1.0 if len(rivals) <= _FINALISTS else next(s for s in ladder.shares if s > done)
+            each, highest = (share - done) * self._size, ladder.highest(rivals, done)
+            order = rivals.top(highest, len(rivals), self._salt)
+            room = int(np.clip(allowance / each, _FINALISTS, self._most_rivals))
+            dropped = max(dropped, highest[order[room:]].max(initial=-np.inf))
+            rivals, done = ladder.climb_in(pool, rivals[order[:room]], done, share), share
+            allowance -= len(rivals) * each
+            needed += len(order) * each
         champion = self._best(champion.joined(rivals), 1)
-        return self._outcome(champion, max(highest_dropped, bar), 2 * needed)
+        if dropped <= self._bar(champion):
+            return Outcome(champion, self._tolerance)
+        return Outcome(champion, shortfall(champion.scores[0], dropped), needed / self._unit)
 
-    def _outcome(self, champion: Candidates, highest: float, needed: float) -> Outcome:
-        reached = shortfall(float(champion.scores[0]), float(highest))
-        proved = highest <= self._bar(champion)
-        return Outcome(champion, self.settings.tolerance if proved else reached, needed / self._cap)
-
-    def _exact(self, pool: Pool, rated: Candidates) -> Candidates:
-        return self._against_pool(pool, rated, 0.0, 1.0)
-
-    def _against_pool(self, pool: Pool, rated: Candidates, done: float, share: float) -> Candidates:
-        if len(rated) == 0:
-            return rated
-        part = partial(self._chunk_sums, rated.features, done, share)
-        return self._updated(rated, pool.fold(part, operator.add, "Measuring density"), done, share)
-
-    def _chunk_sums(self, features: Floats, done: float, share: float, block: Block) -> Floats:
-        references = block.features
-        if (done, share) != (0, 1):
-            draws = self._draws(block.rows)
-            references = references[(draws >= done) & (draws < share)]
-        return self.neighbourhood.order_free_sums(features, references)
-
-    def _against_sample(
-        self, rated: Candidates, sample: Candidates, done: float, share: float
-    ) -> Candidates:
-        if len(rated) == 0:
-            return rated
-        start, stop = np.searchsorted(self._draws(sample.rows), [done, share])
-        sums = self.neighbourhood.sums(rated.features, sample.features[start:stop])
-        return self._updated(rated, sums, done, share)
-
-    def _updated(self, rated: Candidates, sums: Floats, done: float, share: float) -> Candidates:
-        """Densities from the sample below `share`, given the sums over its rows from `done` up."""
-        own, draws = 1 / self.size, self._draws(rated.rows)
-        others = np.maximum(sums - ((draws >= done) & (draws < share)), 0) / self.size
-        density = own + ((rated.density - own) * done + others) / share
-        # Rounding hides the last bits of a sum, which depend on the chunks.
-        return rated.with_density(density.astype(np.float32).astype(np.float64))
-
-    def _highest(self, rated: Candidates, share: float) -> Floats:
-        """Upper bounds after the stage `share`. Stage 0 is the stored estimate."""
-        risk = (1 - self.settings.confidence) / 2
-        if share == 0:
-            # That sample also chose the earlier labels, so its bounds must hold for all rows.
-            return highest_scores(rated, SAMPLE_ROWS, self.size, risk / (2 * self.size))
-        if share == 1:
-            return rated.scores
-        return highest_scores(rated, share * self.size, self.size, risk / len(self._shares))
+    def _above(self, rated: Candidates, share: float, bar: float) -> Candidates:
+        return rated[np.flatnonzero(self._ladder.highest(rated, share) > bar)]
 
     def _best(self, rated: Candidates, count: int) -> Candidates:
-        return rated[rated.top(rated.scores, count, self.salt)]
+        return rated[rated.top(rated.scores, count, self._salt)]
 
     def _bar(self, champion: Candidates) -> float:
-        return bar_above(float(champion.scores[0]), self.settings.tolerance)
-
-    def _draws(self, rows: Ints) -> Floats:
-        return uniform(digest(self.salt, "race"), rows)
-
-    @cached_property
-    def _shares(self) -> list[float]:
-        doublings = max(math.ceil(math.log2(self.size / _FIRST_STAGE)), 0)
-        return [_FIRST_STAGE * 2**step / self.size for step in range(doublings)] + [1.0]
-
-    @cached_property
-    def _held_shares(self) -> list[float]:
-        most = min(_HELD_ROWS, _HELD_BYTES // (4 * self.width))
-        return [share for share in self._shares if share * self.size <= most + 0.5] or self._shares[
-            :1
-        ]
-
-    @property
-    def _most_rivals(self) -> int:
-        return min(_RIVAL_ROWS, _RIVAL_BYTES // (4 * self.width))
-
-    @property
-    def _cap(self) -> float:
-        return max(_LEAST_WORK, _WORK_PER_ROW * self.size) / pair_work(self.width)
+        return bar_above(float(champion.scores[0]), self._tolerance)

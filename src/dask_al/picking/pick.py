@@ -56,9 +56,7 @@ def pick(
     rater = plan.rater_for(pool, cache)
     # A new salt for each situation: the race's samples must not have chosen the earlier labels.
     salt = digest(settings.seed, situation.taken.astype("<i8").tobytes())
-    race = (
-        Race(pool.size, pool.width, rater.neighbourhood, settings, salt) if plan.estimated else None
-    )
+    race = Race(pool, rater.neighbourhood, settings, salt) if plan.estimated else None
     shortlister = _Shortlister(rater, race, count, salt)
     kept = pool.fold(shortlister.part, shortlister.merge, "Scoring")
     if not plan.strategy.spreads:
@@ -67,23 +65,24 @@ def pick(
     first, tolerance = kept[kept.top(kept.scores, 1, salt)], 0.0
     if race:
         outcome = race.run(pool, rater, kept)
-        first, tolerance = outcome.winner, outcome.tolerance
+        first, tolerance = outcome.winner, float(outcome.tolerance)
         _report(outcome, settings)
     others = kept[shortlist(kept, count, salt)]
     return Picks(*spread(first, others, count, rater.neighbourhood, salt), tolerance)
 
 
 def _report(outcome: Outcome, settings: Settings) -> None:
+    percent = np.ceil(1e4 * outcome.tolerance - 1e-6) / 100
     promise = (
-        f"With probability {100 * settings.confidence:.10g} % the first row scores within "
-        f"{math.ceil(1e4 * min(outcome.tolerance, 1e6) - 1e-6) / 100:g} % of the best row under the "
-        "exact density."
+        f"with probability {100 * settings.confidence:.10g} %, the first row scores within "
+        f"{percent:g} % of the best row under the exact density"
     )
     if outcome.tolerance <= settings.tolerance:
-        notes.info(f"Proved: {promise[0].lower()}{promise[1:]}")
+        notes.info(f"Proved: {promise}.")
         return
-    effort = math.ceil(max(1.5 * outcome.effort_needed, 2 * settings.effort))
+    effort = math.ceil(max(1.5 * outcome.effort_needed, 2 * settings.effort, 1))
     notes.warning(
-        f"Proving a tolerance of {100 * settings.tolerance:g} % would pass the cap on work; try "
-        f"--set effort={effort}. {promise} It is the best of the likeliest rows, measured exactly."
+        f"The first row has the best estimated score, but proving a tolerance of "
+        f"{100 * settings.tolerance:g} % would pass the cap on work (try --set effort={effort}). "
+        f"Reached only this: {promise}."
     )

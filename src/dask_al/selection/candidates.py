@@ -40,6 +40,9 @@ class Candidates:
             self.power,
         )
 
+    def without(self, other: "Candidates") -> "Candidates":
+        return self[~np.isin(self.rows, other.rows)]
+
     def with_density(self, density: Floats) -> "Candidates":
         return replace(self, density=density)
 

@@ -1,0 +1,61 @@
+import logging
+
+import dask
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from hypothesis import settings
+
+import dask_al
+from tests.helpers import clusters
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def _processes():
+    loopback = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", protocol="tcp", **loopback
+    ) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(_processes):
+    """An active client on two real worker processes."""
+    with Client(_processes) as active:
+        active.wait_for_workers(2, timeout=60)
+        yield active
+
+
+@pytest.fixture(params=["one thread", "four threads", "processes"])
+def scheduler(request):
+    if request.param == "processes":
+        yield request.getfixturevalue("client")
+    else:
+        with dask.config.set(scheduler="threads", num_workers=1 if "one" in request.param else 4):
+            yield None
+
+
+@pytest.fixture
+def notes(caplog):
+    caplog.set_level(logging.INFO, "dask_al")
+    return caplog
+
+
+@pytest.fixture
+def frame():
+    """120 rows with the ids r0 to r119, three features and their true class."""
+    rows, positive = clusters(120)
+    return pd.DataFrame(rows, columns=["a", "b", "c"]).assign(
+        id=[f"r{row}" for row in range(120)], truth=["spam" if p else "ham" for p in positive]
+    )
+
+
+@pytest.fixture
+def pool(frame, tmp_path):
+    project = dask_al.ingest(frame, tmp_path / "pool", id="id", ignore="truth", chunk_rows=50)
+    project.set_costs(positive="spam", negative="ham", tau=0.25)
+    return project

@@ -1,0 +1,77 @@
+import shutil
+
+import dask
+import numpy as np
+import psutil
+import pytest
+from dask.threaded import get
+from distributed import get_client
+
+import dask_al
+from dask_al.engine import stored_pool
+from tests.helpers import clusters
+
+
+def test_chunks_stay_in_worker_memory_between_asks(pool, tmp_path, client):
+    first = pool.ask(3, dry_run=True)
+    shutil.rmtree(tmp_path / "pool" / "features" / "c")
+    assert pool.ask(3, dry_run=True) == first
+
+
+def test_chunks_that_do_not_fit_are_read_for_each_ask(pool, tmp_path, client, monkeypatch):
+    monkeypatch.setattr(stored_pool, "_SHARE_OF_WORKER_MEMORY", 0)
+    pool.ask(3, dry_run=True)
+    shutil.rmtree(tmp_path / "pool" / "features" / "c")
+    with pytest.raises(dask_al.StorageError, match="missing or damaged"):
+        pool.ask(3, dry_run=True)
+
+
+def test_held_chunks_outlive_a_worker_and_follow_an_append(pool, frame, tmp_path, client):
+    first = pool.ask(3, dry_run=True)
+    client.restart_workers(list(client.nthreads())[:1])
+    assert pool.ask(3, dry_run=True) == first
+    dask_al.ingest(frame.assign(id="new" + frame["id"]), tmp_path / "pool", append=True)
+    assert len(set(pool.ask(999).ids)) == 240
+
+
+def test_thousands_of_chunks_make_a_few_hundred_tasks(tmp_path):
+    rows, sizes = clusters(2000)[0], []
+    pool = dask_al.ingest(rows, tmp_path / "p", scale="none", chunk_rows=1)
+
+    def counting(graph, keys, **options):
+        sizes.append(len(graph.__dask_graph__()))
+        return get(graph, keys, **options)
+
+    with dask.config.set(scheduler=counting, num_workers=2):
+        ids = pool.ask(3, density="none").ids
+    assert ids == [str(row) for row in dask_al.select(rows, n=3, density="none")]
+    assert 100 < max(sizes) < 400
+
+
+def test_a_local_cluster_listens_on_loopback_alone_and_stops(pool):
+    expected, me = pool.ask(4, dry_run=True), psutil.Process()
+    with dask_al.use_cluster("local", workers=1):
+        (worker,) = get_client().run(lambda: psutil.Process().pid).values()
+        assert pool.ask(4, dry_run=True) == expected
+        sockets = [*me.net_connections(), *psutil.Process(worker).net_connections()]
+        assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
+    assert worker != me.pid
+    assert not psutil.pid_exists(worker)
+
+
+def test_a_scheduler_by_address_or_from_dasks_configuration(pool, _processes):
+    expected, address = pool.score(), _processes.scheduler_address
+    with dask_al.use_cluster(address):
+        assert get_client().scheduler.address == address
+    with dask.config.set({"scheduler-address": address}), dask_al.use_cluster():
+        assert get_client().scheduler.address == address
+        assert np.array_equal(pool.score()["score"], expected["score"])
+
+
+@pytest.mark.parametrize("arguments", [("locl",), ("threads", 0), ("tcp://127.0.0.1:1", 2)])
+def test_bad_cluster_choices(arguments):
+    with (
+        pytest.raises(dask_al.InputError, match=r"cluster|workers"),
+        dask_al.use_cluster(*arguments),
+    ):
+        pass

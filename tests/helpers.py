@@ -1,0 +1,45 @@
+"""Small pools, and ways to look at them."""
+
+import csv
+import io
+import subprocess
+import sys
+
+import numpy as np
+
+from dask_al.core.costs import Costs
+from dask_al.picking.situation import Situation
+
+
+def clusters(size, width=3, seed=0):
+    """Rows from six clusters, half of which are positive."""
+    generator = np.random.default_rng(seed)
+    centres = 2.5 * generator.standard_normal((6, width))
+    member = generator.integers(6, size=size)
+    rows = centres[member] + generator.standard_normal((size, width))
+    return rows.astype(np.float32), member % 2 == 1
+
+
+def situation(positive, rows, tau=0.25):
+    labels = {int(row): "yes" if positive[row] else "no" for row in rows}
+    return Situation.of(labels, Costs.from_tau("yes", "no", tau))
+
+
+def write(path, text):
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def records(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def contents(folder):
+    """Every file that matters in a folder. Derived values are only a cache."""
+    files = (path for path in folder.rglob("*") if path.is_file() and "derived" not in path.parts)
+    return {path: path.read_bytes() for path in files}
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)

@@ -1,0 +1,199 @@
+import json
+import shutil
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import dask_al
+from dask_al.store import log
+from dask_al.store.arrays import RowWriter
+from dask_al.store.folder import Folder
+from tests.helpers import contents
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def opened(path):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        return xr.open_zarr(path, consolidated=False).load()
+
+
+@pytest.mark.parametrize(
+    ("scale", "expected"),
+    [
+        ("standard", lambda x: (x - x.mean(axis=0)) / x.std(axis=0)),
+        ("minmax", lambda x: (x - x.min(axis=0)) / np.ptp(x, axis=0)),
+        ("none", lambda x: x),
+    ],
+)
+def test_a_used_pool_opens_in_xarray(frame, tmp_path, scale, expected):
+    frame["note"] = ""
+    pool = dask_al.ingest(
+        frame, tmp_path / "p", id="id", keep=["truth", "note"], scale=scale, chunk_rows=7
+    )
+    pool.label({pool.ask(3).ids[0]: "spam"})
+    found = opened(tmp_path / "p")
+    assert found["features"].dims == ("row", "feature")
+    assert found.attrs["format_version"] == 1
+    np.testing.assert_allclose(
+        found["features"], expected(frame[["a", "b", "c"]].to_numpy(float)), atol=1e-6
+    )
+    assert found["id"].values.tolist() == frame["id"].tolist()
+    assert found["kept"].values.tolist() == frame[["truth", "note"]].to_numpy().tolist()
+
+
+def test_blocks_of_seven_go_into_chunks_of_ten(tmp_path):
+    values = np.random.default_rng(0).standard_normal((103, 2)).astype(np.float32)
+    blocks = [values[at : at + 7] for at in range(0, 103, 7)]
+    dask_al.ingest(blocks, tmp_path / "p", scale="none", chunk_rows=10)
+    assert np.array_equal(opened(tmp_path / "p")["features"], values)
+
+
+def test_a_pool_of_format_1_opens_whole(tmp_path):
+    """The fixture stands for pools that users hold. It is never made anew."""
+    pool = dask_al.open_pool(shutil.copytree(FIXTURES / "pool-format-1", tmp_path / "p"))
+    assert pool.status() == {
+        "rows": 8,
+        "labelled": 3,
+        "pending": 1,
+        "skipped": 1,
+        "unlabelled": 3,
+        "features": 3,
+        "classes": {"fraud": 1, "ok": 2},
+        "costs": [
+            {"truth": "fraud", "predicted": "ok", "cost": 9},
+            {"truth": "ok", "predicted": "fraud", "cost": 1},
+        ],
+        "pending_ids": ["h"],
+    }
+    assert opened(tmp_path / "p")["features"][:, 0].values == pytest.approx(np.arange(8) / 5)
+    sheet = pool.ask(9)
+    assert dict(zip(sheet.ids, sheet.kept["note"], strict=True)) == {
+        "c": "three",
+        "d": "four",
+        "g": "seven",
+    }
+    new = pd.DataFrame({"city": ["Oslo", "Köln"], "amount": [10, 60]})
+    assert pool.predict(new, bandwidth=0.1)["prediction"].tolist() == ["ok", "fraud"]
+
+
+@pytest.mark.parametrize("key", ["features/c/1/0", "id/c/1", "log/00000000.jsonl", "zarr.json"])
+@pytest.mark.parametrize("harm", ["flipped", "cut", "lost"])
+def test_damage_is_an_error_and_never_a_wrong_answer(pool, tmp_path, key, harm):
+    file = tmp_path / "pool" / key
+    data = file.read_bytes()
+    file.unlink()
+    if harm != "lost":
+        file.write_bytes(data[:-9] if harm == "cut" else bytes([data[0] ^ 1]) + data[1:])
+    with pytest.raises(dask_al.StorageError, match=r"missing|damaged"):
+        dask_al.open_pool(tmp_path / "pool").score()
+
+
+def test_a_newer_format_or_change_is_refused(pool, tmp_path):
+    log.append(Folder(tmp_path / "pool"), 2, [{"kind": "from the future"}])
+    with pytest.raises(dask_al.StorageError, match=r"from the future.*Upgrade"):
+        pool.status()
+    file = tmp_path / "pool" / "zarr.json"
+    group = json.loads(file.read_text())
+    group["attributes"]["format_version"] = 2
+    file.write_text(json.dumps(group))
+    with pytest.raises(dask_al.StorageError, match=r"format version 2.*Upgrade"):
+        dask_al.open_pool(tmp_path / "pool")
+
+
+def test_a_missing_or_foreign_pool_is_named_and_not_touched(tmp_path, frame):
+    xr.Dataset({"features": (("row", "feature"), np.ones((2, 2)))}).to_zarr(
+        tmp_path / "foreign", consolidated=False
+    )
+    (tmp_path / "file").write_text("text")
+    before = contents(tmp_path)
+    for name, message in (
+        ("typo", "no pool at"),
+        ("foreign", "not a dask-al pool"),
+        ("file", "not a dask-al"),
+    ):
+        with pytest.raises(dask_al.InputError, match=message):
+            dask_al.open_pool(tmp_path / name)
+    with pytest.raises(dask_al.InputError, match="already exists"):
+        dask_al.ingest(frame, tmp_path / "foreign")
+    assert contents(tmp_path) == before
+    assert not (tmp_path / "typo").exists()
+
+
+def test_exactly_one_writer_creates_a_file(tmp_path):
+    folder = Folder(tmp_path)
+    with ThreadPoolExecutor(8) as threads:
+        for key in map(str, range(20)):
+            won = list(threads.map(folder.create, [key] * 8, [bytes([n]) * 999 for n in range(8)]))
+            assert sum(won) == 1
+            assert folder.read(key) == bytes([won.index(True)]) * 999
+    assert len(list(tmp_path.iterdir())) == 20
+
+
+def test_a_label_is_synced_before_and_after_it_gets_its_name(pool, tmp_path, monkeypatch):
+    entry, synced = tmp_path / "pool" / "log" / "00000002.jsonl", []
+    monkeypatch.setattr(
+        "dask_al.store.folder.sync", lambda path: synced.append((path.is_dir(), entry.exists()))
+    )
+    pool.label({"r1": "ham"})
+    assert synced == [(False, False), (True, True)]
+
+
+def test_appending_matches_columns_by_name_and_keeps_the_scaling(frame, tmp_path):
+    frame["truth"] = frame["truth"].where(frame.index % 50 == 0)
+    options = {"id": "id", "label": "truth", "scale": "minmax", "chunk_rows": 32}
+    dask_al.ingest(frame[:70], tmp_path / "p", **options)
+    pool = dask_al.ingest(frame.iloc[70:, ::-1], tmp_path / "p", append=True)
+    found, values = opened(tmp_path / "p"), frame[["a", "b", "c"]].to_numpy(float)
+    np.testing.assert_allclose(
+        found["features"],
+        (values - values[:70].min(axis=0)) / np.ptp(values[:70], axis=0),
+        atol=1e-6,
+    )
+    assert found["id"].values.tolist() == frame["id"].tolist()
+    assert pool.status()["labelled"] == 3
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda rows: rows, {}, "the id 'r0' is repeated"),
+        (lambda rows: rows.drop(columns="b"), {}, "no column 'b'"),
+        (lambda rows: rows.assign(d=1), {}, "columns that the pool lacks: 'd'"),
+        (lambda rows: rows[:0], {}, "no rows"),
+        (lambda rows: rows, {"scale": "minmax"}, "'--scale' cannot change"),
+        (lambda rows: rows.assign(truth="eggs"), {"label": "truth"}, "Unknown class 'eggs'"),
+    ],
+)
+def test_a_bad_append_changes_nothing(pool, frame, tmp_path, change, options, message):
+    before = contents(tmp_path)
+    with pytest.raises(dask_al.InputError, match=message):
+        dask_al.ingest(change(frame), tmp_path / "pool", append=True, **options)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("undone", [True, False], ids=["interrupted", "killed"])
+def test_an_append_that_stops_before_its_log_entry_adds_no_rows(
+    pool, frame, tmp_path, monkeypatch, undone
+):
+    before, more = pool.score(), frame.assign(id="new" + frame["id"], a=frame["a"] + 1)
+
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(log, "append", stop)
+        if not undone:
+            patch.setattr(RowWriter, "undo", lambda _: None)
+        with pytest.raises(KeyboardInterrupt):
+            dask_al.ingest(more, tmp_path / "pool", append=True)
+    pd.testing.assert_frame_equal(dask_al.open_pool(tmp_path / "pool").score(), before)
+    assert opened(tmp_path / "pool").sizes["row"] == (120 if undone else 240)
+    dask_al.ingest(more[:5], tmp_path / "pool", append=True)
+    assert opened(tmp_path / "pool")["id"].values.tolist() == [*frame["id"], *more["id"][:5]]
