@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def _processes():
+def processes():
     loopback = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", protocol="tcp", **loopback
@@ -23,9 +23,9 @@ def _processes():
 
 
 @pytest.fixture
-def client(_processes):
+def client(processes):
     """An active client on two real worker processes."""
-    with Client(_processes) as active:
+    with Client(processes) as active:
         active.wait_for_workers(2, timeout=60)
         yield active
 

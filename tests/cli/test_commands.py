@@ -145,7 +145,7 @@ def test_kernels_work_where_no_cache_can_be_written(tmp_path):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_ingest_leaves_no_pool(run, tmp_path, ending):
-    np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((50_000, 2)))
+    np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((6000, 2)))
     command = [sys.executable, "-m", "dask_al", "ingest", "rows.npy", "pool", "--chunk-rows", "2"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
         while not (tmp_path / ".pool.partial" / "features" / "c").exists():

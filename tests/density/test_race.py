@@ -194,7 +194,8 @@ def test_the_promise_on_real_pools(name, sets, narrowing, capsys):
     missed, proved = np.array([(missed, picks.tolerance) for missed, picks in results]).T
     with capsys.disabled():
         print(
-            f"\n{name} at 1/{narrowing}: {(proved == 0.01).sum()} of {len(proved)} proved, worst miss {missed.max():.2%}"
+            f"\n{name} at 1/{narrowing}: {(proved == 0.01).sum()} of {len(proved)} proved, "
+            f"worst miss {missed.max():.2%}"
         )
     assert missed.max() <= 0.01
     assert (proved == 0.01).all()

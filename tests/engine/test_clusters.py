@@ -59,8 +59,8 @@ def test_a_local_cluster_listens_on_loopback_alone_and_stops(pool):
     assert not psutil.pid_exists(worker)
 
 
-def test_a_scheduler_by_address_or_from_dasks_configuration(pool, _processes):
-    expected, address = pool.score(), _processes.scheduler_address
+def test_a_scheduler_by_address_or_from_dasks_configuration(pool, processes):
+    expected, address = pool.score(), processes.scheduler_address
     with dask_al.use_cluster(address):
         assert get_client().scheduler.address == address
     with dask.config.set({"scheduler-address": address}), dask_al.use_cluster():

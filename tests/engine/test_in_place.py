@@ -63,7 +63,8 @@ def test_an_xarray_keeps_its_row_coordinate():
     X = xr.DataArray(ROWS, {"item": np.arange(600) * 2, "dim": np.arange(384)})
     scores = dask_al.score(X, Y)
     assert list(scores.coords) == ["item"]
-    assert np.isnan(scores.sel(item=22)) and scores.sel(item=24) > 0
+    assert np.isnan(scores.sel(item=22))
+    assert scores.sel(item=24) > 0
 
 
 def test_a_large_array_is_never_copied_whole():

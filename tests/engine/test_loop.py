@@ -36,7 +36,8 @@ def test_labels_land_on_their_ids_in_any_order(pool, frame, tmp_path):
 
 
 def test_pending_rows_wait_until_answered_or_released(pool, tmp_path):
-    assert pool.ask(5, dry_run=True) == (first := pool.ask(5))
+    dry, first = pool.ask(5, dry_run=True), pool.ask(5)
+    assert dry == first
     pool = dask_al.open_pool(tmp_path / "pool")
     assert pool.status()["pending_ids"] == first.ids
     second = pool.ask(5)

@@ -2,13 +2,11 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 from sklearn.metrics.pairwise import rbf_kernel
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from dask_al.kernels import gaussian
-from dask_al.kernels.blas import one_blas_thread
 from tests.oracles import log_kernel
 
-WIDTHS = [1, 2, 7, 16, gaussian.WIDEST_FUSED, gaussian.WIDEST_FUSED + 1, 384]
+WIDTHS = [1, 2, 7, 16, gaussian.WIDEST_NARROW, gaussian.WIDEST_NARROW + 1, 384]
 
 
 def whitened(rows, bandwidth):
@@ -89,15 +87,3 @@ def test_empty_inputs(width):
     assert gaussian.weighted_sums(x, none, np.zeros((0, 2))).tolist() == [[0, 0]] * 3
     assert gaussian.clearance(x, none).tolist() == [1, 1, 1]
     assert gaussian.order_free_sums(none, x).shape == (0,)
-
-
-def test_blas_is_held_to_one_thread_until_the_last_user_leaves():
-    def threads():
-        return {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"}
-
-    with threadpool_limits(2, "blas"):
-        with one_blas_thread():
-            with one_blas_thread():
-                assert threads() == {1}
-            assert threads() == {1}
-        assert threads() == {2}

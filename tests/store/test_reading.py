@@ -126,6 +126,12 @@ def test_codes_can_be_declared_a_category(tmp_path):
         ("x,y\n1,2\n3,nan\n", {}, "line 3: column 'y' has no value"),
         ("x,y\n1,2\n3,\n", {}, "line 3: column 'y' has no value"),
         ("x,y\n1,\n3,\n", {}, "column 'y' is empty"),
+        pytest.param(
+            "x,y\n" + "1,\n" * 400_000 + "2,5\n",
+            {},
+            "line 400002: column 'y' holds '5' after",
+            id="late number",
+        ),
         ("x,y\n1,2\n3,?\n4,?\n5,?\n", {}, r"line 3: column 'y' holds '\?'"),
         ("x,y\n1,5 %\n3,5 %\n", {}, "line 2: column 'y' holds '5 %'"),
         ("x,y\n1,2\n3\n4,5\n", {}, "line 3: found 1 cell"),

@@ -112,7 +112,7 @@ def as_floats(values: NDArray[Any]) -> Floats:
 def checked_moments(block: Block) -> Moments:
     if (unusable := first_unusable(block.features)) is not None:
         raise InputError(
-            f"Row {block.rows[unusable[0]]}, feature {unusable[1]} is {block.features[unusable]:g}. "
-            f"Features must be finite, and within ±{LARGEST_VALUE:g}."
+            f"Row {block.rows[unusable[0]]}, feature {unusable[1]} is {block.features[unusable]:g}"
+            f". Features must be finite, and within ±{LARGEST_VALUE:g}."
         )
     return Moments.of(block.features)

@@ -20,10 +20,12 @@ def draw_pool(
         ("good", _GOOD, "o", ~faulty),
         ("faulty", _FAULTY, "^", faulty),
     ):
-        axes.scatter(*points[:_SHOWN][members[:_SHOWN]].T, s=2, c=colour, alpha=0.2, linewidths=0)
-        chosen = points[picks][members[picks]]
+        x, y = points[:_SHOWN][members[:_SHOWN]].T
+        axes.scatter(x, y, s=2, c=colour, alpha=0.2, linewidths=0)
+        x, y = points[picks][members[picks]].T
         axes.scatter(
-            *chosen.T,
+            x,
+            y,
             s=55,
             c=colour,
             marker=marker,

@@ -72,5 +72,6 @@ class Density:
 
     def __call__(self, block: Block) -> Floats:
         own = np.bincount(block.positions_of(self.rows), minlength=len(block.rows))
-        others = np.maximum(self.neighbourhood.sums(block.features, self.references) - own, 0)
+        sums = self.neighbourhood.sums(block.features, self.references)
+        others: Floats = np.maximum(sums - own, 0)
         return (1 / self.pool_size + others / len(self.rows)).astype(np.float32)

@@ -56,7 +56,8 @@ def _labels(y: Any, size: int) -> dict[int, str]:
 def _two_classes(seen: list[str], positive: str) -> tuple[str, str]:
     if len(seen) > 2:
         raise InputError(
-            f"tau needs two classes, but y holds {listed(seen)}. Mark unlabelled rows with NaN or None."
+            f"tau needs two classes, but y holds {listed(seen)}. Mark unlabelled rows with NaN or "
+            "None."
         )
     if positive:
         return positive, next((name for name in seen if name != positive), f"not {positive}")

@@ -35,8 +35,8 @@ def select(
     """The numbers of the `n` rows of `X` to label next, best first.
 
     `X` is a 2-D NumPy, Dask, xarray or Zarr array, used unscaled. `y` has one class for each row,
-    with NaN, None or "" where it is unknown; or it is {row: class}. Costs are `tau` (a false
-    positive costs `tau`, and `positive` is the class 1 unless named), or {(truth, predicted): cost}.
+    with NaN, None or "" where it is unknown; or it is {row: class}. Costs are `tau` (what a false
+    positive costs; `positive` is the class 1 unless named), or {(truth, predicted): cost}.
     """
     pool = _pool_over(_unwrapped(X))
     situation = given_situation(y, pool.size, tau, positive, costs)

@@ -138,7 +138,7 @@ class Project:
         if isinstance(answers, Mapping):
             filled = [(as_text(i), as_text(c)) for i, c in answers.items() if as_text(c)]
             ids, labels = [pair[0] for pair in filled], [pair[1] for pair in filled]
-            place = "Answer {}".format
+            place: Callable[[int], str] = "Answer {} (counting from 0)".format
         else:
             from dask_al.store.answers import read_answers
             from dask_al.store.tables import Dialect
@@ -175,7 +175,7 @@ class Project:
         decimal: str | None = None,
         **settings: Any,
     ) -> Any:
-        """The cheapest class for each row of the pool, or of `source`: to `out`, or as a data frame."""
+        """The cheapest class for each row of the pool or `source`: to `out`, or as a data frame."""
         from dask_al.engine.outputs import predictions
         from dask_al.store.export import export
         from dask_al.store.tables import Dialect

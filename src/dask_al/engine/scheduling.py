@@ -1,4 +1,4 @@
-"""Runs graphs on whatever scheduler Dask is set to use. `distributed` is imported only if in use."""
+"""Runs graphs on the scheduler that Dask is set to. `distributed` is imported only if in use."""
 
 import sys
 import warnings

@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from dask_al.core.arrays import Floats
-from dask_al.kernels.blas import one_blas_thread
 from dask_al.kernels.jit import frozen, inlined, kernel, relaxed
 from dask_al.kernels.lanes import (
     WIDTH,
@@ -22,14 +21,13 @@ from dask_al.kernels.lanes import (
     store,
 )
 
-WIDEST_FUSED = 48  # above this many features a matrix product is quicker
+WIDEST_NARROW = 32  # above this many features, distances come from a matrix product
 # A row that coincides with a reference keeps this much clearance, so copies can still be ranked.
 LEAST_CLEARANCE = 2.0**-20
 
 _TO_BASE_TWO = math.sqrt(0.5 / math.log(2))
 _GROUP = 32  # references whose distances stay in the L1 cache together
-_PRODUCT_ROWS = 8 * WIDTH
-_PRODUCT_REFERENCES = 16 * _GROUP
+_SLAB = 64  # features of a product that do so
 _FARTHEST = 1e30  # squared distances stop here, short of float32's infinity
 _ROUNDER = 1.5 * 2**23  # adding this to a float32 rounds it to a whole number
 
@@ -75,13 +73,8 @@ def _run(mode: int, rows: Floats, references: Floats, weights: Floats) -> tuple[
         raise ValueError("rows, references and weights do not fit together")
     totals = np.empty((weights.shape[1], len(rows)))
     shifts = np.empty(len(rows))
-    inputs = [frozen(array, np.float32) for array in (rows, references, weights)]
-    # BLAS may round by the number of references, which an order-free sum must not see.
-    if rows.shape[1] <= WIDEST_FUSED or mode == _ORDER_FREE:
-        _fused(mode, inputs[0], inputs[1], inputs[2], totals, shifts)
-    else:
-        with one_blas_thread():
-            _by_product(mode, inputs[0], inputs[1], inputs[2], totals, shifts)
+    rows, references, weights = (frozen(array, np.float32) for array in (rows, references, weights))
+    _sums(mode, rows, references, weights, totals, shifts)
     return totals.T, shifts
 
 
@@ -114,12 +107,6 @@ def _half_to_the(power: Lanes) -> Lanes:
     f = ((_ROUNDER + 127) - whole) - power
     tail = 0.055507337 + f * (0.009671513 + f * 0.001326473)
     return (1.0 + f * (0.693146978 + f * (0.240222421 + f * tail))) * low_bits_as_exponent(whole)
-
-
-@inlined
-def _start(mode: int, total: Floats, shift: Floats) -> None:
-    total[:] = 1.0 if mode == _CLEARANCE else 0.0
-    shift[:] = _FARTHEST if mode == _RELATIVE else 0.0
 
 
 @inlined
@@ -158,40 +145,99 @@ def _absorb(mode: int, squares: Floats, weights: Floats, total: Floats, shift: F
         store(total, c, load(total, c) + subtotal)
 
 
-@inlined
-def _finish(first: int, total: Floats, shift: Floats, totals: Floats, shifts: Floats) -> None:
-    count = min(WIDTH, len(shifts) - first)
-    for c in range(len(total)):
-        for lane in range(count):
-            totals[c, np.uintp(first + lane)] = total[c, lane]
-    for lane in range(count):
-        shifts[np.uintp(first + lane)] = shift[lane]
-
-
 @kernel
-def _fused(
+def _sums(
     mode: int, rows: Floats, references: Floats, weights: Floats, totals: Floats, shifts: Floats
 ) -> None:
+    """WIDTH rows at a time, one in each lane, against one group of references after another."""
     width = rows.shape[1]
     columns = np.zeros((width, WIDTH), np.float32)
     squares = np.empty((_GROUP, WIDTH), np.float32)
     total = np.empty((len(totals), WIDTH))
     shift = np.empty(WIDTH, np.float32)
+    origin = np.zeros(width, np.float32)
+    row_norms, safety = np.zeros(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
+    norms = np.zeros(len(references), np.float32)
+    if width > WIDEST_NARROW:
+        for j in range(len(references)):
+            norms[j] = _squared_distance(references[j], origin)
     for first in range(0, len(rows), WIDTH):
-        # Unsigned indices spare numba its test for negative ones.
-        for lane in range(min(WIDTH, len(rows) - first)):
-            for k in range(width):
-                columns[k, lane] = rows[np.uintp(first + lane), k]
-        _start(mode, total, shift)
+        tile = rows[first : first + WIDTH]
+        _transpose(tile, columns)
+        if width > WIDEST_NARROW:
+            store(row_norms, 0, _from_differences(columns, origin))
+        total[:] = 1.0 if mode == _CLEARANCE else 0.0
+        shift[:] = _FARTHEST if mode == _RELATIVE else 0.0
         for start in range(0, len(references), _GROUP):
-            for j in range(min(_GROUP, len(references) - start)):
-                square = filled(np.float32(0))
-                for k in range(width):
-                    step = references[np.uintp(start + j), k] - load(columns, k)
-                    square = square + step * step
-                store(squares, j, square)
-            _absorb(mode, squares, weights[start : start + _GROUP], total, shift)
-        _finish(first, total, shift, totals, shifts)
+            group = slice(start, start + _GROUP)
+            some = references[group]
+            if width > WIDEST_NARROW:
+                _multiply(columns, some, squares)
+                _from_products(tile, row_norms, some, norms[group], squares, safety)
+            else:
+                for j in range(len(some)):
+                    store(squares, j, _from_differences(columns, some[j]))
+            _absorb(mode, squares, weights[group], total, shift)
+        # Unsigned indices spare numba its test for negative ones.
+        for c in range(len(total)):
+            for lane in range(len(tile)):
+                totals[c, np.uintp(first + lane)] = total[c, lane]
+        for lane in range(len(tile)):
+            shifts[np.uintp(first + lane)] = shift[lane]
+
+
+@inlined
+def _transpose(tile: Floats, columns: Floats) -> None:
+    for start in range(0, len(columns), 16):  # a cache line at a time
+        for lane in range(len(tile)):
+            for k in range(np.uintp(start), np.uintp(min(start + 16, len(columns)))):
+                columns[k, lane] = tile[lane, k]
+
+
+@inlined
+def _from_differences(columns: Floats, reference: Floats) -> Lanes:
+    square = filled(np.float32(0))
+    for k in range(len(columns)):
+        step = reference[k] - load(columns, k)
+        square = square + step * step
+    return square
+
+
+@inlined
+def _multiply(columns: Floats, references: Floats, products: Floats) -> None:
+    """references @ columns. Not by BLAS, which rounds a row by its place in the matrix."""
+    products[:] = 0
+    for start in range(0, len(columns), _SLAB):
+        slab = columns[start : start + _SLAB]
+        for j in range(len(references)):
+            product = load(products, j)
+            for k in range(len(slab)):
+                product = product + references[j, np.uintp(start + k)] * load(slab, k)
+            store(products, j, product)
+
+
+@inlined
+def _from_products(
+    rows: Floats,
+    row_norms: Floats,
+    references: Floats,
+    norms: Floats,
+    squares: Floats,
+    safety: Floats,
+) -> None:
+    """Turns x·r into |x|² + |r|² - 2 x·r in place, and mends the pairs where that cancels.
+
+    `safety` is scratch space. It is negative where long vectors lie close together.
+    """
+    for j in range(len(references)):
+        both = load(row_norms, 0) + norms[j]
+        square = both - load(squares, j) * 2.0
+        store(squares, j, square)
+        store(safety, 0, square - (both - 64.0) * 0.0625)
+        if any_negative(load(safety, 0)):
+            for lane in range(len(rows)):
+                if not safety[lane] >= 0:
+                    squares[j, lane] = _squared_distance(rows[lane], references[j])
 
 
 @relaxed
@@ -200,68 +246,3 @@ def _squared_distance(a: Floats, b: Floats) -> np.float32:
     for k in range(len(a)):
         total += (a[k] - b[k]) * (a[k] - b[k])
     return total
-
-
-@kernel
-def _by_product(
-    mode: int, rows: Floats, references: Floats, weights: Floats, totals: Floats, shifts: Floats
-) -> None:
-    """|x - r|² = |x|² + |r|² - 2 x·r. BLAS sees padded tiles, so that it rounds all rows alike."""
-    width, parts = rows.shape[1], _PRODUCT_ROWS // WIDTH
-    origin = np.zeros(width, np.float32)
-    padded = np.zeros((-(-len(references) // 8) * 8, width), np.float32)
-    padded[: len(references)] = references
-    reference_norms = np.empty(len(references), np.float32)
-    for j in range(len(references)):
-        reference_norms[j] = _squared_distance(references[j], origin)
-    last_tile = np.zeros((_PRODUCT_ROWS, width), np.float32)
-    norms = np.zeros(_PRODUCT_ROWS, np.float32)
-    products = np.empty((_PRODUCT_REFERENCES, _PRODUCT_ROWS), np.float32)
-    squares = np.empty((_GROUP, WIDTH), np.float32)
-    total = np.empty((parts, len(totals), WIDTH))
-    shift = np.empty((parts, WIDTH), np.float32)
-    for first in range(0, len(rows), _PRODUCT_ROWS):
-        tile = rows[first : first + _PRODUCT_ROWS]
-        for i in range(len(tile)):
-            norms[i] = _squared_distance(tile[i], origin)
-        if len(tile) < _PRODUCT_ROWS:
-            last_tile[: len(tile)] = tile
-        _start(mode, total, shift)
-        for base in range(0, len(references), _PRODUCT_REFERENCES):
-            some = padded[base : base + _PRODUCT_REFERENCES]
-            np.dot(
-                some, (last_tile if len(tile) < _PRODUCT_ROWS else tile).T, products[: len(some)]
-            )
-            for start in range(base, min(base + _PRODUCT_REFERENCES, len(references)), _GROUP):
-                for part in range(-(-len(tile) // WIDTH)):
-                    for j in range(start, min(start + _GROUP, len(references))):
-                        both = load(norms, part) + reference_norms[j]
-                        square = both - load(products, (j - base) * parts + part) * 2.0
-                        store(squares, j - start, square)
-                        if any_negative(_trust(square, both)):
-                            lanes = slice(part * WIDTH, (part + 1) * WIDTH)
-                            _repair(
-                                squares[j - start],
-                                tile[lanes],
-                                norms[lanes],
-                                references[j],
-                                reference_norms[j],
-                            )
-                    _absorb(
-                        mode, squares, weights[start : start + _GROUP], total[part], shift[part]
-                    )
-        for part in range(-(-len(tile) // WIDTH)):
-            _finish(first + part * WIDTH, total[part], shift[part], totals, shifts)
-
-
-@inlined
-def _trust(square: Lanes, norms: Lanes) -> Lanes:
-    """Negative where long vectors lie so close together that the product's rounding shows."""
-    return square - (norms - 64.0) * 0.0625
-
-
-@inlined
-def _repair(squares: Floats, rows: Floats, norms: Floats, reference: Floats, norm: float) -> None:
-    for lane in range(len(rows)):
-        if not _trust(squares[lane], norms[lane] + norm) >= 0:
-            squares[lane] = _squared_distance(rows[lane], reference)

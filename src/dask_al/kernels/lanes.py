@@ -14,21 +14,26 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import models, overload, register_model
 
 WIDTH = 64
 
 Lanes = Any  # exists only inside compiled code
 
 
-class _LanesType(types.Type):
+def intrinsic(definition: Callable[..., Any]) -> Any:
+    return _intrinsic(definition)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]  # numba is untyped
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
 
 
 @register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: _LanesType) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, WIDTH))

@@ -102,15 +102,17 @@ class Plan:
         )
 
     def rater_for(self, pool: Pool, cache: Cache | None = None) -> Rater:
-        neighbourhood = choose_neighbourhood(self.settings, pool.moments)
-        key = estimate.density_key(neighbourhood, self.size, self.width, self.settings)
-        if not (cache and cache.holds(key)):
+        if not (cache and cache.holds(self._density_key(pool))):
             self.announce(pool)
         rater = self.rater(pool.take(self.rows_needed), pool.moments)
         notes.info(self._description(pool.moments))
         if cache and rater.density:
-            return replace(rater, density=cache.column(key, rater.density))
+            return replace(rater, density=cache.column(self._density_key(pool), rater.density))
         return rater
+
+    def _density_key(self, pool: Pool) -> int:
+        neighbourhood = choose_neighbourhood(self.settings, pool.moments)
+        return estimate.density_key(neighbourhood, self.size, self.width, self.settings)
 
     @property
     def _avoided(self) -> Ints:

@@ -1,6 +1,5 @@
 """The pool's Zarr arrays: creating them, adding rows, and reading ids and kept text."""
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
@@ -25,6 +24,8 @@ TEXT = np.dtypes.StringDType()
 class _Store(LocalStore):
     """Zarr's own store never syncs, and reads a missing chunk as fill values."""
 
+    abandoned = False  # after Ctrl-C, Zarr's background thread would go on writing
+
     async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
         data = await super().get(key, prototype, byte_range)
         if data is None and self.read_only and "/c/" in key:
@@ -32,8 +33,8 @@ class _Store(LocalStore):
         return data
 
     async def set(self, key: str, value: Any) -> None:
-        self._check_writable()
-        await asyncio.to_thread(Folder(self.root).write, key, value.to_bytes())
+        if not self.abandoned:
+            Folder(self.root).write(key, value.to_bytes())
 
 
 def create_arrays(folder: Folder, layout: Layout) -> None:
@@ -76,7 +77,8 @@ class RowWriter:
     """Fills an array from a given row on, writing each chunk once."""
 
     def __init__(self, folder: Folder, name: str, start: int, stop: int) -> None:
-        array = zarr.open_array(_Store(folder.path), path=name, mode="r+")
+        self._folder, self._store = folder, _Store(folder.path)
+        array = zarr.open_array(self._store, path=name, mode="r+")
         # A chunk of blank text must be stored too, so that a missing file always means damage.
         self._array = array.with_config({"write_empty_chunks": True})
         self._array.resize((stop, *array.shape[1:]))
@@ -85,16 +87,17 @@ class RowWriter:
 
     def add(self, values: NDArray[Any]) -> None:
         self._waiting.append(values)
+        size, step = self._array.shape[0], self._array.chunks[0]
         end = self._next + sum(len(piece) for piece in self._waiting)
-        if end < self._array.shape[0]:
-            end -= end % self._array.chunks[0]
-        if end > self._next:
-            values = np.concatenate(self._waiting)
-            self._array[self._next : end] = values[: end - self._next]
-            self._next, self._waiting = end, [values[end - self._next :]]
+        while self._next < (stop := min(self._next // step * step + step, size)) <= end:
+            values = np.concatenate(self._waiting) if len(self._waiting) > 1 else self._waiting[0]
+            self._array[self._next : stop] = values[: stop - self._next]
+            self._next, self._waiting = stop, [values[stop - self._next :]]
 
     def undo(self) -> None:
-        self._array.resize((self._start, *self._array.shape[1:]))
+        self._store.abandoned = True
+        array = zarr.open_array(_Store(self._folder.path), path=self._array.path, mode="r+")
+        array.resize((self._start, *array.shape[1:]))
 
 
 class TextArray:

@@ -23,6 +23,6 @@ class FeatureChunks:
         body = unsealed(self.folder.read(key))
         if body is None or len(body) != 4 * self.chunk_rows * self.width:
             raise StorageError(
-                f"{self.folder.path / key} is missing or damaged. Restore it from a copy of the pool."
+                f"{self.folder.path / key} is missing or damaged. Restore it from a copy."
             )
         return body.view("<f4").reshape(self.chunk_rows, self.width)[: stop - start]

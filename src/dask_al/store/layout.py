@@ -23,6 +23,7 @@ class Category:
 
     name: str
     levels: list[str]
+    declared: bool  # by the user, so that its values may look like numbers
 
     @property
     def features(self) -> list[str]:

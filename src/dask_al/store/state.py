@@ -55,7 +55,7 @@ class State:
         return self
 
     def commit(self, decide: Callable[[], list[Change]]) -> list[Change]:
-        """Log what `decide` makes of the newest state, and let it decide again if that was stale."""
+        """Log what `decide` makes of the newest state. If that went stale, it decides again."""
         while True:
             self.refreshed()
             changes = decide()

@@ -49,7 +49,7 @@ def draft_layout(table: Table, roles: Roles, scaling: str) -> Layout:
     columns = [
         Numeric(name, 0.0, 1.0)
         if name not in categories and looks_numeric(first, name)
-        else Category(name, [])
+        else Category(name, [], declared=name in categories)
         for name in names
     ]
     return Layout(columns, scaling, id_column, label, kept, ignored, chunk_rows=0)

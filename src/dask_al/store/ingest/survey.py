@@ -12,9 +12,10 @@ from dask_al.core.pool import default_chunk_rows
 from dask_al.store.ingest.rows import Rows
 from dask_al.store.layout import Category, Layout, Numeric
 from dask_al.store.state import Mark, require_room_for
+from dask_al.store.tables.numbers import first_quantity
 
 SCALINGS = ["standard", "minmax", "none"]
-MOST_LEVELS = 100
+MOST_LEVELS, MOST_DECLARED_LEVELS = 100, 1000
 _MOST_CHUNKS = 1_000_000
 _LARGEST_CHUNK_BYTES = 2**30
 
@@ -33,10 +34,9 @@ class Survey:
         if rows.numbers:
             moments = Moments.of(np.array(list(rows.numbers.values())).T)
             self._moments = self._moments.merged(moments) if self._moments else moments
-        for name, levels in self._levels.items():
-            levels.update(rows.texts[name].unique().to_pylist())
-            if len(levels) > MOST_LEVELS:
-                raise _no_category(name, levels, f"over {MOST_LEVELS} different values")
+        for column in self._layout.columns:
+            if isinstance(column, Category):
+                self._add_levels(column, rows)
         if self._layout.label_column in rows.texts:
             self._add_labels(rows)
         self.end += len(rows)
@@ -47,7 +47,7 @@ class Survey:
         columns = [
             Numeric(column.name, *next(scalings))
             if isinstance(column, Numeric)
-            else self._category(column.name)
+            else self._category(column)
             for column in self._layout.columns
         ]
         width = sum(len(column.features) for column in columns)
@@ -62,6 +62,18 @@ class Survey:
         if self.end > _MOST_CHUNKS * chunk_rows:
             raise InputError(f"A pool has at most {_MOST_CHUNKS:,} chunks. Raise --chunk-rows.")
         return replace(self._layout, columns=columns, chunk_rows=chunk_rows)
+
+    def _add_levels(self, column: Category, rows: Rows) -> None:
+        text, levels = rows.texts[column.name], self._levels[column.name]
+        if not column.declared and (index := first_quantity(text)) >= 0:
+            raise rows.batch.error(
+                index,
+                f"column {column.name!r} holds {text[index].as_py()!r} after only text or blanks. "
+                "Mend it, or name the column with --category, --keep or --ignore.",
+            )
+        levels.update(text.unique().to_pylist())
+        if len(levels) > (MOST_DECLARED_LEVELS if column.declared else MOST_LEVELS):
+            raise _no_category(column.name, levels, f"{len(levels):,} or more different values")
 
     def _add_labels(self, rows: Rows) -> None:
         layout = self._layout
@@ -88,16 +100,19 @@ class Survey:
         }[self._layout.scaling]
         return list(zip(centre.tolist(), np.where(scale > 0, scale, 1.0).tolist(), strict=True))
 
-    def _category(self, name: str) -> Category:
-        levels = self._levels[name]
-        if len(levels) > max(self.end / 2, 2):
-            raise _no_category(name, levels, "values that hardly repeat")
-        return Category(name, sorted(levels))
+    def _category(self, column: Category) -> Category:
+        levels = self._levels[column.name]
+        if levels == {""}:
+            raise InputError(f"The column {column.name!r} is empty. Leave it out with --ignore.")
+        if len(levels) > max(self.end / 2, 2) and not column.declared:
+            raise _no_category(column.name, levels, "values that hardly repeat")
+        return replace(column, levels=sorted(levels))
 
 
 def _no_category(name: str, levels: set[str], reason: str) -> InputError:
     examples = listed([level[:30] for level in sorted(levels)], 3)
     return InputError(
         f"The column {name!r} holds text with {reason} ({examples}), so it is no category. Name "
-        "it with --id, --label, --keep or --ignore."
+        f"it with --id, --label, --keep or --ignore, or up to {MOST_DECLARED_LEVELS:,} values with "
+        "--category."
     )

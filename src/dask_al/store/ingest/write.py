@@ -45,7 +45,7 @@ class Sources:
 def require_vacant(folder: Folder) -> None:
     if folder.path.exists() and not (folder.path.is_dir() and not any(folder.path.iterdir())):
         raise InputError(
-            f"{folder.path} already exists. Choose another name, or add rows to a pool with --append."
+            f"{folder.path} already exists. Choose another name, or add rows with --append."
         )
 
 
@@ -81,7 +81,8 @@ def append(state: State, sources: Sources, layout: Layout) -> None:
             state.commit(changes)
         shutil.rmtree(state.folder.path / "derived" / old_version, ignore_errors=True)
         notes.info(
-            f"Added {counted(survey.end - start, 'row')}. The next ask measures the bandwidth and density anew."
+            f"Added {counted(survey.end - start, 'row')}. The default bandwidth and the density "
+            "will be measured anew."
         )
 
 

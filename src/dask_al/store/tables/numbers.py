@@ -13,12 +13,15 @@ _QUANTITY = r"(?i)^[^\pL]*\d[^\pL]*$|^[+-]?[\d.,]+e[+-]?\d+$|^[+-]?inf(inity)?$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
+def first_quantity(text: pa.Array) -> int:
+    """The position of the first cell that is meant as a number, or -1."""
+    return int(pc.index(pc.match_substring_regex(text, _QUANTITY), True).as_py())
+
+
 def looks_numeric(batch: Batch, name: str) -> bool:
     """True if any cell does, so that one typo cannot turn a column of numbers into categories."""
     kind = batch.data.column(name).type
-    return _is_number_type(kind) or bool(
-        pc.any(pc.match_substring_regex(batch.text(name), _QUANTITY)).as_py()
-    )
+    return _is_number_type(kind) or first_quantity(batch.text(name)) >= 0
 
 
 class NumberReader:

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-datasets lint bench
+
+demo: $(VENV)/has-core
+	$(BIN)/dask-al demo
+
+test: $(VENV)/has-test
+	$(BIN)/pytest
+
+# DASK_AL_DATA names the folder with the public data sets; see docs/development.md.
+test-datasets: $(VENV)/has-test
+	$(BIN)/pytest -m datasets
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/has-bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(VENV)/has-core: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-core
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@

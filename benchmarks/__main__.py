@@ -1,0 +1,15 @@
+"""`python -m benchmarks [NAME...]`. Prints Markdown tables; docs/performance.md explains them."""
+
+import sys
+from importlib import import_module
+
+USUAL = ["kernels", "asks", "workers", "shapes"]
+ON_REQUEST = ["batches", "huge"]  # these need the data sets, and 7 GB of disk
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or USUAL
+    if not set(names) <= {*USUAL, *ON_REQUEST}:
+        sys.exit(f"Choose from {', '.join(USUAL + ON_REQUEST)}.")
+    for name in names:
+        print(f"\n## {name}")
+        import_module(f"benchmarks.{name}").main()

@@ -1,0 +1,65 @@
+"""Timing and printing."""
+
+import json
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+# A child's peak memory starts at its parent's, so a small process does the launching.
+_LAUNCHER = """
+import json, resource, subprocess, sys, time
+limit = int(sys.argv[1])
+if limit:
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+start = time.perf_counter()
+code = subprocess.run(sys.argv[2:], stdout=subprocess.DEVNULL).returncode
+print(json.dumps([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)[2]]))
+sys.exit(code)
+"""
+
+
+class Run(NamedTuple):
+    seconds: float
+    mebibytes: float
+    notes: str
+
+    @property
+    def proved(self):
+        """What an ask said about its first row."""
+        return self.notes.split("scores within ")[1].split(" of the")[0]
+
+
+def python(*arguments, memory_limit=0):
+    """One whole process, start-up included."""
+    launch = [sys.executable, "-c", _LAUNCHER, memory_limit, sys.executable, *arguments]
+    done = subprocess.run(list(map(str, launch)), capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, peak = json.loads(done.stdout)
+    return Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), done.stderr)
+
+
+def command(*arguments, **options):
+    return python("-m", "dask_al", *arguments, **options)
+
+
+def seconds(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def in_turns(timers, rounds):
+    """Each timer's median. They take turns, so that a busy machine slows them alike."""
+    return np.median([[timer() for timer in timers] for _ in range(rounds)], axis=0)
+
+
+def heading(*names):
+    print(f"\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
+
+
+def line(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
