@@ -1,6 +1,6 @@
 """Simulated runs to 40 labels: single picks, batches of ten, the top ten, and random rows.
 
-The data sets are the OPAL paper's five real ones, scaled to [0, 1], with its bandwidths and sizes.
+The data sets are the OPAL paper's eight, scaled to [0, 1], with its bandwidths and sizes.
 """
 
 import numpy as np
@@ -16,6 +16,9 @@ from dask_al.picking.situation import Situation
 from tests import datasets
 
 SETS = {
+    "separated board": (200, 0.08),
+    "adjoined board": (250, 0.08),
+    "two clouds": (800, 0.08),
     "seeds": (160, 0.2),
     "vertebral": (260, 0.08),
     "mammographic": (630, 0.7),
@@ -24,6 +27,19 @@ SETS = {
 }
 TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)
 LABELS, RUNS = 40, 20
+
+
+def load(name):
+    """The paper describes its three generated sets only in words, so these are reconstructions."""
+    generator = np.random.default_rng(0)
+    if name == "two clouds":
+        positive = np.arange(1200) % 2 == 0
+        return generator.standard_normal((1200, 2)) + 1.5 * positive[:, None], positive
+    if name.endswith("board"):
+        size, fill = (308, 0.5) if name == "separated board" else (392, 1.0)
+        squares = generator.integers(4, size=(size, 2))
+        return squares + fill * generator.random((size, 2)), squares.sum(axis=1) % 2 == 0
+    return datasets.load(name)
 
 
 def single(pool, known, settings):
@@ -60,7 +76,7 @@ def loss(choose, features, positive, train, tau, settings):
 
 def losses(strategy, name, runs):
     """The mean loss of single picks, batches, the top ten and random rows."""
-    (features, positive), (train, bandwidth) = datasets.load(name), SETS[name]
+    (features, positive), (train, bandwidth) = load(name), SETS[name]
     features = (features - features.min(axis=0)) / np.ptp(features, axis=0)
     cells = [
         (t, Settings(strategy, bandwidth=bandwidth, seed=s)) for t in TAUS for s in range(runs)

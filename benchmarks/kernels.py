@@ -26,7 +26,7 @@ def gain():
     counts = 10 * np.random.default_rng(0).random((1_000_000, 2))
     n, p, few = counts.sum(axis=1), counts[:, 1] / counts.sum(axis=1), counts[:30]
     ours = partial(best_gain, n, p, 0.25, 40)
-    peer = partial(cost_reduction, few, C=np.array([[0, 0.25], [0.75, 0]]), m_max=40)
+    peer = partial(cost_reduction, few, C=np.array([[0, 0.25], [0.75, 0]]), m_max=40, prior=1)
     error = np.abs(ours()[0][: len(few)] - peer()).max()
     own_time, peer_time = in_turns([partial(seconds, ours), partial(seconds, peer)], 9)
     own_rate, peer_rate = len(n) / own_time, len(few) / peer_time

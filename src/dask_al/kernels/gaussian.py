@@ -17,6 +17,7 @@ from dask_al.kernels.lanes import (
     filled,
     least,
     load,
+    load_quarter,
     low_bits_as_exponent,
     store,
 )
@@ -26,7 +27,7 @@ WIDEST_NARROW = 32  # above this many features, distances come from a matrix pro
 LEAST_CLEARANCE = 2.0**-20
 
 _TO_BASE_TWO = math.sqrt(0.5 / math.log(2))
-_GROUP = 32  # references whose distances stay in the L1 cache together
+_GROUP = 30  # references, in fives, whose distances stay in the L1 cache together
 _SLAB = 64  # features of a product that do so
 _FARTHEST = 1e30  # squared distances stop here, short of float32's infinity
 _ROUNDER = 1.5 * 2**23  # adding this to a float32 rounds it to a whole number
@@ -207,13 +208,27 @@ def _from_differences(columns: Floats, reference: Floats) -> Lanes:
 def _multiply(columns: Floats, references: Floats, products: Floats) -> None:
     """references @ columns. Not by BLAS, which rounds a row by its place in the matrix."""
     products[:] = 0
+    last = len(references) - 1
     for start in range(0, len(columns), _SLAB):
-        slab = columns[start : start + _SLAB]
-        for j in range(len(references)):
-            product = load(products, j)
-            for k in range(len(slab)):
-                product = product + references[j, np.uintp(start + k)] * load(slab, k)
-            store(products, j, product)
+        stop = min(start + _SLAB, len(columns))
+        # Five references by a quarter of the lanes fill the registers and need the fewest loads.
+        for j in range(0, len(references), 5):
+            j0, j1, j2 = np.uintp(j), np.uintp(min(j + 1, last)), np.uintp(min(j + 2, last))
+            j3, j4 = np.uintp(min(j + 3, last)), np.uintp(min(j + 4, last))
+            for quarter in range(4):
+                at = 4 * j + quarter
+                p0, p1 = load_quarter(products, at), load_quarter(products, at + 4)
+                p2, p3 = load_quarter(products, at + 8), load_quarter(products, at + 12)
+                p4 = load_quarter(products, at + 16)
+                for k in range(np.uintp(start), np.uintp(stop)):
+                    x = load_quarter(columns, 4 * np.intp(k) + quarter)
+                    p0 = p0 + references[j0, k] * x
+                    p1 = p1 + references[j1, k] * x
+                    p2 = p2 + references[j2, k] * x
+                    p3 = p3 + references[j3, k] * x
+                    p4 = p4 + references[j4, k] * x
+                for index, product in enumerate((p0, p1, p2, p3, p4)):
+                    store(products, at + 4 * index, product)
 
 
 @inlined

@@ -18,6 +18,7 @@ from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, overload, register_model
 
 WIDTH = 64
+QUARTER = WIDTH // 4
 
 Lanes = Any  # exists only inside compiled code
 
@@ -27,23 +28,22 @@ def intrinsic(definition: Callable[..., Any]) -> Any:
 
 
 class _LanesType(types.Type):  # type: ignore[misc]  # numba is untyped
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: Any, count: int = WIDTH) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: _LanesType) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    vector = context.get_value_type(_LanesType(array_type.dtype))
-    first = builder.gep(data, [builder.mul(index, index.type(WIDTH))])
-    return builder.bitcast(first, vector.as_pointer())
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: _LanesType) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    first = builder.gep(data, [builder.mul(arguments[1], arguments[1].type(lanes.count))])
+    return builder.bitcast(first, context.get_value_type(lanes).as_pointer())
 
 
 def _converted(context: Any, builder: Any, value: Any, source: Any, target: _LanesType) -> Any:
@@ -52,27 +52,36 @@ def _converted(context: Any, builder: Any, value: Any, source: Any, target: _Lan
         return value if source == target else builder.fpext(value, vector)
     scalar = context.cast(builder, value, source, target.dtype)
     first = builder.insert_element(vector(None), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), target.count)(None))
+
+
+def _loader(count: int) -> Any:
+    @intrinsic
+    def load(_: Any, array: Any, index: Any) -> Any:
+        """The `index`-th run of `count` values in a C-contiguous array."""
+        lanes = _LanesType(array.dtype, count)
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.load(_address(context, builder, signature, arguments, lanes), align=4)
+
+        return lanes(array, types.intp), generate
+
+    return load
+
+
+load, load_quarter = _loader(WIDTH), _loader(QUARTER)
 
 
 @intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """The `index`-th run of WIDTH values in a C-contiguous array."""
+def store(_: Any, array: Any, index: Any, values: Any) -> Any:
+    """The inverse of `load` and `load_quarter`."""
+    lanes = _LanesType(array.dtype, values.count)
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments), align=4)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, lanes)
+        builder.store(arguments[2], address, align=4)
 
-    return _LanesType(array.dtype)(array, types.intp), generate
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """The inverse of `load`."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=4)
-
-    return types.none(array, types.intp, _LanesType(array.dtype)), generate
+    return types.none(array, types.intp, lanes), generate
 
 
 @intrinsic
