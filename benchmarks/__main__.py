@@ -1,5 +1,7 @@
 """`python -m benchmarks [NAME...]`. Prints Markdown tables; docs/performance.md explains them."""
 
+import logging
+import os
 import sys
 from importlib import import_module
 
@@ -10,6 +12,8 @@ if __name__ == "__main__":
     names = sys.argv[1:] or USUAL
     if not set(names) <= {*USUAL, *ON_REQUEST}:
         sys.exit(f"Choose from {', '.join(USUAL + ON_REQUEST)}.")
+    os.environ["TQDM_DISABLE"] = "1"
+    logging.getLogger("dask_al").setLevel(logging.ERROR)
     for name in names:
         print(f"\n## {name}")
         import_module(f"benchmarks.{name}").main()

@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow.csv
 from skactiveml.classifier import ParzenWindowClassifier
 from skactiveml.pool import ProbabilisticAL
 
 from benchmarks.measure import command, heading, in_turns, line, python, seconds
-from benchmarks.pools import ask, build, compile_kernels, first_ask
+from benchmarks.pools import ask, build, compile_kernels, first_ask, generate
 
 ROWS, PEER_ROWS = 10_000_000, 100_000
 _ONLY_READ = """
@@ -24,7 +25,8 @@ def main():
         folder = Path(scratch)
         (small, small_ingest), (large, ingest) = (build(folder, n, 16) for n in (ROWS // 10, ROWS))
         heading("Command", "1 million: s", "MiB", "10 million: s", "MiB", "Time ×", "Memory ×")
-        growth("ingest", small_ingest, ingest)
+        growth("ingest of .npy", small_ingest, ingest)
+        growth("ingest of CSV with ids", *(ingest_csv(folder, n) for n in (ROWS // 10, ROWS)))
         growth("first ask", first_ask(small), first_ask(large))
         growth("later ask", ask(small), ask(large))
         for name in ("score", "predict"):
@@ -43,6 +45,15 @@ def main():
         ]:
             run = ask(pool, "--set", f"effort={effort}")
             line(name, effort, f"{run.seconds:.1f}", run.proved)
+
+
+def ingest_csv(folder, rows):
+    values, source = generate(folder / "source.npy", rows, 16), folder / "source.csv"
+    columns = {"id": np.arange(rows), **{f"x{k}": values[:, k].round(4) for k in range(16)}}
+    pyarrow.csv.write_csv(pyarrow.table(columns), source)
+    run = command("ingest", source, folder / f"from-csv-{rows}", "--id", "id")
+    source.unlink()
+    return run
 
 
 def growth(name, small, large):

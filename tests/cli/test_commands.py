@@ -3,11 +3,13 @@
 import gzip
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,7 @@ import pytest
 import dask_al
 from dask_al.strategies import STRATEGIES
 from tests import datasets
-from tests.helpers import contents, python, records, write
+from tests.helpers import clusters, contents, python, records, write
 
 
 @pytest.fixture
@@ -160,6 +162,17 @@ def test_an_interrupted_ingest_leaves_no_pool(run, tmp_path, ending):
     assert dask_al.ingest(np.eye(2), tmp_path / "pool").status()["rows"] == 2
     assert sorted(path.name for path in tmp_path.iterdir()) == ["pool", "rows.npy"]
     assert len(list((tmp_path / "pool" / "features" / "c").iterdir())) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts mapped memory as data")
+def test_a_thousand_rows_from_a_large_pool_under_a_memory_limit(tmp_path):
+    dask_al.ingest(clusters(200_000, width=8)[0], tmp_path / "pool")
+    limit = partial(resource.setrlimit, resource.RLIMIT_DATA, (2**30, 2**30))
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}  # each thread reserves memory
+    arguments = ["-m", "dask_al", "ask", "pool", "-n", 1000, "--workers", 2]
+    done = python(*arguments, cwd=tmp_path, preexec_fn=limit, env=environment)
+    assert len({row["id"] for row in records(done.stdout)}) == 1000
+    assert "Proved" in done.stderr
 
 
 def test_the_demo_beats_random_labelling_and_draws(run, tmp_path):

@@ -1,3 +1,4 @@
+import io
 import shutil
 
 import dask
@@ -6,6 +7,7 @@ import psutil
 import pytest
 from dask.threaded import get
 from distributed import get_client
+from tqdm import tqdm
 
 import dask_al
 from dask_al.engine import stored_pool
@@ -32,6 +34,31 @@ def test_held_chunks_outlive_a_worker_and_follow_an_append(pool, frame, tmp_path
     assert pool.ask(3, dry_run=True) == first
     dask_al.ingest(frame.assign(id="new" + frame["id"]), tmp_path / "pool", append=True)
     assert len(set(pool.ask(999).ids)) == 240
+
+
+def test_progress_counts_every_row(pool, scheduler, monkeypatch):
+    bars = []
+
+    def recorded(**options):
+        bars.append(tqdm(**options, file=io.StringIO()))
+        return bars[-1]
+
+    monkeypatch.setattr("dask_al.core.progress.tqdm", recorded)
+    pool.ask()
+    pool.score()
+    assert [(bar.n, bar.total) for bar in bars if bar.desc == "Scoring"] == [(120, 120)] * 2
+
+
+def test_long_work_with_many_labels_is_announced(pool, monkeypatch, notes):
+    pool.label({f"r{row}": "ham" for row in range(100)})
+    monkeypatch.setattr("dask_al.core.work.pair_work", lambda width: 1.8e9)
+    with dask_al.use_cluster("threads", 2):
+        with pytest.raises(
+            dask_al.InputError, match=r"120 rows with 100 .* about 3 hours on 2 cores"
+        ):
+            pool.ask(density="none")
+        assert len(pool.predict(max_hours=4)) == 120
+    assert "about 3 hours" in notes.text
 
 
 def test_thousands_of_chunks_make_a_few_hundred_tasks(tmp_path):

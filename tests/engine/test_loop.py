@@ -124,14 +124,14 @@ def test_row_numbers_serve_as_ids(tmp_path):
 def test_odd_text_survives_and_never_becomes_a_formula(tmp_path):
     plain = ["007", "7", "1e3", "NA", "é", 'a,"b"', "-7", "@ada", "'tis"]
     risky = ["=1+1", "'=1+1", "+SUM(A1)", "-2+3", "@SUM(A1)"]
-    table = pd.DataFrame({"id": plain + risky, "x": range(14), "note": "=cmd()"})
+    table = pd.DataFrame({"id": plain + risky, "x": range(14), "note": "=cmd()\rnext"})
     pool = dask_al.ingest(table, tmp_path / "p", id="id", keep="note")
     written = plain + ["'" + text for text in risky]
     sheet = pd.DataFrame(records(pool.ask(14).to_csv()))
     assert sorted(sheet["id"]) == sorted(written)
-    assert set(sheet["note"]) == {"'=cmd()"}
+    assert set(sheet["note"]) == {"'=cmd()\rnext"}
     sheet["label"] = np.where(sheet["id"].isin(["7", "''=1+1"]), "NA", "=None")
-    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    sheet.to_csv(tmp_path / "sheet.csv", index=False, lineterminator="\r\n")
     assert pool.label(tmp_path / "sheet.csv") == 14
     pool.predict(out=(out := io.BytesIO()), bandwidth=1e-3)
     assert [(row["id"], row["prediction"]) for row in records(out.getvalue().decode())] == [

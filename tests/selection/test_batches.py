@@ -13,7 +13,7 @@ from dask_al.core.settings import Settings
 from dask_al.picking.pick import pick
 from dask_al.selection.candidates import Candidates
 from dask_al.strategies import STRATEGIES
-from tests import oracles
+from tests import oracles, simulation
 from tests.helpers import clusters, situation
 
 SPREADING = [name for name, strategy in STRATEGIES.items() if strategy.spreads]
@@ -77,3 +77,12 @@ def test_a_batch_from_a_large_pool_reaches_every_cluster():
 def test_the_batch_size_has_limits(n):
     with pytest.raises(dask_al.InputError, match="from 1 to 10,000"):
         dask_al.select(np.eye(3), n=n)
+
+
+@pytest.mark.datasets
+@pytest.mark.parametrize("strategy", ["opal-centred", "opal"])
+def test_batches_of_ten_are_as_good_as_single_picks(strategy):
+    table = [simulation.losses(strategy, name, runs=10) for name in simulation.SETS]
+    single, batches, top_ten, random = np.mean(table, axis=0)
+    assert batches <= 1.05 * single
+    assert batches < min(top_ten, random)

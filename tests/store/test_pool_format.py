@@ -126,6 +126,13 @@ def test_a_missing_or_foreign_pool_is_named_and_not_touched(tmp_path, frame):
     assert not (tmp_path / "typo").exists()
 
 
+def test_an_open_pool_never_writes_to_its_replacement(pool, tmp_path):
+    shutil.rmtree(tmp_path / "pool")
+    dask_al.ingest(np.eye(3), tmp_path / "pool")
+    with pytest.raises(dask_al.InputError, match="was replaced"):
+        pool.set_costs(positive="a", negative="b", tau=0.5)
+
+
 def test_exactly_one_writer_creates_a_file(tmp_path):
     folder = Folder(tmp_path)
     with ThreadPoolExecutor(8) as threads:

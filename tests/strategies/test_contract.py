@@ -36,7 +36,7 @@ def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pools")
     for rows in (7, 10, 103):
         dask_al.ingest(ROWS, folder / str(rows), scale="none", chunk_rows=rows)
-    return lambda rows: StoredPool(State.open(Folder.at(folder / str(rows))))
+    return lambda rows: StoredPool(State(Folder.at(folder / str(rows))))
 
 
 @pytest.fixture(params=["memory", "stored"])

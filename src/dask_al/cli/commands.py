@@ -15,7 +15,7 @@ from dask_al.cli.options import (
     strategy_options,
     text_options,
 )
-from dask_al.cli.text import costs_in_words, status_in_words
+from dask_al.cli.text import classes_in_words, costs_in_words, status_in_words
 from dask_al.core.errors import InputError, counted
 
 
@@ -102,7 +102,7 @@ def label(pool: str, file: str, **options: Any) -> None:
     """Store the answers in a sheet, or any file with id and label."""
     project = dask_al.open_pool(pool)
     new, status = project.label(file, **options), project.status()
-    totals = "{labelled:,} labelled, {pending:,} pending".format(**status)
+    totals = f"{status['labelled']:,} labelled ({classes_in_words(status)}), {status['pending']:,} pending"
     click.echo(f"Stored {counted(new, 'new label')}. Now {totals}.", err=True)
 
 

@@ -14,11 +14,15 @@ def costs_in_words(status: dict[str, Any]) -> str:
     )
 
 
+def classes_in_words(status: dict[str, Any]) -> str:
+    return ", ".join(f"{name!r}: {count:,}" for name, count in status["classes"].items())
+
+
 def status_in_words(status: dict[str, Any]) -> str:
     names = ("rows", "labelled", "pending", "skipped", "unlabelled", "features")
     lines = [f"{name:<11}{status[name]:>13,}" for name in names]
     details = {
-        "labelled": ", ".join(f"{name!r}: {count:,}" for name, count in status["classes"].items()),
+        "labelled": classes_in_words(status),
         "pending": listed(status["pending_ids"]),
     }
     lines = [

@@ -1,6 +1,7 @@
 """Class names are text. These rules turn what users give into them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -35,7 +36,7 @@ class Speller:
     def __call__(self, answer: str) -> str:
         if answer in self._classes:
             return answer
-        alike = [name for name in sorted(self._classes) if _loose(name) == _loose(answer)]
+        alike = [name for name in sorted(self._classes) if loose(name) == loose(answer)]
         if self._declared and len(alike) == 1:
             return alike[0]
         if self._declared:
@@ -51,5 +52,7 @@ class Speller:
         return answer
 
 
-def _loose(name: str) -> str:
-    return re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", name).casefold()
+def loose(name: str) -> str:
+    """The same for spellings that a person would hardly mean as different names."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"^([+-]?\d+)[.,]0+$|^(.+)\.$", r"\1\2", plain)

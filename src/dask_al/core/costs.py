@@ -78,8 +78,11 @@ def sorted_classes(names: Iterable[str]) -> tuple[str, ...]:
     classes = tuple(sorted(set(names)))
     if len(classes) > MOST_CLASSES:
         raise InputError(f"{len(classes):,} classes are more than the limit of {MOST_CLASSES:,}.")
-    if "" in classes:
-        raise InputError("A class needs a name.")
+    for name in classes:
+        if not name or min(name) < " ":
+            raise InputError(
+                f"{name!r} is no class name: it is blank or holds a control character."
+            )
     return classes
 
 

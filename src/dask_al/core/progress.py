@@ -21,10 +21,3 @@ def progress(title: str, total: int | None, unit: str = "rows") -> Any:
         delay=1 if live else 3,
         mininterval=0.1 if live else 3,
     )
-
-
-def duration(seconds: float) -> str:
-    for length, unit in ((86400, "days"), (3600, "hours"), (60, "minutes")):
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.0f} {unit}"
-    return f"{max(seconds, 2):.0f} seconds"

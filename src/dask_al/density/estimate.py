@@ -9,17 +9,12 @@ from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, uniform
 from dask_al.core.pool import Block, Pool
 from dask_al.core.problem import Neighbourhood
-from dask_al.core.progress import duration, notes
 from dask_al.core.settings import Settings
+from dask_al.core.work import announce, pair_work
 
 SAMPLE_ROWS = 2048
 QUICK_WORK = 3e9  # `auto` is exact up to here
 _LARGEST_EXACT_BYTES = 2 * 2**30
-
-
-def pair_work(width: int) -> float:
-    """The cost of one kernel value, in units of about a nanosecond on one core."""
-    return (12 + width) / 28
 
 
 def is_exact(size: int, width: int, settings: Settings) -> bool:
@@ -40,25 +35,15 @@ def density_key(neighbourhood: Neighbourhood, size: int, width: int, settings: S
     return digest("density 1", neighbourhood.key, sample)
 
 
-def announce(pool: Pool, settings: Settings) -> None:
-    """Say before it starts if the density will take long, and refuse past the limits."""
-    exact = is_exact(pool.size, pool.width, settings)
-    pairs = pool.size * (pool.size if exact else SAMPLE_ROWS)
-    seconds = pairs * pair_work(pool.width) / 1e9 / pool.cores
-    message = (
-        f"The {'exact' if exact else 'estimated'} density of {pool.size:,} rows needs {pairs:.1e} "
-        f"kernel values: about {duration(seconds)} on {pool.cores} cores."
-    )
-    quicker = "--density auto" if exact else "--density none"
-    if exact and pool.size * pool.width * 4 > _LARGEST_EXACT_BYTES:
-        raise InputError(f"{message} Its limit is 2 GiB of features. Use {quicker}.")
-    if seconds > 3600 * settings.max_hours:
-        raise InputError(
-            f"{message} Use {quicker}, add workers, or allow it with "
-            f"--set max_hours={int(seconds / 3600) + 1}."
-        )
-    if seconds > 10:
-        notes.warning(message)
+def announce_density(pool: Pool, settings: Settings) -> None:
+    if not is_exact(pool.size, pool.width, settings):
+        task = f"Estimating the density of {pool.size:,} rows"
+        announce(task, pool.size * SAMPLE_ROWS, pool, settings, "Use --density none")
+        return
+    task = f"The exact density of {pool.size:,} rows"
+    announce(task, pool.size**2, pool, settings, "Use --density auto")
+    if pool.size * pool.width * 4 > _LARGEST_EXACT_BYTES:
+        raise InputError(f"{task} passes its limit, 2 GiB of features. Use --density auto.")
 
 
 @dataclass(frozen=True, eq=False)

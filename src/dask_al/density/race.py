@@ -17,8 +17,8 @@ from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Pool
 from dask_al.core.problem import Neighbourhood
 from dask_al.core.settings import Settings
+from dask_al.core.work import announce, pair_work
 from dask_al.density.bounds import bar_above, shortfall
-from dask_al.density.estimate import pair_work
 from dask_al.density.ladder import Ladder, Step
 from dask_al.selection.candidates import Candidates
 
@@ -46,6 +46,7 @@ class Race:
             pool.size, pool.width, neighbourhood, settings.confidence, digest(salt, "race")
         )
         self._size, self._salt, self._tolerance = pool.size, salt, settings.tolerance
+        self._settings = settings
         self._most_rivals = min(_RIVAL_ROWS, _RIVAL_BYTES // (4 * pool.width))
         # Work is counted in kernel values.
         self._unit = max(_LEAST_WORK, _WORK_PER_ROW * pool.size) / pair_work(pool.width)
@@ -67,6 +68,7 @@ class Race:
         if needed > self._cap:
             lowest, highest = ladder.lowest(finalists[:1])[0], ladder.highest(kept, 0).max()
             return Outcome(finalists[:1], shortfall(lowest, highest), needed / self._unit)
+        announce("The race", needed, pool, self._settings, "Lower the effort")
         champion = self._best(ladder.climb_in(pool, finalists, 0, 1), 1)
         bar = self._bar(champion)
         if not (ladder.highest(kept.without(finalists), 0) > bar).any():

@@ -50,14 +50,14 @@ def ingest(
         raise InputError("Name at least one source.")
     sources = write.Sources([open_table(one, dialect) for one in given], dialect)
     if append:
-        state = State.open(folder)
+        state = State(folder)
         for table in sources.tables if label else ():
             table.require(label or "")
         write.append(state, sources, layout_for_append(state.layout, roles, scale, chunk_rows))
     else:
         draft = draft_layout(sources.tables[0], roles, scale or "standard")
         write.create(folder, sources, draft, chunk_rows)
-        state = State.open(folder)
+        state = State(folder)
     _describe(state)
     return Project(state)
 

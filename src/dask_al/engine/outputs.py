@@ -11,6 +11,7 @@ from dask_al.core.pool import Block
 from dask_al.core.progress import notes, progress
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
+from dask_al.models import announce_comparing
 from dask_al.picking.predict import Predictions, Predictor
 from dask_al.picking.rating import Plan
 from dask_al.picking.situation import Situation
@@ -48,6 +49,7 @@ def predictions(
 ) -> Iterator[Columns]:
     predictor = Predictor.fitted(pool, situation, settings)
     if source is None:
+        announce_comparing(len(situation.labelled), 0, pool, settings)
         ids = Ids(state)
         for found in pool.stream(predictor, "Predicting"):
             yield _columns(

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 def open_pool(path: PathLike) -> "Project":
     """Open a pool made by `ingest`. This reads its log and none of its rows."""
-    return Project(State.open(Folder.at(path)))
+    return Project(State(Folder.at(path)))
 
 
 class Project:

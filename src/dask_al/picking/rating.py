@@ -12,7 +12,7 @@ from dask_al.core.problem import Neighbourhood, Strategy
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.density import estimate
-from dask_al.models import model_name
+from dask_al.models import announce_comparing, model_name
 from dask_al.neighbourhoods import choose_neighbourhood, default_bandwidth
 from dask_al.picking.situation import Situation
 from dask_al.selection.batch import discounted
@@ -75,9 +75,13 @@ class Plan:
         rows = [self.situation.labelled, self._avoided, self._references]
         return np.unique(np.concatenate(rows))
 
-    def announce(self, pool: Pool) -> None:
-        if self.power:
-            estimate.announce(pool, self.settings)
+    def announce(self, pool: Pool, cache: Cache | None = None) -> None:
+        if self.power and not (cache and cache.holds(self._density_key(pool))):
+            estimate.announce_density(pool, self.settings)
+        if self.strategy.spreads:
+            announce_comparing(
+                len(self.situation.labelled), len(self._avoided), pool, self.settings
+            )
 
     def warn_if_estimated(self) -> None:
         if self.estimated:
@@ -102,8 +106,7 @@ class Plan:
         )
 
     def rater_for(self, pool: Pool, cache: Cache | None = None) -> Rater:
-        if not (cache and cache.holds(self._density_key(pool))):
-            self.announce(pool)
+        self.announce(pool, cache)
         rater = self.rater(pool.take(self.rows_needed), pool.moments)
         notes.info(self._description(pool.moments))
         if cache and rater.density:

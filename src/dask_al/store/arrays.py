@@ -1,5 +1,6 @@
 """The pool's Zarr arrays: creating them, adding rows, and reading ids and kept text."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
@@ -38,7 +39,12 @@ class _Store(LocalStore):
 
 
 def create_arrays(folder: Folder, layout: Layout) -> None:
-    attributes = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
+    attributes = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "identity": uuid.uuid4().hex,
+    }
     group = zarr.create_group(_Store(folder.path), attributes=attributes)
     for name in ("log", "derived"):  # as groups, Zarr and xarray pass over them without a warning
         group.create_group(name)
@@ -91,7 +97,8 @@ class RowWriter:
         end = self._next + sum(len(piece) for piece in self._waiting)
         while self._next < (stop := min(self._next // step * step + step, size)) <= end:
             values = np.concatenate(self._waiting) if len(self._waiting) > 1 else self._waiting[0]
-            self._array[self._next : stop] = values[: stop - self._next]
+            # Zarr writes text in memory order, whatever the array's strides say.
+            self._array[self._next : stop] = np.ascontiguousarray(values[: stop - self._next])
             self._next, self._waiting = stop, [values[stop - self._next :]]
 
     def undo(self) -> None:

@@ -1,7 +1,5 @@
 """Writes scores and predictions as they arrive, to CSV, Parquet or a data frame."""
 
-import csv
-import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
@@ -16,7 +14,7 @@ import pyarrow.parquet
 from dask_al.core.arrays import Ints
 from dask_al.core.errors import InputError
 from dask_al.store.folder import PathLike, draft_of, local_path
-from dask_al.store.formulas import FORMULA, escaped
+from dask_al.store.formulas import FORMULA, csv_line
 
 Destination = PathLike | BinaryIO | None
 
@@ -64,11 +62,8 @@ def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
 
 
 def _write_csv(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:
-    first, header = next(tables), io.StringIO()
-    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(
-        map(escaped, first.column_names)
-    )
-    file.write(header.getvalue().encode())
+    first = next(tables)
+    file.write(csv_line(first.column_names, separator).encode())
     for table in chain([first], tables):
         quoting = "none"  # Arrow's other styles quote every piece of text
         for index, column in enumerate(table.columns):

@@ -1,11 +1,9 @@
 """The sheet that an ask hands to a person."""
 
-import csv
-import io
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from dask_al.store.formulas import escaped
+from dask_al.store.formulas import csv_line
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,12 +27,9 @@ class Sheet:
         return len(self.ids)
 
     def to_csv(self) -> str:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow([*SHEET_COLUMNS, *map(escaped, self.kept)])
-        for row_id, score, *kept in zip(self.ids, self.scores, *self.kept.values(), strict=True):
-            writer.writerow([escaped(row_id), f"{score:.9g}", "", *map(escaped, kept)])
-        return text.getvalue()
+        scores = (f"{score:.9g}" for score in self.scores)
+        rows = zip(self.ids, scores, [""] * len(self), *self.kept.values(), strict=True)
+        return "".join(map(csv_line, [(*SHEET_COLUMNS, *self.kept), *rows]))
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd

@@ -40,14 +40,13 @@ class State:
         self.costs: Costs | None = None
         self.marks: dict[int, Mark] = {}  # by row; unlabelled rows have none
         self._entries = 0
-
-    @classmethod
-    def open(cls, folder: Folder) -> "State":
-        return cls(folder).refreshed()
+        self._identity = _pool_identity(folder)
+        self.refreshed()
 
     def refreshed(self) -> "State":
         """Catch up with what other processes have logged."""
-        _require_pool(self.folder)
+        if _pool_identity(self.folder) != self._identity:
+            raise InputError(f"The pool at {self.folder.path} was replaced. Open it again.")
         for changes in log.entries(self.folder, self._entries):
             for change in changes:
                 self._apply(change)
@@ -123,7 +122,8 @@ def require_room_for(labels: int) -> None:
         raise InputError(f"A pool holds at most {MOST_LABELS:,} labels.")
 
 
-def _require_pool(folder: Folder) -> None:
+def _pool_identity(folder: Folder) -> str:
+    """Tells a pool from another that was made under its name. Raises if there is no pool."""
     if not folder.path.exists():
         raise InputError(f"There is no pool at {folder.path}. Make one with `dask-al ingest`.")
     try:
@@ -140,3 +140,4 @@ def _require_pool(folder: Folder) -> None:
             f"{folder.path} has format version {version}, and this dask-al reads up to version "
             f"{FORMAT_VERSION}. Upgrade dask-al."
         )
+    return str(attributes.get("identity"))

@@ -1,5 +1,6 @@
 """Reads a table by a layout: columns by name, checked and turned into features."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -60,6 +61,7 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
     used = [*numeric.values(), *textual.values()]
     unused = [name for name in table.unnamed if name not in used and name not in layout.ignored]
     numbers = NumberReader(dialect.decimal, _REMEDY)
+    batch = None
     for batch in table.batches(list(dict.fromkeys(used + unused))):
         for name in unused:
             _refuse(
@@ -78,6 +80,10 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
             batch, {name: numbers.read(batch, found) for name, found in numeric.items()}, texts
         )
     numbers.finish()
+    if batch is not None and table.columns[0] in textual.values():
+        last = batch.text(table.columns[0])[-1].as_py()
+        if re.fullmatch(r"(grand )?(total|sum)s?:?", last, re.IGNORECASE):
+            raise batch.error(len(batch) - 1, "this looks like a row of totals. Delete it.")
 
 
 def warn_of_new_levels(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows]:

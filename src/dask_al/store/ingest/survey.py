@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from dask_al.core.classes import Speller
+from dask_al.core.classes import Speller, loose
 from dask_al.core.errors import InputError, listed
 from dask_al.core.moments import Moments, require_width
 from dask_al.core.pool import default_chunk_rows
@@ -106,6 +106,13 @@ class Survey:
             raise InputError(f"The column {column.name!r} is empty. Leave it out with --ignore.")
         if len(levels) > max(self.end / 2, 2) and not column.declared:
             raise _no_category(column.name, levels, "values that hardly repeat")
+        spellings: dict[str, str] = {}
+        for level in sorted(levels):
+            if spellings.setdefault(loose(level), level) != level and not column.declared:
+                raise InputError(
+                    f"The column {column.name!r} holds both {spellings[loose(level)]!r} and "
+                    f"{level!r}. Spell them one way, or keep them apart with --category."
+                )
         return replace(column, levels=sorted(levels))
 
 
