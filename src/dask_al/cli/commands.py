@@ -102,8 +102,11 @@ def label(pool: str, file: str, **options: Any) -> None:
     """Store the answers in a sheet, or any file with id and label."""
     project = dask_al.open_pool(pool)
     new, status = project.label(file, **options), project.status()
-    totals = f"{status['labelled']:,} labelled ({classes_in_words(status)}), {status['pending']:,} pending"
-    click.echo(f"Stored {counted(new, 'new label')}. Now {totals}.", err=True)
+    click.echo(
+        f"Stored {counted(new, 'new label')}. Now {status['labelled']:,} labelled "
+        f"({classes_in_words(status)}) and {status['pending']:,} pending.",
+        err=True,
+    )
 
 
 @group.command()

@@ -12,6 +12,7 @@ from dask_al.core.settings import whole_number
 
 _CONNECT_SECONDS = 15
 _MOST_WORKERS = 1024
+_TRIM_THRESHOLD = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
 
 
 @contextmanager
@@ -37,6 +38,8 @@ def use_cluster(cluster: str | None = None, workers: int | None = None) -> Itera
 def _start_local(stack: ExitStack, workers: int) -> None:
     from distributed import Client, LocalCluster
 
+    # Dask's default makes glibc hand back every temporary array, which nearly doubles an ask.
+    stack.enter_context(dask.config.set({_TRIM_THRESHOLD: None}))
     # Without the last two addresses, HTTP ports would listen on every interface.
     cluster = LocalCluster(
         n_workers=workers,
