@@ -9,9 +9,9 @@ RUNS = 20
 
 
 def main():
-    heading("Strategy", "Data", "Single", "Batches", "Top ten", "Random", "Batches ÷ single")
+    heading("Strategy", "Data", "Single", "Batches", "Top ten", "Random")
     for strategy in ("opal-centred", "opal", "cspal", "uncertainty"):
         table = {name: losses(strategy, name, RUNS) for name in SETS}
         table["**mean**"] = np.mean(list(table.values()), axis=0)
         for name, row in table.items():
-            line(f"`{strategy}`", name, *(f"{value:.2f}" for value in (*row, row[1] / row[0])))
+            line(f"`{strategy}`", name, *(f"{value:.3f}" for value in row))

@@ -32,6 +32,8 @@ def test_held_chunks_outlive_a_worker_and_follow_an_append(pool, frame, tmp_path
     first = pool.ask(3, dry_run=True)
     client.restart_workers(list(client.nthreads())[:1])
     assert pool.ask(3, dry_run=True) == first
+    client.restart()
+    assert pool.ask(3, dry_run=True) == first
     dask_al.ingest(frame.assign(id="new" + frame["id"]), tmp_path / "pool", append=True)
     assert len(set(pool.ask(999).ids)) == 240
 

@@ -35,7 +35,7 @@ CONTAINERS = {
     "dask": lambda _: da.from_array(ROWS, ((1, 0, 299, 300), 100)),
     "xarray": as_xarray_on_disk,
     "xarray over dask": lambda _: xr.DataArray(ROWS).chunk(dim_0=250),
-    "frame": lambda _: pd.DataFrame(ROWS.astype(np.float32)),
+    "frame": lambda _: pd.DataFrame(ROWS.astype(np.float32)).astype("Float32"),
 }
 
 
@@ -57,6 +57,15 @@ def test_a_dask_array_is_scored_lazily(monkeypatch, quick_work):
         scores = dask_al.score(da.from_array(ROWS, (250, -1)), Y)
     assert scores.chunks == ((250, 250, 100),)
     np.testing.assert_array_equal(scores.compute(), dask_al.score(ROWS, Y))
+
+
+def test_workers_find_a_zarr_array_or_say_that_they_cannot(tmp_path, client, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X = zarr.create_array("x.zarr", data=ROWS, chunks=(200, 384))
+    assert dask_al.select(X, Y, 3).tolist() == dask_al.select(ROWS, Y, 3).tolist()
+    (tmp_path / "x.zarr").rename(tmp_path / "moved.zarr")
+    with pytest.raises(InputError, match="cannot find the Zarr array"):
+        dask_al.select(X, Y)
 
 
 def test_an_xarray_keeps_its_row_coordinate():
@@ -85,6 +94,8 @@ def test_ways_of_giving_labels_and_costs_agree():
     for y, costs in [
         (dict(enumerate(POSITIVE[:12])), {"tau": 0.1}),
         (np.ma.array(POSITIVE.astype(int), mask=np.isnan(Y)), {"tau": 0.1}),
+        ({**dict(enumerate(POSITIVE[:12])), 20: pd.NA}, {"tau": 0.1, "positive": 1}),
+        (names, {"tau": 0.1, "positive": "Fraud"}),
         (da.from_array(Y, 100), {"tau": 0.9, "positive": 0}),
         ([name or np.nan for name in names], {"tau": 0.1, "positive": "fraud"}),
         (np.array([name or "" for name in names]), {"tau": 0.1, "positive": "fraud"}),
@@ -103,7 +114,10 @@ def test_ways_of_giving_labels_and_costs_agree():
         ({"y": {3: 1}}, "A row in y"),
         ({"y": [0, 1, -1]}, "Mark .*NaN|mark .*NaN"),
         ({"y": ["a", "b", None], "tau": 0.1}, "Which of 'a', 'b' is the positive class"),
-        ({"y": ["a", "b", None], "tau": 0.1, "positive": "c"}, "y holds 'b'"),
+        ({"y": ["a", "b", None], "tau": 0.1, "positive": "c"}, "'c' is not among 'a', 'b'"),
+        ({"positive": 1}, "`tau` with `positive`"),
+        ({"X": da.ma.masked_equal(da.eye(3), 1)}, "Row 0, feature 0 is nan"),
+        ({"X": np.ma.masked_equal(np.eye(3, dtype=int), 1)}, "Row 0, feature 0 is nan"),
         ({"costs": [[0, 1], [9, 0]]}, "by class name"),
         ({"tau": 1.5}, "tau must be a number from 0 to 1"),
         ({"stratgy": "opal"}, "Unknown setting 'stratgy'"),

@@ -60,6 +60,8 @@ def test_a_skip_trains_nothing_and_can_be_undone(pool, tmp_path):
     assert pool.ask().ids == [best]
     with pytest.raises(InputError, match="'r0' is labelled"):
         pool.skip("r0")
+    assert pool.release("r0", correct=True) == 1
+    assert counts(pool) == [1, 1, 0]
 
 
 def test_a_correction_must_be_explicit_and_keeps_the_history(pool, tmp_path):
@@ -276,6 +278,26 @@ def test_an_ask_reads_the_pool_once_and_reuses_what_it_derived(pool, tmp_path, m
     assert pool.ask(30, dry_run=True) == expected
     shutil.rmtree(tmp_path / "pool" / "derived")
     assert pool.ask(30, dry_run=True) == expected
+
+
+def test_typed_columns_read_as_their_csv_does(tmp_path):
+    table = pd.DataFrame(
+        {
+            "key": 12_345_678_901.0 + np.arange(6),
+            "flag": [True, False] * 3,
+            "code": pd.Categorical([10, 20, 30] * 2),
+            "y": [True, False, None, pd.NA, "", np.nan],
+            "mixed": [1, "x"] * 3,
+        }
+    )
+    pool = dask_al.ingest(table, tmp_path / "p", id="key", label="y", ignore="mixed")
+    pool.set_costs(positive=True, negative=False, tau=0.1)
+    assert pool.label(pd.Series({12_345_678_903: True})) == 1
+    assert (pool.status()["features"], pool.status()["classes"]) == (5, {"False": 1, "True": 2})
+    saved = write(tmp_path / "t.csv", table.astype({"key": int}).to_csv(index=False).upper())
+    pd.testing.assert_frame_equal(pool.predict(saved, bandwidth=1), pool.predict(bandwidth=1))
+    with pytest.raises(InputError, match="would replace their source"):
+        pool.predict(saved, out=saved)
 
 
 def test_a_failed_export_leaves_the_old_file(pool, tmp_path):

@@ -120,6 +120,10 @@ def test_codes_can_be_declared_a_category(tmp_path):
         ("x,y\n,\n", {}, "has no rows"),
         ("74,85\n1,2\n3,4\n", {}, "line 1: this looks like data"),
         ("5.1,setosa\n4.9,setosa\n", {}, "line 1: this looks like data"),
+        ("1,2,3,x\n2,3,4,y\n", {}, "line 1: this looks like data"),
+        ("x,u\ny,v\nx,v\ny,u\n", {}, "line 1: this looks like data"),
+        ("x,d\n" + "1,01-Jan-2024\n" * 4, {}, "line 2: column 'd' holds '01-Jan-2024'"),
+        ("x,note\n" + "1,\n" * 9 + "1,a\n1,b\n1,c\n", {}, "hardly repeat"),
         ("x,x\n1,2\n", {}, "repeats 'x'"),
         ("x,y\n1,2\n\n3,inf\n", {}, "line 4: column 'y' is infinite"),
         ("x,y\n1,2\n3,1e999\n", {}, "line 3: column 'y' is infinite"),
@@ -193,3 +197,16 @@ def test_bad_arrays(array, message, tmp_path):
     np.save(tmp_path / "d.npy", array)
     with pytest.raises(dask_al.InputError, match=message):
         dask_al.ingest(tmp_path / "d.npy", tmp_path / "pool")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (np.ma.masked_equal([[1, 2], [-999, 3]], -999), "row 1 .* has no value"),
+        (pd.DataFrame({"wait": pd.to_timedelta([1, 2], "D")}), "'wait' holds times"),
+        (pd.DataFrame({"day": pd.to_datetime(["2024-01-31"])}), "'day' holds times"),
+    ],
+)
+def test_values_that_only_look_like_numbers(source, message, tmp_path):
+    with pytest.raises(dask_al.InputError, match=message):
+        dask_al.ingest(source, tmp_path / "pool")

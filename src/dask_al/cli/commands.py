@@ -90,7 +90,12 @@ def ask(
     project, settings = dask_al.open_pool(pool), settings_from(**flags)
     with dask_al.use_cluster(cluster, workers):
         sheet = project.ask(n, dry_run=dry_run, **settings)
-    click.echo(sheet.to_csv().encode(), nl=False)
+    try:
+        click.echo(sheet.to_csv().encode(), nl=False)
+    except OSError:
+        if not dry_run:
+            project.release(sheet.ids)  # nobody got the sheet
+        raise
 
 
 @group.command()
@@ -121,12 +126,14 @@ def skip(pool: str, ids: tuple[str, ...]) -> None:
 @click.argument("pool")
 @click.argument("ids", nargs=-1)
 @click.option("--pending", is_flag=True, help="Every pending row.")
-def release(pool: str, ids: tuple[str, ...], pending: bool) -> None:
+@click.option("--correct", is_flag=True, help="Also withdraw the labels of these rows.")
+def release(pool: str, ids: tuple[str, ...], pending: bool, correct: bool) -> None:
     """Let pending or skipped rows be asked for again."""
     if not ids and not pending:
         raise InputError("Name the ids to release, or pass --pending.")
     project = dask_al.open_pool(pool)
-    count = project.release([*ids, *(project.status()["pending_ids"] if pending else [])])
+    waiting = project.status()["pending_ids"] if pending else []
+    count = project.release([*ids, *waiting], correct=correct)
     click.echo(f"Released {counted(count, 'row')}.", err=True)
 
 

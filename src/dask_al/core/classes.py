@@ -12,15 +12,23 @@ from dask_al.core.errors import InputError, listed
 
 
 def as_text(value: object) -> str:
-    """A class or id given in Python. None and NaN become blank, and 1.0 becomes "1"."""
+    """A class or id given in Python. Any missing value becomes blank, and 1.0 becomes "1"."""
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     if isinstance(value, bytes):
         return value.decode()
-    return "" if value is None else str(value).strip()
+    missing = value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
+    return "" if missing else str(value).strip()
 
 
-def costs_from_mapping(costs: Mapping[Any, float]) -> Costs:
+def as_texts(values: object) -> list[str]:
+    """`as_text` of one value or of several."""
+    if isinstance(values, Iterable) and not isinstance(values, str | bytes):
+        return [as_text(value) for value in values]
+    return [as_text(values)]
+
+
+def costs_from_mapping(costs: Any) -> Costs:
     if not isinstance(costs, Mapping) or any(type(k) is not tuple or len(k) != 2 for k in costs):
         raise InputError("Give costs by class name, as {(truth, predicted): cost}.")
     return Costs.from_pairs({(as_text(t), as_text(p)): cost for (t, p), cost in costs.items()})

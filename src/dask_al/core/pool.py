@@ -105,8 +105,9 @@ def default_chunk_rows(size: int, width: int) -> int:
 
 
 def as_floats(values: NDArray[Any]) -> Floats:
-    """float32 where that loses nothing, else float64."""
-    return np.asarray(values, np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
+    """float32 where that loses nothing, else float64. A masked value becomes NaN."""
+    dtype = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
+    return np.ma.filled(values.astype(dtype, copy=False), np.nan)
 
 
 def checked_moments(block: Block) -> Moments:

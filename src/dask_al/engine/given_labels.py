@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dask_al.core.classes import as_text, costs_from_mapping
+from dask_al.core.classes import as_text, costs_from_mapping, loose
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.settings import whole_number
@@ -18,7 +18,7 @@ _USUAL_PAIRS = (("1", "0"), ("True", "False"))  # positive, negative
 def given_situation(y: Any, size: int, tau: float | None, positive: Any, costs: Any) -> Situation:
     labels = _labels(y, size)
     seen = sorted(set(labels.values()))
-    if costs is not None and (tau is not None or positive is not None):
+    if (costs is not None and tau is not None) or (positive is not None and tau is None):
         raise InputError("Give either `costs`, or `tau` with `positive`.")
     if costs is not None:
         declared = costs_from_mapping(costs)
@@ -60,8 +60,16 @@ def _two_classes(seen: list[str], positive: str) -> tuple[str, str]:
             "None."
         )
     if positive:
+        alike = {_as_digit(name): name for name in seen}
+        positive = positive if positive in seen else alike.get(_as_digit(positive), positive)
+        if len(seen) == 2 and positive not in seen:
+            raise InputError(f"The positive class {positive!r} is not among {listed(seen)}.")
         return positive, next((name for name in seen if name != positive), f"not {positive}")
     for pair in _USUAL_PAIRS:
         if set(seen) <= set(pair):
             return pair
     raise InputError(f"Which of {listed(seen)} is the positive class? Name it with positive=.")
+
+
+def _as_digit(name: str) -> str:
+    return {"true": "1", "false": "0"}.get(loose(name), loose(name))

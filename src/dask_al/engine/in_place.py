@@ -1,6 +1,5 @@
 """`dask_al.score` and `dask_al.select`: a user's own array, read where it lies and never stored."""
 
-import operator
 import sys
 from collections.abc import Mapping
 from functools import partial
@@ -68,7 +67,7 @@ def score(
     else:
         scores = np.concatenate(list(pool.stream(plan.rater_for(pool).scores, "Scoring")))
     plan.warn_if_estimated()
-    if not _is_xarray(X):
+    if not _is_a(X, "xarray", "DataArray"):
         return scores
     coordinates = {name: c for name, c in X.coords.items() if X.dims[1] not in c.dims}
     return type(X)(scores, coordinates, X.dims[:1], name="score")
@@ -90,17 +89,19 @@ def _scorer(plan: Plan, known: Block, moments: Moments) -> Column:
     return plan.rater(known, moments).scores
 
 
-def _is_xarray(X: Any) -> bool:
-    return "xarray" in sys.modules and isinstance(X, sys.modules["xarray"].DataArray)
+def _is_a(value: Any, module: str, kind: str) -> bool:
+    """`isinstance`, without importing a library that the caller does not use."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
 
 
 def _unwrapped(X: Any) -> Any:
-    if _is_xarray(X):
+    if _is_a(X, "xarray", "DataArray"):
         return X.data if X.chunks else X.variable  # a variable stays on disk until it is sliced
-    array = X if hasattr(X, "shape") and hasattr(X, "dtype") else np.asarray(X)
-    if np.ma.is_masked(array) or hasattr(array, "toarray"):
-        raise InputError("X must be a dense array with no missing values.")
-    return array
+    if _is_a(X, "pandas", "DataFrame") and all(dtype.kind in "fiub" for dtype in X.dtypes):
+        return X.to_numpy(np.float64, na_value=np.nan)
+    if hasattr(X, "toarray") or (is_dask_collection(X) and not hasattr(X, "chunks")):
+        raise InputError(f"X must be a dense array, not a {type(X).__name__}. Convert it first.")
+    return X if hasattr(X, "shape") and hasattr(X, "dtype") else np.asarray(X)
 
 
 def _pool_over(array: Any) -> DaskPool:
@@ -118,14 +119,17 @@ def _pool_over(array: Any) -> DaskPool:
         tasks = zip(bounds, array.to_delayed()[:, 0], strict=True)
         return DaskPool([Chunk(a, b, task) for (a, b), task in tasks if b > a], width)
     step = default_chunk_rows(size, width)
-    stored = getattr(array, "chunks", None)
-    if stored:  # Zarr or HDF5: tasks read whole chunks, by themselves
-        step = max(step // stored[0], 1) * stored[0]
-    chunks = []
-    for start in range(0, size, step):
-        rows = slice(start, min(start + step, size))
-        read = (
-            partial(operator.getitem, array, rows) if stored else partial(np.asarray, array[rows])
-        )
-        chunks.append(Chunk(rows.start, rows.stop, read))
-    return DaskPool(chunks, width)
+    if _is_a(array, "zarr", "Array"):
+        from dask_al.store.user_arrays import zarr_reader
+
+        read, stored = zarr_reader(array), array.chunks[0]
+        spans = _spans(size, max(step // stored, 1) * stored)
+        return DaskPool([Chunk(s.start, s.stop, partial(read, s)) for s in spans], width)
+    spans = _spans(size, step)
+    return DaskPool(
+        [Chunk(s.start, s.stop, partial(np.asanyarray, array[s])) for s in spans], width
+    )
+
+
+def _spans(size: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]

@@ -1,8 +1,10 @@
 """`dask_al.ingest`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from dask_al.core.classes import as_text, as_texts
 from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
 from dask_al.core.settings import require_one_of, whole_number
@@ -41,14 +43,17 @@ def ingest(
         require_one_of("scale", scale, SCALINGS)
     if chunk_rows is not None:
         chunk_rows = whole_number("The number of rows in a chunk", chunk_rows, 1, 2**40)
+    id, label = as_text(id) or None, as_text(label) or None
     folder, dialect = Folder.at(pool), Dialect(encoding, separator, decimal)
-    roles = Roles(id, label, _names(keep), _names(ignore), _names(category))
+    roles = Roles(id, label, as_texts(keep), as_texts(ignore), as_texts(category))
     if not append:
         write.require_vacant(folder)
     given = source if isinstance(source, list | tuple) else [source]
     if not given:
         raise InputError("Name at least one source.")
     sources = write.Sources([open_table(one, dialect) for one in given], dialect)
+    if id is None and any(table.has_own_index for table in sources.tables):
+        notes.warning("Ids will be row numbers from 0, and not the data frame's index.")
     if append:
         state = State(folder)
         for table in sources.tables if label else ():
@@ -62,16 +67,14 @@ def ingest(
     return Project(state)
 
 
-def _names(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
-
-
 def _describe(state: State) -> None:
     layout = state.layout
     notes.info(
         f"{state.folder.path} holds {counted(state.size, 'row')}, "
         f"{counted(len(layout.features), 'feature')} and {counted(len(state.labels), 'label')}."
     )
+    if by_class := Counter(state.labels.values()):
+        notes.info(f"Labels by class: {dict(by_class.most_common(20))}.")
     if numeric := [column.name for column in layout.columns if isinstance(column, Numeric)]:
         notes.info(f"Numbers (scale {layout.scaling}): {listed(numeric, 20)}.")
     for column in layout.columns:

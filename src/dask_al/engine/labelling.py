@@ -52,13 +52,17 @@ def label_marks(
     return {row: mark for row, mark in answered.items() if state.marks.get(row) != mark}
 
 
-def status_marks(state: State, rows: list[tuple[int, str]], status: Status) -> dict[int, Mark]:
+def status_marks(
+    state: State, rows: list[tuple[int, str]], status: Status, correct: bool
+) -> dict[int, Mark]:
     """Marks that skip or release these rows."""
     marks = {}
     for row, row_id in rows:
         before = state.marks.get(row, Mark(row_id, "unlabelled"))
-        if before.status == "labelled":
-            raise InputError(f"The id {row_id!r} is labelled, and labels are never dropped.")
+        if before.status == "labelled" and not correct:
+            raise InputError(
+                f"The id {row_id!r} is labelled. To withdraw its label, release it with --correct."
+            )
         if before.status != status:
             marks[row] = Mark(row_id, status)
     return marks

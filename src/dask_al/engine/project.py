@@ -1,5 +1,6 @@
 """An open pool: the object behind every command. Heavy imports wait until they are needed."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -7,13 +8,13 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from dask_al.core.classes import as_text, costs_from_mapping
+from dask_al.core.classes import as_text, as_texts, costs_from_mapping
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.engine import labelling
-from dask_al.store.folder import Folder, PathLike
+from dask_al.store.folder import Folder, PathLike, local_path
 from dask_al.store.ids import Ids
 from dask_al.store.log import Change
 from dask_al.store.sheet import Sheet
@@ -81,7 +82,7 @@ class Project:
             raise InputError("Give either a cost file, or all of --positive, --negative and --tau.")
         if tau is not None:
             new = Costs.from_tau(as_text(positive), as_text(negative), tau)
-        elif isinstance(costs, Mapping):
+        elif not isinstance(costs, str | os.PathLike) and not hasattr(costs, "columns"):
             new = costs_from_mapping(costs)
         else:
             from dask_al.store.answers import read_costs
@@ -93,7 +94,8 @@ class Project:
             if left_out := sorted(set(self._state.labels.values()) - set(new.classes)):
                 raise InputError(
                     f"Some rows are labelled {listed(left_out)}, but the costs name only "
-                    f"{listed(new.classes)}. Add the class, or correct those labels."
+                    f"{listed(new.classes)}. Add the class, or withdraw those labels with "
+                    "`dask-al release --correct`."
                 )
             old = self._state.costs
             return [] if old and old.pairs() == new.pairs() else [costs_change(new)]
@@ -132,10 +134,14 @@ class Project:
     ) -> int:
         """Store all the answers or none, and return how many were new.
 
-        `answers` is {id: class}, or a file or data frame with `id` and `label`. Blank labels are
-        passed over. Changing a stored label needs `correct=True`.
+        `answers` is {id: class} or a series, or a file or data frame with `id` and `label`.
+        Blank labels are passed over. Changing a stored label needs `correct=True`.
         """
-        if isinstance(answers, Mapping):
+        if isinstance(answers, list | tuple):
+            raise InputError(
+                "Give answers as {id: class}, or as a file or frame with id and label."
+            )
+        if hasattr(answers, "items") and not hasattr(answers, "columns"):
             filled = [(as_text(i), as_text(c)) for i, c in answers.items() if as_text(c)]
             ids, labels = [pair[0] for pair in filled], [pair[1] for pair in filled]
             place: Callable[[int], str] = "Answer {} (counting from 0)".format
@@ -151,11 +157,14 @@ class Project:
 
     def skip(self, ids: Iterable[Any]) -> int:
         """Never ask for these rows again, and learn nothing from them. Returns how many changed."""
-        return self._set_status(ids, "skipped")
+        return self._set_status(ids, "skipped", correct=False)
 
-    def release(self, ids: Iterable[Any]) -> int:
-        """Let pending or skipped rows be asked for again. Returns how many changed."""
-        return self._set_status(ids, "unlabelled")
+    def release(self, ids: Iterable[Any], *, correct: bool = False) -> int:
+        """Let rows be asked for again, and return how many changed.
+
+        Withdrawing a label needs `correct=True`.
+        """
+        return self._set_status(ids, "unlabelled", correct)
 
     def score(self, out: PathLike | BinaryIO | None = None, **settings: Any) -> Any:
         """`id` and `score` of each row that could be asked for: to `out`, or as a data frame."""
@@ -180,14 +189,18 @@ class Project:
         from dask_al.store.export import export
         from dask_al.store.tables import Dialect
 
+        if _same_file(source, out):
+            raise InputError(
+                f"The predictions would replace their source, {out}. Name another file."
+            )
         state, dialect = self._state.refreshed(), Dialect(encoding, separator, decimal)
         chosen = Settings.of(settings)
         return export(predictions(state, self._pool, self._situation, chosen, source, dialect), out)
 
-    def _set_status(self, ids: Iterable[Any], status: Status) -> int:
-        texts = [ids] if isinstance(ids, str) else [as_text(value) for value in ids]
+    def _set_status(self, ids: Iterable[Any], status: Status, correct: bool) -> int:
+        texts = as_texts(ids)
         rows = labelling.resolve(self._state.refreshed(), texts, None)
-        return self._mark(lambda: labelling.status_marks(self._state, rows, status))
+        return self._mark(lambda: labelling.status_marks(self._state, rows, status, correct))
 
     def _mark(self, decide: Callable[[], dict[int, Mark]]) -> int:
         stored = self._state.commit(lambda: marks_changes(decide()))
@@ -210,3 +223,8 @@ class Project:
             np.array(state.rows_that_are(s), np.int64) for s in ("pending", "skipped")
         )
         return replace(Situation.of(state.labels, state.costs), pending=pending, skipped=skipped)
+
+
+def _same_file(one: Any, other: Any) -> bool:
+    paths = [local_path(path) for path in (one, other) if isinstance(path, str | os.PathLike)]
+    return len(paths) == 2 and all(path.exists() for path in paths) and paths[0].samefile(paths[1])

@@ -26,7 +26,7 @@ class StoredPool(DaskPool):
         super().__init__([Chunk(*pair, partial(read, *pair)) for pair in bounds], width)
         self.moments = state.moments
         self.derived = Derived(state.folder, state.data_version, len(bounds), width)
-        self._resident: tuple[Any, list[Run]] = (None, [])
+        self._resident: tuple[Any, list[Any], list[Run]] = (None, [], [])
 
     def take(self, rows: Ints) -> Block:
         return self.derived.take(rows, super().take)
@@ -37,15 +37,17 @@ class StoredPool(DaskPool):
 
     def _whole_pool(self) -> list[Run]:
         client = scheduling.active_client()
-        if client is not None and client is self._resident[0]:
-            return self._resident[1]
+        holder, futures, runs = self._resident
+        # Restarting the whole cluster cancels the tasks too.
+        if client is not None and client is holder and not any(f.cancelled() for f in futures):
+            return runs
         runs = super()._whole_pool()
         room = _SHARE_OF_WORKER_MEMORY * scheduling.worker_memory(client) if client else 0
         if 4 * self.size * self.width <= room:
             # Loaded by tasks, not scattered, so that Dask reads them again if a worker dies.
-            held = client.persist([delayed(_read_chunks)(run.sources) for run in runs])
-            runs = [Run(run.chunks, sources) for run, sources in zip(runs, held, strict=True)]
-            self._resident = (client, runs)
+            futures = client.compute([delayed(_read_chunks)(run.sources) for run in runs])
+            runs = [Run(run.chunks, future) for run, future in zip(runs, futures, strict=True)]
+            self._resident = (client, futures, runs)
         return runs
 
 

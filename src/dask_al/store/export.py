@@ -1,5 +1,6 @@
 """Writes scores and predictions as they arrive, to CSV, Parquet or a data frame."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
@@ -34,6 +35,8 @@ def export(pieces: Iterable[Mapping[str, Any]], out: Destination) -> Any:
     tables = (pa.table(piece) for piece in pieces)
     if out is None:
         return pa.concat_tables(tables).to_pandas()
+    if isinstance(out, io.TextIOBase):
+        raise InputError("Give a path, or a file that is open in binary mode.")
     if not isinstance(out, str | os.PathLike):
         return _write_csv(tables, out, ",")
     path = local_path(out)
@@ -44,6 +47,8 @@ def export(pieces: Iterable[Mapping[str, Any]], out: Destination) -> Any:
         )
     if not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
     with draft_of(path) as draft:
         with draft.open("wb") as file:
             if suffix == ".parquet":

@@ -37,12 +37,14 @@ def draft_layout(table: Table, roles: Roles, scaling: str) -> Layout:
     if clashing := [name for name in kept if name.casefold() in SHEET_COLUMNS]:
         raise InputError(f"The sheet has its own column {clashing[0]!r}. Rename yours to keep it.")
     names = [name for name in table.columns if name not in others]
+    require_width(len(names))
     first = next(table.batches(names), None)
     if first is None:
         raise InputError(f"{table.name} has no rows.")
     # Unnamed columns are left out here, and checked to be empty as they are read.
     names = [name for name in names if name not in table.unnamed or name in categories]
     require_width(len(names))
+    categories += [name for name in names if first.is_categorical(name)]
     for name in names:
         if name.casefold() in ("id", "label"):
             notes.warning(f"The column {name!r} becomes a feature. Did you mean --{name.lower()}?")

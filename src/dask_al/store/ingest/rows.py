@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dask_al.core.arrays import Floats
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.classes import loose
 from dask_al.core.moments import first_unusable
 from dask_al.core.progress import notes
 from dask_al.store.layout import Category, Layout, Numeric
@@ -16,7 +17,10 @@ from dask_al.store.tables import Dialect, Table
 from dask_al.store.tables.numbers import NumberReader
 from dask_al.store.tables.table import Batch
 
-_REMEDY = " If the column holds no numbers, name it with --id, --keep, --ignore or --category."
+_REMEDY = (
+    " If the column holds no numbers, name it with --id, --keep, --ignore or --category. If it "
+    "holds several, name the --separator."
+)
 
 
 @dataclass(frozen=True)
@@ -42,10 +46,8 @@ class Rows:
                     )
                 columns.append(scaled)
             else:
-                levels = pc.index_in(self.texts[column.name], pa.array(column.levels))
-                columns.extend(
-                    np.arange(len(column.levels))[:, None] == levels.fill_null(-1).to_numpy()
-                )
+                levels = _levels(self.texts[column.name], column)
+                columns.extend(np.arange(len(column.levels))[:, None] == levels)
         return np.ascontiguousarray(np.array(columns, np.float32).T)
 
 
@@ -88,10 +90,10 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
 
 def warn_of_new_levels(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows]:
     """Passes the batches on, with one warning for each column that has a value the pool lacks."""
-    watched = {c.name: pa.array(c.levels) for c in layout.columns if isinstance(c, Category)}
+    watched = {c.name: c for c in layout.columns if isinstance(c, Category)}
     for rows in batches:
         for name in list(watched):
-            new = rows.texts[name].filter(pc.invert(pc.is_in(rows.texts[name], watched[name])))
+            new = rows.texts[name].filter(_levels(rows.texts[name], watched[name]) < 0)
             if len(new):
                 notes.warning(
                     f"The column {name!r} has values that the pool's first rows lacked, such as "
@@ -99,6 +101,16 @@ def warn_of_new_levels(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows
                 )
                 del watched[name]
         yield rows
+
+
+def _levels(text: pa.Array, column: Category) -> Ints:
+    """Each cell's position among the levels, or -1. Another spelling of a level is that level."""
+    exact = {level: index for index, level in enumerate(column.levels)}
+    alike = {loose(level): index for level, index in exact.items()}
+    cells = text.dictionary_encode()
+    found = [exact.get(cell, alike.get(loose(cell), -1)) for cell in cells.dictionary.to_pylist()]
+    positions: Ints = np.array(found)[cells.indices.to_numpy()]
+    return positions
 
 
 def _refuse(batch: Batch, faulty: pa.Array, problem: str) -> None:

@@ -1,5 +1,6 @@
 """The first pass: counts the rows, measures the columns and collects the first labels."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,7 @@ class Survey:
         self.end = first_row
         self.marks: dict[int, Mark] = {}
         self._layout, self._speller = layout, speller
+        self._filled: Counter[str] = Counter()
         self._moments: Moments | None = None
         self._levels: dict[str, set[str]] = {
             column.name: set() for column in layout.columns if isinstance(column, Category)
@@ -71,6 +73,7 @@ class Survey:
                 f"column {column.name!r} holds {text[index].as_py()!r} after only text or blanks. "
                 "Mend it, or name the column with --category, --keep or --ignore.",
             )
+        self._filled[column.name] += pc.sum(pc.not_equal(text, "")).as_py()
         levels.update(text.unique().to_pylist())
         if len(levels) > (MOST_DECLARED_LEVELS if column.declared else MOST_LEVELS):
             raise _no_category(column.name, levels, f"{len(levels):,} or more different values")
@@ -104,7 +107,7 @@ class Survey:
         levels = self._levels[column.name]
         if levels == {""}:
             raise InputError(f"The column {column.name!r} is empty. Leave it out with --ignore.")
-        if len(levels) > max(self.end / 2, 2) and not column.declared:
+        if len(levels - {""}) > max(self._filled[column.name] / 2, 2) and not column.declared:
             raise _no_category(column.name, levels, "values that hardly repeat")
         spellings: dict[str, str] = {}
         for level in sorted(levels):

@@ -45,7 +45,8 @@ class Sources:
 def require_vacant(folder: Folder) -> None:
     if folder.path.exists() and not (folder.path.is_dir() and not any(folder.path.iterdir())):
         raise InputError(
-            f"{folder.path} already exists. Choose another name, or add rows with --append."
+            f"{folder.path} already exists. The last argument names the pool: choose a new name, "
+            "or add rows to a pool with --append."
         )
 
 

@@ -22,6 +22,8 @@ def open_table(source: Any, dialect: Dialect, expected: tuple[str, ...] = ()) ->
     suffix = path.suffix.lower()
     if not path.exists():
         raise InputError(f"The file {path} does not exist.")
+    if path.is_dir() and any(path.glob("*.parquet")):
+        raise InputError(f"{path} is a folder. Name its files, as in {path}/*.parquet.")
     if path.is_dir():
         return ArrayTable.from_zarr(path)
     if not path.is_file():

@@ -50,6 +50,7 @@ class DelimitedTable(Table):
                     # Arrow lets an unclosed quote swallow the rows after it.
                     self._require_well_formed(strict=True)
                     self._quotes_checked = True
+                    notes.info(f"{self.name}: some quoted cells span several lines.")
                 records = np.arange(start, start + len(data))
                 start += len(data)
                 filled = _filled_rows(data)

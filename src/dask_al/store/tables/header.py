@@ -50,7 +50,7 @@ def find_header(name: str, head: str, separator: str | None, expected: tuple[str
     lines = readings[best]
     fullest = max(line.filled for line in lines)
     index = next(i for i, line in enumerate(lines) if not _is_title(line, lines, fullest))
-    _require_names(name, lines[index])
+    _require_names(name, lines[index], lines[index + 1 :])
     return Header.at(index, lines, best, head)
 
 
@@ -83,14 +83,19 @@ def _is_title(line: Line, lines: list[Line], fullest: int) -> bool:
     return len(line.cells) < _usual_width(lines) or not line.cells[-1]
 
 
-def _require_names(name: str, line: Line) -> None:
-    """A first row of data must not be taken for the header. Names that count up may be one."""
+def _require_names(name: str, line: Line, below: list[Line]) -> None:
+    """A first row of data must not be taken for the header. Column numbers or years may be one."""
     numbers = [cell for cell in line.cells if _NUMBER.fullmatch(cell)]
     first = int(numbers[0]) if numbers and numbers[0].isdecimal() else 0
     counting = numbers == [str(first + step) for step in range(len(numbers))]
-    plausible = len(numbers) > 2 or (first == 0 and len(numbers) == line.filled > 1)
-    if numbers and not (counting and plausible):
+    plausible = len(numbers) > 1 and (first == 0 or (first > 1900 and len(numbers) > 2))
+    values = {pair for other in below for pair in enumerate(other.cells)}
+    all_text = not any(_NUMBER.fullmatch(cell) for _, cell in values)
+    if (numbers and not (counting and plausible)) or (
+        all_text and values >= set(enumerate(line.cells))
+    ):
         raise InputError(
             f"{name}, line {line.number}: this looks like data, not a header "
-            f"({listed(line.cells, 5)}). Put a line of column names that are not numbers above it."
+            f"({listed(line.cells, 5)}). Put a line of column names that are not numbers above it, "
+            "or name the --separator."
         )

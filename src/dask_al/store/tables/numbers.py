@@ -8,8 +8,8 @@ from dask_al.core.arrays import Floats
 from dask_al.core.moments import LARGEST_VALUE, first_unusable
 from dask_al.store.tables.table import Batch
 
-# Digits and signs with no word, as in 12 %, $3 or 2024-01-31: meant as a quantity, not a category.
-_QUANTITY = r"(?i)^[^\pL]*\d[^\pL]*$|^[+-]?[\d.,]+e[+-]?\d+$|^[+-]?inf(inity)?$"
+# A digit before any letter, as in 5 kg, $3 or 01-Jan-2024: meant as a quantity, not a category.
+_QUANTITY = r"(?i)^[^\pL]*\d|^[+-]?inf(inity)?$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -36,6 +36,10 @@ class NumberReader:
 
     def read(self, batch: Batch, name: str) -> Floats:
         column = batch.data.column(name)
+        if pa.types.is_temporal(column.type):
+            raise batch.error(
+                0, f"column {name!r} holds times. Convert it to numbers.{self._remedy}"
+            )
         if not _is_number_type(column.type):
             column = self._parsed(batch, name)
         values: Floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError, listed
 from dask_al.core.settings import require_one_of
 
@@ -50,12 +51,15 @@ class Batch:
         """A column as text without surrounding spaces. A missing value is blank."""
         column = self.data.column(name)
         try:
-            return pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+            return pc.utf8_trim_whitespace(_as_text(column)).fill_null("")
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             raise InputError(
                 f"{self.table.name}: cannot read column {name!r}, of type {column.type}. Convert "
                 "it, or leave it out with --ignore."
             ) from None
+
+    def is_categorical(self, name: str) -> bool:
+        return bool(pa.types.is_dictionary(self.data.column(name).type))
 
     def place(self, index: int) -> str:
         return self.table.place(int(self.records[index]))
@@ -64,7 +68,20 @@ class Batch:
         return InputError(f"{self.place(index)}: {problem}")
 
 
+def _as_text(column: pa.Array) -> pa.Array:
+    """Spelt as Python spells it, and as pandas writes it to CSV."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_floating(column.type):
+        return pa.array(map(as_text, column.to_numpy(zero_copy_only=False)), pa.string())
+    return column.cast(pa.string())
+
+
 class Table(ABC):
+    has_own_index = False
+
     def __init__(self, name: str, header: list[str]) -> None:
         """Columns with no name are called by their position, as in `column 1`."""
         self.name = name
@@ -93,5 +110,6 @@ class Table(ABC):
         if found is None:
             raise InputError(
                 f"{self.name} has no column {name!r}. Its columns are {listed(self.columns)}."
+                + " For its index, call reset_index() first." * self.has_own_index
             )
         return found

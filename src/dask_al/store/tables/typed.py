@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet
 import zarr
 
+from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError
 from dask_al.core.moments import require_width
+from dask_al.core.pool import as_floats
 from dask_al.store.tables.table import Batch, Table
 
 _BATCH_BYTES = 8 * 2**20
@@ -35,12 +37,30 @@ class ParquetTable(Table):
 
 class FrameTable(Table):
     def __init__(self, frame: Any) -> None:
+        import pandas as pd
+
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError("Of all frames, only pandas' are read. Save this one as Parquet.")
         super().__init__("The data frame", [str(name) for name in frame.columns])
-        with _reading("The data frame", "a table"):
-            self._data = pa.Table.from_pandas(frame, preserve_index=False)
+        self._frame = frame.set_axis(self.columns, axis="columns")
+        self.has_own_index = not frame.index.equals(pd.RangeIndex(len(frame)))
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
-        return _numbered(self, self._data.to_batches(_batch_rows(self)))
+        rows = _batch_rows(self)
+        for start in range(0, len(self._frame), rows):
+            some = self._frame.iloc[start : start + rows]
+            with _reading(self.name, "a table"):
+                data = pa.table({name: _arrow(some[name]) for name in columns})
+            yield Batch(
+                self, data.combine_chunks().to_batches()[0], range(start, start + len(some))
+            )
+
+
+def _arrow(series: Any) -> pa.Array:
+    """A column of mixed Python objects is read as text, like a column of a CSV file."""
+    if series.dtype == object:
+        return pa.array(map(as_text, series), pa.string())
+    return pa.array(series)
 
 
 class ArrayTable(Table):
@@ -53,6 +73,10 @@ class ArrayTable(Table):
         if len(shape) != 2 or dtype.kind not in "fiub":
             raise InputError(
                 f"{name} must hold numbers as rows by features, not {dtype} of shape {shape}."
+            )
+        if np.isnan(shape).any():
+            raise InputError(
+                f"{name} has chunks of unknown size. Call compute_chunk_sizes() first."
             )
         require_width(shape[1])
         super().__init__(name, [f"x{index}" for index in range(shape[1])])
@@ -82,9 +106,9 @@ class ArrayTable(Table):
         array, rows = self._array(), _batch_rows(self)
         step = max(array.chunks[0], rows) if isinstance(array, zarr.Array) else rows
         for start in range(0, array.shape[0], step):
-            stored = np.asarray(self._array()[start : start + step])
+            stored = np.asanyarray(self._array()[start : start + step])
             for first in range(0, len(stored), rows):
-                columns = stored[first : first + rows].T.astype(np.float64, order="C")
+                columns = as_floats(stored[first : first + rows]).T.astype(np.float64, order="C")
                 yield pa.record_batch(list(columns), self.columns)
 
 
