@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
-from dask_al.core.moments import LARGEST_VALUE, Moments, first_unusable
+from dask_al.core.moments import LARGEST_VALUE, Moments, first_unusable, require_width
 
 T = TypeVar("T")
 
@@ -102,6 +102,17 @@ def default_chunk_rows(size: int, width: int) -> int:
     """A power of two: at most 8 MiB, and small enough that a mid-sized pool fills several cores."""
     by_bytes = min(_CHUNK_BYTES // (4 * width), 2**17)
     return 1 << (min(by_bytes, max(size // 16, 4096)).bit_length() - 1)
+
+
+def require_matrix(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    """A user's array must be numbers as rows by features, of a known size."""
+    if len(shape) != 2 or dtype.kind not in "fiub":
+        raise InputError(
+            f"{name} must hold numbers as rows by features, not {dtype} of shape {shape}."
+        )
+    if np.isnan(shape).any():
+        raise InputError(f"{name} has chunks of unknown size. Call compute_chunk_sizes() first.")
+    require_width(shape[1])
 
 
 def as_floats(values: NDArray[Any]) -> Floats:

@@ -45,8 +45,7 @@ class Race:
         self._ladder = Ladder(
             pool.size, pool.width, neighbourhood, settings.confidence, digest(salt, "race")
         )
-        self._size, self._salt, self._tolerance = pool.size, salt, settings.tolerance
-        self._settings = settings
+        self._size, self._salt, self._settings = pool.size, salt, settings
         self._most_rivals = min(_RIVAL_ROWS, _RIVAL_BYTES // (4 * pool.width))
         # Work is counted in kernel values.
         self._unit = max(_LEAST_WORK, _WORK_PER_ROW * pool.size) / pair_work(pool.width)
@@ -72,7 +71,7 @@ class Race:
         champion = self._best(ladder.climb_in(pool, finalists, 0, 1), 1)
         bar = self._bar(champion)
         if not (ladder.highest(kept.without(finalists), 0) > bar).any():
-            return Outcome(champion, self._tolerance)
+            return Outcome(champion, self._settings.tolerance)
         rivals = pool.fold(partial(self._survivors, rate, steps, bar), self._merge, "Racing")
         return self._finish(pool, champion, rivals, finalists)
 
@@ -132,7 +131,7 @@ class Race:
             needed += len(order) * each
         champion = self._best(champion.joined(rivals), 1)
         if dropped <= self._bar(champion):
-            return Outcome(champion, self._tolerance)
+            return Outcome(champion, self._settings.tolerance)
         return Outcome(champion, shortfall(champion.scores[0], dropped), needed / self._unit)
 
     def _above(self, rated: Candidates, share: float, bar: float) -> Candidates:
@@ -142,4 +141,4 @@ class Race:
         return rated[rated.top(rated.scores, count, self._salt)]
 
     def _bar(self, champion: Candidates) -> float:
-        return bar_above(float(champion.scores[0]), self._tolerance)
+        return bar_above(float(champion.scores[0]), self._settings.tolerance)

@@ -12,8 +12,8 @@ from dask.delayed import delayed
 
 from dask_al.core.arrays import Ints
 from dask_al.core.errors import InputError
-from dask_al.core.moments import Moments, require_width
-from dask_al.core.pool import Block, Column, default_chunk_rows
+from dask_al.core.moments import Moments
+from dask_al.core.pool import Block, Column, default_chunk_rows, require_matrix
 from dask_al.core.settings import Settings
 from dask_al.engine.dask_pool import Chunk, DaskPool
 from dask_al.engine.given_labels import given_situation
@@ -105,14 +105,10 @@ def _unwrapped(X: Any) -> Any:
 
 
 def _pool_over(array: Any) -> DaskPool:
-    if len(array.shape) != 2 or array.dtype.kind not in "fiub" or array.shape[0] == 0:
-        raise InputError(
-            f"X must hold numbers as rows by features, not {array.dtype} of shape {array.shape}."
-        )
-    if np.isnan(array.shape).any():
-        raise InputError("X has chunks of unknown size. Call X.compute_chunk_sizes() first.")
+    require_matrix("X", array.shape, array.dtype)
     size, width = array.shape
-    require_width(width)
+    if size == 0:
+        raise InputError("X has no rows.")
     if is_dask_collection(array):
         array = array.rechunk({1: -1})
         bounds = pairwise(accumulate(array.chunks[0], initial=0))

@@ -56,8 +56,9 @@ def ingest(
         notes.warning("Ids will be row numbers from 0, and not the data frame's index.")
     if append:
         state = State(folder)
-        for table in sources.tables if label else ():
-            table.require(label or "")
+        if label:
+            for table in sources.tables:
+                table.require(label)
         write.append(state, sources, layout_for_append(state.layout, roles, scale, chunk_rows))
     else:
         draft = draft_layout(sources.tables[0], roles, scale or "standard")

@@ -12,8 +12,7 @@ import zarr
 
 from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError
-from dask_al.core.moments import require_width
-from dask_al.core.pool import as_floats
+from dask_al.core.pool import as_floats, require_matrix
 from dask_al.store.tables.table import Batch, Table
 
 _BATCH_BYTES = 8 * 2**20
@@ -70,15 +69,7 @@ class ArrayTable(Table):
         self._array = array
         with _reading(name, "an array"):
             shape, dtype = array().shape, array().dtype
-        if len(shape) != 2 or dtype.kind not in "fiub":
-            raise InputError(
-                f"{name} must hold numbers as rows by features, not {dtype} of shape {shape}."
-            )
-        if np.isnan(shape).any():
-            raise InputError(
-                f"{name} has chunks of unknown size. Call compute_chunk_sizes() first."
-            )
-        require_width(shape[1])
+        require_matrix(name, shape, dtype)
         super().__init__(name, [f"x{index}" for index in range(shape[1])])
 
     @classmethod
