@@ -204,3 +204,16 @@ def test_an_append_that_stops_before_its_log_entry_adds_no_rows(
     assert opened(tmp_path / "pool").sizes["row"] == (120 if undone else 240)
     dask_al.ingest(more[:5], tmp_path / "pool", append=True)
     assert opened(tmp_path / "pool")["id"].values.tolist() == [*frame["id"], *more["id"][:5]]
+
+
+def test_an_append_that_stops_after_its_log_entry_keeps_its_rows(
+    pool, frame, tmp_path, monkeypatch
+):
+    def store_then_stop(*arguments, real=log.append):
+        real(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(log, "append", store_then_stop)
+    with pytest.raises(KeyboardInterrupt):
+        dask_al.ingest(frame.assign(id="new" + frame["id"]), tmp_path / "pool", append=True)
+    assert len(pool.score()) == opened(tmp_path / "pool").sizes["row"] == 240

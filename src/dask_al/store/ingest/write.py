@@ -114,13 +114,20 @@ def _survey(
 def _written(
     folder: Folder, sources: Sources, layout: Layout, start: int, stop: int
 ) -> Iterator[Moments]:
-    """Writes the rows and yields their moments. On an error the arrays shrink back."""
+    """Writes the rows and yields their moments. An error undoes them, unless the log has them."""
     names = ["features", *(["id"] if layout.id_column else []), *(["kept"] if layout.kept else [])]
+    writers: dict[str, RowWriter] = {}
+
+    def undo() -> None:
+        # Ctrl-C can arrive just after the entry was stored. A first ingest has no log to ask.
+        if start == 0 or State(folder).size == start:
+            for writer in writers.values():
+                writer.undo()
+
     with ExitStack() as on_error:
-        writers = {}
+        on_error.callback(undo)
         for name in names:
             writers[name] = RowWriter(folder, name, start, stop)
-            on_error.callback(writers[name].undo)
         moments, end = None, start
         for rows in warn_of_new_levels(sources.rows(layout, "Writing", stop - start), layout):
             end += len(rows)
