@@ -85,3 +85,28 @@ def figure_one(rows, labelled, positive, tau, budget, bandwidth, prior=(1, 1), p
     clear = (np.abs(p - tau) > 1e-4) & (gaps.min(axis=1) > 1e-5 * (n + 1e-3))
     clear[labelled] = False
     return scores, clear
+
+
+def refitted_losses(name, rows, labelled, positive, tau, bandwidth):
+    """Each row's expected mean loss after its label, by fitting a new Parzen window each time."""
+    beta = 0 if name == "margineantu" else 0.001
+    others = np.setdiff1d(np.arange(len(rows)), labelled)
+
+    def posterior(at, members, classes):
+        weights = np.exp(log_kernel(rows[at], rows[members], bandwidth))
+        counts = weights @ np.eye(2)[np.array(classes, int)] + beta
+        return counts / counts.sum(axis=1, keepdims=True)
+
+    def loss(members, classes):
+        if name == "margineantu":
+            prices = np.array([[0, tau], [1 - tau, 0]])[np.array(positive, int)]
+            return (posterior(labelled, members, classes) * prices).sum(axis=1).mean()
+        p = posterior(others, members, classes)
+        return (1 - p.max(axis=1) if name == "chapelle" else -(p * np.log(p)).sum(axis=1)).mean()
+
+    after = [
+        posterior([row], labelled, positive)[0]
+        @ [loss([*labelled, row], [*positive, answer]) for answer in (0, 1)]
+        for row in others
+    ]
+    return loss(labelled, positive), np.array(after)

@@ -9,8 +9,8 @@ from dask_al.core.costs import Costs
 from dask_al.core.pool import Block, MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.picking.pick import pick
+from dask_al.picking.plan import Plan
 from dask_al.picking.predict import Predictor
-from dask_al.picking.rating import Plan
 from dask_al.picking.situation import Situation
 from tests import datasets
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,7 +26,7 @@ class Gaussian:
     centre: Floats
     factor: Floats
 
-    @property
+    @cached_property
     def key(self) -> int:
         return digest("gaussian", self.centre.tobytes(), self.factor.tobytes())
 
@@ -42,6 +43,9 @@ class Gaussian:
 
     def clearance(self, features: Floats, references: Floats) -> Floats:
         return gaussian.clearance(self.whiten(features), self.whiten(references))
+
+    def matrix(self, features: Floats, references: Floats) -> Floats:
+        return gaussian.matrix(self.whiten(features), self.whiten(references))
 
     def whiten(self, features: Floats) -> Floats:
         """Coordinates in which the kernel is 2 ** -(squared distance)."""
@@ -63,6 +67,9 @@ class Counts:
 
     def clearance(self, features: Floats, references: Floats) -> Floats:
         return gaussian.LEAST_CLEARANCE ** self.sums(features, references)
+
+    def matrix(self, features: Floats, references: Floats) -> Floats:
+        return np.equal.outer(_fingerprints(references), _fingerprints(features)).astype(np.float32)
 
 
 def choose_neighbourhood(settings: Settings, moments: Moments) -> Neighbourhood:

@@ -12,7 +12,7 @@ from dask_al.core.pool import Block, MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.picking.pick import pick
-from dask_al.picking.rating import Plan
+from dask_al.picking.plan import Plan
 from dask_al.picking.situation import Situation
 from dask_al.store.folder import Folder
 from dask_al.store.state import State

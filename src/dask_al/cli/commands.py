@@ -184,7 +184,9 @@ def strategies() -> None:
     from dask_al.models import MODELS, model_name
     from dask_al.strategies import AUTO, STRATEGIES
 
-    click.echo(f"{'auto':<14}The default: {AUTO}")
+    click.echo(f"{'auto':<27}The default: {AUTO}")
     for name, strategy in STRATEGIES.items():
-        click.echo(f"{name:<14}{strategy.summary}{' (two classes)' * strategy.two_classes}")
+        remarks = " (two classes)" * strategy.two_classes
+        remarks += " (a reconstruction)" * strategy.reconstruction
+        click.echo(f"{name:<27}{strategy.summary}{remarks}")
     click.echo(f"\nModels: auto (the default: {model_name('auto')}), {', '.join(MODELS)}")

@@ -41,7 +41,7 @@ model_options = _all_of(
         "extra",
         multiple=True,
         metavar="KEY=VALUE",
-        help="neighbourhood=counts, tolerance=0.01, confidence=0.999, effort=1 or max_hours=1.",
+        help="Any other setting, such as effort=5 or sample=1000. See docs/settings.md.",
     ),
     click.option("--cluster", metavar="threads|local|ADDRESS", help="Where to compute."),
     click.option("--workers", type=int, metavar="N", help="Threads, or local worker processes."),

@@ -27,6 +27,19 @@ def scrambled(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return values
 
 
+def shuffled(salt: int, size: int) -> Ints:
+    """The numbers below `size` in a random order."""
+    return np.argsort(uniform(salt, np.arange(size)), kind="stable")
+
+
+def sampled(salt: int, size: int, count: int) -> Ints:
+    """One number from each of `count` equal stretches below `size`, or all if there are fewer."""
+    if size <= count:
+        return np.arange(size)
+    bounds = np.arange(count + 1) * size // count
+    return bounds[:-1] + (uniform(salt, np.arange(count)) * np.diff(bounds)).astype(np.int64)
+
+
 def uniform(salt: int, rows: Ints) -> Floats:
     """One draw from (0, 1) for each row number."""
     bits = rows.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)

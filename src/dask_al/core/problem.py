@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import Costs
-from dask_al.core.pool import Column
+from dask_al.core.memo import Memo
+from dask_al.core.pool import Block, Column
 from dask_al.core.settings import Settings
 
 
@@ -36,16 +39,29 @@ class Neighbourhood(Protocol):
     def clearance(self, features: Floats, references: Floats) -> Floats:
         """Π_r (1 - K(x, r)), but never quite zero."""
 
+    def matrix(self, features: Floats, references: Floats) -> Floats:
+        """K(x, r), with a line for each reference."""
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """The labels so far, in row order. `classes` holds positions in `costs.classes`."""
 
+    rows: Ints
     features: Floats
     classes: Ints
     costs: Costs
     neighbourhood: Neighbourhood
     settings: Settings
+    size: int  # of the pool
+    sample: Block  # of the pool, for a strategy that asks for one; all of a small pool
+    memo: Memo
+
+    @property
+    def unlabelled(self) -> Block:
+        """The sample without the labelled rows."""
+        kept = ~np.isin(self.sample.rows, self.rows)
+        return Block(self.sample.rows[kept], self.sample.features[kept])
 
 
 Estimator = Callable[[Floats], Frequencies]
@@ -61,3 +77,6 @@ class Strategy:
     density_power: float = 0.0  # the score is the worth times the density to this power
     two_classes: bool = True
     spreads: bool = True  # whether rows near a pending row lose worth
+    uses_costs: bool = True
+    sample_work: float = 0.0  # kernel values that a row needs for each sampled row; 0 for no sample
+    reconstruction: bool = False  # whether its source leaves the method partly to be guessed

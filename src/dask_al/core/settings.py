@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from dask_al.core.errors import InputError, listed
 
 LARGEST_BUDGET = 100_000
+LARGEST_SAMPLE = 100_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Settings:
     confidence: float = 0.999
     effort: float = 1.0
     max_hours: float = 1.0
+    sample: int = 4096
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Settings":
@@ -41,6 +44,7 @@ class Settings:
         require_one_of("neighbourhood", self.neighbourhood, ["gaussian", "counts"])
         object.__setattr__(self, "budget", whole_number("budget", self.budget, 1, LARGEST_BUDGET))
         object.__setattr__(self, "seed", whole_number("seed", self.seed, 0, 2**64 - 1))
+        object.__setattr__(self, "sample", whole_number("sample", self.sample, 2, LARGEST_SAMPLE))
         number("tolerance", self.tolerance, 0, 0.5)
         number("confidence", self.confidence, 0.5, 0.999999999)
         number("effort", self.effort, 0, math.inf)
@@ -49,7 +53,9 @@ class Settings:
 
 def require_one_of(what: str, value: object, names: list[str]) -> None:
     if not isinstance(value, str) or value not in names:
-        raise InputError(f"Unknown {what} {value!r}. Choose from {listed(names, most=40)}.")
+        nearest = get_close_matches(str(value).casefold(), names, 1)
+        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        raise InputError(f"Unknown {what} {value!r}.{hint} Choose from {listed(names, most=40)}.")
 
 
 def number(name: str, value: Any, low: float, high: float) -> float:

@@ -18,7 +18,7 @@ from dask_al.core.settings import Settings
 from dask_al.engine.dask_pool import Chunk, DaskPool
 from dask_al.engine.given_labels import given_situation
 from dask_al.picking.pick import pick
-from dask_al.picking.rating import Plan
+from dask_al.picking.plan import Plan
 
 
 def select(
@@ -62,9 +62,11 @@ def score(
     pool = _pool_over(array)
     situation = given_situation(y, pool.size, tau, positive, costs)
     plan = Plan(situation, Settings.of(settings), pool.size, pool.width)
+    plan.announce(pool)
     if is_dask_collection(array):
         scores = _lazy_scores(pool, plan)
     else:
+        plan.describe(pool.moments)
         scores = np.concatenate(list(pool.stream(plan.rater_for(pool).scores, "Scoring")))
     plan.warn_if_estimated()
     if not _is_a(X, "xarray", "DataArray"):
@@ -76,7 +78,6 @@ def score(
 def _lazy_scores(pool: DaskPool, plan: Plan) -> Any:
     import dask.array as da
 
-    plan.announce(pool)
     scorer = delayed(partial(_scorer, plan))(pool.lazy_take(plan.rows_needed), pool.lazy_moments())
     pieces = [
         da.from_delayed(task, (chunk.stop - chunk.start,), np.float64)

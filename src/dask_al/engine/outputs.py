@@ -12,8 +12,8 @@ from dask_al.core.progress import notes, progress
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.models import announce_comparing
+from dask_al.picking.plan import Plan
 from dask_al.picking.predict import Predictions, Predictor
-from dask_al.picking.rating import Plan
 from dask_al.picking.situation import Situation
 from dask_al.store.export import text_column
 from dask_al.store.ids import Ids
@@ -28,6 +28,8 @@ def scores(
     state: State, pool: StoredPool, situation: Situation, settings: Settings
 ) -> Iterator[Columns]:
     plan = Plan(situation, settings, pool.size, pool.width)
+    plan.announce(pool, pool.derived)
+    plan.describe(pool.moments)
     rater, ids, start = plan.rater_for(pool, pool.derived), Ids(state), 0
     plan.warn_if_estimated()
     for values in pool.stream(rater.scores, "Scoring"):

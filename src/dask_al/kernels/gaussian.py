@@ -32,7 +32,8 @@ _SLAB = 64  # features of a product that do so
 _FARTHEST = 1e30  # squared distances stop here, short of float32's infinity
 _ROUNDER = 1.5 * 2**23  # adding this to a float32 rounds it to a whole number
 
-_PLAIN, _RELATIVE, _ORDER_FREE, _CLEARANCE = range(4)
+_PLAIN, _RELATIVE, _ORDER_FREE, _CLEARANCE, _MATRIX = range(5)
+_NO_MATRIX = np.empty((0, 0), np.float32)
 
 
 def whiten(rows: Floats, centre: Floats, factor: Floats) -> Floats:
@@ -69,13 +70,22 @@ def clearance(rows: Floats, references: Floats) -> Floats:
     return _run(_CLEARANCE, rows, references, np.ones((len(references), 1)))[0][:, 0]
 
 
-def _run(mode: int, rows: Floats, references: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def matrix(rows: Floats, references: Floats) -> Floats:
+    """K(x, r_j) itself, with a line for each reference."""
+    out = np.empty((len(references), -(-len(rows) // WIDTH) * WIDTH), np.float32)
+    _run(_MATRIX, rows, references, np.empty((len(references), 0)), out)
+    return out[:, : len(rows)]
+
+
+def _run(
+    mode: int, rows: Floats, references: Floats, weights: Floats, out: Floats = _NO_MATRIX
+) -> tuple[Floats, Floats]:
     if rows.shape[1] != references.shape[1] or len(references) != len(weights):
         raise ValueError("rows, references and weights do not fit together")
     totals = np.empty((weights.shape[1], len(rows)))
     shifts = np.empty(len(rows))
     rows, references, weights = (frozen(array, np.float32) for array in (rows, references, weights))
-    _sums(mode, rows, references, weights, totals, shifts)
+    _sums(mode, rows, references, weights, totals, shifts, out)
     return totals.T, shifts
 
 
@@ -148,7 +158,13 @@ def _absorb(mode: int, squares: Floats, weights: Floats, total: Floats, shift: F
 
 @kernel
 def _sums(
-    mode: int, rows: Floats, references: Floats, weights: Floats, totals: Floats, shifts: Floats
+    mode: int,
+    rows: Floats,
+    references: Floats,
+    weights: Floats,
+    totals: Floats,
+    shifts: Floats,
+    out: Floats,
 ) -> None:
     """WIDTH rows at a time, one in each lane, against one group of references after another."""
     width = rows.shape[1]
@@ -178,7 +194,12 @@ def _sums(
             else:
                 for j in range(len(some)):
                     store(squares, j, _from_differences(columns, some[j]))
-            _absorb(mode, squares, weights[group], total, shift)
+            if mode == _MATRIX:
+                for j in range(len(some)):
+                    at = ((start + j) * out.shape[1] + first) // WIDTH
+                    store(out, at, _half_to_the(load(squares, j)))
+            else:
+                _absorb(mode, squares, weights[group], total, shift)
         # Unsigned indices spare numba its test for negative ones.
         for c in range(len(total)):
             for lane in range(len(tile)):

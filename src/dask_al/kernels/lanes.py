@@ -5,7 +5,7 @@ at compile time, which halves the speed of the Gaussian sums. LLVM splits this t
 registers the processor has. Every lane runs the same instructions, so a row's result cannot depend
 on its place in a block.
 
-After editing this file, touch `gaussian.py`: numba's cache does not follow imports.
+After editing this file, touch the kernels that use it: numba's cache does not follow imports.
 """
 
 import operator
@@ -107,6 +107,21 @@ def low_bits_as_exponent(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def split_exponent(_: Any, lanes: Any) -> Any:
+    """(m, e) with lanes = m * 2 ** e and m from √½ to √2, for positive float32 lanes."""
+    both = types.UniTuple(lanes, 2)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        floats, integers = arguments[0].type, ir.VectorType(ir.IntType(32), WIDTH)
+        bits, places = builder.bitcast(arguments[0], integers), integers([23] * WIDTH)
+        exponent = builder.ashr(builder.sub(bits, integers([0x3F3504F3] * WIDTH)), places)
+        rest = builder.bitcast(builder.sub(bits, builder.shl(exponent, places)), floats)
+        return context.make_tuple(builder, both, [rest, builder.sitofp(exponent, floats)])
+
+    return both(lanes), generate
+
+
+@intrinsic
 def any_negative(_: Any, lanes: Any) -> Any:
     """Whether some lane is below zero or not a number."""
 
@@ -151,4 +166,5 @@ def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 least = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dask_al.core.arrays import Floats, Ints
+from dask_al.core.arrays import NO_ROWS, Floats, Ints
 from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Cache, Pool
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings, whole_number
 from dask_al.density.race import Outcome, Race
-from dask_al.picking.rating import Plan, Rater
+from dask_al.picking.plan import Plan
+from dask_al.picking.rating import Rater
 from dask_al.picking.situation import Situation
 from dask_al.selection.batch import LARGEST_BATCH, shortlist, spread
 from dask_al.selection.candidates import Candidates
@@ -23,7 +24,11 @@ class Picks:
 
     rows: Ints
     scores: Floats
-    tolerance: float = 0.0
+    outcome: Outcome | None = None  # of the race, if the density needed one
+
+    @property
+    def tolerance(self) -> float:
+        return float(self.outcome.tolerance) if self.outcome else 0.0
 
 
 @dataclass(frozen=True)
@@ -52,23 +57,30 @@ def pick(
     count = whole_number("The number of rows to ask for", count, 1, LARGEST_BATCH)
     plan = Plan(situation, settings, pool.size, pool.width)
     if len(situation.taken) == pool.size:
-        return Picks(np.empty(0, np.int64), np.empty(0))
-    rater = plan.rater_for(pool, cache)
+        return Picks(NO_ROWS, np.empty(0))
+    plan.announce(pool, cache)
+    plan.describe(pool.moments)
+    picks = pick_quietly(pool, plan, count, cache)
+    if picks.outcome:
+        _report(picks.outcome, settings)
+    return picks
+
+
+def pick_quietly(pool: Pool, plan: Plan, count: int, cache: Cache | None) -> Picks:
+    """`pick`, without its checks and notes."""
+    settings, rater = plan.settings, plan.rater_for(pool, cache)
     # A new salt for each situation: the race's samples must not have chosen the earlier labels.
-    salt = digest(settings.seed, situation.taken.astype("<i8").tobytes())
+    salt = digest(settings.seed, plan.situation.taken.astype("<i8").tobytes())
     race = Race(pool, rater.neighbourhood, settings, salt) if plan.estimated else None
     shortlister = _Shortlister(rater, race, count, salt)
     kept = pool.fold(shortlister.part, shortlister.merge, "Scoring")
-    if not plan.strategy.spreads:
-        best = kept[kept.top(kept.scores, count, salt)]
+    if not race and (count == 1 or not plan.strategy.spreads):
+        best = kept[kept.top(kept.scores, count, salt)] if len(kept) > 1 else kept
         return Picks(best.rows, best.scores)
-    first, tolerance = kept[kept.top(kept.scores, 1, salt)], 0.0
-    if race:
-        outcome = race.run(pool, rater, kept)
-        first, tolerance = outcome.winner, float(outcome.tolerance)
-        _report(outcome, settings)
+    outcome = race.run(pool, rater, kept) if race else None
+    first = outcome.winner if outcome else kept[kept.top(kept.scores, 1, salt)]
     others = kept[shortlist(kept, count, salt)]
-    return Picks(*spread(first, others, count, rater.neighbourhood, salt), tolerance)
+    return Picks(*spread(first, others, count, rater.neighbourhood, salt), outcome)
 
 
 def _report(outcome: Outcome, settings: Settings) -> None:

@@ -2,20 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from dask_al.core.arrays import Ints
+from dask_al.core.arrays import NO_ROWS, Ints
 from dask_al.core.costs import Costs
+from dask_al.core.memo import Memo
 from dask_al.core.moments import Moments
 from dask_al.core.pool import Block
 from dask_al.core.problem import Problem
 from dask_al.core.settings import Settings
 from dask_al.neighbourhoods import choose_neighbourhood
-
-
-def _no_rows() -> Ints:
-    return np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +23,8 @@ class Situation:
     labelled: Ints
     classes: Ints
     costs: Costs
-    pending: Ints = field(default_factory=_no_rows)
-    skipped: Ints = field(default_factory=_no_rows)
+    pending: Ints = field(default_factory=NO_ROWS.copy)
+    skipped: Ints = field(default_factory=NO_ROWS.copy)
 
     @classmethod
     def of(cls, labels: Mapping[int, str], costs: Costs | None) -> "Situation":
@@ -37,15 +35,30 @@ class Situation:
         classes = [position[labels[row]] for row in rows]
         return cls(np.array(rows, np.int64), np.array(classes, np.int64), costs)
 
-    @property
+    @cached_property
     def taken(self) -> Ints:
         return np.sort(np.concatenate([self.labelled, self.pending, self.skipped]))
 
-    def problem(self, known: Block, moments: Moments, settings: Settings) -> Problem:
-        """`known` holds at least the labelled rows."""
+    def problem(
+        self,
+        known: Block,
+        moments: Moments,
+        settings: Settings,
+        memo: Memo | None = None,
+        sample: Ints = NO_ROWS,
+    ) -> Problem:
+        """`known` holds at least the labelled rows and the sample."""
+        memo = memo or Memo()
         # Until a second class turns up, an unnamed one stands in for it.
         costs = self.costs if len(self.costs.classes) > 1 else Costs.equal(["first", "second"])
-        neighbourhood = choose_neighbourhood(settings, moments)
         return Problem(
-            known.features_of(self.labelled), self.classes, costs, neighbourhood, settings
+            self.labelled,
+            known.features_of(self.labelled),
+            self.classes,
+            costs,
+            memo.keep("neighbourhood", lambda: choose_neighbourhood(settings, moments)),
+            settings,
+            moments.count,
+            memo.keep("sample", lambda: Block(sample, known.features_of(sample))),
+            memo,
         )

@@ -4,7 +4,7 @@ from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.problem import Strategy
 from dask_al.core.settings import require_one_of
-from dask_al.strategies import opal, random, uncertainty
+from dask_al.strategies import error_reduction, opal, random, uncertainty
 
 STRATEGIES: dict[str, Strategy] = {
     "opal": Strategy(
@@ -19,9 +19,40 @@ STRATEGIES: dict[str, Strategy] = {
         density_power=0.5,
     ),
     "uncertainty": Strategy(
-        "Rows nearest the cost-weighted decision boundary", uncertainty.prepare
+        "Rows nearest the cost-weighted decision boundary", uncertainty.uncertainty
     ),
-    "random": Strategy("A uniform draw", random.prepare, two_classes=False, spreads=False),
+    "uncertainty-self-training": Strategy(
+        "Uncertainty once the unlabelled rows count with their predicted classes",
+        uncertainty.self_training,
+        sample_work=1,
+        reconstruction=True,
+    ),
+    "certainty": Strategy(
+        "Rows farthest from the cost-weighted decision boundary",
+        uncertainty.certainty,
+        reconstruction=True,
+    ),
+    "margineantu": Strategy(
+        "The expected drop in cost on the labelled rows",
+        error_reduction.margineantu,
+        reconstruction=True,
+    ),
+    "chapelle": Strategy(
+        "The expected drop in error on the unlabelled rows",
+        error_reduction.chapelle,
+        uses_costs=False,
+        sample_work=1.5,
+    ),
+    "zhao": Strategy(
+        "The expected drop in entropy on the unlabelled rows, after Zhao et al.",
+        error_reduction.zhao,
+        uses_costs=False,
+        sample_work=3,
+        reconstruction=True,
+    ),
+    "random": Strategy(
+        "A uniform draw", random.prepare, two_classes=False, spreads=False, uses_costs=False
+    ),
 }
 AUTO = "opal-centred"
 

@@ -9,6 +9,7 @@ from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
 from dask_al.core.problem import Estimator, Problem
 from dask_al.kernels.gain import largest_gain
+from dask_al.strategies.random import indifferent
 
 _UNIFORM_PRIOR = (1.0, 1.0)
 _CENTRED_PRIOR_WEIGHT = 0.5  # in labels
@@ -51,9 +52,5 @@ def _scorer(
         # All rows share one gain. A negative one would put outliers first.
         shared = largest_gain(np.zeros(1), np.zeros(1), tau, budget, prior)[0]
         if shared < 1e-12:
-            return _density_alone
+            return indifferent
     return _Gain(estimator, tau, budget, prior, floor)
-
-
-def _density_alone(block: Block) -> Floats:
-    return np.ones(len(block.rows))

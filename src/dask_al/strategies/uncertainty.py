@@ -1,4 +1,4 @@
-"""Uncertainty sampling on cost-weighted frequencies: the OPAL paper's U.S."""
+"""The OPAL paper's confidence baselines, on cost-weighted frequencies: U.S., U.S. st and C.S."""
 
 from functools import partial
 
@@ -7,11 +7,29 @@ import numpy as np
 from dask_al import models
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Estimator, Problem
+from dask_al.core.problem import Estimator, Frequencies, Problem
+from dask_al.strategies.random import indifferent
 
 
-def prepare(problem: Problem) -> Column:
+def uncertainty(problem: Problem) -> Column:
     return partial(_uncertainty, models.fit(problem), problem.costs.tau)
+
+
+def certainty(problem: Problem) -> Column:
+    return partial(_complement, uncertainty(problem))
+
+
+def self_training(problem: Problem) -> Column:
+    """Uncertainty once every unlabelled row counts as a label of its predicted class."""
+    rows = problem.unlabelled.features
+    if len(problem.classes) == 0 or len(rows) == 0:
+        return indifferent
+    labelled = models.fit(problem)
+    guesses, _ = problem.costs.decide(labelled(rows).shares)
+    # A sampled row stands in for the rows that were left out.
+    weights = np.eye(2)[guesses] * ((problem.size - len(problem.classes)) / len(rows))
+    guessed = partial(problem.neighbourhood.frequencies, references=rows, weights=weights)
+    return partial(_uncertainty, partial(_together, labelled, guessed), problem.costs.tau)
 
 
 def _uncertainty(estimator: Estimator, tau: float, block: Block) -> Floats:
@@ -24,3 +42,14 @@ def _uncertainty(estimator: Estimator, tau: float, block: Block) -> Floats:
         2 * np.minimum(negative, positive), both, out=np.ones(len(both)), where=known
     )
     return scores
+
+
+def _complement(scorer: Column, block: Block) -> Floats:
+    return 1 - scorer(block)
+
+
+def _together(one: Estimator, other: Estimator, features: Floats) -> Frequencies:
+    first, second = one(features), other(features)
+    total = first.total + second.total
+    weight = np.divide(first.total, total, out=np.ones(len(total)), where=total > 0)[:, None]
+    return Frequencies(total, weight * first.shares + (1 - weight) * second.shares)

@@ -1,0 +1,131 @@
+"""Turns a situation into a rater, and says what that will take."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from dask_al.core.arrays import NO_ROWS, Ints
+from dask_al.core.hashing import digest, sampled
+from dask_al.core.memo import Memo
+from dask_al.core.moments import Moments
+from dask_al.core.pool import Block, Cache, Column, Pool
+from dask_al.core.problem import Neighbourhood, Strategy
+from dask_al.core.progress import notes
+from dask_al.core.settings import Settings
+from dask_al.core.work import announce
+from dask_al.density import estimate
+from dask_al.models import announce_comparing, model_name
+from dask_al.neighbourhoods import choose_neighbourhood, default_bandwidth
+from dask_al.picking.rating import Rater
+from dask_al.picking.situation import Situation
+from dask_al.strategies import choose_strategy, strategy_name
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What rating a pool will take. Making a plan checks the settings and reads no row."""
+
+    situation: Situation
+    settings: Settings
+    size: int
+    width: int
+    memo: Memo = field(default_factory=Memo)
+    strategy: Strategy = field(init=False)
+
+    def __post_init__(self) -> None:
+        model_name(self.settings.model)
+        chosen = choose_strategy(self.settings.strategy, self.situation.costs)
+        object.__setattr__(self, "strategy", chosen)
+
+    @property
+    def power(self) -> float:
+        return 0.0 if self.settings.density == "none" else self.strategy.density_power
+
+    @property
+    def estimated(self) -> bool:
+        return self.power > 0 and not estimate.is_exact(self.size, self.width, self.settings)
+
+    @property
+    def rows_needed(self) -> Ints:
+        rows = [self.situation.labelled, self._avoided, self._references, self._sample]
+        return np.unique(np.concatenate(rows))
+
+    def rater(self, known: Block, moments: Moments, cache: Cache | None = None) -> Rater:
+        """`known` holds `rows_needed`."""
+        problem = self.situation.problem(known, moments, self.settings, self.memo, self._sample)
+        near = problem.neighbourhood
+        density = self.memo.keep("density", lambda: self._density(known, near, cache))
+        avoided, taken = known.features_of(self._avoided), self.situation.taken
+        return Rater(self.strategy.prepare(problem), near, taken, avoided, density, self.power)
+
+    def rater_for(self, pool: Pool, cache: Cache | None = None) -> Rater:
+        return self.rater(pool.take(self.rows_needed), pool.moments, cache)
+
+    def announce(self, pool: Pool, cache: Cache | None = None) -> None:
+        """Says how long slow work will take, and refuses it past the limit."""
+        settings = self.settings
+        if self.power and not (
+            cache and cache.holds(self._density_key(choose_neighbourhood(settings, pool.moments)))
+        ):
+            estimate.announce_density(pool, settings)
+        if self.strategy.spreads:
+            announce_comparing(len(self.situation.labelled), len(self._avoided), pool, settings)
+        if count := len(self._sample):
+            task = f"Weighing {self.size:,} rows against a sample of {count:,}"
+            pairs = self.size * count * self.strategy.sample_work
+            announce(task, pairs, pool, settings, "Lower --set sample")
+
+    def describe(self, moments: Moments) -> None:
+        settings, strategy = self.settings, self.strategy
+        name = strategy_name(settings.strategy) + " (a reconstruction)" * strategy.reconstruction
+        parts = [f"Strategy {name}"]
+        if strategy.spreads:
+            parts.append(f"model {model_name(settings.model)}")
+            if settings.neighbourhood == "gaussian" and settings.bandwidth is None:
+                bandwidth = default_bandwidth(moments)
+                parts.append(f"bandwidth {bandwidth:.4g} (from all {self.size:,} rows)")
+        if self.power and not self.estimated:
+            parts.append("exact density")
+        if strategy.spreads and len(self.situation.labelled) == 0:
+            parts.append("no labels yet" + ", so density decides" * bool(self.power))
+        notes.info(", ".join(parts) + ".")
+        if 0 < len(self._sample) < self.size:
+            notes.warning(
+                f"The strategy sees the pool through a random sample of {len(self._sample):,} of "
+                f"its {self.size:,} rows. Change that with --set sample=N."
+            )
+
+    def warn_if_estimated(self) -> None:
+        if self.estimated:
+            notes.warning(
+                f"The density in these scores is an estimate from {estimate.SAMPLE_ROWS:,} random "
+                "rows, so the top score need not be the row that an ask picks. For exact scores, "
+                "pass --density exact."
+            )
+
+    def _density(self, known: Block, near: Neighbourhood, cache: Cache | None) -> Column | None:
+        if not self.power:
+            return None
+        rows = self._references
+        density = estimate.Density(near, rows, known.features_of(rows), self.size)
+        return cache.column(self._density_key(near), density) if cache else density
+
+    def _density_key(self, near: Neighbourhood) -> int:
+        return estimate.density_key(near, self.size, self.width, self.settings)
+
+    @property
+    def _avoided(self) -> Ints:
+        return self.situation.pending if self.strategy.spreads else NO_ROWS
+
+    @cached_property
+    def _references(self) -> Ints:
+        if self.power == 0:
+            return NO_ROWS
+        return estimate.reference_rows(self.size, self.width, self.settings)
+
+    @cached_property
+    def _sample(self) -> Ints:
+        if self.strategy.sample_work == 0:
+            return NO_ROWS
+        return sampled(digest("sample", self.settings.seed), self.size, self.settings.sample)
