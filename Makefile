@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-datasets lint bench
+.PHONY: demo test test-datasets test-browser lint bench
 
 demo: $(VENV)/has-core
 	$(BIN)/dask-al demo
@@ -13,6 +13,9 @@ test: $(VENV)/has-test
 # DASK_AL_DATA names the folder with the public data sets; see docs/development.md.
 test-datasets: $(VENV)/has-test
 	$(BIN)/pytest -m datasets
+
+test-browser: $(VENV)/has-test
+	$(BIN)/pytest -m browser
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -3,7 +3,8 @@
 import numpy as np
 
 from benchmarks.measure import heading, line
-from tests.simulation import SETS, losses
+from dask_al.datasets.opal import SETS
+from tests.simulation import losses
 
 RUNS = 20
 

@@ -1,4 +1,8 @@
 import logging
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from types import SimpleNamespace
 
 import dask
 import pandas as pd
@@ -59,3 +63,19 @@ def pool(frame, tmp_path):
     project = dask_al.ingest(frame, tmp_path / "pool", id="id", ignore="truth", chunk_rows=50)
     project.set_costs(positive="spam", negative="ham", tau=0.25)
     return project
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A web server on loopback, for the files in `.folder`. It notes each path in `.asked`."""
+    folder, asked = tmp_path / "served", []
+    folder.mkdir()
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as web:
+        Thread(target=web.serve_forever, args=[0.01], daemon=True).start()
+        yield SimpleNamespace(url=f"http://127.0.0.1:{web.server_port}", folder=folder, asked=asked)
+        web.shutdown()

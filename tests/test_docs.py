@@ -6,6 +6,7 @@ import dask_al
 from dask_al.core.settings import Settings
 from dask_al.models import MODELS
 from dask_al.strategies import STRATEGIES
+from tests.helpers import python
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -29,3 +30,8 @@ def test_every_setting_strategy_and_model_is_documented():
     text = (DOCS / "settings.md").read_text()
     names = [*(field.name for field in fields(Settings)), *STRATEGIES, *MODELS]
     assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_the_gain_plots_are_drawn(tmp_path):
+    assert python(DOCS.parent / "examples/gain_plots.py", tmp_path).returncode == 0
+    assert [path.stat().st_size > 20_000 for path in tmp_path.iterdir()] == [True, True]

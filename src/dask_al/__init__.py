@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from dask_al.engine.in_place import score, select
     from dask_al.engine.ingest import ingest
     from dask_al.engine.project import Project, open_pool
+    from dask_al.experiments.runner import forecast, run
     from dask_al.kernels.gain import best_gain, opal_gain
+    from dask_al.reporting.page import report
+    from dask_al.store.results.labelled import open_results
     from dask_al.store.sheet import Sheet
 
 __all__ = [
@@ -24,9 +27,13 @@ __all__ = [
     "StorageError",
     "__version__",
     "best_gain",
+    "forecast",
     "ingest",
     "opal_gain",
     "open_pool",
+    "open_results",
+    "report",
+    "run",
     "score",
     "select",
     "use_cluster",
@@ -37,9 +44,13 @@ _HOMES = {
     "Project": "engine.project",
     "Sheet": "store.sheet",
     "best_gain": "kernels.gain",
+    "forecast": "experiments.runner",
     "ingest": "engine.ingest",
     "opal_gain": "kernels.gain",
     "open_pool": "engine.project",
+    "open_results": "store.results.labelled",
+    "report": "reporting.page",
+    "run": "experiments.runner",
     "score": "engine.in_place",
     "select": "engine.in_place",
     "use_cluster": "engine.cluster",

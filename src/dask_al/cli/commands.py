@@ -9,6 +9,7 @@ import click
 
 import dask_al
 from dask_al.cli.options import (
+    cluster_options,
     model_options,
     number_options,
     settings_from,
@@ -176,6 +177,38 @@ def status(pool: str, as_json: bool) -> None:
     """Show the counts of rows and labels, and the costs."""
     found = dask_al.open_pool(pool).status()
     click.echo(json.dumps(found, indent=2) if as_json else status_in_words(found))
+
+
+@group.command()
+@click.argument("job")
+@click.option("--out", required=True, metavar="DIR", help="A new folder, or earlier results.")
+@click.option("--dry-run", is_flag=True, help="Only count the cells and estimate the time.")
+@cluster_options
+def run(job: str, out: str, dry_run: bool, cluster: str | None, workers: int | None) -> None:
+    """Run the experiments of a TOML job file, or continue them."""
+    from dask_al.engine.cluster import processes_unless_configured
+    from dask_al.experiments.runner import Runner, forecast_in_words
+
+    runner = Runner(job, out)
+    if cluster is None and runner.to_compute:
+        cluster = processes_unless_configured(workers)
+    with dask_al.use_cluster(cluster, workers):
+        if dry_run:
+            click.echo(forecast_in_words(runner.forecast()))
+        elif failed := runner.run():
+            raise click.ClickException(
+                f"{counted(failed, 'cell')} failed. The same command tries only those again."
+            )
+
+
+@group.command()
+@click.argument("results", metavar="DIR")
+@click.option(
+    "--reference", metavar="NAME", help="The strategy to set against the others.  [default: first]"
+)
+def report(results: str, reference: str | None) -> None:
+    """Write a page of figures and tables on a folder of results."""
+    click.echo(dask_al.report(results, reference=reference))
 
 
 @group.command()

@@ -28,6 +28,10 @@ number_options = _all_of(
     text_options,
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
 )
+cluster_options = _all_of(
+    click.option("--cluster", metavar="threads|local|ADDRESS", help="Where to compute."),
+    click.option("--workers", type=int, metavar="N", help="Threads, or local worker processes."),
+)
 model_options = _all_of(
     click.option("--model", metavar="NAME", help="parzen or naive-bayes.  [default: auto]"),
     click.option(
@@ -43,8 +47,7 @@ model_options = _all_of(
         metavar="KEY=VALUE",
         help="Any other setting, such as effort=5 or sample=1000. See docs/settings.md.",
     ),
-    click.option("--cluster", metavar="threads|local|ADDRESS", help="Where to compute."),
-    click.option("--workers", type=int, metavar="N", help="Threads, or local worker processes."),
+    cluster_options,
 )
 strategy_options = _all_of(
     click.option("--strategy", metavar="NAME", help="See `dask-al strategies`.  [default: auto]"),

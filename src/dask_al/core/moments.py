@@ -9,6 +9,7 @@ from dask_al.core.errors import InputError
 
 LARGEST_VALUE = 1e30
 MOST_FEATURES = 16_384
+SCALINGS = ["standard", "minmax", "none"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,16 @@ class Moments:
         step = np.where(self.spread > 0, self.spread, 1.0) * coarseness
         # Not 0.5: symmetric data would often sit exactly where rounding flips.
         return np.floor(self.mean / step + 0.4871) * step
+
+    def scaling(self, name: str) -> tuple[Floats, Floats]:
+        """What to subtract from each column, and what to divide it by."""
+        centre, unit = {
+            "standard": (self.mean, np.sqrt(self.variance)),
+            "minmax": (self.low, self.high - self.low),
+            # Only a column far from zero is moved, and moving changes no distance.
+            "none": (self.centre(coarseness=64), np.ones(len(self.mean))),
+        }[name]
+        return centre, np.where(unit > 0, unit, 1.0)
 
 
 def first_unusable(values: Floats) -> tuple[int, ...] | None:

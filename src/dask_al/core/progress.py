@@ -8,15 +8,22 @@ from tqdm import tqdm
 
 notes = logging.getLogger("dask_al")
 
+_TIME_LEFT = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
 
-def progress(title: str, total: int | None, unit: str = "rows") -> Any:
-    """A bar that appears only once the work has proved long. TQDM_DISABLE=1 hides it."""
+
+def progress(title: str, total: float | None, unit: str | None = "rows") -> Any:
+    """A bar that appears only once the work has proved long. TQDM_DISABLE=1 hides it.
+
+    With no unit, it shows only the share that is done and the time left.
+    """
     live = sys.stderr.isatty()
     return tqdm(
         desc=title,
         total=total,
         unit=f" {unit}",
         unit_scale=True,
+        bar_format=None if unit else _TIME_LEFT,
+        smoothing=0.3 if unit else 0,
         leave=False,
         delay=1 if live else 3,
         mininterval=0.1 if live else 3,

@@ -19,7 +19,7 @@ def announce(task: str, pairs: float, pool: Pool, settings: Settings, quicker: s
         return  # counting looks rows up, and never visits pairs
     seconds = pairs * pair_work(pool.width) / 1e9 / pool.cores
     message = (
-        f"{task} needs {pairs:.1e} kernel values: about {_duration(seconds)} on "
+        f"{task} needs {pairs:.1e} kernel values: about {duration(seconds)} on "
         f"{counted(pool.cores, 'core')}."
     )
     if seconds > 3600 * settings.max_hours:
@@ -31,7 +31,7 @@ def announce(task: str, pairs: float, pool: Pool, settings: Settings, quicker: s
         notes.warning(message)
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     for length, unit in ((86400, "days"), (3600, "hours"), (60, "minutes")):
         if seconds >= 2 * length:
             return f"{seconds / length:,.0f} {unit}"

@@ -35,6 +35,14 @@ def use_cluster(cluster: str | None = None, workers: int | None = None) -> Itera
         yield
 
 
+def processes_unless_configured(workers: int | None) -> str | None:
+    """The quickest `cluster` for work that is mostly Python, which threads cannot share."""
+    configured = dask.config.get("scheduler", None) or dask.config.get("scheduler-address", None)
+    if configured and workers is None:
+        return None
+    return "threads" if (workers or CPU_COUNT) == 1 else "local"
+
+
 def _start_local(stack: ExitStack, workers: int) -> None:
     from distributed import Client, LocalCluster
 

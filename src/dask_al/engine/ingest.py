@@ -6,13 +6,13 @@ from typing import Any
 
 from dask_al.core.classes import as_text, as_texts
 from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.moments import SCALINGS
 from dask_al.core.progress import notes
 from dask_al.core.settings import require_one_of, whole_number
 from dask_al.engine.project import Project
 from dask_al.store.folder import Folder, PathLike
 from dask_al.store.ingest import write
 from dask_al.store.ingest.roles import Roles, draft_layout, layout_for_append
-from dask_al.store.ingest.survey import SCALINGS
 from dask_al.store.layout import Category, Numeric
 from dask_al.store.state import State
 from dask_al.store.tables import Dialect, open_table

@@ -11,7 +11,7 @@ from dask_al.core.pool import Block
 from dask_al.core.progress import notes, progress
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.models import announce_comparing
+from dask_al.models import announce_comparing, model_name
 from dask_al.picking.plan import Plan
 from dask_al.picking.predict import Predictions, Predictor
 from dask_al.picking.situation import Situation
@@ -49,7 +49,8 @@ def predictions(
     source: Any,
     dialect: Dialect,
 ) -> Iterator[Columns]:
-    predictor = Predictor.fitted(pool, situation, settings)
+    name, predictor = model_name(settings.model), Predictor.fitted(pool, situation, settings)
+    notes.info(f"Model {name}, fitted on the labels so far ({len(situation.labelled):,}).")
     if source is None:
         announce_comparing(len(situation.labelled), 0, pool, settings)
         ids = Ids(state)

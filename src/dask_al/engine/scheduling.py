@@ -36,7 +36,7 @@ def worker_memory(client: Any) -> int:
 
 
 def compute(tasks: list[Delayed]) -> Sequence[Any]:
-    with _large_graphs_allowed():
+    with large_graphs_allowed():
         results: Sequence[Any] = dask_compute(*tasks, optimize_graph=False, scheduler=_scheduler())
     return results
 
@@ -48,7 +48,7 @@ def compute_tree(root: Delayed, leaves: list[Delayed], rows: list[int], title: s
         if client := active_client():
             from distributed import as_completed
 
-            with _large_graphs_allowed():
+            with large_graphs_allowed():
                 result, *futures = client.compute([root, *leaves], optimize_graph=False)
             finishing = as_completed(futures, raise_errors=False)
             del futures  # a leaf's result is freed once it is merged and counted
@@ -75,7 +75,7 @@ def _scheduler() -> Any:
 
 
 @contextmanager
-def _large_graphs_allowed() -> Iterator[None]:
+def large_graphs_allowed() -> Iterator[None]:
     # Dask's advice, to scatter the data, would lose it when a worker dies.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")

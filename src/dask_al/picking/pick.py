@@ -75,7 +75,7 @@ def pick_quietly(pool: Pool, plan: Plan, count: int, cache: Cache | None) -> Pic
     shortlister = _Shortlister(rater, race, count, salt)
     kept = pool.fold(shortlister.part, shortlister.merge, "Scoring")
     if not race and (count == 1 or not plan.strategy.spreads):
-        best = kept[kept.top(kept.scores, count, salt)] if len(kept) > 1 else kept
+        best = kept[kept.top(kept.scores, count, salt)]
         return Picks(best.rows, best.scores)
     outcome = race.run(pool, rater, kept) if race else None
     first = outcome.winner if outcome else kept[kept.top(kept.scores, 1, salt)]

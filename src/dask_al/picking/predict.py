@@ -7,9 +7,9 @@ from dask_al import models
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError
+from dask_al.core.memo import Memo
 from dask_al.core.pool import Block, Pool
 from dask_al.core.problem import Estimator
-from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.picking.situation import Situation
 
@@ -27,16 +27,15 @@ class Predictor:
     costs: Costs
 
     @classmethod
-    def fitted(cls, pool: Pool, situation: Situation, settings: Settings) -> "Predictor":
-        name = models.model_name(settings.model)
+    def fitted(
+        cls, pool: Pool, situation: Situation, settings: Settings, memo: Memo | None = None
+    ) -> "Predictor":
         if len(situation.labelled) == 0:
             raise InputError(
                 "The pool has no labels to predict from. Ask and label some rows first."
             )
-        problem = situation.problem(pool.take(situation.labelled), pool.moments, settings)
-        predictor = cls(models.fit(problem), situation.costs)
-        notes.info(f"Model {name}, fitted on the labels so far ({len(situation.labelled):,}).")
-        return predictor
+        problem = situation.problem(pool.take(situation.labelled), pool.moments, settings, memo)
+        return cls(models.fit(problem), situation.costs)
 
     def __call__(self, block: Block) -> Predictions:
         shares = self.estimator(block.features).shares[:, : len(self.costs.classes)]

@@ -65,6 +65,8 @@ class Candidates:
         else:
             near = np.arange(len(keys))
         near = near[self.worth[near] > -np.inf]
+        if len(near) < 2:
+            return near
         draws = uniform(salt, self.rows[near])
         if len(near) > 2 * count:  # a long tie: cut it before sorting
             above_tie = keys[near] > keys[near].min()

@@ -22,7 +22,7 @@ def entries(folder: Folder, start: int) -> Iterator[list[Change]]:
         if seal != _seal(body):
             problem = "missing" if data is None else "damaged"
             raise StorageError(
-                f"{folder.path / _key(number)} is {problem}. Restore it from a copy of the pool."
+                f"{folder.path / _key(number)} is {problem}. Restore it from a copy."
             )
         yield json.loads(body)["changes"]
 

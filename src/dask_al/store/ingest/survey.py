@@ -15,7 +15,6 @@ from dask_al.store.layout import Category, Layout, Numeric
 from dask_al.store.state import Mark, require_room_for
 from dask_al.store.tables.numbers import first_quantity
 
-SCALINGS = ["standard", "minmax", "none"]
 MOST_LEVELS, MOST_DECLARED_LEVELS = 100, 1000
 _MOST_CHUNKS = 1_000_000
 _LARGEST_CHUNK_BYTES = 2**30
@@ -92,16 +91,10 @@ class Survey:
                 raise rows.batch.error(row - self.end, str(error)) from None
 
     def _scalings(self) -> list[tuple[float, float]]:
-        moments = self._moments
-        if moments is None:
+        if self._moments is None:
             return []
-        centre, scale = {
-            "standard": (moments.mean, np.sqrt(moments.variance)),
-            "minmax": (moments.low, moments.high - moments.low),
-            # Only a column far from zero is moved, and moving changes no distance.
-            "none": (moments.centre(coarseness=64), np.ones(len(moments.mean))),
-        }[self._layout.scaling]
-        return list(zip(centre.tolist(), np.where(scale > 0, scale, 1.0).tolist(), strict=True))
+        centre, unit = self._moments.scaling(self._layout.scaling)
+        return list(zip(centre.tolist(), unit.tolist(), strict=True))
 
     def _category(self, column: Category) -> Category:
         levels = self._levels[column.name]

@@ -1,0 +1,55 @@
+"""Rows whose classes are all known, so that labelling can be simulated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.classes import loose
+from dask_al.core.costs import sorted_classes
+from dask_al.core.errors import InputError, listed
+from dask_al.core.hashing import digest
+
+LARGEST_DATA_BYTES = 2**30  # every worker holds all the data sets of a job
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`truth` holds positions in the sorted `classes`."""
+
+    features: Floats
+    truth: Ints
+    classes: tuple[str, ...]
+    positive: str | None = None
+
+    @classmethod
+    def of(cls, features: Floats, labels: Sequence[str]) -> "Dataset":
+        classes = sorted_classes(labels)
+        if len(classes) < 2:
+            raise InputError(f"An experiment needs two classes or more, not {listed(classes)}.")
+        position = {name: index for index, name in enumerate(classes)}
+        truth = np.array([position[label] for label in labels], np.int64)
+        return cls(np.ascontiguousarray(features, np.float32), truth, classes)
+
+    def one_against_the_rest(self, positive: str) -> "Dataset":
+        alike = [name for name in self.classes if loose(name) == loose(positive)]
+        if positive not in self.classes and len(alike) != 1:
+            raise InputError(f"The class {positive!r} is not among {listed(self.classes)}.")
+        positive = positive if positive in self.classes else alike[0]
+        others = [name for name in self.classes if name != positive]
+        classes = sorted_classes([positive, others[0] if len(others) == 1 else f"not {positive}"])
+        is_second = (self.truth == self.classes.index(positive)) == (classes[1] == positive)
+        return Dataset(self.features, is_second.astype(np.int64), classes, positive)
+
+    @cached_property
+    def salt(self) -> int:
+        """Leaves out the features, so that two scalings of a table get the same splits."""
+        return digest(self.truth.astype("<i8").tobytes())
+
+    @cached_property
+    def key(self) -> int:
+        """Equal only for equal data."""
+        values = self.features.astype("<f4").tobytes()
+        return digest(self.salt, values, repr(self.classes), repr(self.positive))

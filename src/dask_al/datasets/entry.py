@@ -1,0 +1,20 @@
+"""A built-in data set, with the preparation and the protocol of its paper."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dask_al.core.arrays import Floats
+
+UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
+
+Table = tuple[Floats, list[str]]  # features and labels
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    read: Callable[[], Table]
+    credit: str
+    train: int | float
+    bandwidth: float
+    scale: str
+    positive: str | None = None

@@ -1,0 +1,81 @@
+"""A job's `[[datasets]]` entries. Making one checks its keys, and reads no data yet."""
+
+import re
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from dask_al import datasets
+from dask_al.core.classes import as_text, as_texts
+from dask_al.core.dataset import Dataset
+from dask_al.core.errors import InputError
+from dask_al.core.moments import SCALINGS
+from dask_al.core.settings import require_one_of, whole_number
+from dask_al.experiments.section import Section
+from dask_al.store.folder import local_path
+from dask_al.store.ingest.in_memory import read_dataset
+from dask_al.store.ingest.roles import Roles
+from dask_al.store.tables import Dialect, open_table
+
+_DIALECT = ("encoding", "separator", "decimal")
+_TABLE_KEYS = ("path", "label", "id", "ignore", "category", *_DIALECT)
+KEYS = ("name", "as", "positive", "train", "scale", "bandwidth", *_TABLE_KEYS)
+_DEFAULT_TRAIN = 0.6
+
+
+class DataEntry:
+    def __init__(self, entry: Any, folder: Path) -> None:
+        self._keys = keys = Section({"name": entry} if isinstance(entry, str) else entry, KEYS)
+        self._scale = keys.optional_text("scale")
+        if self._scale is not None:
+            require_one_of("scale", self._scale, SCALINGS)
+        self._path, self._built_in = None, None
+        if keys.only(_TABLE_KEYS):
+            self._path = folder / local_path(keys.text("path"))
+            keys.text("label")
+        else:
+            require_one_of("built-in data set", keys.text("name"), list(datasets.BUILT_IN))
+            self._built_in = datasets.BUILT_IN[keys.text("name")]
+        self.name = keys.text("as", keys.text("name", self._path.stem if self._path else None))
+        self.credit = self._built_in.credit if self._built_in else ""
+
+    def settings(self, of_job: dict[str, Any]) -> dict[str, Any]:
+        """The paper's bandwidth holds only with the paper's scaling, and yields to the job's."""
+        paper = self._built_in
+        usual = paper and self._scale in (None, paper.scale)
+        gaussian = of_job.get("neighbourhood") != "counts"
+        default = {"bandwidth": paper.bandwidth} if paper and usual and gaussian else {}
+        return default | of_job | self._keys.only(["bandwidth"])
+
+    def load(self) -> Dataset:
+        positive = self._keys.values.get("positive", self._built_in and self._built_in.positive)
+        data = self._table() if self._path else datasets.load(self._keys.text("name"), self._scale)
+        return data if positive is None else data.one_against_the_rest(as_text(positive))
+
+    def train_rows(self, rows: int) -> int:
+        usual = self._built_in.train if self._built_in else _DEFAULT_TRAIN
+        train = self._keys.values.get("train", usual)
+        if isinstance(train, Real) and not isinstance(train, int) and 0 < float(train) <= 1:
+            train = round(float(train) * rows)
+        count = whole_number("train, unless a share below 1,", train, 1, 2**31)
+        if count >= rows:
+            raise InputError(f"Training on {count:,} of its {rows:,} rows leaves none to test on.")
+        return count
+
+    def _table(self) -> Dataset:
+        keys = self._keys
+        dialect = Dialect(**{key: keys.values[key] for key in _DIALECT if _is_text(keys, key)})
+        ignore, category = (as_texts(keys.values.get(key, ())) for key in ("ignore", "category"))
+        roles = Roles(keys.optional_text("id"), keys.text("label"), (), ignore, category)
+        try:
+            table = open_table(self._path, dialect, expected=(keys.text("label"),))
+            return read_dataset(table, roles, self._scale or "standard", dialect)
+        except InputError as error:
+            remark = ' In a job, such options are keys of the data set, as in ignore = ["note"].'
+            raise InputError(str(error) + remark * bool(re.search(r" --\w", str(error)))) from None
+
+
+def _is_text(keys: Section, key: str) -> bool:
+    if not isinstance(keys.values.get(key, ""), str):
+        raise InputError(f"{key} must be text in quotes, not {keys.values[key]!r}.")
+    return key in keys

@@ -1,0 +1,135 @@
+"""Joins a job with its data: checks that they fit, and names every series of cells."""
+
+import json
+import platform
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from dask_al import models
+from dask_al.core.arrays import NO_ROWS
+from dask_al.core.costs import Costs
+from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
+from dask_al.core.errors import InputError
+from dask_al.core.hashing import digest
+from dask_al.core.pool import MemoryPool
+from dask_al.core.settings import Settings
+from dask_al.core.version import __version__
+from dask_al.experiments.data_entry import DataEntry
+from dask_al.experiments.job import Job, StrategyEntry
+from dask_al.experiments.section import within
+from dask_al.picking.situation import Situation
+from dask_al.simulate.pricing import Pricing
+from dask_al.simulate.run import Protocol
+from dask_al.simulate.trial import Trial
+from dask_al.store.results.grids import Grid
+from dask_al.store.results.labelled import bytes_when_open
+from dask_al.strategies import STRATEGIES, choose_strategy
+
+_LARGEST_RESULTS_BYTES = 4 * 2**30
+_LIBRARIES = ("numpy", "scipy", "numba", "dask")
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """One strategy on one data set. Costs that lead to the same picks share a trial."""
+
+    dataset: int
+    title: str
+    trials: list[Trial]
+
+
+class Design:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.data: list[Dataset] = []
+        self.pairings: list[Pairing] = []
+        self._datasets: list[dict[str, Any]] = []
+        self._keys: list[list[list[str]]] = []
+        with within(job.name):
+            for entry in job.datasets:
+                with within(f"data set {entry.name!r}"):
+                    self._add(entry)
+            costs = [{"name": name, "tau": pricing.tau} for name, pricing in job.costs.items()]
+            strategies = [self._described(entry) for entry in job.strategies]
+            axes = (job.runs, self._datasets, costs, strategies, self._keys)
+            self.grid = Grid(job.text, _versions(), *axes)
+            if (size := bytes_when_open(self.grid)) > _LARGEST_RESULTS_BYTES:
+                raise InputError(
+                    f"Its results would take {size / 2**30:,.1f} GiB in memory, and the limit is "
+                    "4 GiB. Split the job, or use fewer checkpoints."
+                )
+
+    def _add(self, entry: DataEntry) -> None:
+        job, data = self.job, entry.load()
+        if sum(d.features.nbytes for d in [*self.data, data]) > LARGEST_DATA_BYTES:
+            raise InputError("The data sets together pass the limit of 1 GiB. Split the job.")
+        train = entry.train_rows(len(data.truth))
+        counts = job.label_counts(train, len(data.classes))
+        protocol = Protocol(job.seed, train, job.first_labels, counts)
+        for pricing in job.costs.values():
+            pricing.costs(data, 0)
+        pool, keys = MemoryPool(data.features), []
+        for strategy in job.strategies:
+            with within(f"strategy {strategy.name!r}"):
+                settings = Settings.of(entry.settings(job.settings) | strategy.settings)
+                settings = replace(settings, model=models.model_name(settings.model))
+                _require_workable(pool, (strategy.selecting or Pricing()).costs(data, 0), settings)
+            trials: dict[Pricing, Trial] = {}
+            keys.append([*self._series(data, protocol, strategy, settings, trials)])
+            title = f"{strategy.name} on {entry.name}"
+            self.pairings.append(Pairing(len(self.data), title, list(trials.values())))
+        self.data.append(data)
+        self._keys.append([list(by_strategy) for by_strategy in zip(*keys, strict=True)])
+        self._datasets.append(
+            {
+                "name": entry.name,
+                "classes": list(data.classes),
+                "train": train,
+                "test": len(data.truth) - train,
+                "labels": list(counts),
+                "credit": entry.credit,
+            }
+        )
+
+    def _series(
+        self,
+        data: Dataset,
+        protocol: Protocol,
+        strategy: StrategyEntry,
+        settings: Settings,
+        trials: dict[Pricing, Trial],
+    ) -> Iterator[str]:
+        """The key for each of the job's costs, which is also entered into its trial."""
+        blind = not STRATEGIES[settings.strategy].uses_costs
+        for pricing in self.job.costs.values():
+            selecting = Pricing() if blind else strategy.selecting or pricing
+            causes = [asdict(part) for part in (protocol, settings, selecting, pricing)]
+            spelt = json.dumps(causes, default=lambda value: np.asarray(value).tolist())
+            key = f"{digest(__version__, data.key, strategy.batch, spelt):016x}"
+            trials.setdefault(selecting, Trial(protocol, settings, strategy.batch, selecting, {}))
+            trials[selecting].judged[key] = pricing
+            yield key
+
+    def _described(self, entry: StrategyEntry) -> dict[str, Any]:
+        settings = Settings.of(self.job.settings | entry.settings)
+        return {
+            "name": entry.name,
+            "base": settings.strategy,
+            "model": models.model_name(settings.model),
+            "reconstruction": STRATEGIES[settings.strategy].reconstruction,
+        }
+
+
+def _require_workable(pool: MemoryPool, costs: Costs, settings: Settings) -> None:
+    choose_strategy(settings.strategy, costs)
+    start = Situation(NO_ROWS, NO_ROWS, costs)
+    models.fit(start.problem(pool.take(NO_ROWS), pool.moments, settings))
+
+
+def _versions() -> dict[str, str]:
+    own = {"dask-al": __version__, "python": platform.python_version()}
+    return own | {name: version(name) for name in _LIBRARIES}

@@ -1,0 +1,152 @@
+"""Reads a job file, and checks all of it that can be checked without the data."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from dask_al.core.errors import InputError
+from dask_al.core.settings import Settings, number, whole_number
+from dask_al.experiments.data_entry import DataEntry
+from dask_al.experiments.section import Section, entry_place, require_distinct, within
+from dask_al.models import model_name
+from dask_al.selection.batch import LARGEST_BATCH
+from dask_al.simulate.pricing import Pricing
+from dask_al.store.answers import read_costs
+from dask_al.store.folder import PathLike, local_path
+from dask_al.store.state import MOST_LABELS
+from dask_al.store.tables import Dialect
+from dask_al.strategies import strategy_name
+
+MOST_CELLS = 2_000_000
+_MOST_USUAL_CHECKPOINTS = 200
+_SETTINGS = [f.name for f in fields(Settings) if f.name not in ("strategy", "seed", "max_hours")]
+_PROTOCOL = ["runs", "seed", "labels", "checkpoints", "first_labels", "batch"]
+_KEYS = ["datasets", "strategies", "tau", "costs", *_PROTOCOL, *_SETTINGS]
+
+
+@dataclass(frozen=True)
+class StrategyEntry:
+    name: str
+    settings: dict[str, Any]  # its own, which outrank the job's and the data set's
+    batch: int
+    selecting: Pricing | None  # where it selects by other costs than those it is judged by
+
+
+class Job:
+    """`job` is the path of a TOML file, or the same keys as a dictionary."""
+
+    def __init__(self, job: PathLike | Mapping[str, Any]) -> None:
+        if isinstance(job, Mapping):
+            self.name, folder, values = "The job", Path(), job
+            self.text = json.dumps(job, indent=2, default=str)
+        else:
+            self.name, folder = str(job), local_path(job).parent
+            self.text, values = _read(local_path(job))
+        with within(self.name):
+            keys = Section(values, _KEYS)
+            self.runs = keys.whole("runs", 10, 1, MOST_CELLS)
+            self.seed = keys.whole("seed", 0, 0, 2**64 - 1)
+            self.first_labels = keys.whole("first_labels", 0, 0, MOST_LABELS)
+            self.batch = keys.whole("batch", 1, 1, LARGEST_BATCH)
+            self.checkpoints = _checkpoints(keys, self.batch)
+            self.settings = keys.only(_SETTINGS)
+            model_name(Settings.of(self.settings).model)
+            self.costs = _costs(keys, folder)
+            self.strategies, self.datasets = [], []
+            for count, entry in enumerate(keys.several("strategies"), 1):
+                with within(entry_place("strategy", count, entry)):
+                    self.strategies.append(self._strategy(entry))
+            for count, entry in enumerate(keys.several("datasets"), 1):
+                with within(entry_place("data set", count, entry)):
+                    _require_no_stray_keys(entry)
+                    self.datasets.append(DataEntry(entry, folder))
+            remedy = "Give one another name with the key 'as'."
+            require_distinct("strategies", [entry.name for entry in self.strategies], remedy)
+            require_distinct("data sets", [entry.name for entry in self.datasets], remedy)
+            if self.cells > MOST_CELLS:
+                raise InputError(
+                    f"{self.cells:,} cells pass the limit of {MOST_CELLS:,} for one job."
+                )
+
+    @property
+    def cells(self) -> int:
+        return len(self.datasets) * len(self.costs) * len(self.strategies) * self.runs
+
+    def label_counts(self, train: int, classes: int) -> tuple[int, ...]:
+        """A checkpoint that would come before the first labels is judged on them."""
+        counts = [round(c * train) if isinstance(c, float) else c for c in self.checkpoints]
+        counts = [max(count, self.first_labels * classes, 1) for count in counts]
+        if counts[-1] > train:
+            raise InputError(f"{counts[-1]:,} labels are more than its {train:,} training rows.")
+        return tuple(counts)
+
+    def _strategy(self, entry: Any) -> StrategyEntry:
+        known = ["name", "as", "tau", "batch", *_SETTINGS]
+        keys = Section({"name": entry} if isinstance(entry, str) else entry, known)
+        settings = keys.only(_SETTINGS) | {"strategy": strategy_name(keys.text("name"))}
+        model_name(Settings.of(self.settings | settings).model)
+        return StrategyEntry(
+            keys.text("as", keys.text("name")),
+            settings,
+            keys.whole("batch", self.batch, 1, LARGEST_BATCH),
+            Pricing(number("tau", keys.values["tau"], 0, 1)) if "tau" in keys else None,
+        )
+
+
+def _read(path: Path) -> tuple[str, dict[str, Any]]:
+    if not path.is_file():
+        raise InputError(f"The job file {path} does not exist.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return text, tomllib.loads(text)
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{path} is not a TOML file in UTF-8: {error}") from None
+
+
+def _checkpoints(keys: Section, batch: int) -> list[int] | list[float]:
+    keys.require_not_both("labels", "checkpoints")
+    if "checkpoints" not in keys:
+        labels = keys.whole("labels", 40, 1, MOST_LABELS)
+        step = batch * -(-labels // (batch * _MOST_USUAL_CHECKPOINTS))
+        return [*range(step, labels, step), labels]
+    given = keys.several("checkpoints")
+    points: list[Any]
+    if any(isinstance(value, Integral) and int(value) > 1 for value in given) or given == [1]:
+        points = [whole_number("A count in checkpoints", v, 1, MOST_LABELS) for v in given]
+    else:
+        points = [number("A share in checkpoints", value, 1e-9, 1) for value in given]
+    if any(later <= earlier for earlier, later in pairwise(points)):
+        raise InputError(f"checkpoints must rise, but are {given}.")
+    return points
+
+
+def _costs(keys: Section, folder: Path) -> dict[str, Pricing]:
+    keys.require_not_both("tau", "costs")
+    if "tau" in keys:
+        taus = [number("tau", tau, 0, 1) for tau in keys.several("tau")]
+        named = [(f"tau={tau:.12g}", Pricing(tau)) for tau in taus]
+    else:
+        names = keys.several("costs") if "costs" in keys else ["equal"]
+        named = [(name, _pricing(name, folder)) for name in names]
+    require_distinct("costs", [name for name, _ in named], "List each once.")
+    return dict(named)
+
+
+def _pricing(name: Any, folder: Path) -> Pricing:
+    if not isinstance(name, str):
+        raise InputError(f"costs must name a file with truth, predicted and cost, not {name!r}.")
+    if name == "equal":
+        return Pricing()
+    return Pricing(pairs=tuple(read_costs(folder / local_path(name), Dialect()).pairs().items()))
+
+
+def _require_no_stray_keys(entry: Any) -> None:
+    """In TOML, every key below a [[datasets]] line belongs to that data set."""
+    for key in entry if isinstance(entry, Mapping) else ():
+        if key in _KEYS and key not in ("bandwidth", "labels"):
+            raise InputError(f"The key {key!r} belongs to the job. Move it above [[datasets]].")

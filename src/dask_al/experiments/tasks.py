@@ -1,0 +1,75 @@
+"""The functions that workers run, and the packing of trials into tasks."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from dask_al.core.cell import Cell
+from dask_al.core.dataset import Dataset
+from dask_al.experiments.design import Pairing
+from dask_al.simulate.trial import Trial
+
+# Long enough to hide Dask's milliseconds and a synced file, short enough that a kill loses little.
+_SHORTEST_SECONDS, _LONGEST_SECONDS = 0.3, 5.0
+_TASKS_PER_CORE = 200
+_UNKNOWN_SECONDS = (0.1, 0.0)
+
+Todo = tuple[Trial, int]  # a trial with the costs that it still lacks, and the run
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    dataset: int
+    todo: list[Todo]
+    seconds: float  # a forecast
+
+    @property
+    def cells(self) -> int:
+        return sum(len(trial.judged) for trial, _ in self.todo)
+
+    def failures(self, error: BaseException) -> list[Cell]:
+        return [cell for trial, run in self.todo for cell in trial.failures(run, error)]
+
+
+def compute_cells(data: list[Dataset], task: Task) -> tuple[list[Cell], float]:
+    """The cells, and the seconds that they took."""
+    start, cells = time.perf_counter(), []
+    for trial, run in task.todo:
+        try:
+            cells += trial.cells(data[task.dataset], run)
+        except Exception as error:
+            cells += trial.failures(run, error)
+    return cells, time.perf_counter() - start
+
+
+def time_pairing(data: list[Dataset], pairing: Pairing) -> tuple[float, float]:
+    return pairing.trials[0].timed(data[pairing.dataset])
+
+
+def still_to_do(pairing: Pairing, runs: int, taken: set[tuple[str, int]]) -> Iterator[Todo]:
+    """Adds to `taken`, so that two names for one series do not compute it twice."""
+    for run in range(runs):
+        for trial in pairing.trials:
+            lacking = {key: costs for key, costs in trial.judged.items() if (key, run) not in taken}
+            taken.update((key, run) for key in lacking)
+            if lacking:
+                yield trial if lacking == trial.judged else replace(trial, judged=lacking), run
+
+
+def packed(
+    work: dict[Pairing, list[Todo]], timings: dict[Pairing, tuple[float, float]], cores: int
+) -> list[Task]:
+    """The slowest runs come first, so that no core is left with a long one at the end."""
+    forecasts = {}
+    for pairing, todo in work.items():
+        picking, judging = timings.get(pairing, _UNKNOWN_SECONDS)
+        forecasts[pairing] = [picking + judging * len(trial.judged) for trial, _ in todo]
+    total = sum(sum(seconds) for seconds in forecasts.values())
+    length = min(max(total / (cores * _TASKS_PER_CORE), _SHORTEST_SECONDS), _LONGEST_SECONDS)
+    tasks = []
+    for pairing in sorted(work, key=lambda pairing: -max(forecasts[pairing])):
+        todo, seconds = work[pairing], forecasts[pairing]
+        step = max(round(length / max(seconds)), 1)
+        spans = (slice(at, at + step) for at in range(0, len(todo), step))
+        tasks += [Task(pairing.dataset, todo[span], sum(seconds[span])) for span in spans]
+    return tasks

@@ -1,0 +1,73 @@
+"""Learning curves: one figure for each data set, with a panel for each set of costs."""
+
+import io
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # users' names stay text
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.size": 10,
+}
+_DASHES = ["-", "--", "-.", (0, (5, 1, 1, 1, 1, 1))]
+_CONSTANT = "always one class"
+
+
+def learning_curves(curves: pd.DataFrame, constants: pd.Series, names: dict[str, str]) -> bytes:
+    """A PNG of one data set's `curves`. `names` has each strategy's name in the legend."""
+    panels = list(curves.groupby("costs", sort=False))
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    rows, single = -(-len(panels) // columns), curves.checkpoint.nunique() == 1
+    legend_rows = 0 if single else -(-(len(names) + 1) // 3)
+    with mpl.rc_context(_STYLE):
+        size = (11.5 if columns > 1 else 9, (3.2 if columns == 3 else 4) * rows + legend_rows / 4.5)
+        figure = Figure(size, layout="constrained")
+        for number, (costs, table) in enumerate(panels, 1):
+            axes = figure.add_subplot(rows, columns, number)
+            (_draw_points if single else _draw_curves)(axes, table, list(names))
+            low, high = axes.get_ylim()
+            axes.axhline(constants[costs], color="black", linestyle=":", linewidth=1)
+            if constants[costs] > 2 * high:  # it would flatten the curves
+                axes.set_ylim(low, high)
+            axes.set(title=str(costs), ylabel="mean cost of a test row")
+        if not single:
+            lines = [Line2D([], [], **_look(index)) for index in range(len(names))]
+            lines.append(Line2D([], [], color="black", linestyle=":", linewidth=1))
+            texts = [*names.values(), _CONSTANT]
+            figure.legend(lines, texts, loc="outside lower center", ncols=3, frameon=False)
+        file = io.BytesIO()
+        figure.savefig(file, format="png", dpi=110)
+    return file.getvalue()
+
+
+def _look(index: int) -> dict[str, Any]:
+    return {"color": f"C{index % 10}", "linestyle": _DASHES[index // 10 % 4], "linewidth": 1.5}
+
+
+def _draw_curves(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None:
+    for name, curve in table.groupby("strategy", sort=False):
+        index = strategies.index(str(name))
+        look = _look(index)
+        axes.plot(curve.labels, curve["mean"], zorder=3 if index == 0 else 2, **look)
+        axes.fill_between(
+            curve.labels, curve.low, curve.high, color=look["color"], alpha=0.13, lw=0
+        )
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axes.set(xlabel="labels")
+
+
+def _draw_points(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None:
+    """With one checkpoint the strategies take the x axis, which suits a sweep of one setting."""
+    places = [strategies.index(name) for name in table.strategy]
+    spread = np.nan_to_num((table.high - table["mean"]).to_numpy())
+    axes.errorbar(places, table["mean"], spread, fmt="o", markersize=4, capsize=2)
+    axes.set_xticks(range(len(strategies)), strategies, rotation=45, ha="right", fontsize=8)
+    axes.set(xlabel=f"at {table.labels.iloc[0]:,} labels")

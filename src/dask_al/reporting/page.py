@@ -1,0 +1,101 @@
+"""`dask_al.report`."""
+
+import base64
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from dask_al.core.settings import require_one_of
+from dask_al.reporting import comparisons, summaries, views
+from dask_al.reporting.figures import learning_curves
+from dask_al.store.folder import Folder, PathLike
+from dask_al.store.formulas import csv_line
+from dask_al.store.results.labelled import open_results
+
+_PAGE, _PARTS = "report.html", "report"
+
+
+def report(path: PathLike, *, reference: str | None = None) -> Path:
+    """Write `report.html` into a results folder, and its figures and CSV tables into `report/`.
+
+    `reference`, by default the job's first strategy, is set against the others. Returns the page.
+    """
+    folder, results = Folder.at(path), open_results(path)
+    marks = results.reconstruction.to_series()
+    names = {str(name): f"{name}{' ‡' * bool(marked)}" for name, marked in marks.items()}
+    reference = next(iter(names)) if reference is None else reference
+    require_one_of("strategy", reference, list(names))
+    tables = {
+        "overall": summaries.overall(results),
+        "curves": summaries.curves(results),
+        "win-shares": comparisons.win_shares(results, reference),
+        "paired-differences": comparisons.paired_differences(results, reference),
+        "labels-needed": summaries.labels_needed(results),
+        "run-times": summaries.run_times(results),
+        "classes-labelled": summaries.classes_labelled(results),
+        "missing": summaries.gaps(results),
+    }
+    figures = _figures(results, tables["curves"], names)
+    shutil.rmtree(folder.path / _PARTS, ignore_errors=True)
+    for name, table in tables.items():
+        if not table.empty:
+            folder.write(f"{_PARTS}/{name}.csv", _csv(table, results), synced=False)
+    for number, (name, picture) in enumerate(figures.items(), 1):
+        plain = re.sub(r"[^A-Za-z0-9]+", "-", name)[:40]
+        folder.write(f"{_PARTS}/curves-{number}-{plain}.png", picture, synced=False)
+    page = _page(folder.path.name, results, tables, figures, names, reference)
+    folder.write(_PAGE, page.encode(), synced=False)
+    return folder.path / _PAGE
+
+
+def _figures(results: xr.Dataset, curves: pd.DataFrame, names: dict[str, str]) -> dict[str, bytes]:
+    constants = summaries.constant_loss(results).mean("run")
+    return {
+        str(name): learning_curves(table, constants.sel(dataset=name).to_series(), names)
+        for name, table in curves.groupby("dataset", sort=False)
+    }
+
+
+def _csv(table: pd.DataFrame, results: xr.Dataset) -> bytes:
+    table = table.assign(reconstruction=table.strategy.map(results.reconstruction.to_series()))
+    lines = [table.columns, *table.itertuples(index=False)]
+    return "".join(csv_line("" if pd.isna(c) else str(c) for c in line) for line in lines).encode()
+
+
+def _page(
+    title: str,
+    results: xr.Dataset,
+    tables: dict[str, pd.DataFrame],
+    figures: dict[str, bytes],
+    names: dict[str, str],
+    reference: str,
+) -> str:
+    rivals = {name: shown for name, shown in names.items() if name != reference}
+    templates = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    return templates.get_template("page.html").render(
+        title=title,
+        sizes=results.sizes,
+        cells=results.seconds.size,
+        done=int(results.seconds.count()),
+        reference=names[reference],
+        reconstructions=bool(results.reconstruction.any()),
+        level=comparisons.WILCOXON_LEVEL,
+        gaps=views.gaps(tables["missing"]),
+        overall=views.overall(tables["overall"], results, names),
+        win_shares=views.win_shares(tables["win-shares"], rivals),
+        verdicts=views.verdicts(tables["paired-differences"], results, rivals),
+        labels_needed=views.labels_needed(tables["labels-needed"], names),
+        run_times=views.run_times(tables["run-times"], names),
+        classes=views.classes_labelled(tables["classes-labelled"], names),
+        datasets=views.datasets(results),
+        figures={name: base64.b64encode(picture).decode() for name, picture in figures.items()},
+        job=results.job,
+        versions=json.loads(results.versions),
+    )

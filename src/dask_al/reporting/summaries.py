@@ -1,0 +1,90 @@
+"""What each strategy achieved, as long tables. Cells that are missing are left out."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import stats
+
+
+def with_interval(values: xr.DataArray) -> xr.Dataset:
+    """The mean over the runs, with its 95 % t-interval. One run gives no interval."""
+    runs = values.count("run")
+    mean = values.sum("run") / runs.where(runs > 0)
+    freedom = (runs - 1).where(runs > 1)
+    error = (((values - mean) ** 2).sum("run") / freedom / runs) ** 0.5
+    half = error * stats.t.ppf(0.975, freedom.transpose(*error.dims))
+    return xr.Dataset({"runs": runs, "mean": mean, "low": mean - half, "high": mean + half})
+
+
+def long_table(values: xr.Dataset) -> pd.DataFrame:
+    return values.reset_coords(drop=True).to_dataframe().reset_index()
+
+
+def curves(results: xr.Dataset) -> pd.DataFrame:
+    table = long_table(with_interval(results.loss).assign(labels=results.labels))
+    return table[table.runs > 0]
+
+
+def constant_loss(results: xr.Dataset) -> xr.DataArray:
+    """What always predicting one class costs, with the class that is best on the test rows."""
+    counts = results.confusion.isel(checkpoint=0).clip(min=0).sum("predicted").max("strategy")
+    totals = (counts * results.cost_matrix).sum("truth", min_count=1)
+    loss: xr.DataArray = totals.min("predicted") / results.test
+    return loss
+
+
+def overall(results: xr.Dataset) -> pd.DataFrame:
+    """Losses over the constant prediction's, in the runs that all started strategies finished."""
+    started = results.loss.isel(strategy=results.seconds.notnull().any(["dataset", "costs", "run"]))
+    shared = started.notnull().all(["strategy", "checkpoint"])
+    constant = constant_loss(results).where(shared).mean("run")
+    relative = started.where(shared).mean("run") / constant.where(constant > 0)
+    relative = relative.mean(["dataset", "costs"])
+    columns = {"final": relative.isel(checkpoint=-1), "mean": relative.mean("checkpoint")}
+    return long_table(xr.Dataset(columns)).dropna()
+
+
+def labels_needed(results: xr.Dataset) -> pd.DataFrame:
+    """The first checkpoint at which a strategy's mean loss is down to random sampling's last.
+
+    Random sampling with the strategy's own model is preferred. Only shared runs count.
+    """
+    randoms = results.strategy[results.base == "random"]
+    tables = []
+    for strategy in results.strategy if len(randoms) else ():
+        alike = randoms[randoms.model == strategy.model.item()]
+        rival = (alike if len(alike) else randoms)[0].item()
+        own = results.loss.sel(strategy=[strategy.item()])
+        final = results.loss.sel(strategy=rival, drop=True).isel(checkpoint=-1, drop=True)
+        target = final.where(own.isel(checkpoint=-1, drop=True).notnull()).mean("run")
+        reached = own.where(final.notnull()).mean("run") <= target * (1 + 1e-12)
+        needed = results.labels.where(reached).min("checkpoint")
+        columns = {"target": target, "needed": needed, "of": results.labels.max("checkpoint")}
+        tables.append(long_table(xr.Dataset(columns)).assign(random=rival))
+    return pd.concat(tables).dropna(subset="target") if tables else pd.DataFrame()
+
+
+def run_times(results: xr.Dataset) -> pd.DataFrame:
+    return long_table(results.seconds.mean(["costs", "run"]).to_dataset()).dropna()
+
+
+def classes_labelled(results: xr.Dataset) -> pd.DataFrame:
+    """How many of a run's labels belong to each class, on average."""
+    found = [(results.answers == c).sum("pick") for c in range(results.sizes["truth"])]
+    mean = xr.concat(found, "truth").where(results.seconds.notnull()).mean("run")
+    columns = {"labels": mean, "class": results.classes.reset_coords(drop=True)}
+    table = long_table(xr.Dataset(columns)).drop(columns="truth").dropna()
+    return table[table["class"] != ""]
+
+
+def gaps(results: xr.Dataset) -> pd.DataFrame:
+    """The series that lack runs, with one of their errors."""
+    errors = results.error.to_numpy()
+    first = np.take_along_axis(errors, (errors != "").argmax(axis=-1)[..., None], -1)[..., 0]
+    columns = {
+        "missing": results.seconds.isnull().sum("run"),
+        "failed": (results.error != "").sum("run"),
+        "error": (results.error.dims[:-1], first),
+    }
+    table = long_table(xr.Dataset(columns))
+    return table[table.missing > 0]

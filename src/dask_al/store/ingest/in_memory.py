@@ -1,0 +1,40 @@
+"""Reads a fully labelled table into memory, by the rules that make a pool."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dask_al.core.classes import Speller
+from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
+from dask_al.core.errors import InputError
+from dask_al.store.ingest.roles import Roles, draft_layout
+from dask_al.store.ingest.rows import read_rows
+from dask_al.store.ingest.survey import Survey
+from dask_al.store.tables import Dialect, Table
+
+
+def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> Dataset:
+    draft, speller = draft_layout(table, roles, scaling), Speller([], declared=False)
+    survey = Survey(replace(draft, label_column=None), 0, speller)
+    batches, labels = [], []
+    for rows in read_rows(table, draft, dialect):
+        survey.add(rows)
+        _require_room(table, survey.end, len(draft.columns))
+        batches.append(rows)
+        for index, label in enumerate(rows.texts[draft.label_column or ""].to_pylist()):
+            try:
+                if not label:
+                    raise InputError("the label is blank. An experiment needs every row's class.")
+                labels.append(speller(label))
+            except InputError as error:
+                raise rows.batch.error(index, str(error)) from None
+    layout = survey.layout(None)
+    _require_room(table, survey.end, len(layout.features))
+    return Dataset.of(np.concatenate([rows.features(layout) for rows in batches]), labels)
+
+
+def _require_room(table: Table, rows: int, width: int) -> None:
+    if 4 * rows * width > LARGEST_DATA_BYTES:
+        raise InputError(
+            f"{table.name} passes the limit of an experiment, 1 GiB of features. Use a sample."
+        )
