@@ -5,8 +5,9 @@ import os
 import sys
 from importlib import import_module
 
-USUAL = ["kernels", "asks", "workers", "shapes"]
-ON_REQUEST = ["batches", "huge"]  # these need the data sets, and 7 GB of disk
+USUAL = ["kernels", "asks", "workers", "shapes", "grids", "alce"]
+# These need the data sets, except the last, which needs 7 GB of disk.
+ON_REQUEST = ["batches", "absorbing", "paper_grid", "huge"]
 
 if __name__ == "__main__":
     names = sys.argv[1:] or USUAL

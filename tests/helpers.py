@@ -43,3 +43,15 @@ def contents(folder):
 def python(*arguments, **options):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+
+
+def blobs(size, classes=4, width=3, seed=0):
+    """Overlapping clusters, each a class of its own, with uneven costs that vary a hundredfold."""
+    generator = np.random.default_rng(seed)
+    centres, truth = 1.5 * generator.standard_normal((classes, width)), np.arange(size) % classes
+    rows = (centres[truth] + generator.standard_normal((size, width))).astype(np.float32)
+    return rows, truth, 100 ** generator.random((classes, classes)) * (1 - np.eye(classes))
+
+
+def by_name(matrix):
+    return {(str(t), str(p)): cost for (t, p), cost in np.ndenumerate(matrix)}

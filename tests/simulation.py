@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dask_al.core.memo import Memo
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
 from dask_al.picking.plan import Plan
@@ -14,7 +13,7 @@ TAUS = [0.1, 0.25, 0.5, 0.75, 0.9]
 
 def top_ten(run, settings, costs):
     """What dask-al does not do: a batch with no spread."""
-    picks, pool, memo = np.arange(0), run.pool, Memo()
+    picks, pool, memo = np.arange(0), run.pool, run.memo()
     while len(picks) < 40:
         rows = np.sort(picks)
         plan = Plan(Situation(rows, run.truth[rows], costs), settings, pool.size, pool.width, memo)

@@ -14,6 +14,7 @@ from dask_al.core.moments import Moments
 from dask_al.core.problem import Frequencies, Neighbourhood
 from dask_al.core.settings import Settings
 from dask_al.kernels import gaussian
+from dask_al.kernels.classwise import row_sums
 
 # Whitened values must stay inside float32.
 _LARGEST_WHITENED = 1e36
@@ -25,6 +26,15 @@ class Gaussian:
 
     centre: Floats
     factor: Floats
+
+    @classmethod
+    def over(cls, moments: Moments, bandwidth: ArrayLike) -> "Gaussian":
+        centre = moments.centre(coarseness=1 / 16)
+        factor = _factor(bandwidth, len(centre))
+        reach = np.maximum(moments.high - centre, centre - moments.low).max()
+        if not reach * np.abs(factor).sum() < _LARGEST_WHITENED:
+            raise InputError(f"The bandwidth is too small for features that reach {reach:g}.")
+        return cls(centre, factor)
 
     @cached_property
     def key(self) -> int:
@@ -78,12 +88,7 @@ def choose_neighbourhood(settings: Settings, moments: Moments) -> Neighbourhood:
             raise InputError("The neighbourhood 'counts' has no bandwidth. Leave it out.")
         return Counts()
     bandwidth = default_bandwidth(moments) if settings.bandwidth is None else settings.bandwidth
-    centre = moments.centre(coarseness=1 / 16)
-    factor = _factor(bandwidth, len(centre))
-    reach = np.maximum(moments.high - centre, centre - moments.low).max()
-    if not reach * np.abs(factor).sum() < _LARGEST_WHITENED:
-        raise InputError(f"The bandwidth is too small for features that reach {reach:g}.")
-    return Gaussian(centre, factor)
+    return Gaussian.over(moments, bandwidth)
 
 
 def default_bandwidth(moments: Moments) -> float:
@@ -96,7 +101,7 @@ def default_bandwidth(moments: Moments) -> float:
 
 def frequencies_from(sums: Floats, exponents: Floats) -> Frequencies:
     """From class sums times 2**exponents. Where there are none, the classes share equally."""
-    total = sums.sum(axis=1)
+    total = row_sums(sums)[:, 0]
     if total.all():
         shares = sums / total[:, None]
     else:

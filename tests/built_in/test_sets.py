@@ -57,3 +57,23 @@ def test_a_download_equals_the_local_copy(name, server, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     assert datasets.load(name).key == local.key
     assert len(server.asked) == 1
+
+
+@pytest.mark.datasets
+@pytest.mark.parametrize(
+    ("name", "classes", "shape", "smallest"),
+    [
+        ("vehicle", 4, (846, 18), 199),
+        ("glass", 6, (214, 9), 9),  # the paper prints 264
+        ("svmguide4", 6, (612, 10), 82),
+        ("segment", 7, (2310, 19), 330),
+        ("yeast", 10, (1484, 8), 5),
+        ("usps", 10, (9298, 256), 708),
+        ("vowel", 11, (990, 10), 90),
+        ("letter", 26, (20000, 16), 734),
+    ],
+)
+def test_table_one_of_the_alce_paper(name, classes, shape, smallest):
+    data = datasets.load(name)
+    assert (len(data.classes), data.features.shape) == (classes, shape)
+    assert np.bincount(data.truth).min() == smallest

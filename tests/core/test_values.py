@@ -12,6 +12,7 @@ from dask_al.core.hashing import digest, scrambled, uniform
 from dask_al.core.moments import Moments
 from dask_al.core.pool import default_chunk_rows
 from dask_al.core.settings import Settings
+from dask_al.models.classifier import cheapest, risks
 
 
 @pytest.mark.parametrize("names", [("fraud", "ok"), ("z-fraud", "ok")])
@@ -20,8 +21,8 @@ def test_costs_follow_the_class_names_in_any_order(names):
     pairs = {(fraud, ok): 9, (ok, fraud): 1}
     for costs in (Costs.from_pairs(pairs), Costs.from_pairs(dict(reversed(pairs.items())))):
         chances = np.array([[0.2 if name == fraud else 0.8 for name in costs.classes]])
-        decisions, expected = costs.decide(chances)
-        assert (costs.classes[decisions[0]], expected[0]) == (fraud, pytest.approx(0.8))
+        assert costs.classes[cheapest(chances, costs)[0]] == fraud
+        assert risks(chances, costs).min() == pytest.approx(0.8)
         assert costs.tau == pytest.approx(0.1 if costs.classes[1] == fraud else 0.9)
 
 

@@ -40,7 +40,7 @@ def exact_density(bandwidth):
 
 def shortfall(pool, rows, density, known, settings):
     """How far the raced pick lies below the best row under `density`, and the pick."""
-    plan = Plan(known, replace(settings, density="none"), *rows.shape)
+    plan = Plan.of(known, replace(settings, density="none"), pool)
     scores = (
         plan.rater_for(pool).scores(Block.starting_at(0, rows))
         * density**plan.strategy.density_power
@@ -70,7 +70,8 @@ def test_the_pick_keeps_its_promise(bandwidth):
 
 def test_the_stored_estimate_alone_would_break_the_promise():
     known = situation(POSITIVE, range(20))
-    rater = Plan(known, Settings("opal", bandwidth=0.2), *ROWS.shape).rater_for(MemoryPool(ROWS))
+    pool = MemoryPool(ROWS)
+    rater = Plan.of(known, Settings("opal", bandwidth=0.2), pool).rater_for(pool)
     rated = rater(Block.starting_at(0, ROWS))
     exact = rated.worth * exact_density(0.2)
     assert exact[rated.scores.argmax()] < 0.99 * exact.max()

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,6 @@ import xarray as xr
 from sklearn.metrics import confusion_matrix
 
 import dask_al
-from dask_al.core.problem import Strategy
 from dask_al.strategies import STRATEGIES
 from tests import oracles
 from tests.helpers import contents, python, write
@@ -134,7 +134,7 @@ def test_a_failing_cell_is_reported_and_tried_again(job, tmp_path, monkeypatch, 
         return working.prepare(problem)
 
     with monkeypatch.context() as patch:
-        patch.setitem(STRATEGIES, "opal", Strategy("", prepare, density_power=1))
+        patch.setitem(STRATEGIES, "opal", replace(working, prepare=prepare))
         results = dask_al.run(job, tmp_path / "out")
     assert "3 cells of opal on mail failed: ZeroDivisionError: on purpose" in notes.text
     assert (results.error.sel(costs="tau=0.7", strategy="opal") != "").all()

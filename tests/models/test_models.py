@@ -18,8 +18,10 @@ MATRIX = [[1.0, 0.6, 0.0], [0.6, 2.0, -0.3], [0.0, -0.3, 0.5]]
 
 def frequencies(rows, labelled, positive=POSITIVE, **settings):
     known = situation(positive, labelled)
-    problem = known.problem(Block.starting_at(0, rows), Moments.of(rows), Settings(**settings))
-    return models.fit(problem)(rows)
+    problem = known.problem(
+        Block.starting_at(0, rows), Moments.of(rows), Settings(**{"model": "parzen"} | settings)
+    )
+    return models.frequencies(problem)(rows)
 
 
 @pytest.mark.parametrize("bandwidth", [0.8, [0.5, 1, 3], MATRIX])

@@ -96,7 +96,7 @@ def test_users_text_stays_text(out):
     page = (out / "report.html").read_text()
     assert "<script" not in page
     assert "<b>" not in page
-    assert f"{HOSTILE} ‡" in unescape(page)
+    assert f"{HOSTILE}\xa0‡" in unescape(page)
     assert {row["strategy"] for row in records((out / "report/curves.csv").read_text())} >= {
         f"'{HOSTILE}"
     }

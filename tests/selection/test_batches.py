@@ -17,7 +17,7 @@ from dask_al.strategies import STRATEGIES
 from tests import oracles, simulation
 from tests.helpers import clusters, situation
 
-SPREADING = [name for name, strategy in STRATEGIES.items() if strategy.spreads]
+SPREADING = [name for name, strategy in STRATEGIES.items() if not strategy.draws]
 
 
 @given(

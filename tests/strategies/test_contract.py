@@ -55,7 +55,7 @@ def test_picks_are_the_same_everywhere(settings, neighbours, stored, scheduler):
 
 
 def test_a_batch_is_distinct_free_rows_led_by_the_best(settings, pool):
-    scores = Plan(KNOWN, settings, 103, 3).rater_for(pool).scores(Block.starting_at(0, ROWS))
+    scores = Plan.of(KNOWN, settings, pool).rater_for(pool).scores(Block.starting_at(0, ROWS))
     batch = pick(pool, KNOWN, settings, 20)
     assert len(set(batch.rows) - set(KNOWN.taken)) == 20
     assert batch.rows[0] == pick(pool, KNOWN, settings, 1).rows[0]
@@ -64,7 +64,7 @@ def test_a_batch_is_distinct_free_rows_led_by_the_best(settings, pool):
 
 
 def test_a_rater_pickles_and_scores_a_row_alike_alone(settings, pool):
-    rater = Plan(KNOWN, settings, 103, 3).rater_for(pool)
+    rater = Plan.of(KNOWN, settings, pool).rater_for(pool)
     copy = pickle.loads(pickle.dumps(rater))
     alone = [copy.scores(Block.starting_at(row, ROWS[row : row + 1]))[0] for row in range(103)]
     np.testing.assert_array_equal(alone, rater.scores(Block.starting_at(0, ROWS)))
@@ -102,10 +102,11 @@ def test_renaming_the_classes_changes_nothing(settings):
     renamed = Situation.of(labels, Costs.from_tau("a", "no", 0.25))
     block, pool = Block.starting_at(0, ROWS), MemoryPool(ROWS)
     one, other = (
-        Plan(known, settings, 103, 3).rater_for(pool).scores(block)
+        Plan.of(known, settings, pool).rater_for(pool).scores(block)
         for known in (situation(POSITIVE, KNOWN.labelled), renamed)
     )
-    np.testing.assert_allclose(one, other, atol=1e-12)
+    solved_to = 1e-4 if STRATEGIES[settings.strategy].model == "svm" else 1e-12
+    np.testing.assert_allclose(one, other, atol=solved_to)
 
 
 def test_three_classes_work_or_are_refused_with_a_remedy(settings, pool):

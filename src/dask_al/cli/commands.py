@@ -214,12 +214,13 @@ def report(results: str, reference: str | None) -> None:
 @group.command()
 def strategies() -> None:
     """List the strategies and the models."""
-    from dask_al.models import MODELS, model_name
-    from dask_al.strategies import AUTO, STRATEGIES
+    from dask_al.models import MODELS
+    from dask_al.strategies import AUTO_FOR_MORE, AUTO_FOR_TWO, STRATEGIES
 
-    click.echo(f"{'auto':<27}The default: {AUTO}")
+    two, more = AUTO_FOR_TWO[0], AUTO_FOR_MORE[0]
+    click.echo(f"{'auto':<27}The default: {two} for two classes, and {more} for more")
     for name, strategy in STRATEGIES.items():
         remarks = " (two classes)" * strategy.two_classes
         remarks += " (a reconstruction)" * strategy.reconstruction
         click.echo(f"{name:<27}{strategy.summary}{remarks}")
-    click.echo(f"\nModels: auto (the default: {model_name('auto')}), {', '.join(MODELS)}")
+    click.echo(f"\nModels: auto, {', '.join(MODELS)}, or a scikit-learn classifier's import path")

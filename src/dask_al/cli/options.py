@@ -33,7 +33,7 @@ cluster_options = _all_of(
     click.option("--workers", type=int, metavar="N", help="Threads, or local worker processes."),
 )
 model_options = _all_of(
-    click.option("--model", metavar="NAME", help="parzen or naive-bayes.  [default: auto]"),
+    click.option("--model", metavar="NAME", help="See `dask-al strategies`.  [default: auto]"),
     click.option(
         "--bandwidth",
         metavar="S",

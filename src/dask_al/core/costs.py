@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dask_al.core.arrays import Floats, Ints
+from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.settings import number
 
@@ -58,11 +58,6 @@ class Costs:
         false_positive = self.matrix[0, 1] - self.matrix[0, 0]
         false_negative = self.matrix[1, 0] - self.matrix[1, 1]
         return float(false_positive / (false_positive + false_negative))
-
-    def decide(self, probabilities: Floats) -> tuple[Ints, Floats]:
-        """The cheapest class for each row, and its expected cost."""
-        risks = np.einsum("ri,ij->rj", probabilities, self.matrix)
-        return risks.argmin(axis=1), risks.min(axis=1)
 
     def pairs(self) -> dict[tuple[str, str], float]:
         """The inverse of `from_pairs`."""

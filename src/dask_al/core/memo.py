@@ -12,10 +12,12 @@ T = TypeVar("T")
 class Memo:
     """Values that hold for one pool, one set of costs and one of settings, whatever the labels.
 
-    An ask starts with an empty one. It is also the `Cache` of a pool that is a single block.
+    An ask starts with an empty one. A simulation's is `quiet`, and while it picks, it knows the
+    `pool`: the one block that every round scores, and for which it is the `Cache`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, pool: Block | None = None, quiet: bool = False) -> None:
+        self.pool, self.quiet = pool, quiet
         self._values: dict[Hashable, Any] = {}
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:

@@ -84,18 +84,18 @@ class MemoryPool:
     cores = 1
 
     def __init__(self, features: NDArray[Any]) -> None:
-        self._all = Block.starting_at(0, as_floats(features))
+        self.whole = Block.starting_at(0, as_floats(features))
         self.size, self.width = features.shape
 
     @cached_property
     def moments(self) -> Moments:
-        return checked_moments(self._all)
+        return checked_moments(self.whole)
 
     def fold(self, part: Callable[[Block], T], merge: Callable[[T, T], T], title: str) -> T:
-        return part(self._all)
+        return part(self.whole)
 
     def take(self, rows: Ints) -> Block:
-        return Block(rows, self._all.features[rows])
+        return Block(rows, self.whole.features[rows])
 
 
 def default_chunk_rows(size: int, width: int) -> int:

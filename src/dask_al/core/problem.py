@@ -9,7 +9,9 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import Costs
 from dask_al.core.memo import Memo
+from dask_al.core.moments import Moments
 from dask_al.core.pool import Block, Column
+from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 
 
@@ -53,7 +55,7 @@ class Problem:
     costs: Costs
     neighbourhood: Neighbourhood
     settings: Settings
-    size: int  # of the pool
+    moments: Moments  # of the pool
     sample: Block  # of the pool, for a strategy that asks for one; all of a small pool
     memo: Memo
 
@@ -63,9 +65,12 @@ class Problem:
         kept = ~np.isin(self.sample.rows, self.rows)
         return Block(self.sample.rows[kept], self.sample.features[kept])
 
+    def note(self, text: str) -> None:
+        if not self.memo.quiet:
+            notes.warning(text)
+
 
 Estimator = Callable[[Floats], Frequencies]
-Model = Callable[[Problem], Estimator]
 
 
 @dataclass(frozen=True)
@@ -75,8 +80,12 @@ class Strategy:
     summary: str
     prepare: Callable[[Problem], Column]
     density_power: float = 0.0  # the score is the worth times the density to this power
-    two_classes: bool = True
-    spreads: bool = True  # whether rows near a pending row lose worth
+    model: str | None = None  # what the model `auto` means, if the strategy has one of its own
+    two_classes: bool = False
+    draws: bool = False  # a random draw, which needs no model and whose batches are not spread
     uses_costs: bool = True
-    sample_work: float = 0.0  # kernel values that a row needs for each sampled row; 0 for no sample
+    samples: bool = False  # whether it needs `Problem.sample`
+    work: Callable[[int, int], float] | None = (
+        None  # more kernel values a row, by labels and sample
+    )
     reconstruction: bool = False  # whether its source leaves the method partly to be guessed

@@ -12,7 +12,12 @@ from numpy.typing import ArrayLike
 from dask_al.core.errors import InputError, listed
 
 LARGEST_BUDGET = 100_000
-LARGEST_SAMPLE = 100_000
+_WHOLE = {
+    "budget": (1, LARGEST_BUDGET),
+    "seed": (0, 2**64 - 1),
+    "sample": (2, 100_000),
+    "refit_every": (1, 10**6),
+}
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class Settings:
     """Each field is a keyword in Python, and a flag or `--set` key. See docs/settings.md."""
 
     strategy: str = "auto"
-    model: str = "auto"
+    model: Any = "auto"  # a name, an import path or a scikit-learn classifier
     budget: int = 40
     bandwidth: ArrayLike | None = None
     density: str = "auto"
@@ -31,6 +36,12 @@ class Settings:
     effort: float = 1.0
     max_hours: float = 1.0
     sample: int = 4096
+    regularisation: float = 1.0
+    embedding: str = "metric"
+    dimension: float = 1.0  # up to 1.0 a share of the classes, else a count
+    reading: str = "bayes"
+    eta: float = 0.05
+    refit_every: int = 1
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Settings":
@@ -42,9 +53,14 @@ class Settings:
     def __post_init__(self) -> None:
         require_one_of("density", self.density, ["auto", "exact", "none"])
         require_one_of("neighbourhood", self.neighbourhood, ["gaussian", "counts"])
-        object.__setattr__(self, "budget", whole_number("budget", self.budget, 1, LARGEST_BUDGET))
-        object.__setattr__(self, "seed", whole_number("seed", self.seed, 0, 2**64 - 1))
-        object.__setattr__(self, "sample", whole_number("sample", self.sample, 2, LARGEST_SAMPLE))
+        require_one_of("embedding", self.embedding, ["metric", "non-metric"])
+        require_one_of("reading", self.reading, ["bayes", "most-probable"])
+        for name, limits in _WHOLE.items():
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), *limits))
+        if number("dimension", self.dimension, 1e-3, 1e6) > 1:
+            whole_number("dimension, unless a share up to 1.0,", self.dimension, 1, 10**6)
+        number("regularisation", self.regularisation, 1e-3, 1e6)
+        number("eta", self.eta, 0, 1e6)
         number("tolerance", self.tolerance, 0, 0.5)
         number("confidence", self.confidence, 0.5, 0.999999999)
         number("effort", self.effort, 0, math.inf)
@@ -59,13 +75,13 @@ def require_one_of(what: str, value: object, names: list[str]) -> None:
 
 
 def number(name: str, value: Any, low: float, high: float) -> float:
-    if not isinstance(value, Real) or not low <= float(value) <= high:
+    if not isinstance(value, float | Real) or not low <= float(value) <= high:
         raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
     return float(value)
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    whole: int | None = int(value) if _is_whole(value) else None
+    whole: int | None = int(value) if isinstance(value, int) or _is_whole(value) else None
     if whole is None or not low <= whole <= high:
         raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
     return whole

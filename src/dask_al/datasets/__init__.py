@@ -2,10 +2,10 @@
 
 from dask_al.core.dataset import Dataset
 from dask_al.core.moments import Moments
-from dask_al.datasets import opal
+from dask_al.datasets import alce, opal
 from dask_al.datasets.entry import BuiltIn
 
-BUILT_IN: dict[str, BuiltIn] = {**opal.SETS}
+BUILT_IN: dict[str, BuiltIn] = opal.SETS | alce.SETS
 
 
 def load(name: str, scale: str | None = None) -> Dataset:

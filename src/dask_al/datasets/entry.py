@@ -18,3 +18,4 @@ class BuiltIn:
     bandwidth: float
     scale: str
     positive: str | None = None
+    first_labels: int = 0

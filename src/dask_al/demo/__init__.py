@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ ROWS, TEST_ROWS = 500_000, 50_000
 ROUNDS, BATCH = 8, 5
 RANDOM_RUNS = 20
 TAU = 0.2
-BANDWIDTH = 0.5
+_METHOD: dict[str, Any] = {"strategy": "opal-centred", "model": "parzen", "bandwidth": 0.5}
 
 
 def run_demo(out: Path, say: Callable[[str], None]) -> None:
@@ -55,7 +56,7 @@ class _Judge:
 
     def fault_chance(self, rows: list[int] | Ints, points: Floats) -> Floats:
         situation = Situation.of(self.answers(rows), self._costs)
-        predictor = Predictor.fitted(self._pool, situation, Settings(bandwidth=BANDWIDTH))
+        predictor = Predictor.fitted(self._pool, situation, Settings(**_METHOD))
         probabilities = predictor(Block.starting_at(0, points)).probabilities
         return probabilities[:, self._costs.classes.index("faulty")]
 
@@ -83,7 +84,7 @@ def _compare(path: Path, picture: Path, say: Callable[[str], None]) -> None:
     say(f"labels   dask-al   random (mean of {RANDOM_RUNS} runs)")
     picks, costs, random_costs = [], [], []
     for _ in range(ROUNDS):
-        rows = [int(row) for row in pool.ask(BATCH, bandwidth=BANDWIDTH).ids]
+        rows = [int(row) for row in pool.ask(BATCH, **_METHOD).ids]
         pool.label(judge.answers(rows))
         picks += rows
         costs.append(judge.cost(picks))

@@ -7,6 +7,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from dask_al.engine import scheduling
 
 Item = TypeVar("Item")
@@ -21,6 +23,8 @@ class FanOut:
         self._client, self._shared = scheduling.active_client(), shared
         self._threads = ThreadPoolExecutor(scheduling.cores())
         self._running: dict[Any, Any] = {}
+        # Each thread is a worker. More threads in BLAS would also change its rounding.
+        self._blas = threadpool_limits(None if self._client else 1, "blas")
         if self._client:
             # A task, not scattered data, so that Dask makes it again if a worker dies.
             with scheduling.large_graphs_allowed():
@@ -30,6 +34,7 @@ class FanOut:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._blas.restore_original_limits()
         self._threads.shutdown(wait=False, cancel_futures=True)
         if self._client and self._running:
             self._client.cancel(list(self._running))

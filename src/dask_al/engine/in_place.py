@@ -61,7 +61,7 @@ def score(
     array = _unwrapped(X)
     pool = _pool_over(array)
     situation = given_situation(y, pool.size, tau, positive, costs)
-    plan = Plan(situation, Settings.of(settings), pool.size, pool.width)
+    plan = Plan.of(situation, Settings.of(settings), pool)
     plan.announce(pool)
     if is_dask_collection(array):
         scores = _lazy_scores(pool, plan)

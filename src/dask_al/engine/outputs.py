@@ -11,8 +11,8 @@ from dask_al.core.pool import Block
 from dask_al.core.progress import notes, progress
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.models import announce_comparing, model_name
-from dask_al.picking.plan import Plan
+from dask_al.models import model_name
+from dask_al.picking.plan import Plan, announce_comparing
 from dask_al.picking.predict import Predictions, Predictor
 from dask_al.picking.situation import Situation
 from dask_al.store.export import text_column
@@ -20,6 +20,7 @@ from dask_al.store.ids import Ids
 from dask_al.store.ingest.rows import read_rows, warn_of_new_levels
 from dask_al.store.state import State
 from dask_al.store.tables import Dialect, open_table
+from dask_al.strategies import resolved
 
 Columns = dict[str, Any]
 
@@ -27,7 +28,7 @@ Columns = dict[str, Any]
 def scores(
     state: State, pool: StoredPool, situation: Situation, settings: Settings
 ) -> Iterator[Columns]:
-    plan = Plan(situation, settings, pool.size, pool.width)
+    plan = Plan.of(situation, settings, pool)
     plan.announce(pool, pool.derived)
     plan.describe(pool.moments)
     rater, ids, start = plan.rater_for(pool, pool.derived), Ids(state), 0
@@ -49,6 +50,7 @@ def predictions(
     source: Any,
     dialect: Dialect,
 ) -> Iterator[Columns]:
+    settings = resolved(replace(settings, strategy="auto"), situation.costs)
     name, predictor = model_name(settings.model), Predictor.fitted(pool, situation, settings)
     notes.info(f"Model {name}, fitted on the labels so far ({len(situation.labelled):,}).")
     if source is None:

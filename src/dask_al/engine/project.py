@@ -85,10 +85,11 @@ class Project:
         elif not isinstance(costs, str | os.PathLike) and not hasattr(costs, "columns"):
             new = costs_from_mapping(costs)
         else:
-            from dask_al.store.answers import read_costs
+            from dask_al.store.cost_files import read_costs
             from dask_al.store.tables import Dialect
 
-            new = read_costs(costs, Dialect(encoding, separator, decimal))
+            labelled = set(self._state.refreshed().labels.values())
+            new = read_costs(costs, Dialect(encoding, separator, decimal), labelled)
 
         def changes() -> list[Change]:
             if left_out := sorted(set(self._state.labels.values()) - set(new.classes)):

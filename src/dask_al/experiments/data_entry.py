@@ -10,7 +10,7 @@ from dask_al.core.classes import as_text, as_texts
 from dask_al.core.dataset import Dataset
 from dask_al.core.errors import InputError
 from dask_al.core.moments import SCALINGS
-from dask_al.core.settings import require_one_of, whole_number
+from dask_al.core.settings import Settings, require_one_of, whole_number
 from dask_al.experiments.section import Section
 from dask_al.store.folder import local_path
 from dask_al.store.ingest.in_memory import read_dataset
@@ -19,7 +19,8 @@ from dask_al.store.tables import Dialect, open_table
 
 _DIALECT = ("encoding", "separator", "decimal")
 _TABLE_KEYS = ("path", "label", "id", "ignore", "category", *_DIALECT)
-KEYS = ("name", "as", "positive", "train", "scale", "bandwidth", *_TABLE_KEYS)
+_SETTINGS = ("bandwidth", "refit_every", "sample")  # those that suit one data set and not another
+KEYS = ("name", "as", "positive", "train", "scale", *_SETTINGS, *_TABLE_KEYS)
 _DEFAULT_TRAIN = 0.6
 
 
@@ -29,6 +30,7 @@ class DataEntry:
         self._scale = keys.optional_text("scale")
         if self._scale is not None:
             require_one_of("scale", self._scale, SCALINGS)
+        Settings.of(keys.only(_SETTINGS))
         self._path, self._built_in = None, None
         if keys.only(_TABLE_KEYS):
             self._path = folder / local_path(keys.text("path"))
@@ -38,6 +40,7 @@ class DataEntry:
             self._built_in = datasets.BUILT_IN[keys.text("name")]
         self.name = keys.text("as", keys.text("name", self._path.stem if self._path else None))
         self.credit = self._built_in.credit if self._built_in else ""
+        self.first_labels = self._built_in.first_labels if self._built_in else 0
 
     def settings(self, of_job: dict[str, Any]) -> dict[str, Any]:
         """The paper's bandwidth holds only with the paper's scaling, and yields to the job's."""
@@ -45,7 +48,7 @@ class DataEntry:
         usual = paper and self._scale in (None, paper.scale)
         gaussian = of_job.get("neighbourhood") != "counts"
         default = {"bandwidth": paper.bandwidth} if paper and usual and gaussian else {}
-        return default | of_job | self._keys.only(["bandwidth"])
+        return default | of_job | self._keys.only(_SETTINGS)
 
     def load(self) -> Dataset:
         positive = self._keys.values.get("positive", self._built_in and self._built_in.positive)

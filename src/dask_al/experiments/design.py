@@ -11,7 +11,6 @@ import numpy as np
 
 from dask_al import models
 from dask_al.core.arrays import NO_ROWS
-from dask_al.core.costs import Costs
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest
@@ -21,16 +20,17 @@ from dask_al.core.version import __version__
 from dask_al.experiments.data_entry import DataEntry
 from dask_al.experiments.job import Job, StrategyEntry
 from dask_al.experiments.section import within
+from dask_al.models import foreign
 from dask_al.picking.situation import Situation
 from dask_al.simulate.pricing import Pricing
 from dask_al.simulate.run import Protocol
 from dask_al.simulate.trial import Trial
 from dask_al.store.results.grids import Grid
 from dask_al.store.results.labelled import bytes_when_open
-from dask_al.strategies import STRATEGIES, choose_strategy
+from dask_al.strategies import STRATEGIES, resolved
 
 _LARGEST_RESULTS_BYTES = 4 * 2**30
-_LIBRARIES = ("numpy", "scipy", "numba", "dask")
+_LIBRARIES = ("numpy", "scipy", "numba", "dask", "scikit-learn")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +48,14 @@ class Design:
         self.data: list[Dataset] = []
         self.pairings: list[Pairing] = []
         self._datasets: list[dict[str, Any]] = []
+        self._chosen: dict[str, list[Settings]] = {entry.name: [] for entry in job.strategies}
         self._keys: list[list[list[str]]] = []
         with within(job.name):
             for entry in job.datasets:
                 with within(f"data set {entry.name!r}"):
                     self._add(entry)
             costs = [{"name": name, "tau": pricing.tau} for name, pricing in job.costs.items()]
-            strategies = [self._described(entry) for entry in job.strategies]
+            strategies = [_described(name, chosen) for name, chosen in self._chosen.items()]
             axes = (job.runs, self._datasets, costs, strategies, self._keys)
             self.grid = Grid(job.text, _versions(), *axes)
             if (size := bytes_when_open(self.grid)) > _LARGEST_RESULTS_BYTES:
@@ -68,16 +69,20 @@ class Design:
         if sum(d.features.nbytes for d in [*self.data, data]) > LARGEST_DATA_BYTES:
             raise InputError("The data sets together pass the limit of 1 GiB. Split the job.")
         train = entry.train_rows(len(data.truth))
-        counts = job.label_counts(train, len(data.classes))
-        protocol = Protocol(job.seed, train, job.first_labels, counts)
+        first = entry.first_labels if job.first_labels is None else job.first_labels
+        counts = job.label_counts(train, first * len(data.classes))
+        protocol = Protocol(job.seed, train, first, counts)
         for pricing in job.costs.values():
             pricing.costs(data, 0)
         pool, keys = MemoryPool(data.features), []
         for strategy in job.strategies:
             with within(f"strategy {strategy.name!r}"):
                 settings = Settings.of(entry.settings(job.settings) | strategy.settings)
-                settings = replace(settings, model=models.model_name(settings.model))
-                _require_workable(pool, (strategy.selecting or Pricing()).costs(data, 0), settings)
+                costs = (strategy.selecting or Pricing()).costs(data, 0)
+                settings = resolved(settings, costs)
+                start = Situation(NO_ROWS, NO_ROWS, costs)
+                models.fit(start.problem(pool.take(NO_ROWS), pool.moments, settings))
+            self._chosen[strategy.name].append(settings)
             trials: dict[Pricing, Trial] = {}
             keys.append([*self._series(data, protocol, strategy, settings, trials)])
             title = f"{strategy.name} on {entry.name}"
@@ -105,29 +110,27 @@ class Design:
     ) -> Iterator[str]:
         """The key for each of the job's costs, which is also entered into its trial."""
         blind = not STRATEGIES[settings.strategy].uses_costs
+        named = settings
+        if settings.model not in list(models.MODELS):
+            named = replace(settings, model=foreign.fingerprint(settings.model))
         for pricing in self.job.costs.values():
             selecting = Pricing() if blind else strategy.selecting or pricing
-            causes = [asdict(part) for part in (protocol, settings, selecting, pricing)]
+            causes = [asdict(part) for part in (protocol, named, selecting, pricing)]
             spelt = json.dumps(causes, default=lambda value: np.asarray(value).tolist())
             key = f"{digest(__version__, data.key, strategy.batch, spelt):016x}"
             trials.setdefault(selecting, Trial(protocol, settings, strategy.batch, selecting, {}))
             trials[selecting].judged[key] = pricing
             yield key
 
-    def _described(self, entry: StrategyEntry) -> dict[str, Any]:
-        settings = Settings.of(self.job.settings | entry.settings)
-        return {
-            "name": entry.name,
-            "base": settings.strategy,
-            "model": models.model_name(settings.model),
-            "reconstruction": STRATEGIES[settings.strategy].reconstruction,
-        }
 
-
-def _require_workable(pool: MemoryPool, costs: Costs, settings: Settings) -> None:
-    choose_strategy(settings.strategy, costs)
-    start = Situation(NO_ROWS, NO_ROWS, costs)
-    models.fit(start.problem(pool.take(NO_ROWS), pool.moments, settings))
+def _described(name: str, chosen: list[Settings]) -> dict[str, Any]:
+    """What `auto` means can differ between the data sets."""
+    return {
+        "name": name,
+        "base": " or ".join(dict.fromkeys(settings.strategy for settings in chosen)),
+        "model": " or ".join(dict.fromkeys(models.model_name(s.model) for s in chosen)),
+        "reconstruction": any(STRATEGIES[s.strategy].reconstruction for s in chosen),
+    }
 
 
 def _versions() -> dict[str, str]:

@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from dask_al.core.errors import InputError
-from dask_al.core.settings import Settings, number, whole_number
+from dask_al.core.settings import Settings, number, require_one_of, whole_number
+from dask_al.experiments.data_entry import KEYS as DATA_KEYS
 from dask_al.experiments.data_entry import DataEntry
 from dask_al.experiments.section import Section, entry_place, require_distinct, within
-from dask_al.models import model_name
 from dask_al.selection.batch import LARGEST_BATCH
-from dask_al.simulate.pricing import Pricing
-from dask_al.store.answers import read_costs
+from dask_al.simulate.pricing import RECIPES, Pricing
+from dask_al.store.cost_files import read_costs
 from dask_al.store.folder import PathLike, local_path
 from dask_al.store.state import MOST_LABELS
 from dask_al.store.tables import Dialect
-from dask_al.strategies import strategy_name
+from dask_al.strategies import require_names
 
 MOST_CELLS = 2_000_000
 _MOST_USUAL_CHECKPOINTS = 200
@@ -51,11 +51,12 @@ class Job:
             keys = Section(values, _KEYS)
             self.runs = keys.whole("runs", 10, 1, MOST_CELLS)
             self.seed = keys.whole("seed", 0, 0, 2**64 - 1)
-            self.first_labels = keys.whole("first_labels", 0, 0, MOST_LABELS)
+            first_labels = keys.whole("first_labels", 0, 0, MOST_LABELS)
+            self.first_labels = first_labels if "first_labels" in keys else None
             self.batch = keys.whole("batch", 1, 1, LARGEST_BATCH)
             self.checkpoints = _checkpoints(keys, self.batch)
             self.settings = keys.only(_SETTINGS)
-            model_name(Settings.of(self.settings).model)
+            require_names(Settings.of(self.settings))
             self.costs = _costs(keys, folder)
             self.strategies, self.datasets = [], []
             for count, entry in enumerate(keys.several("strategies"), 1):
@@ -77,10 +78,10 @@ class Job:
     def cells(self) -> int:
         return len(self.datasets) * len(self.costs) * len(self.strategies) * self.runs
 
-    def label_counts(self, train: int, classes: int) -> tuple[int, ...]:
+    def label_counts(self, train: int, first: int) -> tuple[int, ...]:
         """A checkpoint that would come before the first labels is judged on them."""
         counts = [round(c * train) if isinstance(c, float) else c for c in self.checkpoints]
-        counts = [max(count, self.first_labels * classes, 1) for count in counts]
+        counts = [max(count, first, 1) for count in counts]
         if counts[-1] > train:
             raise InputError(f"{counts[-1]:,} labels are more than its {train:,} training rows.")
         return tuple(counts)
@@ -88,8 +89,8 @@ class Job:
     def _strategy(self, entry: Any) -> StrategyEntry:
         known = ["name", "as", "tau", "batch", *_SETTINGS]
         keys = Section({"name": entry} if isinstance(entry, str) else entry, known)
-        settings = keys.only(_SETTINGS) | {"strategy": strategy_name(keys.text("name"))}
-        model_name(Settings.of(self.settings | settings).model)
+        settings = keys.only(_SETTINGS) | {"strategy": keys.text("name")}
+        require_names(Settings.of(self.settings | settings))
         return StrategyEntry(
             keys.text("as", keys.text("name")),
             settings,
@@ -139,14 +140,16 @@ def _costs(keys: Section, folder: Path) -> dict[str, Pricing]:
 
 def _pricing(name: Any, folder: Path) -> Pricing:
     if not isinstance(name, str):
-        raise InputError(f"costs must name a file with truth, predicted and cost, not {name!r}.")
-    if name == "equal":
-        return Pricing()
+        raise InputError(f"costs must name a recipe or a cost file, not {name!r}.")
+    if not set(name) & set("./") and not (folder / name).is_file():
+        require_one_of("cost recipe", name, list(RECIPES))
+    if name in RECIPES:
+        return Pricing(recipe=name)
     return Pricing(pairs=tuple(read_costs(folder / local_path(name), Dialect()).pairs().items()))
 
 
 def _require_no_stray_keys(entry: Any) -> None:
     """In TOML, every key below a [[datasets]] line belongs to that data set."""
     for key in entry if isinstance(entry, Mapping) else ():
-        if key in _KEYS and key not in ("bandwidth", "labels"):
+        if key in _KEYS and key not in (*DATA_KEYS, "labels"):
             raise InputError(f"The key {key!r} belongs to the job. Move it above [[datasets]].")

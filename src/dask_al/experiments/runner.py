@@ -71,7 +71,7 @@ class Runner:
         seconds = time.perf_counter() - start
         notes.info(
             f"Saved {counted(self.to_compute - failures.total(), 'cell')} to {self._folder.path} "
-            f"in {duration(seconds)}. The cores spent {busy / seconds / scheduling.cores():.0%} "
+            f"in {duration(seconds)}. The cores spent {busy / seconds / scheduling.cores():.1%} "
             "of that on cells."
         )
         for (title, error), count in failures.most_common(_MOST_REPORTED_FAILURES):

@@ -1,25 +1,72 @@
-"""Classifiers, by name. A model turns the labels into class frequencies for any row."""
+"""Classifiers, by name. The command line, job files, the docs and the tests all read this table."""
 
-from dask_al.core.pool import Pool
-from dask_al.core.problem import Estimator, Model, Problem
-from dask_al.core.settings import Settings, require_one_of
-from dask_al.core.work import announce
-from dask_al.models import naive_bayes, parzen
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
-MODELS: dict[str, Model] = {"parzen": parzen.fit, "naive-bayes": naive_bayes.fit}
-
-
-def model_name(name: str) -> str:
-    require_one_of("model", name, ["auto", *MODELS])
-    return "parzen" if name == "auto" else name
+from dask_al.core.arrays import Floats
+from dask_al.core.problem import Estimator, Frequencies, Problem
+from dask_al.core.settings import require_one_of
+from dask_al.models import cost_embedding, foreign, naive_bayes, parzen, ridge, svm
+from dask_al.models.classifier import Classifier
 
 
-def announce_comparing(labels: int, pending: int, pool: Pool, settings: Settings) -> None:
-    """Every row meets every pending row, and with the Parzen window every label."""
-    others = pending + (labels if model_name(settings.model) == "parzen" else 0)
-    task = f"Comparing {pool.size:,} rows with {others:,} labelled or pending rows"
-    announce(task, pool.size * others, pool, settings, "Use --model naive-bayes")
+@dataclass(frozen=True)
+class Model:
+    fit: Callable[[Problem], Classifier]
+    meets_labels: bool = True  # whether a prediction takes a kernel value for each label
+    absorbs: bool = False  # whether a simulation updates it with each label, and never refits it
+    wide: bool = True  # whether it uses the RBF kernel of `rbf`, not the neighbourhood
 
 
-def fit(problem: Problem) -> Estimator:
-    return MODELS[model_name(problem.settings.model)](problem)
+MODELS: dict[str, Model] = {
+    "parzen": Model(parzen.fit, wide=False),
+    "naive-bayes": Model(naive_bayes.fit, meets_labels=False, wide=False),
+    "kernel-ridge": Model(ridge.fit, absorbs=True),
+    "cost-embedding": Model(cost_embedding.fit, absorbs=True),
+    "svm": Model(svm.blind),
+    "svm-bayes": Model(svm.bayes),
+}
+_FOREIGN = Model(foreign.fit, meets_labels=False, wide=False)
+
+
+def choose_model(model: Any) -> Model:
+    return MODELS.get(model, _FOREIGN) if isinstance(model, str) else _FOREIGN
+
+
+def require_model(model: Any) -> None:
+    if isinstance(model, str) and not set(model) & set(".:"):
+        require_one_of("model", model, ["auto", *MODELS])
+    else:
+        foreign.template(model)
+
+
+def model_name(model: Any) -> str:
+    return model if isinstance(model, str) else " ".join(repr(model).split())
+
+
+def fit(problem: Problem) -> Classifier:
+    """In a simulation, a fit serves until `refit_every` more labels have come."""
+    model, pool = choose_model(problem.settings.model), problem.memo.pool
+    if pool is None or problem.settings.refit_every == 1 or model.absorbs:
+        return model.fit(problem)
+    latest: dict[int, Classifier] = problem.memo.keep("fit", dict)
+    labels = len(problem.classes)
+    if not latest or labels >= min(latest) + problem.settings.refit_every:
+        latest.clear()
+        classifier = model.fit(problem)
+        latest[labels] = replace(classifier, table=classifier.outputs_for(pool))
+    return latest[min(latest)]
+
+
+def frequencies(problem: Problem) -> Estimator:
+    """Label statistics. A model that counts no labels gives p̂, and the Parzen window gives n."""
+    classifier = fit(problem)
+    if classifier.frequencies:
+        return classifier.frequencies
+    return partial(_combined, parzen.frequencies(problem), classifier)
+
+
+def _combined(counter: Estimator, classifier: Classifier, features: Floats) -> Frequencies:
+    return Frequencies(counter(features).total, classifier.shares(classifier.outputs(features)))

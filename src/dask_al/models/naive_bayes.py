@@ -12,7 +12,8 @@ import numpy as np
 
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
-from dask_al.core.problem import Estimator, Frequencies, Problem
+from dask_al.core.problem import Frequencies, Problem
+from dask_al.models.classifier import Classifier
 from dask_al.neighbourhoods import Gaussian, frequencies_from
 
 _KERNEL_VARIANCE = 0.5 / math.log(2)  # of 2 ** -x², the kernel in whitened coordinates
@@ -51,9 +52,10 @@ class _NaiveBayes:
         return frequencies_from(np.exp2(logs - largest).T, largest)
 
 
-def fit(problem: Problem) -> Estimator:
+def fit(problem: Problem) -> Classifier:
     if not isinstance(problem.neighbourhood, Gaussian):
         raise InputError("The model 'naive-bayes' needs the Gaussian neighbourhood. Use 'parzen'.")
     labels = problem.neighbourhood.whiten(problem.features).astype(np.float64)
     bells = {int(c): _Bell.around(labels[problem.classes == c]) for c in np.unique(problem.classes)}
-    return _NaiveBayes(problem.neighbourhood, bells, len(problem.costs.classes))
+    counter = _NaiveBayes(problem.neighbourhood, bells, len(problem.costs.classes))
+    return Classifier.counting(counter)

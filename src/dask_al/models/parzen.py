@@ -2,11 +2,14 @@
 
 from functools import partial
 
-import numpy as np
-
 from dask_al.core.problem import Estimator, Problem
+from dask_al.models.classifier import Classifier, one_hot
 
 
-def fit(problem: Problem) -> Estimator:
-    one_hot = np.eye(len(problem.costs.classes), dtype=np.float32)[problem.classes]
-    return partial(problem.neighbourhood.frequencies, references=problem.features, weights=one_hot)
+def frequencies(problem: Problem) -> Estimator:
+    near = problem.neighbourhood
+    return partial(near.frequencies, references=problem.features, weights=one_hot(problem))
+
+
+def fit(problem: Problem) -> Classifier:
+    return Classifier.counting(frequencies(problem))

@@ -55,7 +55,7 @@ def pick(
 ) -> Picks:
     """Up to `count` rows to label next. They depend on neither the chunks nor the workers."""
     count = whole_number("The number of rows to ask for", count, 1, LARGEST_BATCH)
-    plan = Plan(situation, settings, pool.size, pool.width)
+    plan = Plan.of(situation, settings, pool)
     if len(situation.taken) == pool.size:
         return Picks(NO_ROWS, np.empty(0))
     plan.announce(pool, cache)
@@ -74,7 +74,7 @@ def pick_quietly(pool: Pool, plan: Plan, count: int, cache: Cache | None) -> Pic
     race = Race(pool, rater.neighbourhood, settings, salt) if plan.estimated else None
     shortlister = _Shortlister(rater, race, count, salt)
     kept = pool.fold(shortlister.part, shortlister.merge, "Scoring")
-    if not race and (count == 1 or not plan.strategy.spreads):
+    if not race and (count == 1 or plan.strategy.draws):
         best = kept[kept.top(kept.scores, count, salt)]
         return Picks(best.rows, best.scores)
     outcome = race.run(pool, rater, kept) if race else None

@@ -15,28 +15,32 @@ from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.core.work import announce
 from dask_al.density import estimate
-from dask_al.models import announce_comparing, model_name
+from dask_al.models import choose_model, model_name
+from dask_al.models.rbf import default_width
 from dask_al.neighbourhoods import choose_neighbourhood, default_bandwidth
 from dask_al.picking.rating import Rater
 from dask_al.picking.situation import Situation
-from dask_al.strategies import choose_strategy, strategy_name
+from dask_al.strategies import STRATEGIES, resolved
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """What rating a pool will take. Making a plan checks the settings and reads no row."""
+    """What rating a pool will take. Its settings are resolved: nothing in them is `auto`."""
 
     situation: Situation
     settings: Settings
     size: int
     width: int
     memo: Memo = field(default_factory=Memo)
-    strategy: Strategy = field(init=False)
 
-    def __post_init__(self) -> None:
-        model_name(self.settings.model)
-        chosen = choose_strategy(self.settings.strategy, self.situation.costs)
-        object.__setattr__(self, "strategy", chosen)
+    @classmethod
+    def of(cls, situation: Situation, settings: Settings, pool: Pool) -> "Plan":
+        """This checks the settings, and reads no row."""
+        return cls(situation, resolved(settings, situation.costs), pool.size, pool.width)
+
+    @property
+    def strategy(self) -> Strategy:
+        return STRATEGIES[self.settings.strategy]
 
     @property
     def power(self) -> float:
@@ -69,26 +73,34 @@ class Plan:
             cache and cache.holds(self._density_key(choose_neighbourhood(settings, pool.moments)))
         ):
             estimate.announce_density(pool, settings)
-        if self.strategy.spreads:
-            announce_comparing(len(self.situation.labelled), len(self._avoided), pool, settings)
-        if count := len(self._sample):
-            task = f"Weighing {self.size:,} rows against a sample of {count:,}"
-            pairs = self.size * count * self.strategy.sample_work
-            announce(task, pairs, pool, settings, "Lower --set sample")
+        labels, sample = len(self.situation.labelled), len(self._sample)
+        if not self.strategy.draws:
+            announce_comparing(labels, len(self._avoided), pool, settings)
+        if self.strategy.work:
+            others = f"a sample of {sample:,}" if sample else f"{labels:,} labels"
+            task = f"Weighing {self.size:,} rows against {others}"
+            remedy = "Lower --set sample" if sample else "Use another strategy"
+            announce(task, self.size * self.strategy.work(labels, sample), pool, settings, remedy)
 
     def describe(self, moments: Moments) -> None:
         settings, strategy = self.settings, self.strategy
-        name = strategy_name(settings.strategy) + " (a reconstruction)" * strategy.reconstruction
+        name = settings.strategy + " (a reconstruction)" * strategy.reconstruction
         parts = [f"Strategy {name}"]
-        if strategy.spreads:
+        if not strategy.draws:
             parts.append(f"model {model_name(settings.model)}")
             if settings.neighbourhood == "gaussian" and settings.bandwidth is None:
-                bandwidth = default_bandwidth(moments)
+                wide = choose_model(settings.model).wide
+                bandwidth = (default_width if wide else default_bandwidth)(moments)
                 parts.append(f"bandwidth {bandwidth:.4g} (from all {self.size:,} rows)")
         if self.power and not self.estimated:
             parts.append("exact density")
-        if strategy.spreads and len(self.situation.labelled) == 0:
-            parts.append("no labels yet" + ", so density decides" * bool(self.power))
+        if not strategy.draws and len(self.situation.labelled) == 0:
+            decider = (
+                "density"
+                if self.power or (strategy.samples and not strategy.uses_costs)
+                else "chance"
+            )
+            parts.append(f"no labels yet, so {decider} decides")
         notes.info(", ".join(parts) + ".")
         if 0 < len(self._sample) < self.size:
             notes.warning(
@@ -116,7 +128,7 @@ class Plan:
 
     @property
     def _avoided(self) -> Ints:
-        return self.situation.pending if self.strategy.spreads else NO_ROWS
+        return NO_ROWS if self.strategy.draws else self.situation.pending
 
     @cached_property
     def _references(self) -> Ints:
@@ -126,6 +138,13 @@ class Plan:
 
     @cached_property
     def _sample(self) -> Ints:
-        if self.strategy.sample_work == 0:
+        if not self.strategy.samples:
             return NO_ROWS
         return sampled(digest("sample", self.settings.seed), self.size, self.settings.sample)
+
+
+def announce_comparing(labels: int, pending: int, pool: Pool, settings: Settings) -> None:
+    """Every row meets every pending row, and with most models every label."""
+    others = pending + labels * choose_model(settings.model).meets_labels
+    task = f"Comparing {pool.size:,} rows with {others:,} labelled or pending rows"
+    announce(task, pool.size * others, pool, settings, "Use --model naive-bayes")

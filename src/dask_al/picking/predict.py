@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from dask_al import models
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError
 from dask_al.core.memo import Memo
 from dask_al.core.pool import Block, Pool
-from dask_al.core.problem import Estimator
 from dask_al.core.settings import Settings
+from dask_al.models.classifier import Classifier, cheapest, risks
 from dask_al.picking.situation import Situation
 
 
@@ -23,13 +25,14 @@ class Predictions(NamedTuple):
 
 @dataclass(frozen=True)
 class Predictor:
-    estimator: Estimator
+    classifier: Classifier
     costs: Costs
 
     @classmethod
     def fitted(
         cls, pool: Pool, situation: Situation, settings: Settings, memo: Memo | None = None
     ) -> "Predictor":
+        """The settings must name a model, not `auto`."""
         if len(situation.labelled) == 0:
             raise InputError(
                 "The pool has no labels to predict from. Ask and label some rows first."
@@ -38,7 +41,16 @@ class Predictor:
         return cls(models.fit(problem), situation.costs)
 
     def __call__(self, block: Block) -> Predictions:
-        shares = self.estimator(block.features).shares[:, : len(self.costs.classes)]
-        if len(self.costs.classes) == 1:
-            shares[:] = 1  # not the half that it shares with its stand-in where no label is near
-        return Predictions(block.rows, *self.costs.decide(shares), shares)
+        count = len(block.rows)
+        if len(self.costs.classes) == 1:  # its unnamed stand-in is never predicted
+            return Predictions(
+                block.rows, np.zeros(count, int), np.zeros(count), np.ones((count, 1))
+            )
+        outputs = self.classifier.outputs(block.features)
+        classes, shares = self.decide(outputs), self.classifier.shares(outputs)
+        expected = risks(shares, self.costs)[np.arange(count), classes]
+        return Predictions(block.rows, classes, expected, shares)
+
+    def decide(self, outputs: Floats) -> Ints:
+        choice, shares = self.classifier.choice, self.classifier.shares
+        return choice(outputs) if choice else cheapest(shares(outputs), self.costs)

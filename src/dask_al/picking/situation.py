@@ -58,7 +58,7 @@ class Situation:
             costs,
             memo.keep("neighbourhood", lambda: choose_neighbourhood(settings, moments)),
             settings,
-            moments.count,
+            moments,
             memo.keep("sample", lambda: Block(sample, known.features_of(sample))),
             memo,
         )

@@ -35,7 +35,7 @@ def learning_curves(curves: pd.DataFrame, constants: pd.Series, names: dict[str,
             (_draw_points if single else _draw_curves)(axes, table, list(names))
             low, high = axes.get_ylim()
             axes.axhline(constants[costs], color="black", linestyle=":", linewidth=1)
-            if constants[costs] > 2 * high:  # it would flatten the curves
+            if constants[costs] > high + (high - low) / 2:  # it would flatten the curves
                 axes.set_ylim(low, high)
             axes.set(title=str(costs), ylabel="mean cost of a test row")
         if not single:
@@ -61,7 +61,11 @@ def _draw_curves(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None
             curve.labels, curve.low, curve.high, color=look["color"], alpha=0.13, lw=0
         )
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    later = table[table.checkpoint >= table.checkpoint.max() // 6]
+    low, high = table["mean"].min(), later["mean"].max()
     axes.set(xlabel="labels")
+    if table["mean"].max() > high + 0.25 * (high - low) > low:
+        axes.set_ylim(low - 0.08 * (high - low), high + 0.25 * (high - low))
 
 
 def _draw_points(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None:

@@ -18,6 +18,7 @@ from dask_al.store.formulas import csv_line
 from dask_al.store.results.labelled import open_results
 
 _PAGE, _PARTS = "report.html", "report"
+_MARK = "\N{NO-BREAK SPACE}‡"  # of a reconstruction
 
 
 def report(path: PathLike, *, reference: str | None = None) -> Path:
@@ -27,7 +28,7 @@ def report(path: PathLike, *, reference: str | None = None) -> Path:
     """
     folder, results = Folder.at(path), open_results(path)
     marks = results.reconstruction.to_series()
-    names = {str(name): f"{name}{' ‡' * bool(marked)}" for name, marked in marks.items()}
+    names = {str(name): f"{name}{_MARK * bool(marked)}" for name, marked in marks.items()}
     reference = next(iter(names)) if reference is None else reference
     require_one_of("strategy", reference, list(names))
     tables = {

@@ -47,7 +47,8 @@ def overall(results: xr.Dataset) -> pd.DataFrame:
 def labels_needed(results: xr.Dataset) -> pd.DataFrame:
     """The first checkpoint at which a strategy's mean loss is down to random sampling's last.
 
-    Random sampling with the strategy's own model is preferred. Only shared runs count.
+    Random sampling with the strategy's own model is preferred. Only shared runs count. `held`
+    says whether the strategy is still that good at the last checkpoint.
     """
     randoms = results.strategy[results.base == "random"]
     tables = []
@@ -59,7 +60,8 @@ def labels_needed(results: xr.Dataset) -> pd.DataFrame:
         target = final.where(own.isel(checkpoint=-1, drop=True).notnull()).mean("run")
         reached = own.where(final.notnull()).mean("run") <= target * (1 + 1e-12)
         needed = results.labels.where(reached).min("checkpoint")
-        columns = {"target": target, "needed": needed, "of": results.labels.max("checkpoint")}
+        held, most = reached.isel(checkpoint=-1, drop=True), results.labels.max("checkpoint")
+        columns = {"target": target, "needed": needed, "of": most, "held": held}
         tables.append(long_table(xr.Dataset(columns)).assign(random=rival))
     return pd.concat(tables).dropna(subset="target") if tables else pd.DataFrame()
 

@@ -68,7 +68,9 @@ def verdicts(table: pd.DataFrame, results: xr.Dataset, rivals: dict[str, str]) -
 
 def labels_needed(table: pd.DataFrame, names: dict[str, str]) -> View | None:
     def text(line: Any) -> str:
-        return f"> {line.of:,}" if pd.isna(line.needed) else f"{line.needed:,.0f}"
+        if pd.isna(line.needed):
+            return f"> {line.of:,}"
+        return f"{line.needed:,.0f}" if line.held else f"({line.needed:,.0f})"
 
     return _grid(table, ["dataset", "costs"], names, text)
 

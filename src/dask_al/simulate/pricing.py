@@ -1,24 +1,41 @@
 """The ways in which a job sets a run's costs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
+from dask_al.core.arrays import Floats
 from dask_al.core.costs import Costs
 from dask_al.core.dataset import Dataset
 from dask_al.core.errors import InputError, listed
+from dask_al.core.hashing import digest, uniform
+
+# From uniform draws and the size of the true class over that of the predicted one.
+RECIPES: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "equal": lambda draws, ratios: np.ones(draws.shape),
+    "proportional-rare-cheap": lambda draws, ratios: 2000 * draws * ratios,
+    "proportional-rare-dear": lambda draws, ratios: 2000 * draws / ratios,
+    "hundredfold": lambda draws, ratios: 100**draws,
+}
 
 
 @dataclass(frozen=True)
 class Pricing:
-    """By τ, or by a file's (truth, predicted, cost). With neither, all errors cost the same."""
+    """By τ, by a file's (truth, predicted, cost), or else by a recipe."""
 
     tau: float | None = None
     pairs: tuple[tuple[tuple[str, str], float], ...] = ()
+    recipe: str = "equal"
 
     def costs(self, data: Dataset, seed: int) -> Costs:
         if self.tau is not None:
             return Costs.from_tau(*_positive_and_negative(data), self.tau)
         if not self.pairs:
-            return Costs.equal(data.classes)
+            sizes = np.bincount(data.truth).astype(np.float64)
+            draws = uniform(digest(seed, "costs"), np.arange(len(sizes) ** 2))
+            matrix = RECIPES[self.recipe](draws.reshape(len(sizes), -1), sizes[:, None] / sizes)
+            return Costs(data.classes, matrix * (1 - np.eye(len(sizes))))
         costs = Costs.from_pairs(dict(self.pairs))
         if costs.classes != data.classes:
             raise InputError(

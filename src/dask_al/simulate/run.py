@@ -9,7 +9,7 @@ from dask_al.core.costs import Costs
 from dask_al.core.dataset import Dataset
 from dask_al.core.hashing import digest, shuffled
 from dask_al.core.memo import Memo
-from dask_al.core.pool import Block, MemoryPool
+from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.picking.pick import pick_quietly
 from dask_al.picking.plan import Plan
@@ -34,7 +34,7 @@ class Run:
         order = shuffled(digest(self.seed, "split"), len(data.truth))
         self.train, test = order[: protocol.train], order[protocol.train :]
         self.pool, self.truth = MemoryPool(data.features[self.train]), data.truth[self.train]
-        self._test, self._test_truth = Block.starting_at(0, data.features[test]), data.truth[test]
+        self._test, self._test_truth = data.features[test], data.truth[test]
 
     @property
     def first_labels(self) -> Ints:
@@ -42,9 +42,12 @@ class Run:
         by_class = (np.flatnonzero(self.truth == c) for c in range(len(self.data.classes)))
         return np.concatenate([rows[: self.protocol.first_labels] for rows in by_class])
 
+    def memo(self) -> Memo:
+        return Memo(self.pool.whole, quiet=True)
+
     def picks(self, settings: Settings, costs: Costs, batch: int) -> Ints:
         """All the labelled rows at the last checkpoint, in the order of their labelling."""
-        picks, settings, memo = self.first_labels, replace(settings, seed=self.seed), Memo()
+        picks, settings, memo = self.first_labels, replace(settings, seed=self.seed), self.memo()
         while len(picks) < self.protocol.checkpoints[-1]:
             picks = self.extended(picks, settings, costs, batch, memo)
         return picks
@@ -61,14 +64,16 @@ class Run:
 
     def confusions(self, picks: Ints, settings: Settings, costs: Costs) -> Ints:
         """At each checkpoint, the test rows counted by true and by predicted class."""
-        settings, memo = replace(settings, seed=self.seed), Memo()
+        settings, memo = replace(settings, seed=self.seed), Memo(quiet=True)
         counts = self.protocol.checkpoints
         return np.array([self.confusion(picks[:n], settings, costs, memo) for n in counts])
 
     def confusion(self, picks: Ints, settings: Settings, costs: Costs, memo: Memo) -> Ints:
         predictor = Predictor.fitted(self.pool, self._situation(picks, costs), settings, memo)
         classes = len(costs.classes)
-        pairs = self._test_truth * classes + predictor(self._test).classes
+        pairs = self._test_truth * classes + predictor.decide(
+            predictor.classifier.outputs(self._test)
+        )
         return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
 
     def _situation(self, picks: Ints, costs: Costs) -> Situation:

@@ -46,14 +46,16 @@ class Trial:
         run, total = Run(data, self.protocol, 0), self.protocol.checkpoints[-1]
         costs, rounds = self.selecting.costs(data, run.seed), total - len(run.first_labels)
         typical = np.arange(int(_TYPICAL_SHARE * total))
-        run.extended(typical, self.settings, costs, 1, Memo())  # loads or compiles the kernels
-        picks, memo, times = typical, Memo(), list[float]()
+        run.extended(typical, self.settings, costs, 1, run.memo())  # loads or compiles the kernels
+        picks, memo, times = typical, run.memo(), list[float]()
         while len(times) < 3 and len(picks) < total:
             start = time.perf_counter()
             picks = run.extended(picks, self.settings, costs, self.batch, memo)
             times.append(time.perf_counter() - start)
-        picking = times[0] + min(times) * rounds / self.batch
-        memo, times = Memo(), []
+        # The first round also builds what later ones reuse, and fits the model.
+        fits = rounds / self.settings.refit_every if self.settings.refit_every > self.batch else 1
+        picking = times[0] * max(fits, 1) + min(times) * rounds / self.batch
+        memo, times = Memo(quiet=True), []
         for _ in range(2):
             start = time.perf_counter()
             run.confusion(picks, self.settings, costs, memo)

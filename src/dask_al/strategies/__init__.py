@@ -1,73 +1,133 @@
-"""Strategies, by name. The command line, the docs and the contract tests all read this table."""
+"""Strategies, by name. The command line, job files, the docs and the tests all read this table."""
+
+from dataclasses import replace
+from functools import partial
 
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.problem import Strategy
-from dask_al.core.settings import require_one_of
-from dask_al.strategies import error_reduction, opal, random, uncertainty
+from dask_al.core.settings import Settings, require_one_of
+from dask_al.models import require_model
+from dask_al.strategies import (
+    alce,
+    doubt,
+    error_reduction,
+    hierarchical,
+    opal,
+    random,
+    risk,
+    uncertainty,
+)
+
+_binary = partial(Strategy, model="parzen", two_classes=True)
 
 STRATEGIES: dict[str, Strategy] = {
-    "opal": Strategy(
+    "opal": _binary(
         "OPAL as published: the best gain over all budgets, times the density",
         opal.published,
         density_power=1,
     ),
-    "cspal": Strategy("OPAL that looks only one label ahead", opal.myopic, density_power=1),
-    "opal-centred": Strategy(
+    "cspal": _binary("OPAL that looks only one label ahead", opal.myopic, density_power=1),
+    "opal-centred": _binary(
         "OPAL with a prior centred on the costs, times the root of the density",
         opal.centred,
         density_power=0.5,
     ),
-    "uncertainty": Strategy(
+    "uncertainty": _binary(
         "Rows nearest the cost-weighted decision boundary", uncertainty.uncertainty
     ),
-    "uncertainty-self-training": Strategy(
+    "uncertainty-self-training": _binary(
         "Uncertainty once the unlabelled rows count with their predicted classes",
         uncertainty.self_training,
-        sample_work=1,
+        samples=True,
+        work=lambda labels, sample: sample,
         reconstruction=True,
     ),
-    "certainty": Strategy(
+    "certainty": _binary(
         "Rows farthest from the cost-weighted decision boundary",
         uncertainty.certainty,
         reconstruction=True,
     ),
-    "margineantu": Strategy(
+    "margineantu": _binary(
         "The expected drop in cost on the labelled rows",
         error_reduction.margineantu,
         reconstruction=True,
     ),
-    "chapelle": Strategy(
+    "chapelle": _binary(
         "The expected drop in error on the unlabelled rows",
         error_reduction.chapelle,
         uses_costs=False,
-        sample_work=1.5,
+        samples=True,
+        work=lambda labels, sample: 2 * sample,
     ),
-    "zhao": Strategy(
+    "zhao": _binary(
         "The expected drop in entropy on the unlabelled rows, after Zhao et al.",
         error_reduction.zhao,
         uses_costs=False,
-        sample_work=3,
+        samples=True,
+        work=lambda labels, sample: 4 * sample,
         reconstruction=True,
     ),
-    "random": Strategy(
-        "A uniform draw", random.prepare, two_classes=False, spreads=False, uses_costs=False
+    "alce": Strategy(
+        "ALCE: the distance to the nearest class in an embedding of the costs",
+        alce.prepare,
+        model="cost-embedding",
     ),
+    "distance": Strategy(
+        "The smallest top decision value", doubt.distance, model="svm", uses_costs=False
+    ),
+    "entropy": Strategy(
+        "The entropy of the class probabilities", doubt.entropy, model="svm", uses_costs=False
+    ),
+    "information-density": Strategy(
+        "That entropy, times the density",
+        doubt.entropy,
+        model="svm",
+        density_power=1,
+        uses_costs=False,
+        reconstruction=True,
+    ),
+    "hierarchical": Strategy(
+        "A draw from the clusters that may still be mixed",
+        hierarchical.prepare,
+        model="svm",
+        draws=True,
+        uses_costs=False,
+        samples=True,
+    ),
+    "max-expected-cost": Strategy("The expected cost of the prediction", risk.max_expected_cost),
+    "cost-margin": Strategy(
+        "The smallest gap between the two lowest expected costs", risk.cost_margin
+    ),
+    "dgs": Strategy(
+        "A draw among the rows whose cost margin is small for their novelty",
+        risk.dgs,
+        work=lambda labels, sample: labels**2 / 16,
+        reconstruction=True,
+    ),
+    "random": Strategy("A uniform draw", random.prepare, draws=True, uses_costs=False),
 }
-AUTO = "opal-centred"
+# The strategy and the model that `auto` means.
+AUTO_FOR_TWO, AUTO_FOR_MORE = ("opal-centred", "parzen"), ("cost-margin", "kernel-ridge")
 
 
-def strategy_name(name: str) -> str:
-    require_one_of("strategy", name, ["auto", *STRATEGIES])
-    return AUTO if name == "auto" else name
+def require_names(settings: Settings) -> None:
+    require_one_of("strategy", settings.strategy, ["auto", *STRATEGIES])
+    require_model(settings.model)
 
 
-def choose_strategy(name: str, costs: Costs) -> Strategy:
-    strategy = STRATEGIES[strategy_name(name)]
-    if strategy.two_classes and len(costs.classes) > 2:
-        able = listed(name for name, other in STRATEGIES.items() if not other.two_classes)
+def resolved(settings: Settings, costs: Costs) -> Settings:
+    """With a strategy and a model in place of `auto`. Refuses those that cannot work."""
+    require_names(settings)
+    auto, usual_model = AUTO_FOR_MORE if len(costs.classes) > 2 else AUTO_FOR_TWO
+    if settings.neighbourhood == "counts":  # which the kernel models would ignore
+        usual_model = "parzen"
+    name = auto if settings.strategy == "auto" else settings.strategy
+    if STRATEGIES[name].two_classes and len(costs.classes) > 2:
+        able = [name for name, other in STRATEGIES.items() if not other.two_classes]
         raise InputError(
-            f"The strategy {strategy_name(name)!r} needs two classes, but there are "
-            f"{len(costs.classes)}: {listed(costs.classes)}. These take any number: {able}."
+            f"The strategy {name!r} needs two classes, but there are {len(costs.classes)}: "
+            f"{listed(costs.classes)}. These take any number: {listed(['auto', *able], 40)}."
         )
-    return strategy
+    model = STRATEGIES[name].model or usual_model if settings.model == "auto" else settings.model
+    return replace(settings, strategy=name, model=model)

@@ -40,7 +40,7 @@ def margineantu(problem: Problem) -> Column:
     """The cost on the labelled rows of predicting each class with its probability."""
     if len(problem.classes) == 0:
         return indifferent
-    estimator = models.fit(problem)
+    estimator = models.frequencies(problem)
     loss = Loss.linear(*estimator(problem.features), problem.costs.matrix[problem.classes])
     matrix = partial(problem.neighbourhood.matrix, references=problem.features)
     return _ExpectedDrop(estimator, loss, matrix)
@@ -50,7 +50,7 @@ def _on_unlabelled_rows(problem: Problem, loss: Callable[[Floats, Floats], Loss]
     rows = problem.unlabelled.features
     if len(rows) == 0:
         return indifferent
-    estimator = partial(_corrected, models.fit(problem))
+    estimator = partial(_corrected, models.frequencies(problem))
     matrix = partial(problem.neighbourhood.matrix, references=rows)
     return _ExpectedDrop(estimator, loss(*estimator(rows)), matrix)
 

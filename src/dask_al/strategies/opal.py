@@ -47,7 +47,7 @@ def centred(problem: Problem) -> Column:
 def _scorer(
     problem: Problem, budget: int, prior: tuple[float, float], floor: float = -np.inf
 ) -> Column:
-    tau, estimator = problem.costs.tau, models.fit(problem)
+    tau, estimator = problem.costs.tau, models.frequencies(problem)
     if len(problem.classes) == 0:
         # All rows share one gain. A negative one would put outliers first.
         shared = largest_gain(np.zeros(1), np.zeros(1), tau, budget, prior)[0]

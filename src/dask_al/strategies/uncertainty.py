@@ -8,11 +8,12 @@ from dask_al import models
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
 from dask_al.core.problem import Estimator, Frequencies, Problem
+from dask_al.models.classifier import cheapest
 from dask_al.strategies.random import indifferent
 
 
 def uncertainty(problem: Problem) -> Column:
-    return partial(_uncertainty, models.fit(problem), problem.costs.tau)
+    return partial(_uncertainty, models.frequencies(problem), problem.costs.tau)
 
 
 def certainty(problem: Problem) -> Column:
@@ -24,10 +25,10 @@ def self_training(problem: Problem) -> Column:
     rows = problem.unlabelled.features
     if len(problem.classes) == 0 or len(rows) == 0:
         return indifferent
-    labelled = models.fit(problem)
-    guesses, _ = problem.costs.decide(labelled(rows).shares)
+    labelled = models.frequencies(problem)
+    guesses = cheapest(labelled(rows).shares, problem.costs)
     # A sampled row stands in for the rows that were left out.
-    weights = np.eye(2)[guesses] * ((problem.size - len(problem.classes)) / len(rows))
+    weights = np.eye(2)[guesses] * ((problem.moments.count - len(problem.classes)) / len(rows))
     guessed = partial(problem.neighbourhood.frequencies, references=rows, weights=weights)
     return partial(_uncertainty, partial(_together, labelled, guessed), problem.costs.tau)
 

@@ -1,0 +1,96 @@
+"""Places each class twice, as truth and as prediction, at distances that stand for the costs."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from dask_al.core.arrays import Floats
+from dask_al.core.costs import Costs
+from dask_al.core.errors import InputError
+from dask_al.core.hashing import digest, uniform
+from dask_al.core.settings import Settings
+
+MOST_CLASSES = 200
+_STARTS, _MOST_STEPS, _TOLERANCE = 8, 300, 1e-6
+
+
+class Embedding(NamedTuple):
+    """The distance from `truths[i]` to `predictions[j]` stands for predicting j for an i."""
+
+    truths: Floats
+    predictions: Floats
+
+
+def embed(costs: Costs, settings: Settings) -> Embedding:
+    classes, wanted = len(costs.classes), settings.dimension
+    if classes > MOST_CLASSES:
+        raise InputError(
+            f"{classes:,} classes pass the limit of the cost embedding, {MOST_CLASSES}. Use the "
+            "strategy 'cost-margin' with the model 'kernel-ridge'."
+        )
+    dimension = wanted * classes if isinstance(wanted, float) and wanted <= 1 else wanted
+    # A cost that no prediction avoids changes no decision.
+    regrets = costs.matrix - costs.matrix.diagonal()[:, None]
+    # 2K points fit into 2K - 1 dimensions.
+    dimension = min(max(round(dimension), 1), 2 * classes - 1)
+    return _embed(regrets.tobytes(), classes, dimension, settings.embedding == "metric")
+
+
+@lru_cache(maxsize=16)
+def _embed(matrix: bytes, classes: int, dimension: int, metric: bool) -> Embedding:
+    costs = np.frombuffer(matrix).reshape(classes, classes)
+    unit = np.sqrt(costs.mean())
+    draws = uniform(digest("embedding"), np.arange(_STARTS * 2 * classes * dimension))
+    starts = draws.reshape(2, _STARTS, classes, dimension)
+    if metric:
+        truths, predictions = _smacof(*starts, lambda _: np.sqrt(costs) / unit)
+    else:
+        # From a random start, non-metric scaling often ends in a simplex that ignores the costs.
+        ranks = np.unique(costs, return_inverse=True)[1].reshape(costs.shape)
+        start = _smacof(*starts, lambda _: np.sqrt(ranks / ranks.mean()))
+        truths, predictions = _smacof(*start, lambda distances: _disparities(costs, distances[0]))
+    return Embedding(unit * truths[0], unit * predictions[0])
+
+
+def _smacof(
+    truths: Floats, predictions: Floats, targets_for: Callable[[Floats], Floats]
+) -> tuple[Floats, Floats]:
+    """From several starts at once to the best end. Only truth-prediction pairs have weight."""
+    before = np.full(len(truths), np.inf)
+    for _ in range(_MOST_STEPS):
+        distances = _distances(truths, predictions)
+        targets = targets_for(distances)
+        stress = ((distances - targets) ** 2).mean(axis=(1, 2))
+        truths, predictions = _guttman(truths, predictions, targets / np.maximum(distances, 1e-9))
+        if (before - stress < _TOLERANCE).all():
+            break
+        before = stress
+    best = [stress.argmin()]
+    return truths[best], predictions[best]
+
+
+def _distances(truths: Floats, predictions: Floats) -> Floats:
+    norms = (truths**2).sum(axis=2)[:, :, None] + (predictions**2).sum(axis=2)[:, None, :]
+    distances: Floats = np.sqrt(np.maximum(norms - 2 * truths @ predictions.mT, 0))
+    return distances
+
+
+def _disparities(costs: Floats, distances: Floats) -> Floats:
+    """The numbers nearest to the distances that rise with the costs. Equal costs may part."""
+    order, fitted = np.lexsort((distances.ravel(), costs.ravel())), np.empty(costs.size)
+    fitted[order] = isotonic_regression(distances.ravel()[order]).x
+    disparities: Floats = fitted.reshape(costs.shape) / np.sqrt(np.mean(fitted**2))
+    return disparities
+
+
+def _guttman(truths: Floats, predictions: Floats, ratios: Floats) -> tuple[Floats, Floats]:
+    """V⁺ B X. For these weights V⁺ has a closed form: divide by K, and halve each side's mean."""
+    pulls = (
+        ratios.sum(axis=2)[..., None] * truths - ratios @ predictions,
+        ratios.sum(axis=1)[..., None] * predictions - ratios.mT @ truths,
+    )
+    one, other = ((p - p.mean(axis=1, keepdims=True) / 2) / p.shape[1] for p in pulls)
+    return one, other

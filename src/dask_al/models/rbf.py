@@ -1,0 +1,54 @@
+"""What the kernel models share: their RBF kernel, and predictions as Gaussian sums."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dask_al.core.arrays import Floats
+from dask_al.core.errors import InputError
+from dask_al.core.moments import Moments
+from dask_al.core.problem import Problem
+from dask_al.kernels import gaussian
+from dask_al.neighbourhoods import Gaussian
+
+MOST_LABELS = 10_000  # their kernel matrix takes 800 MB
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """x ↦ Σ_j weights[j] K(x, r_j) + offsets. The `references` are whitened."""
+
+    kernel: Gaussian
+    references: Floats
+    weights: Floats
+    offsets: Floats | None = None
+
+    def __call__(self, features: Floats) -> Floats:
+        sums = gaussian.weighted_sums(self.kernel.whiten(features), self.references, self.weights)
+        if self.offsets is not None:
+            sums += self.offsets
+        return sums
+
+
+def default_width(moments: Moments) -> float:
+    """The σ of scikit-learn's gamma="scale", which is much wider than a Parzen window."""
+    return math.sqrt(float((moments.spread**2).sum()) / 2) or 1.0
+
+
+def kernel_of(problem: Problem) -> Gaussian:
+    given, moments = problem.settings.bandwidth, problem.moments
+    return problem.memo.keep(
+        "rbf", lambda: Gaussian.over(moments, default_width(moments) if given is None else given)
+    )
+
+
+def gram(problem: Problem) -> tuple[Floats, Floats]:
+    """The labelled rows, whitened, and the kernel values between them."""
+    if len(problem.classes) > MOST_LABELS:
+        raise InputError(
+            f"{len(problem.classes):,} labels pass the limit of the kernel models, "
+            f"{MOST_LABELS:,}. Use --model parzen, or a scikit-learn classifier."
+        )
+    references = kernel_of(problem).whiten(problem.features)
+    return references, gaussian.matrix(references, references).astype(np.float64)
