@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-datasets test-browser lint bench
+.PHONY: demo test test-datasets test-programs lint bench
 
 demo: $(VENV)/has-core
 	$(BIN)/dask-al demo
@@ -14,8 +14,8 @@ test: $(VENV)/has-test
 test-datasets: $(VENV)/has-test
 	$(BIN)/pytest -m datasets
 
-test-browser: $(VENV)/has-test
-	$(BIN)/pytest -m browser
+test-programs: $(VENV)/has-test
+	$(BIN)/pytest -m "browser or office"
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ from importlib import import_module
 
 USUAL = ["kernels", "asks", "workers", "shapes", "grids", "alce"]
 # These need the data sets, except the last, which needs 7 GB of disk.
-ON_REQUEST = ["batches", "absorbing", "paper_grid", "huge"]
+ON_REQUEST = ["batches", "absorbing", "paper_grid", "defaults", "huge"]
 
 if __name__ == "__main__":
     names = sys.argv[1:] or USUAL

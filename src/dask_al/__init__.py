@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dask_al.engine.project import Project, open_pool
     from dask_al.experiments.runner import forecast, run
     from dask_al.kernels.gain import best_gain, opal_gain
-    from dask_al.reporting.page import report
+    from dask_al.reporting.report import report
     from dask_al.store.results.labelled import open_results
     from dask_al.store.sheet import Sheet
 
@@ -49,7 +49,7 @@ _HOMES = {
     "opal_gain": "kernels.gain",
     "open_pool": "engine.project",
     "open_results": "store.results.labelled",
-    "report": "reporting.page",
+    "report": "reporting.report",
     "run": "experiments.runner",
     "score": "engine.in_place",
     "select": "engine.in_place",

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, scrambled
+from dask_al.core.memo import Memo
 from dask_al.core.moments import Moments
 from dask_al.core.problem import Frequencies, Neighbourhood
 from dask_al.core.settings import Settings
@@ -82,13 +83,22 @@ class Counts:
         return np.equal.outer(_fingerprints(references), _fingerprints(features)).astype(np.float32)
 
 
-def choose_neighbourhood(settings: Settings, moments: Moments) -> Neighbourhood:
+def choose_neighbourhood(
+    settings: Settings, moments: Moments, widening: float = 1
+) -> Neighbourhood:
+    """`widening` multiplies the default bandwidth, and leaves a given one alone."""
     if settings.neighbourhood == "counts":
         if settings.bandwidth is not None:
             raise InputError("The neighbourhood 'counts' has no bandwidth. Leave it out.")
         return Counts()
-    bandwidth = default_bandwidth(moments) if settings.bandwidth is None else settings.bandwidth
-    return Gaussian.over(moments, bandwidth)
+    given = settings.bandwidth
+    return Gaussian.over(moments, widening * default_bandwidth(moments) if given is None else given)
+
+
+def kept_neighbourhood(
+    memo: Memo, settings: Settings, moments: Moments, widening: float = 1
+) -> Neighbourhood:
+    return memo.keep(("near", widening), lambda: choose_neighbourhood(settings, moments, widening))
 
 
 def default_bandwidth(moments: Moments) -> float:

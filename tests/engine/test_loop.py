@@ -229,7 +229,7 @@ def test_costs_from_a_file(pool, tmp_path):
         ("ham,spam,1\nspam,ham,-2\n", "line 3: a cost cannot be negative"),
         ("ham,spam,1\nspam,ham,dear\n", "line 3: column 'cost' holds 'dear'"),
         ("ham,spam,1\nham,spam,2\n", "line 3: .* is repeated"),
-        ("a,b,1\nb,a,1\n", "labelled 'ham', but the costs name only 'a', 'b'"),
+        ("a,b,1\nb,a,1\n", "line 2: it names the class 'a', but some rows are labelled 'ham'"),
         (None, "columns truth, predicted and cost"),
     ],
 )
@@ -293,7 +293,7 @@ def test_typed_columns_read_as_their_csv_does(tmp_path):
     pool = dask_al.ingest(table, tmp_path / "p", id="key", label="y", ignore="mixed")
     pool.set_costs(positive=True, negative=False, tau=0.1)
     assert pool.label(pd.Series({12_345_678_903: True})) == 1
-    assert (pool.status()["features"], pool.status()["classes"]) == (5, {"False": 1, "True": 2})
+    assert (pool.status()["features"], pool.status()["classes"]) == (4, {"False": 1, "True": 2})
     saved = write(tmp_path / "t.csv", table.astype({"key": int}).to_csv(index=False).upper())
     pd.testing.assert_frame_equal(pool.predict(saved, bandwidth=1), pool.predict(bandwidth=1))
     with pytest.raises(InputError, match="would replace their source"):

@@ -15,7 +15,7 @@ from tests.helpers import blobs, by_name
 
 def distances(matrix, **settings):
     costs = Costs(tuple(f"{c:03}" for c in range(len(matrix))), np.asarray(matrix, float))
-    return cdist(*embedding.embed(costs, Settings(**settings)))
+    return cdist(*embedding.embed(costs, Settings(**{"embedding": "metric"} | settings)))
 
 
 @given(classes=st.integers(2, 6), dimension=st.integers(1, 4), seed=st.integers(0, 99))
@@ -72,8 +72,9 @@ def test_any_dimension(wanted, got):
     assert embedding.embed(costs, Settings(dimension=wanted)).truths.shape == (5, got)
 
 
+@pytest.mark.parametrize("kind", ["metric", "non-metric"])
 @pytest.mark.parametrize("classes", [2, 4])
-def test_costs_move_the_decisions(classes, tmp_path):
+def test_costs_move_the_decisions(classes, kind, tmp_path):
     rows, truth, _ = blobs(1500, classes, width=2, seed=3)
     pool = dask_al.ingest(rows, tmp_path / "pool")
     pool.label(dict(enumerate(truth[:100])))
@@ -82,7 +83,9 @@ def test_costs_move_the_decisions(classes, tmp_path):
         matrix = 1 - np.eye(classes)
         matrix[0] *= price
         pool.set_costs(by_name(matrix))
-        counts.append((pool.predict(model="cost-embedding").prediction == "0").sum())
+        counts.append(
+            (pool.predict(model="cost-embedding", embedding=kind).prediction == "0").sum()
+        )
     assert counts[0] < 0.9 * counts[1] < 0.8 * counts[2]
 
 

@@ -121,7 +121,7 @@ def test_a_slow_model_is_refitted_every_so_many_labels():
 
 def test_too_many_labels_are_refused(monkeypatch):
     monkeypatch.setattr("dask_al.models.rbf.MOST_LABELS", 50)
-    with pytest.raises(dask_al.InputError, match="51 labels pass the limit of the kernel models"):
+    with pytest.raises(dask_al.InputError, match="51 labels pass the limit of kernel ridge"):
         ridge.fit(problem(np.arange(51)))
 
 

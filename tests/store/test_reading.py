@@ -122,21 +122,21 @@ def test_codes_can_be_declared_a_category(tmp_path):
         ("5.1,setosa\n4.9,setosa\n", {}, "line 1: this looks like data"),
         ("1,2,3,x\n2,3,4,y\n", {}, "line 1: this looks like data"),
         ("x,u\ny,v\nx,v\ny,u\n", {}, "line 1: this looks like data"),
-        ("x,d\n" + "1,01-Jan-2024\n" * 4, {}, "line 2: column 'd' holds '01-Jan-2024'"),
+        ("x,d\n" + "1,01-Foo-2024\n" * 4, {}, "line 2: column 'd' holds '01-Foo-2024'"),
         ("x,note\n" + "1,\n" * 9 + "1,a\n1,b\n1,c\n", {}, "hardly repeat"),
         ("x,x\n1,2\n", {}, "repeats 'x'"),
         ("x,y\n1,2\n\n3,inf\n", {}, "line 4: column 'y' is infinite"),
         ("x,y\n1,2\n3,1e999\n", {}, "line 3: column 'y' is infinite"),
-        ("x,y\n1,2\n3,nan\n", {}, "line 3: column 'y' has no value"),
-        ("x,y\n1,2\n3,\n", {}, "line 3: column 'y' has no value"),
-        ("x,y\n1,\n3,\n", {}, "column 'y' is empty"),
+        ("x,p\n1,2\n3,\n", {"price": "p"}, "line 3: column 'p' has no value"),
+        ("x,p\n1,2\n3,0\n", {"price": "p"}, "line 3: the price in column 'p' must be above"),
+        ("x,p\n1,-2\n3,1\n", {"price": "p"}, "line 2: the price in column 'p' must be above"),
         pytest.param(
-            "x,y\n" + "1,\n" * 400_000 + "2,5\n",
+            "x,y\n" + "1,a\n" * 400_000 + "2,5\n",
             {},
             "line 400002: column 'y' holds '5' after",
             id="late number",
         ),
-        ("x,y\n1,2\n3,?\n4,?\n5,?\n", {}, r"line 3: column 'y' holds '\?'"),
+        ("x,y\n1,2\n3,?\n4,few\n5,few\n", {}, "line 4: column 'y' holds 'few'"),
         ("x,y\n1,5 %\n3,5 %\n", {}, "line 2: column 'y' holds '5 %'"),
         ("x,y\n1,2\n3\n4,5\n", {}, "line 3: found 1 cell"),
         ("x,y\n1,2\n4,5\n6,7,8\n", {}, "line 4: found 3 cells"),
@@ -197,16 +197,3 @@ def test_bad_arrays(array, message, tmp_path):
     np.save(tmp_path / "d.npy", array)
     with pytest.raises(dask_al.InputError, match=message):
         dask_al.ingest(tmp_path / "d.npy", tmp_path / "pool")
-
-
-@pytest.mark.parametrize(
-    ("source", "message"),
-    [
-        (np.ma.masked_equal([[1, 2], [-999, 3]], -999), "row 1 .* has no value"),
-        (pd.DataFrame({"wait": pd.to_timedelta([1, 2], "D")}), "'wait' holds times"),
-        (pd.DataFrame({"day": pd.to_datetime(["2024-01-31"])}), "'day' holds times"),
-    ],
-)
-def test_values_that_only_look_like_numbers(source, message, tmp_path):
-    with pytest.raises(dask_al.InputError, match=message):
-        dask_al.ingest(source, tmp_path / "pool")

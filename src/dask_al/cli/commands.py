@@ -16,8 +16,14 @@ from dask_al.cli.options import (
     strategy_options,
     text_options,
 )
-from dask_al.cli.text import classes_in_words, costs_in_words, status_in_words
 from dask_al.core.errors import InputError, counted
+from dask_al.core.wording import (
+    budget_in_words,
+    classes_in_words,
+    costs_in_words,
+    settings_in_words,
+    status_in_words,
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -50,12 +56,15 @@ def demo(out: str) -> None:
 @click.option(
     "--category", metavar="COL", multiple=True, help="A category that looks like numbers."
 )
+@click.option("--number", metavar="COL", multiple=True, help="Numbers, whatever they look like.")
+@click.option("--date", metavar="COL[=FORMAT]", multiple=True, help="Dates, as in day=%d/%m/%Y.")
+@click.option("--price", metavar="COL", help="No feature, but what the row's label costs.")
 @click.option("--scale", metavar="standard|minmax|none", help="For numbers.  [default: standard]")
 @click.option("--chunk-rows", type=int, metavar="N", help="[default: from the pool's shape]")
 @click.option("--append", is_flag=True, help="Add the rows to an existing pool.")
 @number_options
 def ingest(source: tuple[str, ...], pool: str, **options: Any) -> None:
-    """Make a pool from CSV, TSV, Parquet, .npy or Zarr files."""
+    """Make a pool from CSV, TSV, Parquet, .npy or Zarr files, or a folder of Parquet files."""
     dask_al.ingest(source, pool, **options)
 
 
@@ -76,7 +85,32 @@ def costs(pool: str, file: str | None, **options: Any) -> None:
     project = dask_al.open_pool(pool)
     if any(value is not None for value in (file, *options.values())):
         project.set_costs(file, **options)
-    click.echo(costs_in_words(project.status()))
+    click.echo(costs_in_words(project.status(advice=False)))
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("amount", type=float, required=False)
+@click.option("--clear", is_flag=True, help="Remove the limit.")
+def budget(pool: str, amount: float | None, clear: bool) -> None:
+    """Set or show what may be spent in all: labels, or units of the price column."""
+    if clear and amount is not None:
+        raise InputError("Give either an amount or --clear.")
+    project = dask_al.open_pool(pool)
+    if clear or amount is not None:
+        project.set_budget(amount)
+    click.echo(budget_in_words(project.status(advice=False)))
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("changes", nargs=-1, metavar="[KEY=VALUE]...")
+def settings(pool: str, changes: tuple[str, ...]) -> None:
+    """Store or show settings for all later commands. KEY= removes one."""
+    project = dask_al.open_pool(pool)
+    if changes:
+        project.set_settings(**settings_from(changes))
+    click.echo(settings_in_words(project.status(advice=False)))
 
 
 @group.command()
@@ -107,7 +141,7 @@ def ask(
 def label(pool: str, file: str, **options: Any) -> None:
     """Store the answers in a sheet, or any file with id and label."""
     project = dask_al.open_pool(pool)
-    new, status = project.label(file, **options), project.status()
+    new, status = project.label(file, **options), project.status(advice=False)
     click.echo(
         f"Stored {counted(new, 'new label')}. Now {status['labelled']:,} labelled "
         f"({classes_in_words(status)}) and {status['pending']:,} pending.",
@@ -133,7 +167,7 @@ def release(pool: str, ids: tuple[str, ...], pending: bool, correct: bool) -> No
     if not ids and not pending:
         raise InputError("Name the ids to release, or pass --pending.")
     project = dask_al.open_pool(pool)
-    waiting = project.status()["pending_ids"] if pending else []
+    waiting = project.status(advice=False)["pending_ids"] if pending else []
     count = project.release([*ids, *waiting], correct=correct)
     click.echo(f"Released {counted(count, 'row')}.", err=True)
 
@@ -172,9 +206,18 @@ def predict(
 
 @group.command()
 @click.argument("pool")
+@click.option("--out", metavar="FILE", help="A .csv, .tsv or .parquet file.  [default: print CSV]")
+@click.option("--history", is_flag=True, help="Every ask, answer, correction, skip and release.")
+def export(pool: str, out: str | None, history: bool) -> None:
+    """Write the labels, with the time of each."""
+    dask_al.open_pool(pool).export(out or sys.stdout.buffer, history=history)
+
+
+@group.command()
+@click.argument("pool")
 @click.option("--json", "as_json", is_flag=True, help="For programs.")
 def status(pool: str, as_json: bool) -> None:
-    """Show the counts of rows and labels, and the costs."""
+    """Show the counts, costs and settings, and whether to stop labelling."""
     found = dask_al.open_pool(pool).status()
     click.echo(json.dumps(found, indent=2) if as_json else status_in_words(found))
 
@@ -202,23 +245,24 @@ def run(job: str, out: str, dry_run: bool, cluster: str | None, workers: int | N
 
 
 @group.command()
-@click.argument("results", metavar="DIR")
+@click.argument("folder", metavar="DIR")
+@click.option("--out", metavar="FILE", help="For the page.  [default: inside DIR]")
 @click.option(
     "--reference", metavar="NAME", help="The strategy to set against the others.  [default: first]"
 )
-def report(results: str, reference: str | None) -> None:
-    """Write a page of figures and tables on a folder of results."""
-    click.echo(dask_al.report(results, reference=reference))
+def report(folder: str, out: str | None, reference: str | None) -> None:
+    """Write a page of figures and tables on a folder of results, or on a pool."""
+    click.echo(dask_al.report(folder, out=out, reference=reference))
 
 
 @group.command()
 def strategies() -> None:
     """List the strategies and the models."""
+    from dask_al.core.settings import AUTO_MODEL, AUTO_STRATEGY
     from dask_al.models import MODELS
-    from dask_al.strategies import AUTO_FOR_MORE, AUTO_FOR_TWO, STRATEGIES
+    from dask_al.strategies import STRATEGIES
 
-    two, more = AUTO_FOR_TWO[0], AUTO_FOR_MORE[0]
-    click.echo(f"{'auto':<27}The default: {two} for two classes, and {more} for more")
+    click.echo(f"{'auto':<27}The default: {AUTO_STRATEGY}, with the model {AUTO_MODEL}")
     for name, strategy in STRATEGIES.items():
         remarks = " (two classes)" * strategy.two_classes
         remarks += " (a reconstruction)" * strategy.reconstruction

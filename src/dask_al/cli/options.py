@@ -73,7 +73,7 @@ def settings_from(extra: tuple[str, ...], **flags: Any) -> dict[str, Any]:
             raise InputError(f"--set takes KEY=VALUE, not {item!r}.")
         if key in settings:
             raise InputError(f"The setting {key!r} is given twice.")
-        settings[key] = _parsed(value)
+        settings[key] = _parsed(value) if value else None
     Settings.of(settings)  # refuse a bad value before a cluster starts
     return settings
 

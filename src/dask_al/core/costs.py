@@ -59,6 +59,11 @@ class Costs:
         false_negative = self.matrix[1, 0] - self.matrix[1, 1]
         return float(false_positive / (false_positive + false_negative))
 
+    @property
+    def regrets(self) -> Floats:
+        """Without the part of each cost that no prediction avoids, which changes no decision."""
+        return self.matrix - self.matrix.diagonal()[:, None]
+
     def pairs(self) -> dict[tuple[str, str], float]:
         """The inverse of `from_pairs`."""
         return {

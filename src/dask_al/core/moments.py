@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dask_al.core.arrays import Floats
+from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 
 LARGEST_VALUE = 1e30
 MOST_FEATURES = 16_384
+STATISTICS = ("mean", "variance", "low", "high")
 SCALINGS = ["standard", "minmax", "none"]
 
 
@@ -31,8 +32,12 @@ class Moments:
         return cls(len(values), low + mean, variance, low, high)
 
     def merged(self, other: "Moments") -> "Moments":
+        return self.merged_by_column(self.count, other, other.count)
+
+    def merged_by_column(self, own: int | Ints, other: "Moments", others: int | Ints) -> "Moments":
+        """Where each column has a count of its own."""
         count = self.count + other.count
-        share, gap = other.count / count, other.mean - self.mean
+        share, gap = others / np.maximum(own + others, 1), other.mean - self.mean
         variance = (1 - share) * (self.variance + share * gap**2) + share * other.variance
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
         return Moments(count, self.mean + share * gap, variance, low, high)
@@ -57,6 +62,9 @@ class Moments:
             "none": (self.centre(coarseness=64), np.ones(len(self.mean))),
         }[name]
         return centre, np.where(unit > 0, unit, 1.0)
+
+
+NOTHING = Moments(0, np.zeros(1), np.zeros(1), np.full(1, np.inf), np.full(1, -np.inf))
 
 
 def first_unusable(values: Floats) -> tuple[int, ...] | None:

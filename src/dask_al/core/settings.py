@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from dask_al.core.errors import InputError, listed
 
+AUTO_STRATEGY, AUTO_MODEL = "fresh-margin", "kernel-logistic"
 LARGEST_BUDGET = 100_000
 _WHOLE = {
     "budget": (1, LARGEST_BUDGET),
@@ -35,9 +36,10 @@ class Settings:
     confidence: float = 0.999
     effort: float = 1.0
     max_hours: float = 1.0
+    density_power: float | None = None
     sample: int = 4096
     regularisation: float = 1.0
-    embedding: str = "metric"
+    embedding: str = "auto"
     dimension: float = 1.0  # up to 1.0 a share of the classes, else a count
     reading: str = "bayes"
     eta: float = 0.05
@@ -53,18 +55,25 @@ class Settings:
     def __post_init__(self) -> None:
         require_one_of("density", self.density, ["auto", "exact", "none"])
         require_one_of("neighbourhood", self.neighbourhood, ["gaussian", "counts"])
-        require_one_of("embedding", self.embedding, ["metric", "non-metric"])
+        require_one_of("embedding", self.embedding, ["auto", "metric", "non-metric"])
         require_one_of("reading", self.reading, ["bayes", "most-probable"])
         for name, limits in _WHOLE.items():
             object.__setattr__(self, name, whole_number(name, getattr(self, name), *limits))
         if number("dimension", self.dimension, 1e-3, 1e6) > 1:
             whole_number("dimension, unless a share up to 1.0,", self.dimension, 1, 10**6)
         number("regularisation", self.regularisation, 1e-3, 1e6)
+        if self.density_power is not None:
+            number("density_power", self.density_power, 0, 10)
         number("eta", self.eta, 0, 1e6)
         number("tolerance", self.tolerance, 0, 0.5)
         number("confidence", self.confidence, 0.5, 0.999999999)
         number("effort", self.effort, 0, math.inf)
         number("max_hours", self.max_hours, 0, math.inf)
+
+
+def is_import_path(model: Any) -> bool:
+    """As opposed to the name of one of our models. A classifier object counts as one, too."""
+    return not isinstance(model, str) or bool(set(model) & set(".:"))
 
 
 def require_one_of(what: str, value: object, names: list[str]) -> None:

@@ -1,15 +1,20 @@
 """The papers' data sets, by name."""
 
+import numpy as np
+
 from dask_al.core.dataset import Dataset
 from dask_al.core.moments import Moments
-from dask_al.datasets import alce, opal
+from dask_al.datasets import alce, everyday, opal
 from dask_al.datasets.entry import BuiltIn
 
-BUILT_IN: dict[str, BuiltIn] = opal.SETS | alce.SETS
+BUILT_IN: dict[str, BuiltIn] = opal.SETS | alce.SETS | everyday.SETS
 
 
 def load(name: str, scale: str | None = None) -> Dataset:
     """With all the classes of its file."""
     features, labels = BUILT_IN[name].read()
     centre, unit = Moments.of(features).scaling(scale or BUILT_IN[name].scale)
-    return Dataset.of((features - centre) / unit, labels)
+    is_indicator = ((features == 0) | (features == 1)).all(
+        axis=0
+    )  # as in a pool, these stay 0 and 1
+    return Dataset.of(np.where(is_indicator, features, (features - centre) / unit), labels)

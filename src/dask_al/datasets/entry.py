@@ -2,6 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from dask_al.core.arrays import Floats
 
@@ -15,7 +19,11 @@ class BuiltIn:
     read: Callable[[], Table]
     credit: str
     train: int | float
-    bandwidth: float
+    bandwidth: float | None
     scale: str
     positive: str | None = None
     first_labels: int = 0
+
+
+def one_hot(codes: NDArray[Any]) -> Floats:
+    return np.asarray(codes[:, None] == np.unique(codes), np.float64)

@@ -11,6 +11,9 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 from dask_al.store.folder import Folder
@@ -33,6 +36,9 @@ class PublicFile:
             if (data := folder.read(name)) is not None:
                 return self._checked(data, str(folder.path / name), "Delete it to fetch it again.")
         return self._download(folder)
+
+    def cells(self, separator: str | None = None) -> NDArray[np.str_]:
+        return np.loadtxt(self.read().decode().splitlines(), str, delimiter=separator)
 
     def _download(self, folder: Folder) -> bytes:
         url = self.url

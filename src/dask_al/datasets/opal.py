@@ -3,10 +3,8 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dask_al.core.arrays import Floats
-from dask_al.datasets.entry import UCI, BuiltIn, Table
+from dask_al.datasets.entry import UCI, BuiltIn, Table, one_hot
 from dask_al.datasets.files import PublicFile
 from dask_al.datasets.generated import checkerboard, two_clouds
 
@@ -39,29 +37,25 @@ YEAST_CREDIT = "K. Nakai, P. Horton (UCI, CC BY 4.0)"
 _GENERATED = "Generated: a reconstruction from the OPAL paper's description"
 
 
-def _cells(file: PublicFile, separator: str | None = None) -> NDArray[np.str_]:
-    return np.loadtxt(file.read().decode().splitlines(), str, delimiter=separator)
-
-
 def _seeds() -> Table:
-    cells, names = _cells(_SEEDS), {"1": "Kama", "2": "Rosa", "3": "Canadian"}
+    cells, names = _SEEDS.cells(), {"1": "Kama", "2": "Rosa", "3": "Canadian"}
     return cells[:, :-1].astype(float), [names[code] for code in cells[:, -1]]
 
 
 def _vertebral() -> Table:
-    cells, names = _cells(_VERTEBRAL), {"NO": "normal", "AB": "abnormal"}
+    cells, names = _VERTEBRAL.cells(), {"NO": "normal", "AB": "abnormal"}
     return cells[:, :-1].astype(float), [names[code] for code in cells[:, -1]]
 
 
 def _mammographic() -> Table:
-    cells = _cells(_MAMMOGRAPHIC, ",")
+    cells = _MAMMOGRAPHIC.cells(",")
     _, age, shape, margin, density, malignant = cells[(cells != "?").all(axis=1)].astype(float).T
-    features = np.column_stack([age, _one_hot(shape), _one_hot(margin), density])
+    features = np.column_stack([age, one_hot(shape), one_hot(margin), density])
     return features, ["malignant" if value else "benign" for value in malignant]
 
 
 def yeast() -> Table:
-    cells = _cells(_YEAST)
+    cells = _YEAST.cells()
     return cells[:, 1:-1].astype(float), cells[:, -1].tolist()
 
 
@@ -71,14 +65,10 @@ def _yeast_mit() -> Table:
 
 
 def _abalone() -> Table:
-    cells = _cells(_ABALONE, ",")
+    cells = _ABALONE.cells(",")
     sex = ["MFI".index(letter) for letter in cells[:, 0]]
     labels = ["old" if int(rings) >= 10 else "young" for rings in cells[:, -1]]
     return np.column_stack([sex, cells[:, 1:-1].astype(float)]), labels
-
-
-def _one_hot(codes: Floats) -> Floats:
-    return np.equal.outer(codes, np.unique(codes)).astype(float)
 
 
 _entry = partial(BuiltIn, scale="minmax", positive="positive")

@@ -17,6 +17,8 @@ from dask_al.store.layout import Category, Numeric
 from dask_al.store.state import State
 from dask_al.store.tables import Dialect, open_table
 
+_MOST_LISTED = 100
+
 
 def ingest(
     source: Any,
@@ -27,6 +29,9 @@ def ingest(
     keep: str | Sequence[str] = (),
     ignore: str | Sequence[str] = (),
     category: str | Sequence[str] = (),
+    number: str | Sequence[str] = (),
+    date: str | Sequence[str] = (),
+    price: str | None = None,
     scale: str | None = None,
     chunk_rows: int | None = None,
     append: bool = False,
@@ -36,16 +41,17 @@ def ingest(
 ) -> Project:
     """Write a table to a new pool in a stream, or add it to one, and return the open pool.
 
-    `source` is the path of a CSV, TSV, Parquet, `.npy` or Zarr array, a data frame, a 2-D array, or
-    a list of these. `scale` is "standard" (the default), "minmax" or "none". See docs/tables.md.
+    `source` is the path of a CSV, TSV, Parquet, `.npy` or Zarr array, a folder of Parquet files,
+    a data frame, a 2-D array, or a list of these.
+    `scale` is "standard" (the default), "minmax" or "none". See docs/tables.md.
     """
     if scale is not None:
         require_one_of("scale", scale, SCALINGS)
     if chunk_rows is not None:
         chunk_rows = whole_number("The number of rows in a chunk", chunk_rows, 1, 2**40)
-    id, label = as_text(id) or None, as_text(label) or None
+    id, label, price = (as_text(name) or None for name in (id, label, price))
     folder, dialect = Folder.at(pool), Dialect(encoding, separator, decimal)
-    roles = Roles(id, label, as_texts(keep), as_texts(ignore), as_texts(category))
+    roles = Roles(id, label, price, *map(as_texts, (keep, ignore, category, number, date)))
     if not append:
         write.require_vacant(folder)
     given = source if isinstance(source, list | tuple) else [source]
@@ -61,7 +67,7 @@ def ingest(
                 table.require(label)
         write.append(state, sources, layout_for_append(state.layout, roles, scale, chunk_rows))
     else:
-        draft = draft_layout(sources.tables[0], roles, scale or "standard")
+        draft = draft_layout(sources.tables, roles, scale or "standard")
         write.create(folder, sources, draft, chunk_rows)
         state = State(folder)
     _describe(state)
@@ -76,8 +82,16 @@ def _describe(state: State) -> None:
     )
     if by_class := Counter(state.labels.values()):
         notes.info(f"Labels by class: {dict(by_class.most_common(20))}.")
-    if numeric := [column.name for column in layout.columns if isinstance(column, Numeric)]:
-        notes.info(f"Numbers (scale {layout.scaling}): {listed(numeric, 20)}.")
+    numeric = [column for column in layout.columns if isinstance(column, Numeric)]
+    for kind, title in (("number", f"Numbers (scale {layout.scaling})"), ("boolean", "Booleans")):
+        if names := [column.name for column in numeric if column.kind == kind]:
+            notes.info(f"{title}: {listed(names, _MOST_LISTED)}.")
+    for dated in (column for column in numeric if column.kind == "date"):
+        form = f" ({dated.date_format})" if dated.date_format else ""
+        notes.info(f"Date {dated.name!r}{form}: counted in days, then scaled like a number.")
+    if gaps := [f"{column.name!r} {column.gaps:,}" for column in numeric if column.gaps]:
+        shown = ", ".join(gaps[:_MOST_LISTED])
+        notes.info(f"Missing values, filled with the mean and marked by a feature: {shown}.")
     for column in layout.columns:
         if isinstance(column, Category):
             notes.info(f"Category {column.name!r}: {listed(column.levels, 6)}.")

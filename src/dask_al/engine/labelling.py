@@ -1,11 +1,59 @@
 """Decides what answers, skips and releases mean for the rows, before anything is logged."""
 
+import re
 from collections.abc import Callable
 
 from dask_al.core.errors import InputError
 from dask_al.store.formulas import unescaped
 from dask_al.store.ids import Ids
+from dask_al.store.references import as_number, could_have_become, reference, row_in
 from dask_al.store.state import Mark, State, Status, require_room_for
+
+
+def resolve_sheet(
+    state: State, ids: list[str], references: list[str], place: Callable[[int], str]
+) -> list[tuple[int, str]]:
+    """`resolve` for a file, whose ids a spreadsheet may have changed."""
+    rows = {
+        index: row for index, text in enumerate(references) if (row := row_in(text)) is not None
+    }
+    unmarked = [row for row in rows.values() if row not in state.marks and row < state.size]
+    names = dict(zip(unmarked, Ids(state).of(unmarked), strict=True)) if unmarked else {}
+    mended = list(ids)
+    for index, row in rows.items():
+        stored, cell = state.marks[row].id if row in state.marks else names.get(row, ""), ids[index]
+        if reference(row, stored) != references[index].lower():
+            raise InputError(f"{place(index)}: its ref belongs to another pool's sheet.")
+        if stored not in (cell, unescaped(cell)):
+            if not could_have_become(stored, cell):
+                raise InputError(
+                    f"{place(index)}: the id is {cell!r}, but the line's ref belongs to "
+                    f"{stored!r}. Were only some columns sorted? To go by the id, clear the ref."
+                )
+            mended[index] = stored
+    resolved = resolve(state, mended, place)
+    _require_no_lookalike(
+        state, {i: pair for i, pair in enumerate(resolved) if i not in rows}, place
+    )
+    return resolved
+
+
+def _require_no_lookalike(
+    state: State, answered: dict[int, tuple[int, str]], place: Callable[[int], str]
+) -> None:
+    """With no ref, an answer for 7 may have been meant for the pending 007."""
+    rows = {row for row, _ in answered.values()}
+    waiting = [m.id for row, m in state.marks.items() if m.status == "pending" and row not in rows]
+    # A spreadsheet leaves plain whole numbers of up to 15 digits alone.
+    by_value = {as_number(i): i for i in waiting if not re.fullmatch(r"[1-9]\d{0,14}", i)}
+    by_value.pop(None, None)
+    for index, (row, row_id) in answered.items() if by_value else ():
+        if row not in state.marks and (other := by_value.get(as_number(row_id))):
+            raise InputError(
+                f"{place(index)}: {row_id!r} was never asked for, but {other!r} is pending. Did a "
+                "spreadsheet change the id? Send the sheet with its column ref, or answer or "
+                f"release {other!r} first."
+            )
 
 
 def resolve(

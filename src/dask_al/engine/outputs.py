@@ -9,15 +9,14 @@ import numpy as np
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Block
 from dask_al.core.progress import notes, progress
-from dask_al.core.settings import Settings
+from dask_al.engine.asking import settings_for, situation_of
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.models import model_name
 from dask_al.picking.plan import Plan, announce_comparing
 from dask_al.picking.predict import Predictions, Predictor
-from dask_al.picking.situation import Situation
 from dask_al.store.export import text_column
 from dask_al.store.ids import Ids
-from dask_al.store.ingest.rows import read_rows, warn_of_new_levels
+from dask_al.store.ingest.rows import read_rows, warn_of_new_values
 from dask_al.store.state import State
 from dask_al.store.tables import Dialect, open_table
 from dask_al.strategies import resolved
@@ -25,10 +24,8 @@ from dask_al.strategies import resolved
 Columns = dict[str, Any]
 
 
-def scores(
-    state: State, pool: StoredPool, situation: Situation, settings: Settings
-) -> Iterator[Columns]:
-    plan = Plan.of(situation, settings, pool)
+def scores(state: State, pool: StoredPool, given: dict[str, Any]) -> Iterator[Columns]:
+    plan = Plan.of(situation_of(state), settings_for(state, given), pool)
     plan.announce(pool, pool.derived)
     plan.describe(pool.moments)
     rater, ids, start = plan.rater_for(pool, pool.derived), Ids(state), 0
@@ -45,12 +42,12 @@ def scores(
 def predictions(
     state: State,
     pool: StoredPool,
-    situation: Situation,
-    settings: Settings,
+    given: dict[str, Any],
     source: Any,
     dialect: Dialect,
 ) -> Iterator[Columns]:
-    settings = resolved(replace(settings, strategy="auto"), situation.costs)
+    situation = situation_of(state)
+    settings = resolved(settings_for(state, given), len(situation.labelled))
     name, predictor = model_name(settings.model), Predictor.fitted(pool, situation, settings)
     notes.info(f"Model {name}, fitted on the labels so far ({len(situation.labelled):,}).")
     if source is None:
@@ -65,10 +62,12 @@ def predictions(
     if id_column is not None and table.find(id_column) is None:
         notes.warning(f"{table.name} has no column {id_column!r}, so its rows are numbered from 0.")
         id_column = None
-    layout = replace(state.layout, id_column=id_column, label_column=None, kept=[])
+    layout = replace(
+        state.layout, id_column=id_column, label_column=None, kept=[], price_column=None
+    )
     start = 0
     with progress("Predicting", None) as bar:
-        for rows in warn_of_new_levels(read_rows(table, layout, dialect), layout):
+        for rows in warn_of_new_values(read_rows(table, layout, dialect), layout):
             names = (
                 rows.texts[id_column].to_pylist() if id_column else range(start, start + len(rows))
             )

@@ -1,28 +1,22 @@
 """An open pool: the object behind every command. Heavy imports wait until they are needed."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, BinaryIO
-
-import numpy as np
 
 from dask_al.core.classes import as_text, as_texts, costs_from_mapping
 from dask_al.core.costs import Costs
-from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
-from dask_al.core.settings import Settings
-from dask_al.engine import labelling
+from dask_al.core.settings import number
+from dask_al.engine import labelling, status
 from dask_al.store.folder import Folder, PathLike, local_path
-from dask_al.store.ids import Ids
 from dask_al.store.log import Change
 from dask_al.store.sheet import Sheet
 from dask_al.store.state import Mark, State, Status, costs_change, marks_changes
 
 if TYPE_CHECKING:
     from dask_al.engine.stored_pool import StoredPool
-    from dask_al.picking.situation import Situation
 
 
 def open_pool(path: PathLike) -> "Project":
@@ -43,24 +37,13 @@ class Project:
     def __repr__(self) -> str:
         return f"<dask_al.Project at {self._state.folder.path}, {self._state.size:,} rows>"
 
-    def status(self) -> dict[str, Any]:
-        """Counts of rows, the labels by class, the costs, and the ids that await an answer."""
-        state = self._state.refreshed()
-        counts = Counter(mark.status for mark in state.marks.values())
-        by_class = Counter(state.labels.values())
-        classes = state.costs.classes if state.costs else sorted(by_class)
-        pairs = state.costs.pairs() if state.costs else {}
-        return {
-            "rows": state.size,
-            "labelled": counts["labelled"],
-            "pending": counts["pending"],
-            "skipped": counts["skipped"],
-            "unlabelled": state.size - len(state.marks),
-            "features": len(state.layout.features),
-            "classes": {name: by_class[name] for name in classes},
-            "costs": [{"truth": t, "predicted": p, "cost": cost} for (t, p), cost in pairs.items()],
-            "pending_ids": [mark.id for mark in state.marks.values() if mark.status == "pending"],
-        }
+    def status(self, *, advice: bool = True) -> dict[str, Any]:
+        """Counts of rows and labels, the costs, the budget, the settings, and whether to stop.
+
+        The last, under the key `stop`, fits the model four times. `advice=False` leaves it out.
+        """
+        found = status.counts(self._state.refreshed())
+        return found | {"stop": status.advice(found, self._trend)} if advice else found
 
     def set_costs(
         self,
@@ -103,27 +86,28 @@ class Project:
 
         self._state.commit(changes)
 
-    def ask(self, n: int = 1, *, dry_run: bool = False, **settings: Any) -> Sheet:
-        """The `n` rows to label next. Unless this is a dry run, they become pending."""
-        from dask_al.picking.pick import pick
+    def set_budget(self, amount: float | None) -> None:
+        """Limit what labelled and pending rows may cost in all: labels, or the prices' units."""
+        if amount is not None:
+            amount = number("The budget", amount, 0, 1e30)
+        change = {"kind": "budget", "budget": amount}
+        self._state.commit(lambda: [] if self._state.budget == amount else [change])
 
-        state, chosen, sheets = self._state, Settings.of(settings), []
+    def set_settings(self, **settings: Any) -> None:
+        """Store settings for all later calls, which can still override them. None removes one."""
+        from dask_al.engine.asking import storable
 
         def changes() -> list[Change]:
-            picks = pick(self._pool, self._situation, chosen, n, self._pool.derived)
-            rows, ids = picks.rows.tolist(), Ids(state)
-            sheet = Sheet(ids.of(rows), picks.scores.tolist(), ids.kept(rows), picks.tolerance)
-            sheets.append(sheet)
-            marks = {row: Mark(i, "pending") for row, i in zip(rows, sheet.ids, strict=True)}
-            return [] if dry_run else marks_changes(marks)
+            new = storable(self._state, settings)
+            return [] if new == self._state.settings else [{"kind": "settings", "settings": new}]
 
-        state.commit(changes)
-        if len(sheets[-1]) < n:
-            notes.warning(
-                f"{counted(len(sheets[-1]), 'row')} left to ask for. Now {{labelled:,}} are "
-                "labelled, {pending:,} pending and {skipped:,} skipped.".format(**self.status())
-            )
-        return sheets[-1]
+        self._state.commit(changes)
+
+    def ask(self, n: int = 1, *, dry_run: bool = False, **settings: Any) -> Sheet:
+        """The `n` rows to label next. Unless this is a dry run, they become pending."""
+        from dask_al.engine.asking import ask
+
+        return ask(self._state, lambda: self._pool, n, dry_run, settings)
 
     def label(
         self,
@@ -146,14 +130,15 @@ class Project:
             filled = [(as_text(i), as_text(c)) for i, c in answers.items() if as_text(c)]
             ids, labels = [pair[0] for pair in filled], [pair[1] for pair in filled]
             place: Callable[[int], str] = "Answer {} (counting from 0)".format
+            rows = labelling.resolve(self._state.refreshed(), ids, place)
         else:
             from dask_al.store.answers import read_answers
             from dask_al.store.tables import Dialect
 
-            ids, labels, place = read_answers(answers, Dialect(encoding, separator))
+            ids, labels, references, place = read_answers(answers, Dialect(encoding, separator))
+            rows = labelling.resolve_sheet(self._state.refreshed(), ids, references, place)
         if not ids:
             notes.warning("No label is filled in.")
-        rows = labelling.resolve(self._state.refreshed(), ids, place)
         return self._mark(lambda: labelling.label_marks(self._state, rows, labels, place, correct))
 
     def skip(self, ids: Iterable[Any]) -> int:
@@ -173,7 +158,7 @@ class Project:
         from dask_al.store.export import export
 
         state = self._state.refreshed()
-        return export(scores(state, self._pool, self._situation, Settings.of(settings)), out)
+        return export(scores(state, self._pool, settings), out)
 
     def predict(
         self,
@@ -195,8 +180,16 @@ class Project:
                 f"The predictions would replace their source, {out}. Name another file."
             )
         state, dialect = self._state.refreshed(), Dialect(encoding, separator, decimal)
-        chosen = Settings.of(settings)
-        return export(predictions(state, self._pool, self._situation, chosen, source, dialect), out)
+        return export(predictions(state, self._pool, settings, source, dialect), out)
+
+    def export(self, out: PathLike | BinaryIO | None = None, *, history: bool = False) -> Any:
+        """Each label's `id`, `label` and `time`: to `out`, or as a data frame.
+
+        With `history`, every change that a row ever had, with its `status`.
+        """
+        from dask_al.store.export import export, label_columns
+
+        return export([label_columns(self._state.refreshed(), history)], out)
 
     def _set_status(self, ids: Iterable[Any], status: Status, correct: bool) -> int:
         texts = as_texts(ids)
@@ -215,15 +208,10 @@ class Project:
             self._rows = StoredPool(self._state)
         return self._rows
 
-    @property
-    def _situation(self) -> "Situation":
-        from dask_al.picking.situation import Situation
+    def _trend(self, counts: list[int]) -> list[dict[str, Any]]:
+        from dask_al.engine.settling import trend
 
-        state = self._state
-        pending, skipped = (
-            np.array(state.rows_that_are(s), np.int64) for s in ("pending", "skipped")
-        )
-        return replace(Situation.of(state.labels, state.costs), pending=pending, skipped=skipped)
+        return trend(self._state, self._pool, counts)
 
 
 def _same_file(one: Any, other: Any) -> bool:

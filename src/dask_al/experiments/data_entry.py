@@ -18,7 +18,8 @@ from dask_al.store.ingest.roles import Roles
 from dask_al.store.tables import Dialect, open_table
 
 _DIALECT = ("encoding", "separator", "decimal")
-_TABLE_KEYS = ("path", "label", "id", "ignore", "category", *_DIALECT)
+_COLUMNS = ("ignore", "category", "number", "date")
+_TABLE_KEYS = ("path", "label", "id", *_COLUMNS, *_DIALECT)
 _SETTINGS = ("bandwidth", "refit_every", "sample")  # those that suit one data set and not another
 KEYS = ("name", "as", "positive", "train", "scale", *_SETTINGS, *_TABLE_KEYS)
 _DEFAULT_TRAIN = 0.6
@@ -68,8 +69,8 @@ class DataEntry:
     def _table(self) -> Dataset:
         keys = self._keys
         dialect = Dialect(**{key: keys.values[key] for key in _DIALECT if _is_text(keys, key)})
-        ignore, category = (as_texts(keys.values.get(key, ())) for key in ("ignore", "category"))
-        roles = Roles(keys.optional_text("id"), keys.text("label"), (), ignore, category)
+        columns = (as_texts(keys.values.get(key, ())) for key in _COLUMNS)
+        roles = Roles(keys.optional_text("id"), keys.text("label"), None, (), *columns)
         try:
             table = open_table(self._path, dialect, expected=(keys.text("label"),))
             return read_dataset(table, roles, self._scale or "standard", dialect)

@@ -27,7 +27,7 @@ from dask_al.simulate.run import Protocol
 from dask_al.simulate.trial import Trial
 from dask_al.store.results.grids import Grid
 from dask_al.store.results.labelled import bytes_when_open
-from dask_al.strategies import STRATEGIES, resolved
+from dask_al.strategies import STRATEGIES, require_able, resolved
 
 _LARGEST_RESULTS_BYTES = 4 * 2**30
 _LIBRARIES = ("numpy", "scipy", "numba", "dask", "scikit-learn")
@@ -79,7 +79,8 @@ class Design:
             with within(f"strategy {strategy.name!r}"):
                 settings = Settings.of(entry.settings(job.settings) | strategy.settings)
                 costs = (strategy.selecting or Pricing()).costs(data, 0)
-                settings = resolved(settings, costs)
+                settings = resolved(settings, counts[-1])
+                require_able(settings.strategy, costs)
                 start = Situation(NO_ROWS, NO_ROWS, costs)
                 models.fit(start.problem(pool.take(NO_ROWS), pool.moments, settings))
             self._chosen[strategy.name].append(settings)

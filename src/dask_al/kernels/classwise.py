@@ -6,7 +6,7 @@ Arrays have a line for each row, but are quickest if stored class by class, as t
 import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
-from dask_al.kernels.jit import frozen, kernel
+from dask_al.kernels.jit import frozen, kernel, relaxed
 
 _TILE = 512  # rows that stay in the L1 cache together
 
@@ -15,6 +15,13 @@ def product(values: Floats, matrix: Floats) -> Floats:
     """values @ matrix."""
     out = np.zeros((matrix.shape[1], len(values)))
     _product(frozen(values.T, np.float64), frozen(matrix, np.float64), out)
+    return out.T
+
+
+def dots(rows: Floats, vectors: Floats) -> Floats:
+    """rows @ vectors.T, for float32 rows that are stored one after the other."""
+    out = np.empty((len(vectors), len(rows)))
+    _dots(frozen(rows, np.float32), frozen(vectors, np.float64), out)
     return out.T
 
 
@@ -46,6 +53,21 @@ def _product(values: Floats, matrix: Floats, out: Floats) -> None:
                 line, factor = values[i, start : start + _TILE], matrix[i, j]
                 for row in range(len(total)):
                     total[row] += line[row] * factor
+
+
+@kernel
+def _dots(rows: Floats, vectors: Floats, out: Floats) -> None:
+    for row in range(len(rows)):
+        for j in range(len(vectors)):
+            out[j, row] = _dot(rows, row, vectors, j)
+
+
+@relaxed
+def _dot(rows: Floats, row: int, vectors: Floats, j: int) -> float:
+    total = 0.0
+    for k in range(rows.shape[1]):
+        total += rows[row, k] * vectors[j, k]
+    return total
 
 
 @kernel

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import xlogy
 
 from dask_al.core.arrays import Floats
 from dask_al.kernels.jit import frozen, inlined, kernel
@@ -36,8 +35,8 @@ class Loss:
 
     @classmethod
     def entropy(cls, total: Floats, shares: Floats) -> "Loss":
-        """-a ln a - b ln b."""
-        terms = xlogy(shares, shares)
+        """-a ln a - b ln b, where neither share is zero."""
+        terms = shares * np.log(shares)
         return cls(_ENTROPY, _table(total, shares, terms, -terms.sum(axis=1)))
 
     @classmethod

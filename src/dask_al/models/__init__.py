@@ -7,8 +7,8 @@ from typing import Any
 
 from dask_al.core.arrays import Floats
 from dask_al.core.problem import Estimator, Frequencies, Problem
-from dask_al.core.settings import require_one_of
-from dask_al.models import cost_embedding, foreign, naive_bayes, parzen, ridge, svm
+from dask_al.core.settings import is_import_path, require_one_of
+from dask_al.models import cost_embedding, foreign, logistic, naive_bayes, parzen, ridge, svm
 from dask_al.models.classifier import Classifier
 
 
@@ -23,6 +23,7 @@ class Model:
 MODELS: dict[str, Model] = {
     "parzen": Model(parzen.fit, wide=False),
     "naive-bayes": Model(naive_bayes.fit, meets_labels=False, wide=False),
+    "kernel-logistic": Model(logistic.fit),
     "kernel-ridge": Model(ridge.fit, absorbs=True),
     "cost-embedding": Model(cost_embedding.fit, absorbs=True),
     "svm": Model(svm.blind),
@@ -36,10 +37,10 @@ def choose_model(model: Any) -> Model:
 
 
 def require_model(model: Any) -> None:
-    if isinstance(model, str) and not set(model) & set(".:"):
-        require_one_of("model", model, ["auto", *MODELS])
-    else:
+    if is_import_path(model):
         foreign.template(model)
+    else:
+        require_one_of("model", model, ["auto", *MODELS])
 
 
 def model_name(model: Any) -> str:
@@ -47,16 +48,16 @@ def model_name(model: Any) -> str:
 
 
 def fit(problem: Problem) -> Classifier:
-    """In a simulation, a fit serves until `refit_every` more labels have come."""
+    """A fit is kept in the memo. In a simulation it serves for `refit_every` labels."""
     model, pool = choose_model(problem.settings.model), problem.memo.pool
-    if pool is None or problem.settings.refit_every == 1 or model.absorbs:
-        return model.fit(problem)
+    every = 1 if pool is None or model.absorbs else problem.settings.refit_every
     latest: dict[int, Classifier] = problem.memo.keep("fit", dict)
     labels = len(problem.classes)
-    if not latest or labels >= min(latest) + problem.settings.refit_every:
+    if not latest or labels >= min(latest) + every:
         latest.clear()
-        classifier = model.fit(problem)
-        latest[labels] = replace(classifier, table=classifier.outputs_for(pool))
+        latest[labels] = fitted = model.fit(problem)
+        if pool is not None and every > 1:
+            latest[labels] = replace(fitted, table=fitted.outputs_for(pool))
     return latest[min(latest)]
 
 

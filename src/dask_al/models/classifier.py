@@ -66,6 +66,11 @@ def normalised(weights: Floats) -> Floats:
     return weights / row_sums(weights)
 
 
+def sigmoid(values: Floats) -> Floats:
+    odds: Floats = np.exp(np.minimum(-values, 700))
+    return 1 / (1 + odds)
+
+
 def softmax(outputs: Floats) -> Floats:
     return normalised(np.exp(outputs - outputs.max(axis=1, keepdims=True)))
 

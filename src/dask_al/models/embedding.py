@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from dask_al.core.arrays import Floats
 from dask_al.core.costs import Costs
@@ -14,6 +13,7 @@ from dask_al.core.hashing import digest, uniform
 from dask_al.core.settings import Settings
 
 MOST_CLASSES = 200
+_MOST_CLASSES_FOR_METRIC = 3  # the mere order of so few costs says too little
 _STARTS, _MOST_STEPS, _TOLERANCE = 8, 300, 1e-6
 
 
@@ -32,11 +32,11 @@ def embed(costs: Costs, settings: Settings) -> Embedding:
             "strategy 'cost-margin' with the model 'kernel-ridge'."
         )
     dimension = wanted * classes if isinstance(wanted, float) and wanted <= 1 else wanted
-    # A cost that no prediction avoids changes no decision.
-    regrets = costs.matrix - costs.matrix.diagonal()[:, None]
     # 2K points fit into 2K - 1 dimensions.
     dimension = min(max(round(dimension), 1), 2 * classes - 1)
-    return _embed(regrets.tobytes(), classes, dimension, settings.embedding == "metric")
+    usual = "metric" if classes <= _MOST_CLASSES_FOR_METRIC else "non-metric"
+    kind = usual if settings.embedding == "auto" else settings.embedding
+    return _embed(costs.regrets.tobytes(), classes, dimension, kind == "metric")
 
 
 @lru_cache(maxsize=16)
@@ -44,13 +44,13 @@ def _embed(matrix: bytes, classes: int, dimension: int, metric: bool) -> Embeddi
     costs = np.frombuffer(matrix).reshape(classes, classes)
     unit = np.sqrt(costs.mean())
     draws = uniform(digest("embedding"), np.arange(_STARTS * 2 * classes * dimension))
-    starts = draws.reshape(2, _STARTS, classes, dimension)
+    one, other = draws.reshape(2, _STARTS, classes, dimension)
     if metric:
-        truths, predictions = _smacof(*starts, lambda _: np.sqrt(costs) / unit)
+        truths, predictions = _smacof(one, other, lambda _: np.sqrt(costs) / unit)
     else:
         # From a random start, non-metric scaling often ends in a simplex that ignores the costs.
         ranks = np.unique(costs, return_inverse=True)[1].reshape(costs.shape)
-        start = _smacof(*starts, lambda _: np.sqrt(ranks / ranks.mean()))
+        start = _smacof(one, other, lambda _: np.sqrt(ranks / ranks.mean()))
         truths, predictions = _smacof(*start, lambda distances: _disparities(costs, distances[0]))
     return Embedding(unit * truths[0], unit * predictions[0])
 
@@ -80,6 +80,8 @@ def _distances(truths: Floats, predictions: Floats) -> Floats:
 
 def _disparities(costs: Floats, distances: Floats) -> Floats:
     """The numbers nearest to the distances that rise with the costs. Equal costs may part."""
+    from scipy.optimize import isotonic_regression
+
     order, fitted = np.lexsort((distances.ravel(), costs.ravel())), np.empty(costs.size)
     fitted[order] = isotonic_regression(distances.ravel()[order]).x
     disparities: Floats = fitted.reshape(costs.shape) / np.sqrt(np.mean(fitted**2))

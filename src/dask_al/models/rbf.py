@@ -13,6 +13,7 @@ from dask_al.kernels import gaussian
 from dask_al.neighbourhoods import Gaussian
 
 MOST_LABELS = 10_000  # their kernel matrix takes 800 MB
+DEFAULT_VARIANCE = 1 / math.log(2)  # of the pool, in all, once `default_kernel` whitens it
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,19 +37,23 @@ def default_width(moments: Moments) -> float:
     return math.sqrt(float((moments.spread**2).sum()) / 2) or 1.0
 
 
+def default_kernel(problem: Problem) -> Gaussian:
+    moments = problem.moments
+    return problem.memo.keep("wide", lambda: Gaussian.over(moments, default_width(moments)))
+
+
 def kernel_of(problem: Problem) -> Gaussian:
-    given, moments = problem.settings.bandwidth, problem.moments
-    return problem.memo.keep(
-        "rbf", lambda: Gaussian.over(moments, default_width(moments) if given is None else given)
-    )
+    """A given bandwidth holds for the neighbourhood and the model alike."""
+    near, given = problem.neighbourhood, problem.settings.bandwidth is not None
+    return near if given and isinstance(near, Gaussian) else default_kernel(problem)
 
 
 def gram(problem: Problem) -> tuple[Floats, Floats]:
     """The labelled rows, whitened, and the kernel values between them."""
     if len(problem.classes) > MOST_LABELS:
         raise InputError(
-            f"{len(problem.classes):,} labels pass the limit of the kernel models, "
-            f"{MOST_LABELS:,}. Use --model parzen, or a scikit-learn classifier."
+            f"{len(problem.classes):,} labels pass the limit of kernel ridge and the SVMs, "
+            f"{MOST_LABELS:,}. Leave the strategy and the model at 'auto'."
         )
     references = kernel_of(problem).whiten(problem.features)
     return references, gaussian.matrix(references, references).astype(np.float64)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
@@ -31,8 +30,8 @@ def novelty(problem: Problem) -> Column:
     """K(x, x) - kᵀ (K + λI)⁻¹ k: 1 far from all labels, and small among many."""
     if absorbed := _absorbed(problem):
         return lambda block: absorbed.novelty[block.rows]
-    references, factor = _factorised(problem)
-    inverse = solve_triangular(factor, np.eye(len(factor)), lower=True)
+    references, matrix = _regularised(problem)
+    inverse = np.linalg.inv(np.linalg.cholesky(matrix))
     return partial(_novelty, rbf.Expansion(rbf.kernel_of(problem), references, inverse.T))
 
 
@@ -47,8 +46,8 @@ class _Fit:
 
     @cached_property
     def expansion(self) -> Callable[[Floats], Floats]:
-        references, factor = _factorised(self._problem)
-        weights = cho_solve((factor, True), one_hot(self._problem), check_finite=False)
+        references, matrix = _regularised(self._problem)
+        weights = np.linalg.solve(matrix, one_hot(self._problem))
         return rbf.Expansion(rbf.kernel_of(self._problem), references, weights)
 
 
@@ -88,10 +87,10 @@ def _absorbed(problem: Problem) -> _Absorber | None:
     return absorber
 
 
-def _factorised(problem: Problem) -> tuple[Floats, Floats]:
+def _regularised(problem: Problem) -> tuple[Floats, Floats]:
     references, matrix = rbf.gram(problem)
     matrix[np.diag_indices_from(matrix)] += problem.settings.regularisation
-    return references, cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    return references, matrix
 
 
 def _as_shares(prior: Floats, outputs: Floats) -> Floats:

@@ -4,12 +4,11 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
 from dask_al.core.arrays import Floats
 from dask_al.core.problem import Problem
 from dask_al.models import rbf
-from dask_al.models.classifier import Classifier, largest, normalised, one_hot
+from dask_al.models.classifier import Classifier, largest, normalised, one_hot, sigmoid
 
 _UNSEEN = -1e6  # the decision value of a class that has no label
 _NEWTON_STEPS = 50
@@ -55,7 +54,7 @@ def platt(values: Floats, members: Floats) -> tuple[Floats, Floats]:
     mean = targets.mean(axis=0)
     line = np.stack([np.zeros(len(mean)), np.log(mean / (1 - mean))])
     for _ in range(_NEWTON_STEPS):
-        chances = expit(design[0] * line[0] + line[1])
+        chances = sigmoid(design[0] * line[0] + line[1])
         slope = (design * (targets - chances)).sum(axis=1)
         curvature = np.einsum("alc,blc->cab", design * (chances * (1 - chances)), design)
         step = np.linalg.solve(curvature + 1e-6 * np.eye(2), slope.T[..., None])[..., 0].T
@@ -81,4 +80,4 @@ def _machine(matrix: Floats, members: Floats, penalty: float) -> tuple[Floats, f
 
 
 def _shares(slopes: Floats, intercepts: Floats, outputs: Floats) -> Floats:
-    return normalised(expit(outputs * slopes + intercepts) + 1e-300)
+    return normalised(sigmoid(outputs * slopes + intercepts))

@@ -24,7 +24,11 @@ class Picks:
 
     rows: Ints
     scores: Floats
+    chosen: Candidates
     outcome: Outcome | None = None  # of the race, if the density needed one
+
+    def __getitem__(self, index: Ints) -> "Picks":
+        return Picks(self.rows[index], self.scores[index], self.chosen[index], self.outcome)
 
     @property
     def tolerance(self) -> float:
@@ -54,33 +58,61 @@ def pick(
     pool: Pool, situation: Situation, settings: Settings, count: int, cache: Cache | None = None
 ) -> Picks:
     """Up to `count` rows to label next. They depend on neither the chunks nor the workers."""
+    return pick_by(pool, Plan.of(situation, settings, pool), count, cache)
+
+
+def pick_by(pool: Pool, plan: Plan, count: int, cache: Cache | None) -> Picks:
+    situation, settings = plan.situation, plan.settings
     count = whole_number("The number of rows to ask for", count, 1, LARGEST_BATCH)
-    plan = Plan.of(situation, settings, pool)
-    if len(situation.taken) == pool.size:
-        return Picks(NO_ROWS, np.empty(0))
+    if not situation.prices:
+        count = math.floor(min(count, situation.money))
+    if len(situation.taken) == pool.size or count < 1:
+        nothing = np.empty(0)
+        return Picks(
+            NO_ROWS, nothing, Candidates(NO_ROWS, pool.take(NO_ROWS).features, nothing, nothing, 0)
+        )
     plan.announce(pool, cache)
     plan.describe(pool.moments)
     picks = pick_quietly(pool, plan, count, cache)
     if picks.outcome:
         _report(picks.outcome, settings)
-    return picks
+    return picks[_affordable(prices_of(picks, situation), situation.money)]
+
+
+def prices_of(picks: Picks, situation: Situation) -> Floats:
+    order, prices = np.argsort(picks.rows), np.ones(len(picks.rows))
+    if situation.prices:
+        prices[order] = situation.prices(Block(picks.rows[order], picks.chosen.features[order]))
+    return prices
+
+
+def _affordable(prices: Floats, money: float) -> Ints:
+    kept = []
+    for index, price in enumerate(prices.tolist()):
+        if price <= money:
+            kept.append(index)
+            money -= price
+    return np.array(kept, np.int64)
 
 
 def pick_quietly(pool: Pool, plan: Plan, count: int, cache: Cache | None) -> Picks:
-    """`pick`, without its checks and notes."""
+    """`pick_by`, without its checks and notes, and blind to what a whole batch costs."""
     settings, rater = plan.settings, plan.rater_for(pool, cache)
     # A new salt for each situation: the race's samples must not have chosen the earlier labels.
     salt = digest(settings.seed, plan.situation.taken.astype("<i8").tobytes())
     race = Race(pool, rater.neighbourhood, settings, salt) if plan.estimated else None
     shortlister = _Shortlister(rater, race, count, salt)
     kept = pool.fold(shortlister.part, shortlister.merge, "Scoring")
-    if not race and (count == 1 or plan.strategy.draws):
+    if not kept.free.any() or (not race and (count == 1 or plan.strategy.draws)):
         best = kept[kept.top(kept.scores, count, salt)]
-        return Picks(best.rows, best.scores)
+        return Picks(best.rows, best.scores, best)
     outcome = race.run(pool, rater, kept) if race else None
     first = outcome.winner if outcome else kept[kept.top(kept.scores, 1, salt)]
     others = kept[shortlist(kept, count, salt)]
-    return Picks(*spread(first, others, count, rater.neighbourhood, salt), outcome)
+    rows, scores = spread(first, others, count, rater.neighbourhood, salt)
+    known = first.joined(others)
+    position = {row: index for index, row in enumerate(known.rows.tolist())}
+    return Picks(rows, scores, known[np.array([position[row] for row in rows.tolist()])], outcome)
 
 
 def _report(outcome: Outcome, settings: Settings) -> None:

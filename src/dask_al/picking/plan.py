@@ -17,10 +17,10 @@ from dask_al.core.work import announce
 from dask_al.density import estimate
 from dask_al.models import choose_model, model_name
 from dask_al.models.rbf import default_width
-from dask_al.neighbourhoods import choose_neighbourhood, default_bandwidth
+from dask_al.neighbourhoods import default_bandwidth, kept_neighbourhood
 from dask_al.picking.rating import Rater
 from dask_al.picking.situation import Situation
-from dask_al.strategies import STRATEGIES, resolved
+from dask_al.strategies import STRATEGIES, require_able, resolved
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,9 @@ class Plan:
     @classmethod
     def of(cls, situation: Situation, settings: Settings, pool: Pool) -> "Plan":
         """This checks the settings, and reads no row."""
-        return cls(situation, resolved(settings, situation.costs), pool.size, pool.width)
+        settings = resolved(settings, len(situation.labelled))
+        require_able(settings.strategy, situation.costs)
+        return cls(situation, settings, pool.size, pool.width)
 
     @property
     def strategy(self) -> Strategy:
@@ -44,7 +46,10 @@ class Plan:
 
     @property
     def power(self) -> float:
-        return 0.0 if self.settings.density == "none" else self.strategy.density_power
+        if self.settings.density == "none" or self.strategy.draws:
+            return 0.0
+        given = self.settings.density_power
+        return self.strategy.density_power if given is None else given
 
     @property
     def estimated(self) -> bool:
@@ -58,10 +63,12 @@ class Plan:
     def rater(self, known: Block, moments: Moments, cache: Cache | None = None) -> Rater:
         """`known` holds `rows_needed`."""
         problem = self.situation.problem(known, moments, self.settings, self.memo, self._sample)
-        near = problem.neighbourhood
+        near = self._neighbourhood(moments)
         density = self.memo.keep("density", lambda: self._density(known, near, cache))
         avoided, taken = known.features_of(self._avoided), self.situation.taken
-        return Rater(self.strategy.prepare(problem), near, taken, avoided, density, self.power)
+        spending = (self.situation.prices, self.situation.money, not self.strategy.draws)
+        scorer = self.strategy.prepare(problem)
+        return Rater(scorer, near, taken, avoided, density, self.power, *spending)
 
     def rater_for(self, pool: Pool, cache: Cache | None = None) -> Rater:
         return self.rater(pool.take(self.rows_needed), pool.moments, cache)
@@ -70,7 +77,7 @@ class Plan:
         """Says how long slow work will take, and refuses it past the limit."""
         settings = self.settings
         if self.power and not (
-            cache and cache.holds(self._density_key(choose_neighbourhood(settings, pool.moments)))
+            cache and cache.holds(self._density_key(self._neighbourhood(pool.moments)))
         ):
             estimate.announce_density(pool, settings)
         labels, sample = len(self.situation.labelled), len(self._sample)
@@ -115,6 +122,9 @@ class Plan:
                 "rows, so the top score need not be the row that an ask picks. For exact scores, "
                 "pass --density exact."
             )
+
+    def _neighbourhood(self, moments: Moments) -> Neighbourhood:
+        return kept_neighbourhood(self.memo, self.settings, moments, self.strategy.widening)
 
     def _density(self, known: Block, near: Neighbourhood, cache: Cache | None) -> Column | None:
         if not self.power:

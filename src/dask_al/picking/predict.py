@@ -47,10 +47,15 @@ class Predictor:
                 block.rows, np.zeros(count, int), np.zeros(count), np.ones((count, 1))
             )
         outputs = self.classifier.outputs(block.features)
-        classes, shares = self.decide(outputs), self.classifier.shares(outputs)
+        classes, shares = self._chosen(outputs), self.classifier.shares(outputs)
         expected = risks(shares, self.costs)[np.arange(count), classes]
         return Predictions(block.rows, classes, expected, shares)
 
-    def decide(self, outputs: Floats) -> Ints:
+    def decide(self, features: Floats) -> Ints:
+        if len(self.costs.classes) == 1:
+            return np.zeros(len(features), int)
+        return self._chosen(self.classifier.outputs(features))
+
+    def _chosen(self, outputs: Floats) -> Ints:
         choice, shares = self.classifier.choice, self.classifier.shares
         return choice(outputs) if choice else cheapest(shares(outputs), self.costs)

@@ -21,11 +21,19 @@ class Rater:
     pending: Floats
     density: Column | None
     power: float
+    prices: Column | None = None
+    money: float = np.inf
+    weighs_prices: bool = True
 
     def __call__(self, block: Block) -> Candidates:
         worth = np.concatenate([self.scorer(piece) for piece in block.pieces(_PIECE_ROWS)])
         if len(self.pending):
             worth = discounted(worth, self.neighbourhood.clearance(block.features, self.pending))
+        if self.prices:
+            prices = self.prices(block)
+            if self.weighs_prices:  # a dearer row must rank lower, whatever its sign
+                worth = np.where(worth < 0, worth * prices, worth / prices)
+            worth[prices > self.money] = -np.inf
         worth[block.positions_of(self.taken)] = -np.inf
         density = self.density(block).astype(np.float64) if self.density else np.ones(len(worth))
         return Candidates(block.rows, block.features, worth, density, self.power)

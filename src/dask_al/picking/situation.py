@@ -1,5 +1,6 @@
 """Where the labelling stands, and the problem that this poses to a strategy or a model."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,10 +11,10 @@ from dask_al.core.arrays import NO_ROWS, Ints
 from dask_al.core.costs import Costs
 from dask_al.core.memo import Memo
 from dask_al.core.moments import Moments
-from dask_al.core.pool import Block
+from dask_al.core.pool import Block, Column
 from dask_al.core.problem import Problem
 from dask_al.core.settings import Settings
-from dask_al.neighbourhoods import choose_neighbourhood
+from dask_al.neighbourhoods import kept_neighbourhood
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,8 @@ class Situation:
     costs: Costs
     pending: Ints = field(default_factory=NO_ROWS.copy)
     skipped: Ints = field(default_factory=NO_ROWS.copy)
+    prices: Column | None = None  # of the rows' labels, where they are not all 1
+    money: float = math.inf  # that is left for labels
 
     @classmethod
     def of(cls, labels: Mapping[int, str], costs: Costs | None) -> "Situation":
@@ -56,7 +59,7 @@ class Situation:
             known.features_of(self.labelled),
             self.classes,
             costs,
-            memo.keep("neighbourhood", lambda: choose_neighbourhood(settings, moments)),
+            kept_neighbourhood(memo, settings, moments),
             settings,
             moments,
             memo.keep("sample", lambda: Block(sample, known.features_of(sample))),

@@ -1,9 +1,7 @@
 """Learning curves: one figure for each data set, with a panel for each set of costs."""
 
-import io
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,12 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # users' names stay text
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "font.size": 10,
-}
+from dask_al.reporting.rendering import house_style, png
+
 _DASHES = ["-", "--", "-.", (0, (5, 1, 1, 1, 1, 1))]
 _CONSTANT = "always one class"
 
@@ -27,7 +21,7 @@ def learning_curves(curves: pd.DataFrame, constants: pd.Series, names: dict[str,
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows, single = -(-len(panels) // columns), curves.checkpoint.nunique() == 1
     legend_rows = 0 if single else -(-(len(names) + 1) // 3)
-    with mpl.rc_context(_STYLE):
+    with house_style():
         size = (11.5 if columns > 1 else 9, (3.2 if columns == 3 else 4) * rows + legend_rows / 4.5)
         figure = Figure(size, layout="constrained")
         for number, (costs, table) in enumerate(panels, 1):
@@ -43,9 +37,7 @@ def learning_curves(curves: pd.DataFrame, constants: pd.Series, names: dict[str,
             lines.append(Line2D([], [], color="black", linestyle=":", linewidth=1))
             texts = [*names.values(), _CONSTANT]
             figure.legend(lines, texts, loc="outside lower center", ncols=3, frameon=False)
-        file = io.BytesIO()
-        figure.savefig(file, format="png", dpi=110)
-    return file.getvalue()
+        return png(figure)
 
 
 def _look(index: int) -> dict[str, Any]:

@@ -16,6 +16,8 @@ RECIPES: dict[str, Callable[[Floats, Floats], Floats]] = {
     "equal": lambda draws, ratios: np.ones(draws.shape),
     "proportional-rare-cheap": lambda draws, ratios: 2000 * draws * ratios,
     "proportional-rare-dear": lambda draws, ratios: 2000 * draws / ratios,
+    "balanced": lambda draws, ratios: (1 / ratios).max(axis=1, keepdims=True),
+    "tenfold": lambda draws, ratios: 10**draws,
     "hundredfold": lambda draws, ratios: 100**draws,
 }
 

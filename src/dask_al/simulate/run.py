@@ -71,9 +71,7 @@ class Run:
     def confusion(self, picks: Ints, settings: Settings, costs: Costs, memo: Memo) -> Ints:
         predictor = Predictor.fitted(self.pool, self._situation(picks, costs), settings, memo)
         classes = len(costs.classes)
-        pairs = self._test_truth * classes + predictor.decide(
-            predictor.classifier.outputs(self._test)
-        )
+        pairs = self._test_truth * classes + predictor.decide(self._test)
         return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
 
     def _situation(self, picks: Ints, costs: Costs) -> Situation:

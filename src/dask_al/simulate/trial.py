@@ -56,8 +56,8 @@ class Trial:
         fits = rounds / self.settings.refit_every if self.settings.refit_every > self.batch else 1
         picking = times[0] * max(fits, 1) + min(times) * rounds / self.batch
         memo, times = Memo(quiet=True), []
-        for _ in range(2):
+        for some in (picks[: max(len(picks) - 1, 1)], picks):
             start = time.perf_counter()
-            run.confusion(picks, self.settings, costs, memo)
+            run.confusion(some, self.settings, costs, memo)
             times.append(time.perf_counter() - start)
-        return picking, min(times) * len(self.protocol.checkpoints)
+        return picking, times[-1] * len(self.protocol.checkpoints)

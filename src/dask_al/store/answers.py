@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from dask_al.store.formulas import unescaped
+from dask_al.store.references import row_in
 from dask_al.store.state import require_room_for
 from dask_al.store.tables import Dialect, open_table
 
@@ -13,20 +14,23 @@ class Answers(NamedTuple):
 
     ids: list[str]
     labels: list[str]
+    references: list[str]  # blank where a line has none
     place: Callable[[int], str]
 
 
 def read_answers(source: Any, dialect: Dialect) -> Answers:
     """The rows whose label is filled in."""
     table = open_table(source, dialect, expected=("id", "label"))
-    id_column, label_column = table.require("id"), table.require("label")
-    ids, labels, records = [], [], []
-    for batch in table.batches([id_column, label_column]):
-        cells = (batch.text(id_column).to_pylist(), batch.text(label_column).to_pylist())
-        for row_id, label, record in zip(*cells, batch.records, strict=True):
+    columns = [table.require("id"), table.require("label")]
+    columns += [name for name in table.columns if name.casefold().rstrip("_") == "ref"]
+    ids, labels, references, records = [], [], [], []
+    for batch in table.batches(columns):
+        cells = (batch.text(name).to_pylist() for name in columns)
+        for record, row_id, label, *others in zip(batch.records, *cells, strict=True):
             if label:
                 ids.append(row_id)
                 labels.append(unescaped(label))
+                references.append(next((c for c in others[::-1] if row_in(c) is not None), ""))
                 records.append(int(record))
         require_room_for(len(ids))
-    return Answers(ids, labels, lambda index: table.place(records[index]))
+    return Answers(ids, labels, references, lambda index: table.place(records[index]))

@@ -49,16 +49,18 @@ def create_arrays(folder: Folder, layout: Layout) -> None:
     for name in ("log", "derived"):  # as groups, Zarr and xarray pass over them without a warning
         group.create_group(name)
     width = len(layout.features)
-    group.create_array(
-        "features",
-        shape=(0, width),
-        chunks=(layout.chunk_rows, width),
-        dtype="float32",
-        fill_value=np.nan,
-        serializer=BytesCodec(endian="little"),
-        compressors=[Crc32cCodec()],
-        dimension_names=["row", "feature"],
-    )
+
+    def raw_array(name: str, dtype: str, **across: int) -> None:
+        group.create_array(
+            name,
+            shape=(0, *across.values()),
+            chunks=(layout.chunk_rows, *across.values()),
+            dtype=dtype,
+            fill_value=np.nan,
+            serializer=BytesCodec(endian="little"),
+            compressors=[Crc32cCodec()],
+            dimension_names=["row", *across],
+        )
 
     def text_array(name: str, shape: tuple[int, ...], dimensions: list[str]) -> Any:
         first = shape[0] or min(layout.chunk_rows, _TEXT_CHUNK_ROWS)
@@ -71,6 +73,9 @@ def create_arrays(folder: Folder, layout: Layout) -> None:
             dimension_names=dimensions,
         )
 
+    raw_array("features", "float32", feature=width)
+    if layout.price_column is not None:
+        raw_array("price", "float64")
     text_array("feature", (width,), ["feature"])[:] = np.array(layout.features, TEXT)
     if layout.id_column is not None:
         text_array("id", (0,), ["row"])

@@ -41,7 +41,9 @@ def _read(
     numbers, pairs, records = NumberReader(dialect.decimal), {}, dict[Pair, int]()
     for batch in table.batches(columns):
         classes = zip(batch.text(truth).to_pylist(), batch.text(predicted).to_pylist(), strict=True)
-        for index, (pair, value) in enumerate(zip(classes, numbers.read(batch, cost), strict=True)):
+        for index, (pair, value) in enumerate(
+            zip(classes, numbers.read_all(batch, cost), strict=True)
+        ):
             if not all(pair):
                 raise batch.error(index, "a class name is blank.")
             if pair in records:

@@ -1,4 +1,4 @@
-"""Writes scores and predictions as they arrive, to CSV, Parquet or a data frame."""
+"""Writes scores, predictions and labels as they arrive, to CSV, Parquet or a data frame."""
 
 import io
 import os
@@ -16,6 +16,7 @@ from dask_al.core.arrays import Ints
 from dask_al.core.errors import InputError
 from dask_al.store.folder import PathLike, draft_of, local_path
 from dask_al.store.formulas import FORMULA, csv_line
+from dask_al.store.state import State, history
 
 Destination = PathLike | BinaryIO | None
 
@@ -25,6 +26,21 @@ def text_column(values: range | list[str] | tuple[str, ...], positions: Ints) ->
     if isinstance(values, range):
         return pa.array(np.asarray(positions) + values.start).cast(pa.string())
     return pa.array(values, pa.string()).take(positions)
+
+
+def label_columns(state: State, with_history: bool) -> dict[str, pa.Array]:
+    changes = list(history(state.folder))
+    if not with_history:
+        times = {row: time for time, row, _ in changes}
+        changes = [(times[row], row, state.marks[row]) for row in state.labels]
+    columns = {
+        "id": [mark.id for _, _, mark in changes],
+        "label": [mark.label or "" for _, _, mark in changes],
+        "time": [time for time, _, _ in changes],
+    }
+    if with_history:
+        columns["status"] = [mark.status for _, _, mark in changes]
+    return {name: pa.array(values, pa.string()) for name, values in columns.items()}
 
 
 def export(pieces: Iterable[Mapping[str, Any]], out: Destination) -> Any:
@@ -74,7 +90,7 @@ def _write_csv(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> No
         for index, column in enumerate(table.columns):
             if (
                 column.type == pa.string()
-                and pc.any(pc.match_substring_regex(column, r"[^\w. -]")).as_py()
+                and pc.any(pc.match_substring_regex(column, r"[^\w.:+ -]|^[+-]")).as_py()
             ):
                 quoting = "needed"
                 marked = pc.binary_join_element_wise("'", column, "")

@@ -1,20 +1,24 @@
 """How a pool's columns came from its table. Fixed at the first ingest and reused ever after."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
 class Numeric:
-    """One feature: (value - centre) / scale."""
+    """One feature: (value - centre) / scale. A date counts days, and a boolean is 0 or 1."""
 
     name: str
-    centre: float
-    scale: float
+    centre: float = 0.0
+    scale: float = 1.0
+    kind: Literal["number", "date", "boolean"] = "number"
+    date_format: str | None = None  # as for strptime. ISO 8601 is always read.
+    fill: float | None = None  # the feature where the value is missing: the first rows' mean
+    gaps: int = 0  # missing values in the first rows. With any, a second feature marks them.
 
     @property
     def features(self) -> list[str]:
-        return [self.name]
+        return [self.name, f"{self.name}=missing"] if self.gaps else [self.name]
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,20 @@ class Layout:
     kept: list[str]
     ignored: list[str]
     chunk_rows: int
+    price_column: str | None = None
 
     @property
     def features(self) -> list[str]:
         return [feature for column in self.columns for feature in column.features]
+
+    def with_fills(self, means: list[float]) -> "Layout":
+        """Format 1 stored no fills. These are the features' means over the pool's first rows."""
+        mean = dict(zip(self.features, means, strict=True))
+        columns = [
+            replace(c, fill=mean[c.name]) if isinstance(c, Numeric) and c.fill is None else c
+            for c in self.columns
+        ]
+        return replace(self, columns=columns)
 
     def to_json(self) -> dict[str, Any]:
         columns = [

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from dask_al.core.errors import StorageError
 from dask_al.core.version import __version__
@@ -12,7 +13,12 @@ from dask_al.store.folder import Folder, checksum
 Change = dict[str, Any]
 
 
-def entries(folder: Folder, start: int) -> Iterator[list[Change]]:
+class Entry(NamedTuple):
+    time: str
+    changes: list[Change]
+
+
+def entries(folder: Folder, start: int) -> Iterator[Entry]:
     """The entries from number `start` on. A gap or a damaged entry is an error, never skipped."""
     stems = (name.removesuffix(".jsonl") for name in folder.names("log"))
     last = max((int(stem) for stem in stems if stem.isdecimal()), default=0)
@@ -24,7 +30,7 @@ def entries(folder: Folder, start: int) -> Iterator[list[Change]]:
             raise StorageError(
                 f"{folder.path / _key(number)} is {problem}. Restore it from a copy."
             )
-        yield json.loads(body)["changes"]
+        yield Entry(*itemgetter("time", "changes")(json.loads(body)))
 
 
 def append(folder: Folder, number: int, changes: list[Change]) -> bool:

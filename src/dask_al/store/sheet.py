@@ -1,7 +1,7 @@
 """The sheet that an ask hands to a person."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from dask_al.store.formulas import csv_line
 
@@ -16,22 +16,37 @@ class Sheet:
     """The rows to label, best first.
 
     The first row's score lies within the share `tolerance` of the best score in the pool.
+    `reasons` has the columns that follow the kept ones, such as the model's prediction.
     """
 
     ids: list[str]
     scores: list[float]
     kept: dict[str, list[str]]
     tolerance: float
+    reasons: dict[str, list[Any]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def to_csv(self) -> str:
-        scores = (f"{score:.9g}" for score in self.scores)
-        rows = zip(self.ids, scores, [""] * len(self), *self.kept.values(), strict=True)
-        return "".join(map(csv_line, [(*SHEET_COLUMNS, *self.kept), *rows]))
+        columns = self._columns()
+        cells = (map(_as_text, row) for row in zip(*columns.values(), strict=True))
+        return "".join(map(csv_line, [columns, *cells]))
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame({"id": self.ids, "score": self.scores, "label": "", **self.kept})
+        return pd.DataFrame(self._columns())
+
+    def _columns(self) -> dict[str, list[Any]]:
+        columns: dict[str, list[Any]] = {"id": self.ids, "score": self.scores}
+        columns |= {"label": [""] * len(self), **self.kept}
+        for name, values in self.reasons.items():
+            while name in map(str.casefold, columns):  # a kept column keeps its name
+                name += "_"
+            columns[name] = values
+        return columns
+
+
+def _as_text(value: Any) -> str:
+    return f"{value:.9g}" if isinstance(value, float) else str(value)

@@ -2,26 +2,26 @@
 
 import json
 import uuid
-from collections.abc import Callable, Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from dask_al.core.classes import Speller
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, StorageError
-from dask_al.core.moments import Moments
+from dask_al.core.moments import STATISTICS, Moments
+from dask_al.core.settings import is_import_path
 from dask_al.store import log
 from dask_al.store.folder import Folder
 from dask_al.store.layout import Layout
 from dask_al.store.log import Change
 
 FORMAT = "dask-al pool"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_LABELS = 1_000_000
 
 Status = Literal["labelled", "pending", "skipped", "unlabelled"]
-_MOMENTS = ("mean", "variance", "low", "high")
 
 
 class Mark(NamedTuple):
@@ -38,7 +38,10 @@ class State:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.costs: Costs | None = None
-        self.marks: dict[int, Mark] = {}  # by row; unlabelled rows have none
+        self.marks: dict[int, Mark] = {}  # by row, in the order of their making
+        self.given: set[int] = set()  # rows whose labels came with the table
+        self.budget: float | None = None
+        self.settings: dict[str, Any] = {}
         self._entries = 0
         self._identity = _pool_identity(folder)
         self.refreshed()
@@ -47,9 +50,11 @@ class State:
         """Catch up with what other processes have logged."""
         if _pool_identity(self.folder) != self._identity:
             raise InputError(f"The pool at {self.folder.path} was replaced. Open it again.")
-        for changes in log.entries(self.folder, self._entries):
+        for _, changes in log.entries(self.folder, self._entries):
             for change in changes:
                 self._apply(change)
+            if any(change["kind"] == "rows" for change in changes):
+                self.given.update(mark[0] for c in changes for mark in c.get("marks", ()))
             self._entries += 1
         return self
 
@@ -83,15 +88,24 @@ class State:
             case "layout":
                 self.layout = Layout.from_json(change["layout"])
             case "rows":
-                self.moments = Moments(change["rows"], *(np.array(change[m]) for m in _MOMENTS))
+                self.moments = Moments(change["rows"], *(np.array(change[m]) for m in STATISTICS))
                 self.data_version = change["data_version"]
+                self.layout = self.layout.with_fills(change["mean"])
             case "costs":
                 self.costs = Costs(tuple(change["classes"]), np.array(change["matrix"]))
             case "marks":
                 for row, *fields in change["marks"]:
-                    self.marks[row] = Mark(*fields)
-                    if self.marks[row].status == "unlabelled":
-                        del self.marks[row]
+                    self.marks.pop(row, None)
+                    if (mark := Mark(*fields)).status == "unlabelled":
+                        self.given.discard(row)
+                    else:
+                        self.marks[row] = mark
+            case "budget":
+                self.budget = change["budget"]
+            case "settings":
+                self.settings = change["settings"]
+                if is_import_path(self.settings.get("model", "auto")):
+                    raise StorageError(f"{self.folder.path} names code to import, as no pool may.")
             case kind:
                 raise StorageError(
                     f"{self.folder.path} holds a change ({kind!r}) that only a newer dask-al "
@@ -104,12 +118,19 @@ def layout_change(layout: Layout) -> Change:
 
 
 def rows_change(moments: Moments) -> Change:
-    columns = {name: getattr(moments, name).tolist() for name in _MOMENTS}
+    columns = {name: getattr(moments, name).tolist() for name in STATISTICS}
     return {"kind": "rows", "rows": moments.count, "data_version": uuid.uuid4().hex, **columns}
 
 
 def costs_change(costs: Costs) -> Change:
     return {"kind": "costs", "classes": costs.classes, "matrix": costs.matrix.tolist()}
+
+
+def history(folder: Folder) -> Iterator[tuple[str, int, Mark]]:
+    """Every mark that was ever made, with its time and row."""
+    for time, changes in log.entries(folder, 0):
+        for change in changes:
+            yield from ((time, row, Mark(*fields)) for row, *fields in change.get("marks", ()))
 
 
 def marks_changes(marks: Mapping[int, Mark]) -> list[Change]:

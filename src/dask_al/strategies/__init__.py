@@ -6,14 +6,16 @@ from functools import partial
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.problem import Strategy
-from dask_al.core.settings import Settings, require_one_of
-from dask_al.models import require_model
+from dask_al.core.settings import AUTO_MODEL, AUTO_STRATEGY, Settings, require_one_of
+from dask_al.models import logistic, require_model
 from dask_al.strategies import (
     alce,
     doubt,
     error_reduction,
+    fresh_margin,
     hierarchical,
     opal,
+    probabilistic,
     random,
     risk,
     uncertainty,
@@ -105,10 +107,27 @@ STRATEGIES: dict[str, Strategy] = {
         work=lambda labels, sample: labels**2 / 16,
         reconstruction=True,
     ),
+    "mcpal": Strategy(
+        "OPAL's gain for any number of classes, a few labels ahead, times the density",
+        probabilistic.mcpal,
+        density_power=1,
+        model="parzen",
+    ),
+    "xpal": Strategy(
+        "The expected saving from the decisions that one more label would change",
+        probabilistic.xpal,
+        model="parzen",
+        samples=True,
+        work=lambda labels, sample: 4 * sample,
+    ),
+    "fresh-margin": Strategy(
+        "Close calls between two predictions, where rows are many and labels few",
+        fresh_margin.prepare,
+        density_power=1,
+        widening=fresh_margin.WIDENING,
+    ),
     "random": Strategy("A uniform draw", random.prepare, draws=True, uses_costs=False),
 }
-# The strategy and the model that `auto` means.
-AUTO_FOR_TWO, AUTO_FOR_MORE = ("opal-centred", "parzen"), ("cost-margin", "kernel-ridge")
 
 
 def require_names(settings: Settings) -> None:
@@ -116,18 +135,22 @@ def require_names(settings: Settings) -> None:
     require_model(settings.model)
 
 
-def resolved(settings: Settings, costs: Costs) -> Settings:
-    """With a strategy and a model in place of `auto`. Refuses those that cannot work."""
+def resolved(settings: Settings, labels: int) -> Settings:
+    """With a strategy and a model in place of `auto`."""
     require_names(settings)
-    auto, usual_model = AUTO_FOR_MORE if len(costs.classes) > 2 else AUTO_FOR_TWO
-    if settings.neighbourhood == "counts":  # which the kernel models would ignore
-        usual_model = "parzen"
-    name = auto if settings.strategy == "auto" else settings.strategy
+    name = AUTO_STRATEGY if settings.strategy == "auto" else settings.strategy
+    # The kernel models would ignore counted neighbourhoods.
+    needs_parzen = settings.neighbourhood == "counts" or labels > logistic.MOST_LABELS
+    usual = "parzen" if needs_parzen else STRATEGIES[name].model or AUTO_MODEL
+    return replace(
+        settings, strategy=name, model=usual if settings.model == "auto" else settings.model
+    )
+
+
+def require_able(name: str, costs: Costs) -> None:
     if STRATEGIES[name].two_classes and len(costs.classes) > 2:
         able = [name for name, other in STRATEGIES.items() if not other.two_classes]
         raise InputError(
             f"The strategy {name!r} needs two classes, but there are {len(costs.classes)}: "
             f"{listed(costs.classes)}. These take any number: {listed(['auto', *able], 40)}."
         )
-    model = STRATEGIES[name].model or usual_model if settings.model == "auto" else settings.model
-    return replace(settings, strategy=name, model=model)

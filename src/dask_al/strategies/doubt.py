@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from scipy.special import entr, expit
+import numpy as np
 
 from dask_al import models
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
 from dask_al.core.problem import Problem
 from dask_al.kernels.classwise import row_sums
-from dask_al.models.classifier import Classifier
+from dask_al.models.classifier import Classifier, sigmoid
 
 
 def distance(problem: Problem) -> Column:
@@ -23,9 +23,9 @@ def entropy(problem: Problem) -> Column:
 
 
 def _distance(classifier: Classifier, block: Block) -> Floats:
-    scores: Floats = expit(-classifier.outputs_for(block).max(axis=1))
-    return scores
+    return sigmoid(-classifier.outputs_for(block).max(axis=1))
 
 
 def _entropy(classifier: Classifier, block: Block) -> Floats:
-    return row_sums(entr(classifier.shares_for(block)))[:, 0]
+    shares = classifier.shares_for(block)
+    return row_sums(shares * -np.log(np.maximum(shares, 1e-300)))[:, 0]

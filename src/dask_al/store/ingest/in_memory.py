@@ -14,7 +14,7 @@ from dask_al.store.tables import Dialect, Table
 
 
 def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> Dataset:
-    draft, speller = draft_layout(table, roles, scaling), Speller([], declared=False)
+    draft, speller = draft_layout([table], roles, scaling), Speller([], declared=False)
     survey = Survey(replace(draft, label_column=None), 0, speller)
     batches, labels = [], []
     for rows in read_rows(table, draft, dialect):

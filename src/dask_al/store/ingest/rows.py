@@ -14,22 +14,25 @@ from dask_al.core.moments import first_unusable
 from dask_al.core.progress import notes
 from dask_al.store.layout import Category, Layout, Numeric
 from dask_al.store.tables import Dialect, Table
+from dask_al.store.tables.booleans import read_booleans
+from dask_al.store.tables.dates import read_days
 from dask_al.store.tables.numbers import NumberReader
 from dask_al.store.tables.table import Batch
 
 _REMEDY = (
-    " If the column holds no numbers, name it with --id, --keep, --ignore or --category. If it "
-    "holds several, name the --separator."
+    " If the column holds no numbers, name it with --id, --keep, --ignore, --category or "
+    "--date. If it holds several, name the --separator."
 )
 
 
 @dataclass(frozen=True)
 class Rows:
-    """One batch. The dictionaries go by the layout's names."""
+    """One batch. The dictionaries go by the layout's names. A missing number is NaN."""
 
     batch: Batch
     numbers: dict[str, Floats]
     texts: dict[str, pa.Array]
+    prices: Floats | None
 
     def __len__(self) -> int:
         return len(self.batch)
@@ -40,11 +43,13 @@ class Rows:
         for column in layout.columns:
             if isinstance(column, Numeric):
                 scaled = (self.numbers[column.name] - column.centre) / column.scale
+                if (missing := np.isnan(scaled)).any():
+                    scaled[missing] = column.fill
                 if (unusable := first_unusable(scaled)) is not None:
                     raise self.batch.error(
                         unusable[0], f"column {column.name!r} is too far from the pool's values."
                     )
-                columns.append(scaled)
+                columns += [scaled, missing] if column.gaps else [scaled]
             else:
                 levels = _levels(self.texts[column.name], column)
                 columns.extend(np.arange(len(column.levels))[:, None] == levels)
@@ -60,7 +65,8 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
     textual = {
         name: table.require(name) for name in names if name is not None and name not in numeric
     }
-    used = [*numeric.values(), *textual.values()]
+    price = [table.require(layout.price_column)] if layout.price_column else []
+    used = [*numeric.values(), *textual.values(), *price]
     unused = [name for name in table.unnamed if name not in used and name not in layout.ignored]
     numbers = NumberReader(dialect.decimal, _REMEDY)
     batch = None
@@ -78,9 +84,12 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
             if column in texts:
                 broken = pc.match_substring_regex(texts[column], r"[\r\n]")
                 _refuse(batch, broken, f"the {role} holds a line break. Is a quote left open?")
-        yield Rows(
-            batch, {name: numbers.read(batch, found) for name, found in numeric.items()}, texts
-        )
+        values = {
+            column.name: _values(batch, numeric[column.name], column, numbers)
+            for column in layout.columns
+            if isinstance(column, Numeric)
+        }
+        yield Rows(batch, values, texts, _prices(batch, price[0], numbers) if price else None)
     numbers.finish()
     if batch is not None and table.columns[0] in textual.values():
         last = batch.text(table.columns[0])[-1].as_py()
@@ -88,10 +97,17 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
             raise batch.error(len(batch) - 1, "this looks like a row of totals. Delete it.")
 
 
-def warn_of_new_levels(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows]:
+def warn_of_new_values(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows]:
     """Passes the batches on, with one warning for each column that has a value the pool lacks."""
     watched = {c.name: c for c in layout.columns if isinstance(c, Category)}
+    complete = [c.name for c in layout.columns if isinstance(c, Numeric) and not c.gaps]
     for rows in batches:
+        for name in [name for name in complete if np.isnan(rows.numbers[name]).any()]:
+            notes.warning(
+                f"The column {name!r} has missing values, which the pool's first rows had not. "
+                "They count as its mean."
+            )
+            complete.remove(name)
         for name in list(watched):
             new = rows.texts[name].filter(_levels(rows.texts[name], watched[name]) < 0)
             if len(new):
@@ -101,6 +117,18 @@ def warn_of_new_levels(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows
                 )
                 del watched[name]
         yield rows
+
+
+def _values(batch: Batch, name: str, column: Numeric, numbers: NumberReader) -> Floats:
+    if column.kind == "date":
+        return read_days(batch, name, column.date_format)
+    return read_booleans(batch, name) if column.kind == "boolean" else numbers.read(batch, name)
+
+
+def _prices(batch: Batch, name: str, numbers: NumberReader) -> Floats:
+    prices = numbers.read_all(batch, name)
+    _refuse(batch, pa.array(prices < 1e-30), f"the price in column {name!r} must be above zero.")
+    return prices
 
 
 def _levels(text: pa.Array, column: Category) -> Ints:

@@ -1,21 +1,26 @@
 """The first pass: counts the rows, measures the columns and collects the first labels."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
 
+from dask_al.core.arrays import Floats
 from dask_al.core.classes import Speller, loose
 from dask_al.core.errors import InputError, listed
-from dask_al.core.moments import Moments, require_width
+from dask_al.core.moments import NOTHING, STATISTICS, Moments, require_width
 from dask_al.core.pool import default_chunk_rows
+from dask_al.core.progress import notes
 from dask_al.store.ingest.rows import Rows
 from dask_al.store.layout import Category, Layout, Numeric
 from dask_al.store.state import Mark, require_room_for
-from dask_al.store.tables.numbers import first_quantity
+from dask_al.store.tables.booleans import WORDS
+from dask_al.store.tables.numbers import MISSING, first_quantity
 
 MOST_LEVELS, MOST_DECLARED_LEVELS = 100, 1000
+_FEW_LEVELS = 10  # so few are a category as soon as one of them repeats
 _MOST_CHUNKS = 1_000_000
 _LARGEST_CHUNK_BYTES = 2**30
 
@@ -25,16 +30,14 @@ class Survey:
         self.end = first_row
         self.marks: dict[int, Mark] = {}
         self._layout, self._speller = layout, speller
-        self._filled: Counter[str] = Counter()
-        self._moments: Moments | None = None
-        self._levels: dict[str, set[str]] = {
-            column.name: set() for column in layout.columns if isinstance(column, Category)
+        self._numbers, self._counts = NOTHING, np.zeros(1, np.int64)
+        self._levels: dict[str, Counter[str]] = {
+            column.name: Counter() for column in layout.columns if isinstance(column, Category)
         }
 
     def add(self, rows: Rows) -> None:
         if rows.numbers:
-            moments = Moments.of(np.array(list(rows.numbers.values())).T)
-            self._moments = self._moments.merged(moments) if self._moments else moments
+            self._add_numbers(np.array(list(rows.numbers.values())).T)
         for column in self._layout.columns:
             if isinstance(column, Category):
                 self._add_levels(column, rows)
@@ -44,13 +47,14 @@ class Survey:
 
     def layout(self, chunk_rows: int | None) -> Layout:
         """The draft, completed by what was measured."""
-        scalings = iter(self._scalings())
-        columns = [
-            Numeric(column.name, *next(scalings))
-            if isinstance(column, Numeric)
-            else self._category(column)
+        numeric = self._numeric()
+        found = {
+            column.name: next(numeric) if isinstance(column, Numeric) else self._category(column)
             for column in self._layout.columns
-        ]
+        }
+        columns = [column for column in found.values() if column]
+        if empty := [name for name, column in found.items() if not column]:
+            notes.warning(f"Left out, since they hold no value: {listed(empty)}.")
         width = sum(len(column.features) for column in columns)
         require_width(width)
         chunk_rows = chunk_rows or default_chunk_rows(self.end, width)
@@ -62,18 +66,23 @@ class Survey:
             )
         if self.end > _MOST_CHUNKS * chunk_rows:
             raise InputError(f"A pool has at most {_MOST_CHUNKS:,} chunks. Raise --chunk-rows.")
-        return replace(self._layout, columns=columns, chunk_rows=chunk_rows)
+        return replace(
+            self._layout,
+            columns=columns,
+            chunk_rows=chunk_rows,
+            ignored=self._layout.ignored + empty,
+        )
 
     def _add_levels(self, column: Category, rows: Rows) -> None:
         text, levels = rows.texts[column.name], self._levels[column.name]
         if not column.declared and (index := first_quantity(text)) >= 0:
             raise rows.batch.error(
                 index,
-                f"column {column.name!r} holds {text[index].as_py()!r} after only text or blanks. "
+                f"column {column.name!r} holds {text[index].as_py()!r} after only text. "
                 "Mend it, or name the column with --category, --keep or --ignore.",
             )
-        self._filled[column.name] += pc.sum(pc.not_equal(text, "")).as_py()
-        levels.update(text.unique().to_pylist())
+        counted = text.value_counts()
+        levels.update(dict(zip(*(part.to_pylist() for part in counted.flatten()), strict=True)))
         if len(levels) > (MOST_DECLARED_LEVELS if column.declared else MOST_LEVELS):
             raise _no_category(column.name, levels, f"{len(levels):,} or more different values")
 
@@ -90,17 +99,40 @@ class Survey:
             except InputError as error:
                 raise rows.batch.error(row - self.end, str(error)) from None
 
-    def _scalings(self) -> list[tuple[float, float]]:
-        if self._moments is None:
-            return []
-        centre, unit = self._moments.scaling(self._layout.scaling)
-        return list(zip(centre.tolist(), unit.tolist(), strict=True))
+    def _add_numbers(self, values: Floats) -> None:
+        """Each column's statistics leave out its own missing values."""
+        moments = Moments.of(values)
+        counts = np.full(values.shape[1], len(values))
+        for index in np.flatnonzero(np.isnan(moments.mean)):
+            present = values[~np.isnan(values[:, index]), index, None]
+            own, counts[index] = Moments.of(present) if len(present) else NOTHING, len(present)
+            for name in STATISTICS:
+                getattr(moments, name)[index] = getattr(own, name)[0]
+        self._numbers = self._numbers.merged_by_column(self._counts, moments, counts)
+        self._counts = self._counts + counts
 
-    def _category(self, column: Category) -> Category:
+    def _numeric(self) -> Iterator[Numeric | None]:
+        """Each numeric column in turn, or None for one with no value at all."""
+        centres, units = self._numbers.scaling(self._layout.scaling)
+        drafts = (column for column in self._layout.columns if isinstance(column, Numeric))
+        measured = (part.tolist() for part in (centres, units, self._numbers.mean, self._counts))
+        for column, centre, unit, mean, count in zip(drafts, *measured, strict=False):
+            fill, gaps = (mean - centre) / unit, self.end - count
+            yield (
+                replace(column, centre=centre, scale=unit, fill=fill, gaps=gaps) if count else None
+            )
+
+    def _category(self, column: Category) -> Category | Numeric | None:
         levels = self._levels[column.name]
-        if levels == {""}:
-            raise InputError(f"The column {column.name!r} is empty. Leave it out with --ignore.")
-        if len(levels - {""}) > max(self._filled[column.name] / 2, 2) and not column.declared:
+        if set(levels) == {""}:
+            return None
+        said = [(WORDS.get(v.lower()), n) for v, n in levels.items() if v.lower() not in MISSING]
+        if said and all(truth is not None for truth, _ in said) and not column.declared:
+            count, true = sum(n for _, n in said), sum(n for truth, n in said if truth)
+            return Numeric(column.name, kind="boolean", fill=true / count, gaps=self.end - count)
+        distinct, filled = len(levels.keys() - {""}), levels.total() - levels[""]
+        rare = distinct > filled / 2 if distinct > _FEW_LEVELS else distinct == filled > 2
+        if rare and not column.declared:
             raise _no_category(column.name, levels, "values that hardly repeat")
         spellings: dict[str, str] = {}
         for level in sorted(levels):
@@ -112,7 +144,7 @@ class Survey:
         return replace(column, levels=sorted(levels))
 
 
-def _no_category(name: str, levels: set[str], reason: str) -> InputError:
+def _no_category(name: str, levels: Iterable[str], reason: str) -> InputError:
     examples = listed([level[:30] for level in sorted(levels)], 3)
     return InputError(
         f"The column {name!r} holds text with {reason} ({examples}), so it is no category. Name "

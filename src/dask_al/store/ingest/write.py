@@ -18,7 +18,7 @@ from dask_al.store.arrays import TEXT, RowWriter, create_arrays
 from dask_al.store.folder import Folder, sync
 from dask_al.store.ids import Ids
 from dask_al.store.ingest.roles import require_no_strangers
-from dask_al.store.ingest.rows import Rows, read_rows, warn_of_new_levels
+from dask_al.store.ingest.rows import Rows, read_rows, warn_of_new_values
 from dask_al.store.ingest.survey import Survey
 from dask_al.store.ingest.unique import UniqueIds
 from dask_al.store.layout import Layout
@@ -116,6 +116,7 @@ def _written(
 ) -> Iterator[Moments]:
     """Writes the rows and yields their moments. An error undoes them, unless the log has them."""
     names = ["features", *(["id"] if layout.id_column else []), *(["kept"] if layout.kept else [])]
+    names += ["price"] * bool(layout.price_column)
     writers: dict[str, RowWriter] = {}
 
     def undo() -> None:
@@ -129,13 +130,15 @@ def _written(
         for name in names:
             writers[name] = RowWriter(folder, name, start, stop)
         moments, end = None, start
-        for rows in warn_of_new_levels(sources.rows(layout, "Writing", stop - start), layout):
+        for rows in warn_of_new_values(sources.rows(layout, "Writing", stop - start), layout):
             end += len(rows)
             if end > stop:
                 break
             features = rows.features(layout)
             moments = moments.merged(Moments.of(features)) if moments else Moments.of(features)
             writers["features"].add(features)
+            if rows.prices is not None:
+                writers["price"].add(rows.prices)
             if layout.id_column:
                 writers["id"].add(np.array(rows.texts[layout.id_column].to_pylist(), TEXT))
             if layout.kept:

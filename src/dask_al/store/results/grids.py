@@ -72,4 +72,4 @@ def record_grid(folder: Folder, grid: Grid) -> None:
 def _grids(folder: Folder) -> list[Grid]:
     if not folder.names("log"):
         return []
-    return [Grid(**changes[0]["grid"]) for changes in log.entries(folder, 0)]
+    return [Grid(**entry.changes[0]["grid"]) for entry in log.entries(folder, 0)]

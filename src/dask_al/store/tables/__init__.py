@@ -6,6 +6,7 @@ from typing import Any
 from dask_al.core.errors import InputError
 from dask_al.store.folder import local_path
 from dask_al.store.tables.delimited import DelimitedTable
+from dask_al.store.tables.partitioned import ParquetFolder
 from dask_al.store.tables.table import Dialect, Table
 from dask_al.store.tables.typed import ArrayTable, FrameTable, ParquetTable
 
@@ -22,10 +23,9 @@ def open_table(source: Any, dialect: Dialect, expected: tuple[str, ...] = ()) ->
     suffix = path.suffix.lower()
     if not path.exists():
         raise InputError(f"The file {path} does not exist.")
-    if path.is_dir() and any(path.glob("*.parquet")):
-        raise InputError(f"{path} is a folder. Name its files, as in {path}/*.parquet.")
     if path.is_dir():
-        return ArrayTable.from_zarr(path)
+        is_zarr = any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup"))
+        return ArrayTable.from_zarr(path) if is_zarr else ParquetFolder(path)
     if not path.is_file():
         raise InputError(f"{path} is not a regular file. Save it first: it is read more than once.")
     if path.stat().st_size == 0:

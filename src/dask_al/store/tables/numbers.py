@@ -5,23 +5,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dask_al.core.arrays import Floats
-from dask_al.core.moments import LARGEST_VALUE, first_unusable
+from dask_al.core.moments import LARGEST_VALUE
 from dask_al.store.tables.table import Batch
 
 # A digit before any letter, as in 5 kg, $3 or 01-Jan-2024: meant as a quantity, not a category.
 _QUANTITY = r"(?i)^[^\pL]*\d|^[+-]?inf(inity)?$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+# How people and programs write that a number, a date or a boolean is missing.
+MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", "-", "."]
+
+
+def without_missing(text: pa.Array) -> pa.Array:
+    """With nulls where a cell says that it has no value."""
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
+
+
+def is_plain_number(cell: str) -> bool:
+    return _parses(pa.scalar(cell.replace(",", ".")))
 
 
 def first_quantity(text: pa.Array) -> int:
     """The position of the first cell that is meant as a number, or -1."""
     return int(pc.index(pc.match_substring_regex(text, _QUANTITY), True).as_py())
-
-
-def looks_numeric(batch: Batch, name: str) -> bool:
-    """True if any cell does, so that one typo cannot turn a column of numbers into categories."""
-    kind = batch.data.column(name).type
-    return _is_number_type(kind) or first_quantity(batch.text(name)) >= 0
 
 
 class NumberReader:
@@ -35,21 +40,21 @@ class NumberReader:
         self._sure_of_comma = decimal == ","
 
     def read(self, batch: Batch, name: str) -> Floats:
+        """NaN where the value is missing."""
         column = batch.data.column(name)
-        if pa.types.is_temporal(column.type):
-            raise batch.error(
-                0, f"column {name!r} holds times. Convert it to numbers.{self._remedy}"
-            )
-        if not _is_number_type(column.type):
+        if not is_number_type(column.type):
             column = self._parsed(batch, name)
         values: Floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        if (unusable := first_unusable(values)) is not None:
-            (index,) = unusable
-            if np.isnan(values[index]):
-                problem = "has no value. Fill it in or delete the row."
-            else:
-                problem = f"is infinite or beyond ±{LARGEST_VALUE:g} ({values[index]:g})."
-            raise batch.error(index, f"column {name!r} {problem}")
+        if len(huge := np.flatnonzero(np.abs(values) > LARGEST_VALUE)):
+            problem = f"is infinite or beyond ±{LARGEST_VALUE:g} ({values[huge[0]]:g})."
+            raise batch.error(huge[0], f"column {name!r} {problem}")
+        return values
+
+    def read_all(self, batch: Batch, name: str) -> Floats:
+        """For a column in which no value may be missing."""
+        values = self.read(batch, name)
+        if len(gaps := np.flatnonzero(np.isnan(values))):
+            raise batch.error(gaps[0], f"column {name!r} has no value. Fill it in.")
         return values
 
     def finish(self) -> None:
@@ -62,21 +67,25 @@ class NumberReader:
             )
 
     def _parsed(self, batch: Batch, name: str) -> pa.Array:
-        original = text = batch.text(name)
-        raw = bytes(text.buffers()[2] or b"")
-        if b"," in raw and self._decimal != ".":
-            text = pc.replace_substring(text, ",", ".")
         try:
-            values = text.cast(pa.float64())
+            return self._cast(batch, batch.text(name))
+        except pa.ArrowInvalid:  # only now look for missing values, which takes as long again
+            text = without_missing(batch.text(name))
+        try:
+            return self._cast(batch, text)
         except pa.ArrowInvalid:
-            index = next(i for i, cell in enumerate(text) if not _parses(cell))
-            cell = original[index].as_py()
-            problem = (
-                f"holds {cell[:40]!r}, which is not a plain number" if cell else "has no value"
-            )
+            cells = text if self._decimal == "." else pc.replace_substring(text, ",", ".")
+            index = next(i for i, cell in enumerate(cells) if not _parses(cell))
+            problem = f"holds {text[index].as_py()[:40]!r}, which is not a plain number"
             raise batch.error(
                 index, f"column {name!r} {problem}. Mend that line.{self._remedy}"
             ) from None
+
+    def _cast(self, batch: Batch, text: pa.Array) -> pa.Array:
+        original, raw = text, bytes(text.buffers()[2] or b"")
+        if b"," in raw and self._decimal != ".":
+            text = pc.replace_substring(text, ",", ".")
+        values = text.cast(pa.float64())
         for mark in ".,":
             if mark.encode() in raw:
                 self._note_mark(batch, original, mark)
@@ -103,7 +112,7 @@ class NumberReader:
             self._sure_of_comma |= not pc.all(doubtful).as_py()
 
 
-def _is_number_type(kind: pa.DataType) -> bool:
+def is_number_type(kind: pa.DataType) -> bool:
     checks = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
     return any(check(kind) for check in checks)
 

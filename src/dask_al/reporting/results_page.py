@@ -1,32 +1,27 @@
-"""`dask_al.report`."""
+"""The report on a folder of results."""
 
-import base64
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import xarray as xr
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dask_al.core.settings import require_one_of
 from dask_al.reporting import comparisons, summaries, views
 from dask_al.reporting.figures import learning_curves
-from dask_al.store.folder import Folder, PathLike
+from dask_al.reporting.rendering import render
+from dask_al.store.folder import Folder
 from dask_al.store.formulas import csv_line
 from dask_al.store.results.labelled import open_results
 
-_PAGE, _PARTS = "report.html", "report"
+_PARTS = "report"
 _MARK = "\N{NO-BREAK SPACE}‡"  # of a reconstruction
 
 
-def report(path: PathLike, *, reference: str | None = None) -> Path:
-    """Write `report.html` into a results folder, and its figures and CSV tables into `report/`.
-
-    `reference`, by default the job's first strategy, is set against the others. Returns the page.
-    """
-    folder, results = Folder.at(path), open_results(path)
+def results_page(folder: Folder, reference: str | None) -> str:
+    """Also writes the figures and the CSV tables into the folder."""
+    results = open_results(folder.path)
     marks = results.reconstruction.to_series()
     names = {str(name): f"{name}{_MARK * bool(marked)}" for name, marked in marks.items()}
     reference = next(iter(names)) if reference is None else reference
@@ -49,9 +44,7 @@ def report(path: PathLike, *, reference: str | None = None) -> Path:
     for number, (name, picture) in enumerate(figures.items(), 1):
         plain = re.sub(r"[^A-Za-z0-9]+", "-", name)[:40]
         folder.write(f"{_PARTS}/curves-{number}-{plain}.png", picture, synced=False)
-    page = _page(folder.path.name, results, tables, figures, names, reference)
-    folder.write(_PAGE, page.encode(), synced=False)
-    return folder.path / _PAGE
+    return _page(folder.path.name, results, tables, figures, names, reference)
 
 
 def _figures(results: xr.Dataset, curves: pd.DataFrame, names: dict[str, str]) -> dict[str, bytes]:
@@ -77,10 +70,8 @@ def _page(
     reference: str,
 ) -> str:
     rivals = {name: shown for name, shown in names.items() if name != reference}
-    templates = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    return templates.get_template("page.html").render(
+    return render(
+        "results.html",
         title=title,
         sizes=results.sizes,
         cells=results.seconds.size,
@@ -96,7 +87,7 @@ def _page(
         run_times=views.run_times(tables["run-times"], names),
         classes=views.classes_labelled(tables["classes-labelled"], names),
         datasets=views.datasets(results),
-        figures={name: base64.b64encode(picture).decode() for name, picture in figures.items()},
+        figures=figures,
         job=results.job,
         versions=json.loads(results.versions),
     )

@@ -1,0 +1,70 @@
+"""A pool's status. Only the advice to stop reads rows, and only once there are labels enough."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from dask_al.core.errors import listed
+from dask_al.core.settings import AUTO_MODEL, AUTO_STRATEGY, Settings
+from dask_al.store import spending
+from dask_al.store.state import State
+
+Trend = list[dict[str, Any]]
+
+_STEPS, _LEAST_STEP = 3, 5  # each step is a tenth of the labels, and at least this many
+_CALM = 0.01  # of the predictions may change in a step
+MOST_JUDGED_LABELS = 2000  # beyond these, four fits would make `status` slow
+
+
+def counts(state: State) -> dict[str, Any]:
+    by_status = Counter(mark.status for mark in state.marks.values())
+    by_class = Counter(state.labels.values())
+    classes = state.costs.classes if state.costs else sorted(by_class)
+    pairs = state.costs.pairs() if state.costs else {}
+    return {
+        "rows": state.size,
+        "labelled": by_status["labelled"],
+        "pending": by_status["pending"],
+        "skipped": by_status["skipped"],
+        "unlabelled": state.size - len(state.marks),
+        "features": len(state.layout.features),
+        "classes": {name: by_class[name] for name in classes},
+        "costs": [{"truth": t, "predicted": p, "cost": cost} for (t, p), cost in pairs.items()],
+        "pending_ids": [mark.id for mark in state.marks.values() if mark.status == "pending"],
+        "budget": state.budget,
+        "spent": spending.spent(state),
+        "settings": asdict(Settings.of(state.settings)),
+        "stored_settings": dict(state.settings),
+        "auto": {"strategy": AUTO_STRATEGY, "model": AUTO_MODEL},
+    }
+
+
+def advice(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -> dict[str, Any]:
+    """`found` are the `counts`. `measure` gives the trend over some numbers of labels."""
+    labels, trend = found["labelled"], list[dict[str, Any]]()
+    unseen = [name for name, count in found["classes"].items() if count == 0]
+    step = max(labels // 10, _LEAST_STEP)
+    if labels == 0:
+        stop, reason = False, "There are no labels yet."
+    elif unseen or len(found["classes"]) < 2:
+        stop, reason = False, f"No label yet is {listed(unseen) or 'of a second class'}."
+    elif found["unlabelled"] + found["pending"] == 0:
+        stop, reason = True, "No row is left to label."
+    elif not (_STEPS + 1) * _LEAST_STEP <= labels <= MOST_JUDGED_LABELS:
+        span = f"{(_STEPS + 1) * _LEAST_STEP} to {MOST_JUDGED_LABELS:,}"
+        stop, reason = False, f"Whether predictions have settled is judged with {span} labels."
+    else:
+        trend = measure([labels - back * step for back in range(_STEPS, -1, -1)])
+        stop, reason = _judged(trend, step)
+    return {"advised": stop, "reason": reason, "trend": trend}
+
+
+def _judged(trend: Trend, step: int) -> tuple[bool, str]:
+    shares = ", ".join(f"{100 * point['changed']:.1f} %" for point in trend)
+    changes = f"The last {len(trend)} steps of {step} labels changed {shares} of the predictions"
+    if any(point["changed"] > _CALM for point in trend):
+        return False, f"{changes}; {100 * _CALM:g} % or less in each would count as settled."
+    if trend[-1]["classes"] < 2:
+        return False, f"{changes}, but the model still predicts one class for every row."
+    return True, f"{changes}, so they have settled."

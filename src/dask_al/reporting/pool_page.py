@@ -1,0 +1,135 @@
+"""The report on a pool: how the labelling went, and a map."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from dask_al.core import wording
+from dask_al.core.arrays import Floats, Ints
+from dask_al.engine import settling
+from dask_al.engine.project import Project
+from dask_al.engine.status import MOST_JUDGED_LABELS
+from dask_al.engine.stored_pool import StoredPool
+from dask_al.reporting.rendering import house_style, png, render
+from dask_al.reporting.views import View
+from dask_al.store.folder import Folder
+from dask_al.store.state import State
+
+_COUNTS = ("rows", "labelled", "pending", "skipped", "unlabelled")
+_MARKERS = "o^sDvPX"
+_MOST_POINTS, _LEAST_STEP = 20, 5  # of the curve of changed predictions
+_MOST_IN_LEGEND, _MOST_DRAWN_LABELS = 30, 5000
+
+
+def pool_page(folder: Folder) -> str:
+    state = State(folder)
+    status, pool = Project(state).status(), StoredPool(state)
+    names, labels = list(status["classes"]), state.labels
+    position = {name: index for index, name in enumerate(names)}
+    answers = np.array([position[name] for name in labels.values()], np.int64)
+    sample = settling.fixed_sample(pool).features
+    predicted = settling.predictions_after(state, pool, [len(labels)])[0] if labels else None
+    project, explained = _main_directions(sample)
+
+    def placed(rows: list[int]) -> Floats:
+        wanted = np.array(rows[-_MOST_DRAWN_LABELS:], np.int64)
+        return project(pool.take(np.sort(wanted)).features_of(wanted))
+
+    with house_style():
+        marked = (placed(list(labels)), answers[-_MOST_DRAWN_LABELS:])
+        pending = placed(state.rows_that_are("pending"))
+        picture = _map(project(sample), predicted, marked, pending, names)
+        progress = _progress(answers, names, _trend(state, pool)) if labels else None
+    shares = np.bincount(answers[:0] if predicted is None else predicted, minlength=len(names))
+    by_class = [
+        [name, f"{count:,}", f"{100 * share / len(sample):.1f} %"]
+        for (name, count), share in zip(status["classes"].items(), shares, strict=True)
+    ]
+    parts = (wording.costs_in_words, wording.budget_in_words, wording.settings_in_words)
+    return render(
+        "pool.html",
+        title=folder.path.name,
+        counts=View(list(_COUNTS), [[f"{status[name]:,}" for name in _COUNTS]], 0),
+        classes=View(["class", "labels", "predicted for"], by_class, 1),
+        stop=status["stop"],
+        advice=wording.advice_in_words(status),
+        lines=[line for part in parts for line in part(status).splitlines()],
+        progress=progress,
+        map=picture,
+        sample=len(sample),
+        explained=explained,
+    )
+
+
+def _trend(state: State, pool: StoredPool) -> list[dict[str, Any]]:
+    labels = len(state.labels)
+    step = max(-(-labels // _MOST_POINTS), _LEAST_STEP)
+    counts = list(range(labels, 0, -step))[::-1]
+    return settling.trend(state, pool, counts) if labels <= MOST_JUDGED_LABELS else []
+
+
+def _main_directions(sample: Floats) -> tuple[Callable[[Floats], Floats], float]:
+    """The map from rows to two principal components, and their share of the variance."""
+    from sklearn.utils.extmath import randomized_svd
+
+    centre = sample.mean(axis=0, dtype=np.float64)
+    _, sizes, directions = randomized_svd(sample - centre, 2, random_state=0)
+    directions = np.pad(directions, ((0, 2 - len(directions)), (0, 0)))
+    total = float(((sample - centre) ** 2).sum())
+    return lambda rows: (rows - centre) @ directions.T, float(sizes @ sizes / total) if total else 1
+
+
+def _look(index: int) -> dict[str, Any]:
+    return {"color": f"C{index % 10}", "marker": _MARKERS[index % len(_MARKERS)]}
+
+
+def _legend(axes: Axes, entries: list[tuple[Any, str]]) -> None:
+    if shown := entries[:_MOST_IN_LEGEND]:
+        handles, texts = [handle for handle, _ in shown], [text[:40] for _, text in shown]
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        axes.legend(handles, texts, frameon=False, ncols=1 + len(shown) // 16, **place)
+
+
+def _map(
+    points: Floats,
+    predicted: Ints | None,
+    labelled: tuple[Floats, Ints],
+    pending: Floats,
+    names: list[str],
+) -> bytes:
+    figure = Figure((10, 6.5), layout="constrained")
+    axes, entries = figure.subplots(), []
+    colours = "0.5" if predicted is None else [_look(index)["color"] for index in predicted]
+    axes.scatter(points[:, 0], points[:, 1], s=9, c=colours, alpha=0.3, linewidths=0)
+    if len(pending):
+        crosses = axes.scatter(pending[:, 0], pending[:, 1], 45, "black", marker="x", zorder=3)
+        entries.append((crosses, "pending"))
+    for index, name in enumerate(names):
+        x, y = labelled[0][labelled[1] == index].T
+        entries.append((axes.scatter(x, y, s=48, edgecolors="black", **_look(index)), name))
+    _legend(axes, entries)
+    title = "Large marks are labels; dots have the colour of their prediction"
+    axes.set(xticks=[], yticks=[], title="" if predicted is None else title)
+    return png(figure)
+
+
+def _progress(answers: Ints, names: list[str], trend: list[dict[str, Any]]) -> bytes:
+    figure = Figure((11, 3.6), layout="constrained")
+    changes, found = figure.subplots(1, 2, sharex=True)
+    counts = np.unique(np.linspace(0, len(answers), 1000).astype(int))
+    entries = []
+    for index, name in enumerate(names):
+        so_far = np.searchsorted(np.flatnonzero(answers == index), counts)
+        entries.append((found.plot(counts, so_far, color=_look(index)["color"])[0], name))
+    _legend(found, entries)
+    found.set(title="Labels of each class", xlabel="labels")
+    changes.plot([p["labels"] for p in trend], [p["changed"] for p in trend], "k.-")
+    changes.set(title="Predictions that changed since the point before", xlabel="labels", ylim=0)
+    changes.yaxis.set_major_formatter(PercentFormatter(1))
+    for axis in (found.xaxis, found.yaxis):
+        axis.set_major_locator(MaxNLocator(6, integer=True))
+    return png(figure)

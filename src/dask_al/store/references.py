@@ -1,0 +1,39 @@
+"""A sheet's column `ref`, which finds a row again after a spreadsheet has turned 007 into 7."""
+
+import math
+import re
+
+from dask_al.core.hashing import digest
+
+_REFERENCE = re.compile(r"r(\d{1,18})x([0-9a-f]{4})", re.IGNORECASE)
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+# Digits and signs with at most a month's name or a mark of time. Percentages look the same.
+_DATE_LIKE = re.compile(rf"(?=.*\d)[\d\W]*(({_MONTHS})[a-z]*|t|[ap]m)?[\d\W]*", re.IGNORECASE)
+
+
+def reference(row: int, row_id: str) -> str:
+    return f"r{row}x{digest(row_id) % 2**16:04x}"
+
+
+def row_in(text: str) -> int | None:
+    found = _REFERENCE.fullmatch(text)
+    return int(found[1]) if found else None
+
+
+def could_have_become(row_id: str, cell: str) -> bool:
+    """Whether a spreadsheet may have read the id as a number or a date, and saved it as `cell`."""
+    before, after = as_number(row_id), as_number(cell)
+    if before is not None and after is not None:
+        shown, exponent, _ = cell.upper().partition("E")
+        digits = sum(map(str.isdecimal, shown)) if exponent else 15
+        return math.isclose(before, after, rel_tol=10.0 ** (1 - digits))
+    if row_id.casefold() in ("true", "false"):
+        return cell.isalpha()  # in the program's language
+    # A date is saved in the program's own form, so two ids of one form are two ids.
+    forms = {re.sub(r"\d", "0", text) for text in (row_id, cell)}
+    return before is None and len(forms) == 2 and all(map(_DATE_LIKE.fullmatch, (row_id, cell)))
+
+
+def as_number(text: str) -> float | None:
+    plain = re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", text, re.IGNORECASE)
+    return float(text.replace(",", ".")) if plain else None

@@ -1,0 +1,27 @@
+"""What the labels have cost. Without a price column, each costs 1."""
+
+import math
+
+import numpy as np
+
+from dask_al.store.chunks import PriceChunks
+from dask_al.store.state import State
+
+
+def prices_of(state: State) -> PriceChunks | None:
+    layout = state.layout
+    return PriceChunks(state.folder, layout.chunk_rows) if layout.price_column else None
+
+
+def spent(state: State) -> float:
+    """Labelled and pending rows count, except labels that came with the table."""
+    rows = [
+        r for r, mark in state.marks.items() if mark.status != "skipped" and r not in state.given
+    ]
+    prices = prices_of(state)
+    return math.fsum(prices.of(np.array(sorted(rows), np.int64))) if prices else len(rows)
+
+
+def left(state: State) -> float:
+    """A trifle more than that, so that rounding cannot put the last label out of reach."""
+    return math.inf if state.budget is None else state.budget * (1 + 1e-12) - spent(state)

@@ -1,0 +1,45 @@
+"""The default: close calls that cost much, in places with many rows and few labels."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dask_al import models
+from dask_al.core.arrays import Floats
+from dask_al.core.pool import Block, Column
+from dask_al.core.problem import Neighbourhood, Problem
+from dask_al.kernels.classwise import product, two_smallest
+from dask_al.models.classifier import Classifier
+from dask_al.neighbourhoods import kept_neighbourhood
+
+WIDENING = math.sqrt(2)
+
+
+def prepare(problem: Problem) -> Column:
+    near = kept_neighbourhood(problem.memo, problem.settings, problem.moments, WIDENING)
+    if len(np.unique(problem.classes)) < 2:
+        return partial(_unexplored, near, problem.features)
+    return _CloseCall(models.fit(problem), problem.costs.regrets, near, problem.features)
+
+
+@dataclass(frozen=True, eq=False)
+class _CloseCall:
+    """r₁ (r₁ / r₂)² / (1 + n)², from the two lowest expected costs and the labels nearby."""
+
+    classifier: Classifier
+    regrets: Floats
+    near: Neighbourhood
+    labelled: Floats
+
+    def __call__(self, block: Block) -> Floats:
+        _, first, second = two_smallest(product(self.classifier.shares_for(block), self.regrets))
+        crowd = 1 + self.near.sums(block.features, self.labelled)
+        worth: Floats = first * (first / (np.maximum(second, 1e-300) * crowd)) ** 2
+        return worth
+
+
+def _unexplored(near: Neighbourhood, labelled: Floats, block: Block) -> Floats:
+    """Until a second class turns up, there is no call to be close."""
+    return near.clearance(block.features, labelled) ** 2

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.gaussian_process import GaussianProcessClassifier, kernels
+
+import dask_al
+from dask_al.core.pool import MemoryPool
+from dask_al.core.settings import Settings
+from dask_al.models import logistic
+from dask_al.picking.situation import Situation
+from tests.helpers import blobs
+
+
+def fitted(rows, truth, **settings):
+    pool, known = MemoryPool(rows), Situation.of(dict(enumerate(map(str, truth))), None)
+    return logistic.fit(known.problem(pool.whole, pool.moments, Settings(**settings)))
+
+
+@pytest.mark.parametrize(("classes", "width"), [(2, 1), (2, 40), (4, 3)])
+@pytest.mark.parametrize("settings", [{}, {"bandwidth": 0.7, "regularisation": 3}])
+def test_the_logits_are_the_mode_of_a_gaussian_process_classifier(classes, width, settings):
+    rows, truth, _ = blobs(200, classes, width)
+    logits = fitted(rows, truth[:50], **settings).outputs(rows)
+    centred = rows - MemoryPool(rows).moments.centre(1 / 16)
+    total, shrink = centred.var(axis=0).sum(), settings.get("regularisation", 1)
+    bend = kernels.RBF(settings.get("bandwidth", np.sqrt(total / 2)))
+    kernel = logistic._RBF * bend + logistic._LINEAR / total * kernels.DotProduct(1e-9)
+    kernel = (kernel + logistic._CONSTANT) * (1 / shrink)
+    for index in range(classes):
+        peer = GaussianProcessClassifier(kernel, optimizer=None).fit(
+            centred[:50], truth[:50] == index
+        )
+        expected = kernel(centred, centred[:50]) @ (
+            peer.base_estimator_.y_train_ - peer.base_estimator_.pi_
+        )
+        np.testing.assert_allclose(logits[:, index], expected, atol=0.01)
+
+
+def test_thousands_of_labels_recover_the_true_probabilities():
+    generator = np.random.default_rng(0)
+    rows = generator.normal(size=(6000, 2))
+    chances = expit(2 * rows[:, 0] - rows[:, 1] ** 2)
+    model = fitted(rows, (generator.random(6000) < chances).astype(int))
+    assert np.abs(model.shares(model.outputs(rows))[:, 1] - chances).mean() < 0.02
+    assert len(model.outputs.bends.references) == 512
+
+
+def test_outliers_and_copies_give_finite_probabilities():
+    rows = np.r_[np.zeros((600, 2)), [[1e6, -1e6], [1, 1]]]
+    model = fitted(rows, np.arange(602) % 2)
+    assert model.shares(model.outputs(np.r_[rows, 1e9 * rows])).sum(axis=1) == pytest.approx(1)
+
+
+def test_past_its_limit_auto_means_the_parzen_window(monkeypatch, notes):
+    monkeypatch.setattr(logistic, "MOST_LABELS", 10)
+    rows, truth, _ = blobs(50)
+    dask_al.select(rows, dict(enumerate(truth[:11])))
+    assert "model parzen" in notes.text
+    with pytest.raises(dask_al.InputError, match="11 labels pass"):
+        dask_al.select(rows, dict(enumerate(truth[:11])), model="kernel-logistic")
