@@ -1,6 +1,11 @@
+import os
 import re
+import subprocess
+import sys
 from dataclasses import fields
 from pathlib import Path
+
+import pytest
 
 import dask_al
 from dask_al.core.settings import Settings
@@ -35,3 +40,34 @@ def test_every_setting_strategy_and_model_is_documented():
 def test_the_gain_plots_are_drawn(tmp_path):
     assert python(DOCS.parent / "examples/gain_plots.py", tmp_path).returncode == 0
     assert [path.stat().st_size > 20_000 for path in tmp_path.iterdir()] == [True, True]
+
+
+@pytest.mark.datasets
+def test_the_tutorial(tmp_path):
+    text = (DOCS / "tutorial.md").read_text()
+    (tmp_path / "examples").symlink_to(DOCS.parent / "examples")
+    script = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "capture_output": True}
+    said = subprocess.run(["bash", "-ec", script], **options, text=True, check=True).stdout
+    assert re.search(r"```text\n(.*?)```", text, re.DOTALL)[1] in said
+    assert "200 of the budget of 200" in said
+    assert "No sign yet" in said
+    accept, refuse, ours = map(float, re.findall(r"([\d.]+) for each application", said))
+    assert (accept, refuse) == pytest.approx((1.5, 0.7), abs=0.06)
+    assert ours == pytest.approx(
+        float(re.search(r"these decisions cost about ([\d.]+)\.", text)[1]), abs=0.05
+    )
+    assert ours < refuse
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"]:
+        for name, anchor in re.findall(r"\]\(([\w/-]+\.md)?#?([\w-]*)\)", page.read_text()):
+            titles = re.findall(
+                r"^#+ (.*)", (page.parent / (name or page.name)).read_text(), re.MULTILINE
+            )
+            assert anchor in [
+                "",
+                *(re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles),
+            ]

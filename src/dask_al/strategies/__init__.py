@@ -141,7 +141,7 @@ def resolved(settings: Settings, labels: int) -> Settings:
     name = AUTO_STRATEGY if settings.strategy == "auto" else settings.strategy
     # The kernel models would ignore counted neighbourhoods.
     needs_parzen = settings.neighbourhood == "counts" or labels > logistic.MOST_LABELS
-    usual = "parzen" if needs_parzen else STRATEGIES[name].model or AUTO_MODEL
+    usual = STRATEGIES[name].model or ("parzen" if needs_parzen else AUTO_MODEL)
     return replace(
         settings, strategy=name, model=usual if settings.model == "auto" else settings.model
     )
