@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-datasets test-programs lint bench
+.PHONY: demo test test-datasets test-programs test-servers lint bench
 
 demo: $(VENV)/has-core
 	$(BIN)/dask-al demo
@@ -16,6 +16,9 @@ test-datasets: $(VENV)/has-test
 
 test-programs: $(VENV)/has-test
 	$(BIN)/pytest -m "browser or office"
+
+test-servers: $(VENV)/has-servers
+	$(BIN)/pytest -m servers
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
@@ -31,6 +34,6 @@ $(VENV)/has-core: pyproject.toml
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-core
+$(VENV)/has-test $(VENV)/has-servers $(VENV)/has-lint $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-core
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@

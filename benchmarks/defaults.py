@@ -31,7 +31,7 @@ def at(results, labels):
 
 def labels_to_match(curve, counts, loss):
     """Where random sampling's falling curve passes `loss`."""
-    found = np.interp(-loss, -np.minimum.accumulate(curve), counts)
+    found = np.interp(-loss, -np.minimum.accumulate(np.asarray(curve)), counts)
     return f"> {counts[-1]}" if found == counts[-1] else f"{found:.0f}"
 
 

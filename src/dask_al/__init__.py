@@ -6,7 +6,7 @@ The names in `__all__` are the public interface. Submodules are not.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from dask_al.core.errors import InputError, StorageError
+from dask_al.core.errors import ClusterError, InputError, StorageError
 from dask_al.core.version import __version__
 
 if TYPE_CHECKING:
@@ -14,21 +14,26 @@ if TYPE_CHECKING:
     from dask_al.engine.in_place import score, select
     from dask_al.engine.ingest import ingest
     from dask_al.engine.project import Project, open_pool
-    from dask_al.experiments.runner import forecast, run
+    from dask_al.experiments.runner import forecast, run, submit
+    from dask_al.experiments.watching import cancel, job_status
     from dask_al.kernels.gain import best_gain, opal_gain
     from dask_al.reporting.report import report
     from dask_al.store.results.labelled import open_results
     from dask_al.store.sheet import Sheet
+    from dask_al.store.verify import verify
 
 __all__ = [
+    "ClusterError",
     "InputError",
     "Project",
     "Sheet",
     "StorageError",
     "__version__",
     "best_gain",
+    "cancel",
     "forecast",
     "ingest",
+    "job_status",
     "opal_gain",
     "open_pool",
     "open_results",
@@ -36,7 +41,9 @@ __all__ = [
     "run",
     "score",
     "select",
+    "submit",
     "use_cluster",
+    "verify",
 ]
 
 # Imported on first use, so that the command line starts without numba, Dask or Zarr.
@@ -44,8 +51,10 @@ _HOMES = {
     "Project": "engine.project",
     "Sheet": "store.sheet",
     "best_gain": "kernels.gain",
+    "cancel": "experiments.watching",
     "forecast": "experiments.runner",
     "ingest": "engine.ingest",
+    "job_status": "experiments.watching",
     "opal_gain": "kernels.gain",
     "open_pool": "engine.project",
     "open_results": "store.results.labelled",
@@ -53,7 +62,9 @@ _HOMES = {
     "run": "experiments.runner",
     "score": "engine.in_place",
     "select": "engine.in_place",
+    "submit": "experiments.runner",
     "use_cluster": "engine.cluster",
+    "verify": "store.verify",
 }
 
 

@@ -1,6 +1,5 @@
-"""The commands. Each one imports what it needs when it runs, so that `--help` is quick."""
+"""The commands on pools. Each imports what it needs when it runs, so that `--help` is quick."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,30 +8,20 @@ import click
 
 import dask_al
 from dask_al.cli.options import (
-    cluster_options,
     model_options,
     number_options,
     settings_from,
     strategy_options,
     text_options,
 )
+from dask_al.cli.root import group
 from dask_al.core.errors import InputError, counted
 from dask_al.core.wording import (
     budget_in_words,
     classes_in_words,
     costs_in_words,
     settings_in_words,
-    status_in_words,
 )
-
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(dask_al.__version__)
-def group() -> None:
-    """Find the rows worth labelling, when errors differ in price.
-
-    Ingest a table into a pool and set its costs. Then ask and label in turns, and predict.
-    """
 
 
 @group.command()
@@ -211,48 +200,6 @@ def predict(
 def export(pool: str, out: str | None, history: bool) -> None:
     """Write the labels, with the time of each."""
     dask_al.open_pool(pool).export(out or sys.stdout.buffer, history=history)
-
-
-@group.command()
-@click.argument("pool")
-@click.option("--json", "as_json", is_flag=True, help="For programs.")
-def status(pool: str, as_json: bool) -> None:
-    """Show the counts, costs and settings, and whether to stop labelling."""
-    found = dask_al.open_pool(pool).status()
-    click.echo(json.dumps(found, indent=2) if as_json else status_in_words(found))
-
-
-@group.command()
-@click.argument("job")
-@click.option("--out", required=True, metavar="DIR", help="A new folder, or earlier results.")
-@click.option("--dry-run", is_flag=True, help="Only count the cells and estimate the time.")
-@cluster_options
-def run(job: str, out: str, dry_run: bool, cluster: str | None, workers: int | None) -> None:
-    """Run the experiments of a TOML job file, or continue them."""
-    from dask_al.engine.cluster import processes_unless_configured
-    from dask_al.experiments.runner import Runner, forecast_in_words
-
-    runner = Runner(job, out)
-    if cluster is None and runner.to_compute:
-        cluster = processes_unless_configured(workers)
-    with dask_al.use_cluster(cluster, workers):
-        if dry_run:
-            click.echo(forecast_in_words(runner.forecast()))
-        elif failed := runner.run():
-            raise click.ClickException(
-                f"{counted(failed, 'cell')} failed. The same command tries only those again."
-            )
-
-
-@group.command()
-@click.argument("folder", metavar="DIR")
-@click.option("--out", metavar="FILE", help="For the page.  [default: inside DIR]")
-@click.option(
-    "--reference", metavar="NAME", help="The strategy to set against the others.  [default: first]"
-)
-def report(folder: str, out: str | None, reference: str | None) -> None:
-    """Write a page of figures and tables on a folder of results, or on a pool."""
-    click.echo(dask_al.report(folder, out=out, reference=reference))
 
 
 @group.command()

@@ -29,8 +29,10 @@ number_options = _all_of(
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
 )
 cluster_options = _all_of(
-    click.option("--cluster", metavar="threads|local|ADDRESS", help="Where to compute."),
-    click.option("--workers", type=int, metavar="N", help="Threads, or local worker processes."),
+    click.option(
+        "--cluster", metavar="threads|local|ADDRESS|PROFILE.toml", help="Where to compute."
+    ),
+    click.option("--workers", type=int, metavar="N", help="Threads, or workers to start."),
 )
 model_options = _all_of(
     click.option("--model", metavar="NAME", help="See `dask-al strategies`.  [default: auto]"),

@@ -1,4 +1,4 @@
-"""The two errors that reach users, and helpers for wording them."""
+"""The errors that reach users, and helpers for wording them."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -9,7 +9,11 @@ class InputError(ValueError):
 
 
 class StorageError(OSError):
-    """A stored pool is damaged, or was written by a newer release."""
+    """Stored files are damaged, out of reach, or were written by a newer release."""
+
+
+class ClusterError(InputError):
+    """A cluster cannot be reached, does not match, or was lost. What is stored is unharmed."""
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

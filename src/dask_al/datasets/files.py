@@ -34,7 +34,7 @@ class PublicFile:
         folder = _data_folder()
         for name in (self.name, f"{self.name}.gz"):
             if (data := folder.read(name)) is not None:
-                return self._checked(data, str(folder.path / name), "Delete it to fetch it again.")
+                return self._checked(data, folder / name, "Delete it to fetch it again.")
         return self._download(folder)
 
     def cells(self, separator: str | None = None) -> NDArray[np.str_]:
@@ -44,8 +44,8 @@ class PublicFile:
         url = self.url
         if mirror := os.environ.get("DASK_AL_MIRROR"):
             url = f"{mirror.rstrip('/')}/{url.rpartition('/')[2]}"
-        remedy = f"Put {self.name} into {folder.path}, or point DASK_AL_DATA to its folder."
-        notes.info(f"Downloading {url} to {folder.path}.")
+        remedy = f"Put {self.name} into {folder}, or point DASK_AL_DATA to its folder."
+        notes.info(f"Downloading {url} to {folder}.")
         try:
             with urlopen(url, timeout=_PATIENCE_SECONDS) as response:
                 data: bytes = response.read(_LARGEST_BYTES)

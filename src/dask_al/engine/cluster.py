@@ -1,38 +1,68 @@
 """Chooses where the work runs."""
 
 import logging
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from os import PathLike, fspath
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
 
-from dask_al.core.errors import InputError
+from dask_al.core.errors import ClusterError, InputError
+from dask_al.core.progress import notes
 from dask_al.core.settings import whole_number
+from dask_al.engine.profiles import MOST_WORKERS, Profile
+from dask_al.engine.workers import WAIT_KEY, no_workers, require_fit, wait_seconds
+from dask_al.store.folder import local_path
 
-_CONNECT_SECONDS = 15
-_MOST_WORKERS = 1024
+_CONNECT_SECONDS, _MENDING_SECONDS = 15, 5
+_MOST_LOCAL_WORKERS = 1024
 _TRIM_THRESHOLD = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
 
 
 @contextmanager
-def use_cluster(cluster: str | None = None, workers: int | None = None) -> Iterator[None]:
-    """Within this context, compute on "threads", on "local" worker processes, or at an address.
+def use_cluster(
+    cluster: str | PathLike[str] | None = None, workers: int | None = None
+) -> Iterator[None]:
+    """In this context, compute on "threads", on "local" processes, at an address or by a profile.
 
     With neither argument, Dask's configured scheduler is used, and threads if there is none.
     """
-    if workers is not None:
-        workers = whole_number("The number of workers", workers, 1, _MOST_WORKERS)
     if cluster is None:
-        cluster = "threads" if workers else dask.config.get("scheduler-address", None)
+        cluster = "threads" if workers is not None else dask.config.get("scheduler-address", None)
+    name = None if cluster is None else fspath(cluster)
+    if workers is not None:
+        most = _MOST_LOCAL_WORKERS if name in ("threads", "local") else MOST_WORKERS
+        workers = whole_number("The number of workers", workers, 1, most)
     with ExitStack() as stack:
-        if cluster == "threads":
+        if name == "threads":
             stack.enter_context(dask.config.set(scheduler="threads", num_workers=workers))
-        elif cluster == "local":
-            _start_local(stack, workers or CPU_COUNT)
-        elif cluster is not None:
-            _connect(stack, cluster, workers)
+        elif name is not None:
+            profile = profile_for(name)
+            if profile.wait:
+                stack.enter_context(dask.config.set({WAIT_KEY: profile.wait}))
+            if profile.address and workers is not None:
+                raise InputError("A running cluster has its own workers. Leave out --workers.")
+            client = (
+                _connect(stack, profile) if profile.address else _start(stack, profile, workers)
+            )
+            require_fit(client)
         yield
+
+
+def profile_for(name: str) -> Profile:
+    if name.lower().endswith(".toml"):
+        return Profile.read(local_path(name))
+    if name == "local":
+        return Profile(kind="local")
+    if ":" not in name or not name.rpartition(":")[2].isdecimal():
+        raise InputError(
+            f"Unknown cluster {name!r}. Give 'threads', 'local', a profile that ends in .toml, or "
+            "a scheduler's address, such as tcp://127.0.0.1:8786."
+        )
+    return Profile(address=name)
 
 
 def processes_unless_configured(workers: int | None) -> str | None:
@@ -43,35 +73,92 @@ def processes_unless_configured(workers: int | None) -> str | None:
     return "threads" if (workers or CPU_COUNT) == 1 else "local"
 
 
-def _start_local(stack: ExitStack, workers: int) -> None:
+def _connect(stack: ExitStack, profile: Profile) -> Any:
+    from distributed import Client, Security
+
+    security = None
+    if files := profile.tls:
+        own = {"tls_client_cert": files["cert"], "tls_client_key": files["key"]}
+        security = Security(require_encryption=True, tls_ca_file=files["ca"], **own)
+    try:
+        client = Client(profile.address, timeout=_CONNECT_SECONDS, security=security)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise ClusterError(
+            f"Cannot reach a Dask scheduler at {profile.address}: {error.__cause__ or error}. One "
+            "with TLS needs tls:// and the certificates, as in cluster/scheduler.toml."
+        ) from error
+    return stack.enter_context(client)
+
+
+def _start(stack: ExitStack, profile: Profile, workers: int | None) -> Any:
     from distributed import Client, LocalCluster
 
+    count = workers or profile.workers or (CPU_COUNT if profile.kind == "local" else 1)
+    kind: Any = LocalCluster
+    options = _local_options(count) | profile.options
+    if profile.kind != "local":
+        kind, options = profile.cluster_class(), profile.options
     # Dask's default makes glibc hand back every temporary array, which nearly doubles an ask.
     stack.enter_context(dask.config.set({_TRIM_THRESHOLD: None}))
-    # Without the last two addresses, HTTP ports would listen on every interface.
-    cluster = LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        silence_logs=logging.CRITICAL,
-        protocol="tcp",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-    )
-    stack.enter_context(Client(stack.enter_context(cluster)))
-
-
-def _connect(stack: ExitStack, address: str, workers: int | None) -> None:
-    if not address.rpartition(":")[2].isdecimal() or ":" not in address:
-        raise InputError(
-            f"Unknown cluster {address!r}. Give 'threads', 'local' or a scheduler's address, such "
-            "as tcp://127.0.0.1:8786."
-        )
-    if workers is not None:
-        raise InputError("A running cluster has its own workers. Leave out --workers.")
-    from distributed import Client
-
     try:
-        stack.enter_context(Client(address, timeout=_CONNECT_SECONDS))
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+        cluster = stack.enter_context(kind(**options))
+        # One first, so that a refusal shows before many are requested.
+        cluster.scale(count if profile.kind == "local" else 1)
+        _launch(cluster)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        cause = str(error.__cause__ or error).rpartition("stderr:")[2].strip()
+        raise ClusterError(f"Cannot start the cluster {profile.kind}: {cause}") from error
+    client = stack.enter_context(Client(cluster))
+    notes.info(f"Dashboard, if bokeh is installed: {cluster.dashboard_link}")
+    if profile.adaptive:
+        cluster.adapt(minimum=1, maximum=count)
+    else:
+        cluster.scale(count)
+    stack.enter_context(_mending(cluster))
+    try:
+        client.wait_for_workers(1, timeout=wait_seconds())
+    except TimeoutError:
+        raise no_workers() from None
+    return client
+
+
+def _local_options(workers: int) -> dict[str, Any]:
+    # Without the last two addresses, HTTP ports would listen on every interface.
+    return {
+        "n_workers": workers,
+        "threads_per_worker": 1,
+        "silence_logs": logging.CRITICAL,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+
+
+def _launch(cluster: Any) -> None:
+    """Awaiting a cluster starts the workers it lacks, and raises what `scale` would only log."""
+
+    async def settled() -> None:
+        await cluster
+
+    if hasattr(cluster, "worker_spec"):
+        cluster.sync(settled)
+
+
+@contextmanager
+def _mending(cluster: Any) -> Iterator[None]:
+    """Dask notes that a job was cancelled or ran out of time, but does not submit another."""
+    closing = threading.Event()
+
+    def mend() -> None:
+        while not closing.wait(_MENDING_SECONDS):
+            with suppress(Exception):  # if no worker comes, the work will say so
+                _launch(cluster)
+
+    thread = threading.Thread(target=mend, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        closing.set()
+        thread.join()

@@ -57,15 +57,18 @@ class DaskPool:
         return self.fold(checked_moments, Moments.merged, "Measuring")
 
     def fold(self, part: Callable[[Block], T], merge: Callable[[T, T], T], title: str) -> T:
+        self._require_ready()
         return self._computed(self._whole_pool(), part, merge, title)
 
     def take(self, rows: Ints) -> Block:
         if len(rows) == 0:
             return Block(rows, np.empty((0, self.width), np.float32))
+        self._require_ready()
         return self._computed(self._touching(rows), partial(_among, rows), _chained, "Reading")
 
     def stream(self, part: Callable[[Block], T], title: str) -> Iterator[T]:
         """`part` of each block, in row order, with only a few tasks' results held at a time."""
+        self._require_ready()
         shared, window = _once(partial(_listed, part)), 2 * self.cores
         runs = _runs(self.chunks, max(len(self.chunks) * _STREAMED_ROWS // self.size, 1))
         with progress(title, self.size) as bar:
@@ -93,6 +96,9 @@ class DaskPool:
     def _block_rows(self) -> int:
         """A user's chunks may be huge, so tasks work through them in pieces."""
         return default_chunk_rows(2**40, self.width)
+
+    def _require_ready(self) -> None:
+        """Called before tasks are made. An array's chunks need no check: they travel with them."""
 
     def _whole_pool(self) -> list[Run]:
         return self._grouped(self.chunks)

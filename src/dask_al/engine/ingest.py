@@ -53,7 +53,7 @@ def ingest(
     folder, dialect = Folder.at(pool), Dialect(encoding, separator, decimal)
     roles = Roles(id, label, price, *map(as_texts, (keep, ignore, category, number, date)))
     if not append:
-        write.require_vacant(folder)
+        folder.require_vacant()
     given = source if isinstance(source, list | tuple) else [source]
     if not given:
         raise InputError("Name at least one source.")
@@ -77,7 +77,7 @@ def ingest(
 def _describe(state: State) -> None:
     layout = state.layout
     notes.info(
-        f"{state.folder.path} holds {counted(state.size, 'row')}, "
+        f"{state.folder} holds {counted(state.size, 'row')}, "
         f"{counted(len(layout.features), 'feature')} and {counted(len(state.labels), 'label')}."
     )
     if by_class := Counter(state.labels.values()):

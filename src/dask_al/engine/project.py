@@ -35,7 +35,7 @@ class Project:
         self._rows: StoredPool | None = None
 
     def __repr__(self) -> str:
-        return f"<dask_al.Project at {self._state.folder.path}, {self._state.size:,} rows>"
+        return f"<dask_al.Project at {self._state.folder}, {self._state.size:,} rows>"
 
     def status(self, *, advice: bool = True) -> dict[str, Any]:
         """Counts of rows and labels, the costs, the budget, the settings, and whether to stop.

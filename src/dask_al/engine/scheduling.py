@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 
 from dask_al.core.progress import progress
+from dask_al.engine.workers import Arrivals, explaining_losses, require_fit
 
 
 def active_client() -> Any:
@@ -24,9 +25,10 @@ def active_client() -> Any:
     return owner if isinstance(owner, Client) else None
 
 
-def cores() -> int:
-    if client := active_client():
-        return max(sum(client.nthreads().values()), 1)
+def cores(client: Any = None) -> int:
+    if client := client or active_client():
+        with explaining_losses(OSError, AttributeError):  # a closed client has no scheduler
+            return max(sum(client.nthreads().values()), 1)
     return int(dask.config.get("num_workers", None) or CPU_COUNT)
 
 
@@ -36,8 +38,9 @@ def worker_memory(client: Any) -> int:
 
 
 def compute(tasks: list[Delayed]) -> Sequence[Any]:
-    with large_graphs_allowed():
-        results: Sequence[Any] = dask_compute(*tasks, optimize_graph=False, scheduler=_scheduler())
+    if client := active_client():
+        return _on_cluster(client, tasks, [], lambda _: None)
+    results: Sequence[Any] = dask_compute(*tasks, optimize_graph=False, scheduler=_scheduler())
     return results
 
 
@@ -46,23 +49,38 @@ def compute_tree(root: Delayed, leaves: list[Delayed], rows: list[int], title: s
     rows_of = {leaf.key: count for leaf, count in zip(leaves, rows, strict=True)}
     with progress(title, sum(rows)) as bar:
         if client := active_client():
-            from distributed import as_completed
-
-            with large_graphs_allowed():
-                result, *futures = client.compute([root, *leaves], optimize_graph=False)
-            finishing = as_completed(futures, raise_errors=False)
-            del futures  # a leaf's result is freed once it is merged and counted
-            for future in finishing:
-                if future.status != "finished":
-                    break
-                bar.update(rows_of[future.key])
-            return result.result()
+            return _on_cluster(client, [root], leaves, lambda key: bar.update(rows_of[key]))[0]
 
         def count(key: Any, *_: Any) -> None:
             bar.update(rows_of.get(key, 0))
 
         callbacks = [(None, None, None, count, None)]
         return root.compute(optimize_graph=False, scheduler=_scheduler(), callbacks=callbacks)
+
+
+def _on_cluster(
+    client: Any, wanted: list[Delayed], steps: list[Delayed], on_step: Callable[[Any], object]
+) -> Sequence[Any]:
+    require_fit(client)
+    arrivals = Arrivals(client)
+    with explaining_losses():
+        with large_graphs_allowed():
+            futures = client.compute([*wanted, *steps], optimize_graph=False)
+        results, waiting = futures[: len(wanted)], len(futures)
+        for future in futures:
+            arrivals.add(future)
+        counted = {id(future) for future in futures[len(wanted) :]}
+        del futures, future  # a step's result is freed once it is merged and counted
+        while waiting:
+            if (future := arrivals.next()) is None:
+                continue
+            if future.status in ("error", "cancelled"):
+                future.result()
+            if id(future) in counted:
+                on_step(future.key)
+            waiting -= 1
+        values: Sequence[Any] = client.gather(results)
+    return values
 
 
 def _scheduler() -> Any:

@@ -9,6 +9,7 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block
 from dask_al.engine import scheduling
 from dask_al.engine.dask_pool import Chunk, DaskPool, Run
+from dask_al.engine.workers import require_fit
 from dask_al.store.chunks import FeatureChunks
 from dask_al.store.derived import Derived
 from dask_al.store.state import State
@@ -30,6 +31,10 @@ class StoredPool(DaskPool):
 
     def take(self, rows: Ints) -> Block:
         return self.derived.take(rows, super().take)
+
+    def _require_ready(self) -> None:
+        if client := scheduling.active_client():
+            require_fit(client, self.derived.folder)
 
     @property
     def _block_rows(self) -> int:

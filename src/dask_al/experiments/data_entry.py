@@ -10,8 +10,8 @@ from dask_al.core.classes import as_text, as_texts
 from dask_al.core.dataset import Dataset
 from dask_al.core.errors import InputError
 from dask_al.core.moments import SCALINGS
+from dask_al.core.section import Section
 from dask_al.core.settings import Settings, require_one_of, whole_number
-from dask_al.experiments.section import Section
 from dask_al.store.folder import local_path
 from dask_al.store.ingest.in_memory import read_dataset
 from dask_al.store.ingest.roles import Roles

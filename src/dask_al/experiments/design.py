@@ -15,11 +15,11 @@ from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest
 from dask_al.core.pool import MemoryPool
+from dask_al.core.section import within
 from dask_al.core.settings import Settings
 from dask_al.core.version import __version__
 from dask_al.experiments.data_entry import DataEntry
 from dask_al.experiments.job import Job, StrategyEntry
-from dask_al.experiments.section import within
 from dask_al.models import foreign
 from dask_al.picking.situation import Situation
 from dask_al.simulate.pricing import Pricing

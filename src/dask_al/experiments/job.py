@@ -1,7 +1,6 @@
 """Reads a job file, and checks all of it that can be checked without the data."""
 
 import json
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from itertools import pairwise
@@ -10,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from dask_al.core.errors import InputError
+from dask_al.core.section import Section, entry_place, read_toml, require_distinct, within
 from dask_al.core.settings import Settings, number, require_one_of, whole_number
 from dask_al.experiments.data_entry import KEYS as DATA_KEYS
 from dask_al.experiments.data_entry import DataEntry
-from dask_al.experiments.section import Section, entry_place, require_distinct, within
 from dask_al.selection.batch import LARGEST_BATCH
 from dask_al.simulate.pricing import RECIPES, Pricing
 from dask_al.store.cost_files import read_costs
@@ -46,7 +45,7 @@ class Job:
             self.text = json.dumps(job, indent=2, default=str)
         else:
             self.name, folder = str(job), local_path(job).parent
-            self.text, values = _read(local_path(job))
+            self.text, values = read_toml(local_path(job), "job file")
         with within(self.name):
             keys = Section(values, _KEYS)
             self.runs = keys.whole("runs", 10, 1, MOST_CELLS)
@@ -97,16 +96,6 @@ class Job:
             keys.whole("batch", self.batch, 1, LARGEST_BATCH),
             Pricing(number("tau", keys.values["tau"], 0, 1)) if "tau" in keys else None,
         )
-
-
-def _read(path: Path) -> tuple[str, dict[str, Any]]:
-    if not path.is_file():
-        raise InputError(f"The job file {path} does not exist.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        return text, tomllib.loads(text)
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"{path} is not a TOML file in UTF-8: {error}") from None
 
 
 def _checkpoints(keys: Section, batch: int) -> list[int] | list[float]:

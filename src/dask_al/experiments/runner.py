@@ -2,26 +2,29 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from dask_al.core.errors import counted
+from dask_al.core.errors import ClusterError, counted
 from dask_al.core.progress import notes, progress
 from dask_al.core.work import duration
-from dask_al.engine import scheduling
-from dask_al.engine.fan_out import FanOut
+from dask_al.engine import detached, scheduling
+from dask_al.engine.fan_out import FanOut, WorkerDied
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
 from dask_al.experiments.tasks import Task, compute_cells, packed, still_to_do, time_pairing
+from dask_al.experiments.watching import RUNS
 from dask_al.store.folder import Folder, PathLike
+from dask_al.store.presence import Presence, present
 from dask_al.store.results.cells import read_cells, write_cells
-from dask_al.store.results.grids import record_grid, require_usable
+from dask_al.store.results.grids import latest_entry, record_grid, require_usable
 from dask_al.store.results.labelled import open_results
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _MOST_REPORTED_FAILURES = 10
+_STARTING_SECONDS = 60
 
 Failures = Counter[tuple[str, str]]  # cells, by the title of their pairing and their error
 
@@ -41,6 +44,11 @@ def forecast(job: PathLike | Mapping[str, Any], out: PathLike) -> dict[str, Any]
     return Runner(job, out).forecast()
 
 
+def submit(job: PathLike | Mapping[str, Any], out: PathLike) -> None:
+    """Start a job on the active client's scheduler, where it goes on after this program ends."""
+    Runner(job, out).submit()
+
+
 class Runner:
     """Making one checks the job, its data and the folder, and starts no work."""
 
@@ -54,41 +62,66 @@ class Runner:
         self.to_compute = sum(len(trial.judged) for todo in work.values() for trial, _ in todo)
 
     def forecast(self) -> dict[str, Any]:
-        with FanOut(self._design.data) as workers:
-            return self._forecast(self._tasks(workers))
+        with FanOut(self._design.data, scheduling.active_client()) as workers:
+            return self._forecast(self._tasks(workers), workers.cores)
 
     def run(self) -> int:
-        """Returns the number of cells that failed."""
+        """Returns the number of cells that failed or, if it was cancelled, were left undone."""
+        return self._drive(scheduling.active_client()) if self._begin() else 0
+
+    def submit(self) -> None:
+        client, folder = detached.standing_client(), self._folder
+        if not self._begin():
+            return
+        detached.require_reachable(client, folder, latest_entry(folder))
+        earlier, deadline = len(present(folder, RUNS)), time.monotonic() + _STARTING_SECONDS
+        detached.start(client, self._drive)
+        while len(present(folder, RUNS)) == earlier:
+            if time.monotonic() > deadline:
+                raise ClusterError("The scheduler did not start the job. See its log.")
+            time.sleep(0.1)
+        notes.info(f"Started. Follow it with `dask-al status {folder}`, or `dask-al cancel` it.")
+
+    def _begin(self) -> bool:
         record_grid(self._folder, self._design.grid)
         if not self._work:
-            notes.info(f"{self._folder.path} already holds all {self._job.cells:,} cells.")
-            return 0
+            notes.info(f"{self._folder} already holds all {self._job.cells:,} cells.")
+        elif any(other["alive"] for other in present(self._folder, RUNS)):
+            notes.warning("Another job runs into this folder. That is safe, but repeats its work.")
+        return bool(self._work)
+
+    def _drive(self, client: Any) -> int:
         start = time.perf_counter()
-        with FanOut(self._design.data) as workers:
+        with (
+            Presence(self._folder, RUNS) as own,
+            FanOut(self._design.data, client, own.asked_to_stop) as workers,
+        ):
             tasks = self._tasks(workers)
-            notes.info(forecast_in_words(self._forecast(tasks)))
-            busy, failures = self._compute(workers, tasks)
-        seconds = time.perf_counter() - start
+            notes.info(forecast_in_words(self._forecast(tasks, workers.cores)))
+            saved, busy, failures = self._compute(workers, tasks)
+            seconds, cores = time.perf_counter() - start, workers.cores
+            if saved + failures.total() < self.to_compute:
+                own.outcome = "cancelled"
         notes.info(
-            f"Saved {counted(self.to_compute - failures.total(), 'cell')} to {self._folder.path} "
-            f"in {duration(seconds)}. The cores spent {busy / seconds / scheduling.cores():.1%} "
-            "of that on cells."
+            f"Saved {counted(saved, 'cell')} to {self._folder} in {duration(seconds)}"
+            f"{', and was cancelled' * (own.outcome == 'cancelled')}. The cores spent "
+            f"{busy / seconds / cores:.1%} of that on cells."
         )
         for (title, error), count in failures.most_common(_MOST_REPORTED_FAILURES):
             notes.warning(f"{counted(count, 'cell')} of {title} failed: {error}")
-        return failures.total()
+        return self.to_compute - saved
 
     def _tasks(self, workers: FanOut) -> list[Task]:
         timings = {}
-        with progress("Timing a few picks", len(self._work), "pairs") as bar:
+        with progress("Timing a few picks", len(self._work), None) as bar:
             for pairing, outcome in workers.each(time_pairing, list(self._work)):
                 if not isinstance(outcome, BaseException):  # else its cells will tell
                     timings[pairing] = outcome
                 bar.update()
-        return packed(self._work, timings, scheduling.cores())
+        return packed(self._work, timings, workers.cores)
 
-    def _forecast(self, tasks: list[Task]) -> dict[str, Any]:
-        seconds, cores = [task.seconds for task in tasks], scheduling.cores()
+    def _forecast(self, tasks: list[Task], cores: int) -> dict[str, Any]:
+        seconds = [task.seconds for task in tasks]
         return {
             "cells": self._job.cells,
             "to_compute": self.to_compute,
@@ -96,11 +129,12 @@ class Runner:
             "cores": cores,
         }
 
-    def _compute(self, workers: FanOut, tasks: list[Task]) -> tuple[float, Failures]:
+    def _compute(self, workers: FanOut, tasks: list[Task]) -> tuple[int, float, Failures]:
         titles = {key: p.title for p in self._work for trial in p.trials for key in trial.judged}
         done, busy, failures = 0, 0.0, Failures()
-        with progress("Running", sum(task.seconds for task in tasks), None) as bar:
-            for task, outcome in workers.each(compute_cells, tasks):
+        # A little more than the forecast, so that rounding cannot take the bar past its end.
+        with progress("Running", 1.000001 * sum(task.seconds for task in tasks), None) as bar:
+            for task, outcome in _outcomes(workers, tasks):
                 lost = isinstance(outcome, BaseException)
                 cells, seconds = (task.failures(outcome), 0) if lost else outcome
                 write_cells(self._folder, cells, self._design.grid.versions)
@@ -108,8 +142,19 @@ class Runner:
                 done, busy = done + len(cells), busy + seconds
                 failed = f", {failures.total():,} failed" * bool(failures)
                 bar.set_postfix_str(f"{done:,} of {self.to_compute:,} cells{failed}", refresh=False)
-                bar.update(min(task.seconds, bar.total - bar.n) if not bar.disable else 0)
-        return busy, failures
+                bar.update(task.seconds)
+        return done - failures.total(), busy, failures
+
+
+def _outcomes(workers: FanOut, tasks: list[Task]) -> Iterator[tuple[Task, Any]]:
+    """A run that kills its worker takes others along, so all suspects get a second try alone."""
+    suspects: list[Task] = []
+    for task, outcome in workers.each(compute_cells, tasks):
+        if isinstance(outcome, WorkerDied):
+            suspects += task.singly()
+        else:
+            yield task, outcome
+    yield from workers.each(compute_cells, suspects, alone=True)
 
 
 def forecast_in_words(forecast: dict[str, Any]) -> str:

@@ -23,9 +23,8 @@ class Task:
     todo: list[Todo]
     seconds: float  # a forecast
 
-    @property
-    def cells(self) -> int:
-        return sum(len(trial.judged) for trial, _ in self.todo)
+    def singly(self) -> list["Task"]:
+        return [Task(self.dataset, [todo], self.seconds / len(self.todo)) for todo in self.todo]
 
     def failures(self, error: BaseException) -> list[Cell]:
         return [cell for trial, run in self.todo for cell in trial.failures(run, error)]

@@ -52,7 +52,7 @@ def pool_page(folder: Folder) -> str:
     parts = (wording.costs_in_words, wording.budget_in_words, wording.settings_in_words)
     return render(
         "pool.html",
-        title=folder.path.name,
+        title=folder.name,
         counts=View(list(_COUNTS), [[f"{status[name]:,}" for name in _COUNTS]], 0),
         classes=View(["class", "labels", "predicted for"], by_class, 1),
         stop=status["stop"],

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 
 import pandas as pd
 import xarray as xr
@@ -21,7 +20,7 @@ _MARK = "\N{NO-BREAK SPACE}‡"  # of a reconstruction
 
 def results_page(folder: Folder, reference: str | None) -> str:
     """Also writes the figures and the CSV tables into the folder."""
-    results = open_results(folder.path)
+    results = open_results(str(folder))
     marks = results.reconstruction.to_series()
     names = {str(name): f"{name}{_MARK * bool(marked)}" for name, marked in marks.items()}
     reference = next(iter(names)) if reference is None else reference
@@ -37,14 +36,14 @@ def results_page(folder: Folder, reference: str | None) -> str:
         "missing": summaries.gaps(results),
     }
     figures = _figures(results, tables["curves"], names)
-    shutil.rmtree(folder.path / _PARTS, ignore_errors=True)
+    folder.remove(_PARTS)
     for name, table in tables.items():
         if not table.empty:
             folder.write(f"{_PARTS}/{name}.csv", _csv(table, results), synced=False)
     for number, (name, picture) in enumerate(figures.items(), 1):
         plain = re.sub(r"[^A-Za-z0-9]+", "-", name)[:40]
         folder.write(f"{_PARTS}/curves-{number}-{plain}.png", picture, synced=False)
-    return _page(folder.path.name, results, tables, figures, names, reference)
+    return _page(folder.name, results, tables, figures, names, reference)
 
 
 def _figures(results: xr.Dataset, curves: pd.DataFrame, names: dict[str, str]) -> dict[str, bytes]:

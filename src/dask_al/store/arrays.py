@@ -1,5 +1,6 @@
 """The pool's Zarr arrays: creating them, adding rows, and reading ids and kept text."""
 
+import json
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,32 +11,16 @@ import numpy as np
 import zarr
 from numpy.typing import NDArray
 from zarr.codecs import BytesCodec, Crc32cCodec, ZstdCodec
-from zarr.storage import LocalStore
 
 from dask_al.core.errors import StorageError
 from dask_al.core.version import __version__
 from dask_al.store.folder import Folder
 from dask_al.store.layout import Layout
 from dask_al.store.state import FORMAT, FORMAT_VERSION
+from dask_al.store.zarr_store import FolderStore
 
 _TEXT_CHUNK_ROWS = 2**14  # text is fetched a row at a time
 TEXT = np.dtypes.StringDType()
-
-
-class _Store(LocalStore):
-    """Zarr's own store never syncs, and reads a missing chunk as fill values."""
-
-    abandoned = False  # after Ctrl-C, Zarr's background thread would go on writing
-
-    async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
-        data = await super().get(key, prototype, byte_range)
-        if data is None and self.read_only and "/c/" in key:
-            raise FileNotFoundError(key)
-        return data
-
-    async def set(self, key: str, value: Any) -> None:
-        if not self.abandoned:
-            Folder(self.root).write(key, value.to_bytes())
 
 
 def create_arrays(folder: Folder, layout: Layout) -> None:
@@ -45,7 +30,18 @@ def create_arrays(folder: Folder, layout: Layout) -> None:
         "written_by": __version__,
         "identity": uuid.uuid4().hex,
     }
-    group = zarr.create_group(_Store(folder.path), attributes=attributes)
+    _fill(zarr.create_group(FolderStore(folder), attributes=attributes), layout)
+
+
+def expected_metadata(layout: Layout) -> dict[str, dict[str, Any]]:
+    """Each array's Zarr metadata, as it is before the first row."""
+    files: dict[str, Any] = {}
+    _fill(zarr.create_group(files), layout)
+    names = [key.split("/")[0] for key in files if key.endswith("/zarr.json")]
+    return {n: json.loads(files[f"{n}/zarr.json"].to_bytes()) for n in names if n != "derived"}
+
+
+def _fill(group: zarr.Group, layout: Layout) -> None:
     for name in ("log", "derived"):  # as groups, Zarr and xarray pass over them without a warning
         group.create_group(name)
     width = len(layout.features)
@@ -88,7 +84,7 @@ class RowWriter:
     """Fills an array from a given row on, writing each chunk once."""
 
     def __init__(self, folder: Folder, name: str, start: int, stop: int) -> None:
-        self._folder, self._store = folder, _Store(folder.path)
+        self._folder, self._store = folder, FolderStore(folder)
         array = zarr.open_array(self._store, path=name, mode="r+")
         # A chunk of blank text must be stored too, so that a missing file always means damage.
         self._array = array.with_config({"write_empty_chunks": True})
@@ -106,19 +102,23 @@ class RowWriter:
             self._array[self._next : stop] = np.ascontiguousarray(values[: stop - self._next])
             self._next, self._waiting = stop, [values[stop - self._next :]]
 
-    def undo(self) -> None:
+    def abandon(self) -> None:
         self._store.abandoned = True
-        array = zarr.open_array(_Store(self._folder.path), path=self._array.path, mode="r+")
+
+    def undo(self) -> None:
+        array = zarr.open_array(FolderStore(self._folder), path=self._array.path, mode="r+")
         array.resize((self._start, *array.shape[1:]))
 
 
 class TextArray:
     """Reads `id` or `kept`."""
 
-    def __init__(self, folder: Folder, name: str) -> None:
-        self._path = folder.path / name
+    def __init__(self, folder: Folder, name: str, size: int = 1) -> None:
+        self._path = folder / name
         with self._reporting_damage():
-            self._array = zarr.open_array(_Store(folder.path, read_only=True), path=name, mode="r")
+            self._array = zarr.open_array(FolderStore(folder, read_only=True), path=name, mode="r")
+            if self._array.shape[0] < size:
+                raise ValueError("the array is too short")
 
     def between(self, start: int, stop: int) -> Any:
         with self._reporting_damage():
@@ -139,7 +139,7 @@ class TextArray:
     def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
-        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+        except (FileNotFoundError, ValueError, LookupError, TypeError) as error:
             raise StorageError(
                 f"A file in {self._path} is missing or damaged. Restore it from a copy of the pool."
             ) from error

@@ -11,7 +11,8 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import StorageError
 from dask_al.core.pool import Block
-from dask_al.store.folder import Folder, unsealed
+from dask_al.store.checksums import unsealed
+from dask_al.store.folder import Folder
 
 
 @dataclass(frozen=True)
@@ -47,5 +48,5 @@ class PriceChunks:
 def _read(folder: Folder, key: str, dtype: str, count: int) -> Floats:
     body = unsealed(folder.read(key))
     if body is None or len(body) != count * np.dtype(dtype).itemsize:
-        raise StorageError(f"{folder.path / key} is missing or damaged. Restore it from a copy.")
+        raise StorageError(f"{folder / key} is missing or damaged. Restore it from a copy.")
     return body.view(dtype)

@@ -14,7 +14,8 @@ import pyarrow.parquet
 
 from dask_al.core.arrays import Ints
 from dask_al.core.errors import InputError
-from dask_al.store.folder import PathLike, draft_of, local_path
+from dask_al.store.disk import draft_of
+from dask_al.store.folder import PathLike, local_path
 from dask_al.store.formulas import FORMULA, csv_line
 from dask_al.store.state import State, history
 

@@ -58,4 +58,4 @@ class Ids:
     def _open(self, name: str) -> "TextArray":
         from dask_al.store.arrays import TextArray  # importing Zarr would slow every plain ask
 
-        return TextArray(self._state.folder, name)
+        return TextArray(self._state.folder, name, self._state.size)

@@ -43,13 +43,13 @@ class State:
         self.budget: float | None = None
         self.settings: dict[str, Any] = {}
         self._entries = 0
-        self._identity = _pool_identity(folder)
+        self._identity = _pool_identity(folder, thorough=True)
         self.refreshed()
 
     def refreshed(self) -> "State":
         """Catch up with what other processes have logged."""
         if _pool_identity(self.folder) != self._identity:
-            raise InputError(f"The pool at {self.folder.path} was replaced. Open it again.")
+            raise InputError(f"The pool at {self.folder} was replaced. Open it again.")
         for _, changes in log.entries(self.folder, self._entries):
             for change in changes:
                 self._apply(change)
@@ -105,10 +105,10 @@ class State:
             case "settings":
                 self.settings = change["settings"]
                 if is_import_path(self.settings.get("model", "auto")):
-                    raise StorageError(f"{self.folder.path} names code to import, as no pool may.")
+                    raise StorageError(f"{self.folder} names code to import, as no pool may.")
             case kind:
                 raise StorageError(
-                    f"{self.folder.path} holds a change ({kind!r}) that only a newer dask-al "
+                    f"{self.folder} holds a change ({kind!r}) that only a newer dask-al "
                     "understands. Upgrade dask-al."
                 )
 
@@ -143,22 +143,23 @@ def require_room_for(labels: int) -> None:
         raise InputError(f"A pool holds at most {MOST_LABELS:,} labels.")
 
 
-def _pool_identity(folder: Folder) -> str:
+def _pool_identity(folder: Folder, thorough: bool = False) -> str:
     """Tells a pool from another that was made under its name. Raises if there is no pool."""
-    if not folder.path.exists():
-        raise InputError(f"There is no pool at {folder.path}. Make one with `dask-al ingest`.")
+    metadata = folder.read("zarr.json")
+    if (metadata is None or thorough) and folder.is_vacant():
+        raise InputError(f"There is no pool at {folder}. Make one with `dask-al ingest`.")
     try:
-        attributes = json.loads(folder.read("zarr.json") or b"{}")["attributes"]
+        attributes = json.loads(metadata or b"{}")["attributes"]
         version = int(attributes["format_version"]) if attributes["format"] == FORMAT else None
     except (ValueError, KeyError, TypeError):
         version = None
     if version is None and folder.read("log/00000000.jsonl"):
-        raise StorageError(f"{folder.path / 'zarr.json'} is damaged. Restore it from a copy.")
+        raise StorageError(f"{folder / 'zarr.json'} is damaged. Restore it from a copy.")
     if version is None:
-        raise InputError(f"{folder.path} is not a dask-al pool. Make one with `dask-al ingest`.")
+        raise InputError(f"{folder} is not a dask-al pool. Make one with `dask-al ingest`.")
     if version > FORMAT_VERSION:
         raise StorageError(
-            f"{folder.path} has format version {version}, and this dask-al reads up to version "
+            f"{folder} has format version {version}, and this dask-al reads up to version "
             f"{FORMAT_VERSION}. Upgrade dask-al."
         )
     return str(attributes.get("identity"))

@@ -15,7 +15,7 @@ _BUCKET_BITS = 6
 class UniqueIds(ExitStack):
     """Spills 64-bit hashes to 64 nameless files, each of which is then sorted alone."""
 
-    def __init__(self, scratch: Path) -> None:
+    def __init__(self, scratch: Path | None) -> None:
         super().__init__()
         self._files = [
             self.enter_context(tempfile.TemporaryFile(dir=scratch))  # noqa: SIM115

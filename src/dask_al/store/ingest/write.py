@@ -1,12 +1,9 @@
 """Makes a pool or adds to one, so that an interruption leaves everything as it was."""
 
-import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-import locket
 import numpy as np
 
 from dask_al.core.classes import Speller
@@ -15,7 +12,7 @@ from dask_al.core.moments import Moments
 from dask_al.core.progress import notes, progress
 from dask_al.store import log
 from dask_al.store.arrays import TEXT, RowWriter, create_arrays
-from dask_al.store.folder import Folder, sync
+from dask_al.store.folder import Folder
 from dask_al.store.ids import Ids
 from dask_al.store.ingest.roles import require_no_strangers
 from dask_al.store.ingest.rows import Rows, read_rows, warn_of_new_values
@@ -24,8 +21,6 @@ from dask_al.store.ingest.unique import UniqueIds
 from dask_al.store.layout import Layout
 from dask_al.store.state import State, layout_change, marks_changes, require_room_for, rows_change
 from dask_al.store.tables import Dialect, Table
-
-_LOCK = "log/.lock"
 
 
 @dataclass(frozen=True)
@@ -42,16 +37,8 @@ class Sources:
                     bar.update(len(rows))
 
 
-def require_vacant(folder: Folder) -> None:
-    if folder.path.exists() and not (folder.path.is_dir() and not any(folder.path.iterdir())):
-        raise InputError(
-            f"{folder.path} already exists. The last argument names the pool: choose a new name, "
-            "or add rows to a pool with --append."
-        )
-
-
 def create(folder: Folder, sources: Sources, draft: Layout, chunk_rows: int | None) -> None:
-    with _staging(folder.path) as staging:
+    with folder.staging() as staging:
         survey = Survey(draft, 0, Speller([], declared=False))
         _survey(survey, sources, draft, staging, None)
         layout = survey.layout(chunk_rows)
@@ -63,7 +50,7 @@ def create(folder: Folder, sources: Sources, draft: Layout, chunk_rows: int | No
 
 def append(state: State, sources: Sources, layout: Layout) -> None:
     """The new rows count only once the log says so, which is the last step."""
-    with _sole_writer(state.folder.path):
+    with state.folder.sole_writer():
         start, old_version = state.refreshed().size, state.data_version
         survey = Survey(layout, start, state.speller())
         _survey(survey, sources, layout, state.folder, Ids(state))
@@ -80,7 +67,8 @@ def append(state: State, sources: Sources, layout: Layout) -> None:
                 return [rows_change(state.moments.merged(moments)), *marks_changes(marks)]
 
             state.commit(changes)
-        shutil.rmtree(state.folder.path / "derived" / old_version, ignore_errors=True)
+        with suppress(OSError):
+            state.folder.remove(f"derived/{old_version}")
         notes.info(
             f"Added {counted(survey.end - start, 'row')}. The default bandwidth and the density "
             "will be measured anew."
@@ -88,7 +76,7 @@ def append(state: State, sources: Sources, layout: Layout) -> None:
 
 
 def _survey(
-    survey: Survey, sources: Sources, layout: Layout, scratch: Folder, old: Ids | None
+    survey: Survey, sources: Sources, layout: Layout, folder: Folder, old: Ids | None
 ) -> None:
     id_column = layout.id_column
     if id_column is None:
@@ -101,7 +89,7 @@ def _survey(
         for rows in sources.rows(layout, "Finding a repeated id"):
             yield rows.texts[id_column].to_pylist(), rows.batch.place
 
-    with UniqueIds(scratch.path) as unique:
+    with UniqueIds(folder.scratch) as unique:
         for _, ids in old.in_chunks() if old else ():
             unique.add(ids)
         for rows in sources.rows(layout, "Checking"):
@@ -121,9 +109,13 @@ def _written(
 
     def undo() -> None:
         # Ctrl-C can arrive just after the entry was stored. A first ingest has no log to ask.
-        if start == 0 or State(folder).size == start:
-            for writer in writers.values():
-                writer.undo()
+        # Rows that cannot be taken back do not count, and the first error is the one to report.
+        with suppress(OSError):
+            if start == 0 or State(folder).size == start:
+                for writer in writers.values():
+                    writer.abandon()
+                for writer in writers.values() if start else ():
+                    writer.undo()
 
     with ExitStack() as on_error:
         on_error.callback(undo)
@@ -149,43 +141,3 @@ def _written(
             raise InputError("A source changed while it was being read. Try again.")
         yield moments
         on_error.pop_all()
-
-
-@contextmanager
-def _staging(target: Path) -> Iterator[Folder]:
-    """A hidden folder that takes the target's name on success, and is removed otherwise."""
-    staging = target.with_name(f".{target.name}.partial")
-    (staging / _LOCK).parent.mkdir(parents=True, exist_ok=True)
-    with _sole_writer(staging):
-        try:
-            _clear_all_but_the_lock(staging)  # left by an ingest that was killed
-            yield Folder(staging)
-            require_vacant(Folder(target))
-            sync(staging)
-            staging.rename(target)
-        except BaseException:
-            shutil.rmtree(staging, ignore_errors=True)
-            raise
-        sync(target.parent)
-
-
-def _clear_all_but_the_lock(staging: Path) -> None:
-    for path in sorted(staging.rglob("*"), reverse=True):
-        if path.is_file() and path != staging / _LOCK:
-            path.unlink()
-        elif path.is_dir() and path != (staging / _LOCK).parent:
-            path.rmdir()
-
-
-@contextmanager
-def _sole_writer(path: Path) -> Iterator[None]:
-    """Rows have one writer at a time. The system lifts the lock when its holder dies."""
-    lock = locket.lock_file(path / _LOCK, timeout=0)
-    try:
-        lock.acquire()
-    except locket.LockError:
-        raise InputError("Another ingest is writing this pool. Wait for it to end.") from None
-    try:
-        yield
-    finally:
-        lock.release()

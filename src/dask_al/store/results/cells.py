@@ -36,17 +36,21 @@ def write_cells(folder: Folder, cells: list[Cell], versions: dict[str, str]) -> 
 def read_cells(folder: Folder) -> Iterator[Cell]:
     """Their arrays are flat."""
     for name in sorted(folder.names("cells")):
-        data = folder.read(f"cells/{name}") or b""
-        if name != _name(data):
-            raise StorageError(
-                f"{folder.path / 'cells' / name} is damaged. Delete it, and run the job again to "
-                "compute its cells anew."
-            )
-        table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
-        columns = [table[name].to_pylist() for name in _SCALARS]
-        for lists in (table[name].combine_chunks() for name in _ARRAYS):
-            columns.append(np.split(lists.values.to_numpy(), lists.offsets.to_numpy()[1:-1]))
-        yield from map(Cell._make, zip(*columns, strict=True))
+        yield from cells_in(folder, name)
+
+
+def cells_in(folder: Folder, name: str) -> list[Cell]:
+    data = folder.read(f"cells/{name}") or b""
+    if name != _name(data):
+        raise StorageError(
+            f"{folder / 'cells'}/{name} is damaged. Delete it, and run the job again to compute "
+            "its cells anew."
+        )
+    table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+    columns = [table[column].to_pylist() for column in _SCALARS]
+    for lists in (table[column].combine_chunks() for column in _ARRAYS):
+        columns.append(np.split(lists.values.to_numpy(), lists.offsets.to_numpy()[1:-1]))
+    return [Cell(*values) for values in zip(*columns, strict=True)]
 
 
 def _name(data: bytes) -> str:

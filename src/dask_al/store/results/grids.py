@@ -37,28 +37,26 @@ def holds_results(folder: Folder) -> bool:
     except (ValueError, KeyError, TypeError):
         name = None
     if name != FORMAT:
-        raise StorageError(f"{folder.path / _MARKER} is damaged, or belongs to another program.")
+        raise StorageError(f"{folder / _MARKER} is damaged, or belongs to another program.")
     if version > FORMAT_VERSION:
         raise StorageError(
-            f"{folder.path} has format version {version}, and this release reads up to "
+            f"{folder} has format version {version}, and this release reads up to "
             f"{FORMAT_VERSION}. Upgrade dask-al."
         )
     return True
 
 
 def require_usable(folder: Folder) -> None:
-    if folder.path.exists() and not folder.path.is_dir():
-        raise InputError(f"{folder.path} is a file. Name a folder for the results.")
     if (names := folder.names("")) and not holds_results(folder):
         raise InputError(
-            f"{folder.path} holds something other than results ({listed(sorted(names), 3)}). Name "
-            "a new or empty folder."
+            f"{folder} is a file, or holds something other than results: "
+            f"{listed(sorted(names), 3)}. Name a new or empty folder."
         )
 
 
 def latest_grid(folder: Folder) -> Grid:
     if not holds_results(folder) or not (grids := _grids(folder)):
-        raise InputError(f"{folder.path} holds no results. Make them with `dask-al run`.")
+        raise InputError(f"{folder} holds no results. Make them with `dask-al run`.")
     return grids[-1]
 
 
@@ -67,6 +65,11 @@ def record_grid(folder: Folder, grid: Grid) -> None:
     folder.create(_MARKER, json.dumps(marker).encode() + b"\n")
     while (grids := _grids(folder))[-1:] != [grid]:
         log.append(folder, len(grids), [{"kind": "grid", "grid": asdict(grid)}])
+
+
+def latest_entry(folder: Folder) -> str:
+    """The key of a file that tells this folder from any other."""
+    return f"log/{max(folder.names('log'))}"
 
 
 def _grids(folder: Folder) -> list[Grid]:

@@ -1,12 +1,24 @@
-"""Typed, checked access to one table of a job file."""
+"""Typed, checked access to the tables of a TOML file: a job or a cluster profile."""
 
+import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from dask_al.core.errors import InputError
 from dask_al.core.settings import require_one_of, whole_number
+
+
+def read_toml(path: Path, what: str) -> tuple[str, dict[str, Any]]:
+    if not path.is_file():
+        raise InputError(f"The {what} {path} does not exist.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return text, tomllib.loads(text)
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{path} is not a TOML file in UTF-8: {error}") from None
 
 
 class Section:

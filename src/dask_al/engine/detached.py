@@ -1,0 +1,61 @@
+"""Work that outlives the terminal: a thread of the scheduler, with a client of its own.
+
+A driver task on a worker would die with that worker, and with any cell that kills it.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from dask_al.core.errors import ClusterError, InputError
+from dask_al.engine import scheduling
+from dask_al.engine.workers import WAIT_KEY, explaining_losses, require_fit, wait_seconds
+from dask_al.store.folder import Folder
+
+
+def standing_client() -> Any:
+    client = scheduling.active_client()
+    if client is None or client.cluster is not None:
+        raise InputError(
+            "Only a scheduler that runs by itself can outlive this program. Name one with "
+            "--cluster ADDRESS, or submit cluster/run.sbatch."
+        )
+    require_fit(client)
+    return client
+
+
+def require_reachable(client: Any, folder: Folder, key: str) -> None:
+    with explaining_losses():
+        seen = client.run_on_scheduler(_read, folder, key)
+    if seen != folder.read(key):
+        raise ClusterError(
+            f"The scheduler cannot reach {folder}, so it could not save the results."
+        )
+
+
+def start(client: Any, work: Callable[[Any], object]) -> None:
+    with explaining_losses():
+        client.run_on_scheduler(_start_here, work, wait_seconds())
+
+
+def _read(folder: Folder, key: str) -> bytes | None:
+    try:
+        return folder.read(key)
+    except OSError:
+        return None
+
+
+def _start_here(work: Callable[[Any], object], wait: float, dask_scheduler: Any) -> None:
+    import dask
+    from distributed import Client, Security
+
+    own = dask_scheduler.security
+    files = {"tls_client_cert": own.tls_scheduler_cert, "tls_client_key": own.tls_scheduler_key}
+    security = Security(tls_ca_file=own.tls_ca_file, **files)
+    dask.config.set({WAIT_KEY: wait})
+
+    def drive() -> None:
+        with Client(dask_scheduler.address, security=security, set_as_default=False) as client:
+            work(client)
+
+    threading.Thread(target=drive, name="dask-al", daemon=True).start()

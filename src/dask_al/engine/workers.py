@@ -1,0 +1,158 @@
+"""Checks that a cluster can do the work, and never waits on one that cannot."""
+
+import pkgutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import dask
+
+from dask_al.core.errors import ClusterError
+from dask_al.core.hashing import digest
+from dask_al.core.version import __version__
+from dask_al.store.folder import Folder
+
+WAIT_KEY, _USUAL_WAIT_SECONDS = "dask-al.wait", 60  # for a cluster that has no worker
+_REPLY_SECONDS, _LOOK_SECONDS = 60, 2
+_CHECKED: WeakKeyDictionary[Any, set[tuple[str, str]]] = WeakKeyDictionary()
+
+
+def wait_seconds() -> float:
+    return float(dask.config.get(WAIT_KEY, _USUAL_WAIT_SECONDS))
+
+
+@contextmanager
+def explaining_losses(*others: type[Exception]) -> Iterator[None]:
+    """Turns Dask's ways of losing a cluster into one error."""
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm.core import CommClosedError
+
+    losses: tuple[type[BaseException], ...] = (
+        CancelledError,
+        ClosedClientError,
+        CommClosedError,
+        *others,
+    )
+    try:
+        yield
+    except KilledWorker:
+        raise ClusterError(
+            "A task killed every worker that it ran on. They may lack memory; see their logs."
+        ) from None
+    except losses as error:
+        raise ClusterError(
+            f"Lost the Dask cluster ({type(error).__name__}). Nothing stored is harmed: start it "
+            "again, and repeat the command."
+        ) from error
+
+
+def require_fit(client: Any, folder: Folder | None = None) -> int:
+    """Checks the workers that are new, and returns how many there are in all."""
+    checked, place = _CHECKED.setdefault(client, set()), str(folder or "")
+    with explaining_losses(OSError):
+        if client.status != "running":
+            raise ConnectionError
+        if not checked:
+            _require_matching_scheduler(client)
+            checked.add(("", ""))
+        addresses = list(client.nthreads(callback_timeout=_REPLY_SECONDS))
+        if new := [address for address in addresses if (address, "") not in checked]:
+            # A worker without dask-al would die of any function of ours, so this one is Python's.
+            _require_all(client, new, __version__, pkgutil.resolve_name, "dask_al:__version__")
+            _require_all(client, new, source_digest(), source_digest)
+            checked.update((address, "") for address in new)
+        if folder and (new := [a for a in addresses if (a, place) not in checked]):
+            _require_all(
+                client, new, folder.read("zarr.json"), folder.read, "zarr.json", place=place
+            )
+            checked.update((address, place) for address in new)
+    return len(addresses)
+
+
+class Arrivals:
+    """Futures in the order of their ending. Waiting for one also watches the cluster, if any."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._ended = client, SimpleQueue[Any]()
+        self._looked = self._last_seen = time.monotonic()
+
+    def add(self, future: Any) -> None:
+        future.add_done_callback(self._ended.put)
+
+    def next(self) -> Any:
+        """None if no future ends within a moment."""
+        if self._client and time.monotonic() - self._looked > _LOOK_SECONDS:
+            self._look()
+        try:
+            return self._ended.get(timeout=_LOOK_SECONDS)
+        except Empty:
+            return None
+
+    def _look(self) -> None:
+        self._looked = time.monotonic()
+        if require_fit(self._client):
+            self._last_seen = self._looked
+        elif self._looked - self._last_seen > wait_seconds():
+            raise no_workers()
+
+
+def no_workers() -> ClusterError:
+    return ClusterError(
+        f"The cluster has had no worker for {wait_seconds():g} seconds. Look at its queue and its "
+        "logs, or allow longer with the key 'wait' in a profile."
+    )
+
+
+@cache
+def source_digest() -> str:
+    """Two checkouts can differ under one version number."""
+    files = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    return f"{__version__}, source {digest(*(file.read_bytes() for file in files)):016x}"
+
+
+def _require_all(
+    client: Any, workers: list[str], wanted: Any, *call: Any, place: str | None = None
+) -> None:
+    replies = client.run(*call, workers=workers, on_error="return", callback_timeout=_REPLY_SECONDS)
+    for address, reply in replies.items():
+        if reply == wanted or address not in client.nthreads():  # it may just have left
+            continue
+        if place:
+            cause = f" ({reply})" if isinstance(reply, Exception) else ""
+            raise ClusterError(
+                f"The worker {address} cannot reach the pool at {place}{cause}. Every worker "
+                "needs it under that name."
+            )
+        raise _mismatch(f"worker {address}", reply, wanted)
+
+
+def _require_matching_scheduler(client: Any) -> None:
+    """The scheduler unpacks the tasks too, and one of another release may drop them in silence."""
+    for package in ("distributed", "dask_al"):
+        name = f"{package}:__version__"
+        try:
+            found = client.run_on_scheduler(
+                pkgutil.resolve_name, name, callback_timeout=_REPLY_SECONDS
+            )
+        except ImportError as error:
+            found = error
+        if found != pkgutil.resolve_name(name):
+            raise _mismatch("scheduler", found, pkgutil.resolve_name(name), package)
+
+
+def _mismatch(who: str, found: Any, wanted: Any, package: str = "dask_al") -> ClusterError:
+    name = package.replace("_", "-")
+    has = (
+        f"cannot import {name} ({found})" if isinstance(found, Exception) else f"has {name} {found}"
+    )
+    return ClusterError(
+        f"The {who} {has}, and this is {wanted}. Install the same there, and restart it."
+    )

@@ -1,0 +1,66 @@
+"""A job seen from outside: how far it is, whether it still runs, and how to stop it."""
+
+import time
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from dask_al.core.errors import ClusterError
+from dask_al.store.folder import Folder, PathLike
+from dask_al.store.presence import SILENCE_SECONDS, ask_to_stop, present
+from dask_al.store.results.cells import read_cells
+from dask_al.store.results.grids import latest_grid
+
+RUNS = "runs"
+
+
+def job_status(out: PathLike) -> dict[str, Any]:
+    """The `cells` of a results folder that are `done` and `failed`, and whether a job is `alive`.
+
+    `state` says how the latest run stands or ended, and `errors` counts the failures by message.
+    """
+    folder = Folder.at(out)
+    grid, runs = latest_grid(folder), present(folder, RUNS)
+    places = Counter(np.ravel(grid.keys).tolist())
+    errors: dict[tuple[str, int], str] = {}
+    for cell in read_cells(folder):
+        if cell.run < grid.runs and errors.get((cell.key, cell.run), "unseen"):
+            errors[cell.key, cell.run] = cell.error
+    found: Counter[str] = Counter()
+    for (key, _), error in errors.items():
+        found[error] += places[key]
+    done, alive = found.pop("", 0), any(run["alive"] for run in runs)
+    return {
+        "cells": places.total() * grid.runs,
+        "done": done,
+        "failed": found.total(),
+        "errors": dict((+found).most_common()),
+        "alive": alive,
+        "state": "running" if alive else runs[-1]["state"] if runs else "not running",
+    }
+
+
+def cancel(out: PathLike) -> int:
+    """Stop the jobs that run into this folder, and return how many there were. `run` resumes."""
+    folder = Folder.at(out)
+    latest_grid(folder)
+    alive = [run for run in present(folder, RUNS) if run["alive"]]
+    for run in alive:
+        ask_to_stop(folder, RUNS, run)
+    deadline, asked = time.monotonic() + 2 * SILENCE_SECONDS, {run["id"] for run in alive}
+    while any(run["alive"] and run["id"] in asked for run in present(folder, RUNS)):
+        if time.monotonic() > deadline:
+            raise ClusterError("The job was asked to stop, but still runs. See `dask-al status`.")
+        time.sleep(0.3)
+    return len(alive)
+
+
+def job_in_words(status: dict[str, Any]) -> str:
+    lines = [f"{name:<8}{status[name]:>11,}" for name in ("cells", "done", "failed")]
+    lines += [f"{count:>19,}  {error}" for error, count in list(status["errors"].items())[:10]]
+    resume = " The same `dask-al run` continues it." * (status["done"] < status["cells"])
+    state = (
+        "The job is alive." if status["alive"] else f"No job is alive ({status['state']}).{resume}"
+    )
+    return "\n".join([*lines, state])

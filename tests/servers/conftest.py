@@ -1,0 +1,53 @@
+import subprocess
+
+import pytest
+from distributed import Client
+
+import dask_al
+from tests.helpers import write
+from tests.servers.processes import ROOT, Standing, s3_server
+
+JOB = """
+runs = 150
+tau = 0.25
+strategies = ["opal", "zhao", "random"]
+datasets = ["checkerboard", "two-clouds"]
+"""
+
+
+@pytest.fixture(scope="session")
+def long_job(tmp_path_factory):
+    """A job of some tens of seconds, and its undisturbed numbers."""
+    folder = tmp_path_factory.mktemp("job")
+    with dask_al.use_cluster("local", 2):
+        results = dask_al.run(path := write(folder / "job.toml", JOB), folder / "out")
+    return path, results.drop_vars("seconds")
+
+
+@pytest.fixture
+def standing():
+    with Standing() as cluster:
+        cluster.workers = [cluster.add_worker(), cluster.add_worker()]
+        with Client(cluster.address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=90)
+        yield cluster
+
+
+@pytest.fixture
+def certificates(tmp_path):
+    """Made by the commands in docs/clusters.md."""
+    text = (ROOT / "docs/clusters.md").read_text()
+    (folder := tmp_path / "tls").mkdir()
+    for line in text.replace("\\\n", "").splitlines():
+        if line.startswith("openssl "):
+            subprocess.run(line, shell=True, cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    monkeypatch.delenv("AWS_SESSION_TOKEN", raising=False)
+    with s3_server() as (process, variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        yield process

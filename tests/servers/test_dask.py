@@ -1,0 +1,195 @@
+"""`dask scheduler` and `dask worker` as separate processes, whole and failing."""
+
+import json
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import xarray as xr
+from distributed import Client
+
+import dask_al
+from tests.helpers import records, write
+from tests.servers.processes import (
+    BIN,
+    ROOT,
+    Standing,
+    family,
+    finish,
+    is_gone,
+    kill,
+    listening_addresses,
+    start,
+    until,
+)
+
+pytestmark = pytest.mark.servers
+
+
+def cells_so_far(out):
+    return len(list(out.glob("cells/*.parquet")))
+
+
+def assert_whole(out, expected):
+    xr.testing.assert_equal(dask_al.open_results(out).drop_vars("seconds"), expected)
+
+
+def status(out):
+    return json.loads(finish("status", out, "--json")[0])
+
+
+def test_tls_by_the_shipped_profile(pool, tmp_path, certificates):
+    expected = pool.ask(4, dry_run=True).ids
+    ask = ["ask", tmp_path / "pool", "-n", 4, "--dry-run", "--cluster"]
+    with Standing(certificates) as cluster:
+        text = (ROOT / "cluster/scheduler.toml").read_text()
+        profile = write(tmp_path / "p.toml", text.replace("tls://127.0.0.1:8786", cluster.address))
+        worker = cluster.add_worker()
+        with dask_al.use_cluster(profile):
+            assert pool.ask(4, dry_run=True).ids == expected
+            dask_al.submit(
+                {"runs": 2, "strategies": "opal", "datasets": "two-clouds"}, tmp_path / "o"
+            )
+        until(lambda: dask_al.job_status(tmp_path / "o")["state"] == "finished")
+        assert listening_addresses(family(worker) + family(cluster.scheduler)) == {"127.0.0.1"}
+        for address in (cluster.address, cluster.address.replace("tls", "tcp")):
+            said, code = finish(*ask, address)
+            assert (code, "needs tls:// and the certificates" in said) == (1, True)
+            assert "Traceback" not in said
+
+
+def test_no_scheduler_or_no_worker_is_an_error_and_no_hang(pool, tmp_path):
+    with Standing() as cluster:
+        profile = write(tmp_path / "p.toml", f'address = "{cluster.address}"\nwait = 3')
+        with (
+            pytest.raises(dask_al.ClusterError, match="no worker for 3 s"),
+            dask_al.use_cluster(profile),
+        ):
+            pool.ask()
+    with pytest.raises(dask_al.ClusterError, match="Cannot reach"), dask_al.use_cluster(profile):
+        pass
+    assert pool.status()["pending"] == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("__init__.py", "raise ImportError('not installed')", "cannot import dask-al"),
+        ("core/version.py", "__version__ = '0.0.1'", "has dask-al 0.0.1"),
+        ("strategies/random.py", "", "has dask-al .*, source "),
+    ],
+)
+def test_a_worker_with_another_dask_al_is_named(pool, tmp_path, file, text, message):
+    other = shutil.copytree(Path(dask_al.__file__).parent, tmp_path / "other/dask_al")
+    write(other / file, text)
+    with Standing() as cluster:
+        cluster.add_worker(PYTHONPATH=str(other.parent))
+        with Client(cluster.address) as client:
+            client.wait_for_workers(1, timeout=90)
+            with pytest.raises(dask_al.ClusterError, match=f"worker tcp://127.0.0.1.* {message}"):
+                pool.ask()
+            assert len(client.nthreads()) == 1  # the check did not kill it
+
+
+def test_a_worker_that_cannot_see_the_pool_is_named(pool, tmp_path):
+    hide = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        f'mount -t tmpfs none {tmp_path}/pool && exec "$@"',
+        "-",
+    ]
+    with Standing() as cluster, Client(cluster.address) as client:
+        cluster.add_worker(prefix=hide)
+        client.wait_for_workers(1, timeout=90)
+        with pytest.raises(dask_al.ClusterError, match="cannot reach the pool at"):
+            pool.ask()
+
+
+def test_a_worker_dies_during_an_ask(pool, frame, tmp_path, standing):
+    pool.label(dict(zip(frame.id[:30], frame.truth[:30], strict=True)))
+    expected = pool.ask(5, dry_run=True, model="sklearn.naive_bayes.GaussianNB").ids
+    with dask_al.use_cluster(standing.address):
+        sheet = pool.ask(5, model=f"tests.servers.poison.Poison(flag='{tmp_path}/died')")
+    assert (sheet.ids, (tmp_path / "died").exists()) == (expected, True)
+
+
+def test_a_cell_that_kills_its_workers_spares_its_neighbours(tmp_path, standing):
+    job = {"runs": 1, "labels": 10, "first_labels": 1, "datasets": ["checkerboard", "two-clouds"]}
+    healthy = ["opal", "zhao", "random", "uncertainty"]
+    expected = dask_al.run(job | {"strategies": healthy}, tmp_path / "clean")
+    poison = {"name": "entropy", "model": "tests.servers.poison.Poison"}
+    with dask_al.use_cluster(standing.address):
+        results = dask_al.run(job | {"strategies": [poison, *healthy]}, tmp_path / "out")
+    xr.testing.assert_equal(results.loss.sel(strategy=healthy), expected.loss)
+    assert status(tmp_path / "out")["errors"] == {"WorkerDied: its worker died": 2}
+
+
+def test_a_worker_the_scheduler_and_the_client_die_during_a_grid(long_job, tmp_path, standing):
+    (job, expected), out = long_job, tmp_path / "out"
+    with start("run", job, "--out", out, "--cluster", standing.address) as run:
+        until(lambda: cells_so_far(out) > 2)
+        kill(standing.workers[0])
+        before = cells_so_far(out)
+        until(lambda: cells_so_far(out) > before + 5)
+        kill(standing.scheduler)
+        said = run.communicate(timeout=90)[0]
+    assert (run.returncode, "Error: Lost the Dask cluster" in said) == (1, True)
+    assert status(out)["state"].startswith("stopped: Lost")
+    with start("run", job, "--out", out, "--workers", 2) as run:
+        before = cells_so_far(out)
+        until(lambda: cells_so_far(out) > before)
+        members = family(run)
+        assert status(out)["alive"]
+        run.kill()
+        until(lambda: all(map(is_gone, members)))
+    assert (status(out)["alive"], status(out)["state"]) == (False, "killed")
+    assert finish("run", job, "--out", out)[1] == 0
+    assert_whole(out, expected)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_no_process_behind(long_job, tmp_path, ending):
+    out = tmp_path / "out"
+    with start("run", long_job[0], "--out", out, "--cluster", ROOT / "cluster/local.toml") as run:
+        until(lambda: cells_so_far(out))
+        members = family(run)
+        assert listening_addresses(members) == {"127.0.0.1"}
+        for member in members if ending == signal.SIGINT else [run]:  # as a terminal sends it
+            member.send_signal(ending)
+        said = run.communicate(timeout=60)[0]
+        until(lambda: all(map(is_gone, members)), 10)
+    assert "Dashboard, if bokeh is installed: http://127.0.0.1:" in said
+    assert run.returncode != 0
+    assert status(out)["state"] == "interrupted"
+
+
+def test_a_detached_job_is_cancelled_resumed_and_joined_by_a_second(long_job, tmp_path, standing):
+    (job, expected), out = long_job, tmp_path / "out"
+    run = ["run", job, "--out", out, "--cluster", standing.address]
+    assert finish(*run, "--detach")[1] == 0
+    until(lambda: cells_so_far(out))
+    assert dask_al.job_status(out)["alive"]
+    assert finish("cancel", out) == ("Cancelled 1 job.\n", 0)
+    found = status(out)
+    assert (found["state"], 0 < found["done"] < found["cells"]) == ("cancelled", True)
+    assert finish(*run, "--detach")[1] == 0
+    said, code = finish(*run)
+    assert (code, "Another job runs into this folder" in said) == (0, True)
+    until(lambda: not dask_al.job_status(out)["alive"])
+    assert "No job is alive (finished)" in finish("status", out)[0]
+    assert_whole(out, expected)
+    assert "needs the address" in finish(*run[:-1], "local", "--detach")[0]
+
+
+def test_dask_al_is_also_a_command_of_dask(pool, tmp_path):
+    def dask(*arguments):
+        return subprocess.run([BIN / "dask", "al", *arguments], capture_output=True, text=True)
+
+    assert [row["id"] for row in records(dask("ask", tmp_path / "pool").stdout)] == pool.status()[
+        "pending_ids"
+    ]
+    assert dask("ask", tmp_path / "nowhere").stderr.startswith("Error: There is no pool")
