@@ -58,7 +58,7 @@ def test_the_whole_loop(run, frame, tmp_path):
     on_processes = run("ask", "pool", *options, "--dry-run", "--cluster", "local", "--workers", 2)
     sheet = run("ask", "pool", *options)
     assert sheet == on_processes
-    assert sheet.startswith("id,score,label,truth\n")
+    assert sheet.startswith("id,score,label,truth,")
     answer(sheet, lambda row: row["truth"], tmp_path / "sheet.csv")
     run("label", "pool", "sheet.csv")
     run("score", "pool", "--out", "scores.parquet")

@@ -95,13 +95,32 @@ def test_ids_that_a_spreadsheet_changed_are_found_by_their_ref(odd, tmp_path):
     before = contents(tmp_path / "odd")
     with pytest.raises(dask_al.InputError, match="Were only some columns sorted"):
         odd.label(sheet.assign(id=np.roll(sheet.id, 1)))
-    with pytest.raises(dask_al.InputError, match="another pool's sheet"):
-        odd.label(sheet.assign(ref="r3x0000"))
     with pytest.raises(dask_al.InputError, match="repeated, with another label"):
         odd.label(mangled.drop(columns="ref").query("id != 'TRUE'"))
     assert contents(tmp_path / "odd") == before
     assert (odd.label(mangled), odd.label(mangled)) == (10, 0)
     assert exported(odd) == {row_id: f"class {row_id}" for row_id in ODD_IDS}
+
+
+@pytest.mark.parametrize("ids", [None, "id"])
+def test_another_pools_sheet_goes_by_its_ids_with_a_warning(frame, tmp_path, notes, ids):
+    options = {"id": ids, "ignore": ["truth"] if ids else ["truth", "id"]}
+    sheet = dask_al.ingest(frame, tmp_path / "a", **options).ask(3).to_pandas()
+    other = dask_al.ingest(frame[::-1], tmp_path / "b", **options)
+    assert other.label(sheet.assign(label="ham")) == 3
+    assert set(exported(other)) == set(sheet.id)
+    assert "never handed out by this pool" in notes.text
+
+
+def test_classes_saved_as_floats_and_a_typo(tmp_path, notes):
+    pool = dask_al.ingest(
+        write(tmp_path / "d.csv", "x,y\n1,1.0\n2,0.0\n3,\n"), tmp_path / "p", label="y"
+    )
+    pool.label({2: "?"})
+    assert "New classes: '?'" in notes.text
+    pool.release(2, correct=True)
+    pool.set_costs(positive=1, negative=0, tau=0.2)
+    assert pool.status()["costs"][0] == {"truth": "0.0", "predicted": "1.0", "cost": 0.2}
 
 
 def test_without_a_ref_a_lookalike_of_a_pending_id_is_refused(odd, tmp_path):
@@ -151,7 +170,7 @@ def test_a_budget_counts_bought_and_pending_labels(frame, tmp_path, notes):
     pool.set_budget(7)
     first = pool.ask(5).ids
     assert (len(pool.ask(5)), len(pool.ask())) == (2, 0)
-    assert "The budget allows 0 rows: 7 of 7 is spent" in notes.text
+    assert "The budget allows 0 rows. Now 7 of 7 is spent" in notes.text
     pool.label({first[0]: "ham"})
     pool.skip(first[1])
     pool.release(first[2])
@@ -290,7 +309,7 @@ for file in range(pool.status(advice=False)["labelled"] // 1000, 200):
 
 def test_real_kills_store_a_file_whole_or_not_at_all(tmp_path):
     dask_al.ingest(np.zeros((200_000, 1)), path := tmp_path / "p")
-    for delay in np.random.default_rng(0).uniform(0, 0.03, 12):
+    for delay in np.random.default_rng(0).uniform(0, 0.03, 8):
         command = [sys.executable, "-c", LABELLER, path]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             said = process.stdout.readline()

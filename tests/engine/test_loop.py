@@ -148,7 +148,7 @@ def test_the_end_of_the_pool(pool, notes):
     pool.skip("r117")
     assert sorted(pool.ask(10).ids) == ["r118", "r119"]
     assert "2 rows left" in notes.text
-    assert pool.ask().to_csv() == "id,score,label\n"
+    assert pool.ask().to_csv() == "id,score,label,rank,prediction,nearby,gain,ref\n"
     assert "0 rows left to ask for. Now 117 are labelled, 2 pending and 1 skipped." in notes.text
     assert pool.score().shape == (0, 2)
 
@@ -173,7 +173,7 @@ def test_predictions_are_the_bayes_decision_of_the_parzen_window(pool, frame):
     rows = frame[["a", "b", "c"]].to_numpy(float)
     rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
     _, p = oracles.label_statistics(rows, rows[:20], frame["truth"][:20] == "spam", 0.9)
-    found = pool.predict(bandwidth=0.9)
+    found = pool.predict(model="parzen", bandwidth=0.9)
     assert list(found) == ["id", "prediction", "expected_cost", "p_ham", "p_spam"]
     assert ((p > 0.25) & (p < 0.5)).any()
     assert found["prediction"].tolist() == np.where(p > 0.25, "spam", "ham").tolist()
@@ -181,7 +181,9 @@ def test_predictions_are_the_bayes_decision_of_the_parzen_window(pool, frame):
     np.testing.assert_allclose(
         found["expected_cost"], np.minimum(0.75 * p, 0.25 * (1 - p)), atol=1e-5
     )
-    pd.testing.assert_frame_equal(pool.predict(frame.iloc[:, ::-1], bandwidth=0.9), found)
+    pd.testing.assert_frame_equal(
+        pool.predict(frame.iloc[:, ::-1], model="parzen", bandwidth=0.9), found
+    )
 
 
 def test_predicting_a_new_category_and_a_class_with_no_label(tmp_path, notes):

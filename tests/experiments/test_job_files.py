@@ -27,6 +27,7 @@ def refused(job, tmp_path, message):
         ({"runs": 300_000, "labels": 80}, "would take .* GiB"),
         ({"labels": 81}, "'mail': 81 labels are more than its 80 training rows"),
         ({"checkpoints": [0.5]}, "either 'labels' or 'checkpoints'"),
+        ({"first_labels": 4}, "8 first labels are more than the 6 in all"),
         ({"model": "parsen"}, "Did you mean 'parzen'"),
         ({"tau": [0.1, 1.5]}, "tau must be a number from 0 to 1"),
         ({"tau": [0.1, 0.1]}, "Two costs are called 'tau=0.1'"),

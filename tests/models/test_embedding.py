@@ -72,7 +72,7 @@ def test_any_dimension(wanted, got):
     assert embedding.embed(costs, Settings(dimension=wanted)).truths.shape == (5, got)
 
 
-@pytest.mark.parametrize("kind", ["metric", "non-metric"])
+@pytest.mark.parametrize("kind", ["auto", "metric", "non-metric"])
 @pytest.mark.parametrize("classes", [2, 4])
 def test_costs_move_the_decisions(classes, kind, tmp_path):
     rows, truth, _ = blobs(1500, classes, width=2, seed=3)
@@ -86,7 +86,9 @@ def test_costs_move_the_decisions(classes, kind, tmp_path):
         counts.append(
             (pool.predict(model="cost-embedding", embedding=kind).prediction == "0").sum()
         )
-    assert counts[0] < 0.9 * counts[1] < 0.8 * counts[2]
+    assert counts[0] < counts[1] < counts[2]
+    if kind != "non-metric":  # which cannot tell a price of 30 from one of 2
+        assert counts[0] < 0.9 * counts[1] < 0.8 * counts[2]
 
 
 def test_too_many_classes_are_refused():

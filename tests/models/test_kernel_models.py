@@ -158,8 +158,8 @@ def test_a_class_with_no_label_keeps_its_column():
 
 def test_a_refusal_is_bridged_only_while_labels_are_few(notes):
     posed = problem(np.arange(4), model="sklearn.neighbors:KNeighborsClassifier(n_neighbors=70)")
-    assert models.fit(posed).frequencies
-    assert "The Parzen window stands in" in notes.text
+    assert (models.fit(posed).outputs(ROWS) == 0.25).all()
+    assert "all rows are rated alike" in notes.text
     with pytest.raises(dask_al.InputError, match=r"cannot use these labels.*n_neighbors"):
         models.fit(replace(problem(np.arange(60)), settings=posed.settings))
 

@@ -21,7 +21,7 @@ def fitted(rows, truth, **settings):
 def test_the_logits_are_the_mode_of_a_gaussian_process_classifier(classes, width, settings):
     rows, truth, _ = blobs(200, classes, width)
     logits = fitted(rows, truth[:50], **settings).outputs(rows)
-    centred = rows - MemoryPool(rows).moments.centre(1 / 16)
+    centred = rows - rows.mean(axis=0, dtype=float)
     total, shrink = centred.var(axis=0).sum(), settings.get("regularisation", 1)
     bend = kernels.RBF(settings.get("bandwidth", np.sqrt(total / 2)))
     kernel = logistic._RBF * bend + logistic._LINEAR / total * kernels.DotProduct(1e-9)

@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 import dask_al
+from dask_al.experiments.data_entry import DataEntry
 from tests.helpers import write
 
 PEOPLE = """name,age,income,city,member,joined,note
@@ -96,7 +97,7 @@ def test_masked_values_and_durations(tmp_path):
     [
         *("%Y-%m-%d", "%Y/%m/%d", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S.%f+01:00", "%d.%m.%Y"),
         *("%d/%m/%Y", "%m/%d/%Y", "%-m/%-d/%y %-I:%M %p", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y"),
-        *("%d-%m-%Y %H:%M", "%B %-d, %Y"),
+        *("%d-%m-%Y %H:%M", "%B %-d, %Y", "%d.%m.%y", "%Y-%m-%d %H:%M:%S UTC"),
     ],
 )
 def test_dates_as_people_write_them(tmp_path, form):
@@ -115,6 +116,8 @@ def test_dates_as_people_write_them(tmp_path, form):
         ("13/02/2024 02/13/2024 14/02/2024", (), "line 3: column 'day' holds '02/13/2024'"),
         ("2024-01-31 2024-02-30 2024-03-01", (), "line 3: column 'day' holds '2024-02-30'"),
         ("2024-01-31 2024 2024-03-01", (), "line 3: column 'day' holds '2024'"),
+        ("24-01-31 24-02-15 23-12-01", (), "or the year"),
+        ("1 2 3", "day=YYYYMMDD", "as for strptime"),
         ("1 2 3", "day", "line 2: column 'day' holds '1', which is no date"),
         ("1 2 3", "day=%Q", "Cannot use the date format"),
     ],
@@ -126,6 +129,34 @@ def test_doubtful_dates(tmp_path, cells, flag, result):
             ingested(tmp_path, text, date=flag)
     else:
         assert ingested(tmp_path, text, date=flag).day.tolist() == pytest.approx(result)
+
+
+def test_times_are_optional_and_predict_takes_another_form(tmp_path):
+    found = ingested(tmp_path, "x,day\n1,31/01/2024 12:00\n1,01/02/2024\n1,02/02/2024 12:00\n")
+    assert found.day.tolist() == [0, 0.25, 1]
+    pool = dask_al.open_pool(tmp_path / "pool")
+    pool.label({0: "a", 2: "b"})
+    new = pool.predict(write(tmp_path / "n.csv", "x,day\n1,20240201\n"), date="day=%Y%m%d")
+    assert new.p_a[0] == pool.predict().p_a[1]
+
+
+def test_a_point_that_may_mark_thousands_is_asked_about(tmp_path):
+    with pytest.raises(dask_al.InputError, match=r"does the point in '1\.200' mark decimals"):
+        ingested(tmp_path, "x;y\n1.200;1\n950;2\n")
+    assert ingested(tmp_path, "x;y\n1.200;1\n9;2\n", decimal=".", scale="none").x[0] == np.float32(
+        1.2
+    )
+
+
+def test_the_index_that_pandas_stores_is_left_out(tmp_path):
+    pd.DataFrame({"x": [1, 3, 2]}, index=[5, 9, 2]).to_parquet(tmp_path / "d.parquet")
+    assert ingested(tmp_path, tmp_path / "d.parquet").to_dict("list") == {"x": [0, 1, 0.5]}
+
+
+def test_a_job_encodes_its_table_as_a_pool_does(tmp_path):
+    found = ingested(tmp_path, PEOPLE, label="name")
+    entry = DataEntry({"path": "d.csv", "label": "name", "scale": "minmax"}, tmp_path)
+    np.testing.assert_array_equal(entry.load().features, found)
 
 
 def test_flags_override_what_was_found(tmp_path):

@@ -40,7 +40,7 @@ def test_a_used_pool_opens_in_xarray(frame, tmp_path, scale, expected):
     pool.label({pool.ask(3).ids[0]: "spam"})
     found = opened(tmp_path / "p")
     assert found["features"].dims == ("row", "feature")
-    assert found.attrs["format_version"] == 1
+    assert found.attrs["format_version"] == 2
     np.testing.assert_allclose(
         found["features"], expected(frame[["a", "b", "c"]].to_numpy(float)), atol=1e-6
     )
@@ -58,7 +58,7 @@ def test_blocks_of_seven_go_into_chunks_of_ten(tmp_path):
 def test_a_pool_of_format_1_opens_whole(tmp_path):
     """The fixture stands for pools that users hold. It is never made anew."""
     pool = dask_al.open_pool(shutil.copytree(FIXTURES / "pool-format-1", tmp_path / "p"))
-    assert pool.status() == {
+    stored = {
         "rows": 8,
         "labelled": 3,
         "pending": 1,
@@ -72,6 +72,7 @@ def test_a_pool_of_format_1_opens_whole(tmp_path):
         ],
         "pending_ids": ["h"],
     }
+    assert pool.status().items() >= stored.items()
     assert opened(tmp_path / "p")["features"][:, 0].values == pytest.approx(np.arange(8) / 5)
     sheet = pool.ask(9)
     assert dict(zip(sheet.ids, sheet.kept["note"], strict=True)) == {
@@ -81,6 +82,22 @@ def test_a_pool_of_format_1_opens_whole(tmp_path):
     }
     new = pd.DataFrame({"city": ["Oslo", "Köln"], "amount": [10, 60]})
     assert pool.predict(new, bandwidth=0.1)["prediction"].tolist() == ["ok", "fraud"]
+    gap = pd.DataFrame({"city": "Oslo", "amount": [np.nan, 35]})  # 35 is the first rows' mean
+    chances = pool.predict(gap).p_ok
+    assert chances[0] == pytest.approx(chances[1])
+
+
+def test_a_pool_of_format_2_opens_whole(tmp_path):
+    pool = dask_al.open_pool(shutil.copytree(FIXTURES / "pool-format-2", tmp_path / "p"))
+    status = pool.status()
+    assert (status["budget"], status["spent"], status["classes"]) == (9, 5, {"bad": 1, "ok": 1})
+    assert status["stored_settings"] == {"model": "parzen", "bandwidth": 0.5}
+    assert pool.export().values[:, :2].tolist() == [["a", "ok"], ["b", "bad"]]
+    assert opened(tmp_path / "p")["features"][2].values.tolist() == [0.5, 1, 1, 0.5]
+    assert pool.ask(9).reasons["price"] == [4]
+    new = pd.DataFrame({"age": [None], "member": ["YES"], "day": ["14/01/2024"]})
+    assert pool.predict(new).p_ok[0] == pool.predict().p_ok[2]
+    assert dask_al.verify(tmp_path / "p")
 
 
 @pytest.mark.parametrize("key", ["features/c/1/0", "id/c/1", "log/00000000.jsonl", "zarr.json"])
@@ -96,14 +113,14 @@ def test_damage_is_an_error_and_never_a_wrong_answer(pool, tmp_path, key, harm):
 
 
 def test_a_newer_format_or_change_is_refused(pool, tmp_path):
-    log.append(Folder(tmp_path / "pool"), 2, [{"kind": "from the future"}])
+    log.append(Folder.at(tmp_path / "pool"), 2, [{"kind": "from the future"}])
     with pytest.raises(dask_al.StorageError, match=r"from the future.*Upgrade"):
         pool.status()
     file = tmp_path / "pool" / "zarr.json"
     group = json.loads(file.read_text())
-    group["attributes"]["format_version"] = 2
+    group["attributes"]["format_version"] = 3
     file.write_text(json.dumps(group))
-    with pytest.raises(dask_al.StorageError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(dask_al.StorageError, match=r"format version 3.*Upgrade"):
         dask_al.open_pool(tmp_path / "pool")
 
 
@@ -134,7 +151,7 @@ def test_an_open_pool_never_writes_to_its_replacement(pool, tmp_path):
 
 
 def test_exactly_one_writer_creates_a_file(tmp_path):
-    folder = Folder(tmp_path)
+    folder = Folder.at(tmp_path)
     with ThreadPoolExecutor(8) as threads:
         for key in map(str, range(20)):
             won = list(threads.map(folder.create, [key] * 8, [bytes([n]) * 999 for n in range(8)]))
@@ -146,7 +163,7 @@ def test_exactly_one_writer_creates_a_file(tmp_path):
 def test_a_label_is_synced_before_and_after_it_gets_its_name(pool, tmp_path, monkeypatch):
     entry, synced = tmp_path / "pool" / "log" / "00000002.jsonl", []
     monkeypatch.setattr(
-        "dask_al.store.folder.sync", lambda path: synced.append((path.is_dir(), entry.exists()))
+        "dask_al.store.disk._sync", lambda path: synced.append((path.is_dir(), entry.exists()))
     )
     pool.label({"r1": "ham"})
     assert synced == [(False, False), (True, True)]

@@ -45,7 +45,7 @@ def demo(out: str) -> None:
 @click.option(
     "--category", metavar="COL", multiple=True, help="A category that looks like numbers."
 )
-@click.option("--number", metavar="COL", multiple=True, help="Numbers, whatever they look like.")
+@click.option("--number", metavar="COL", multiple=True, help="Numbers stored as a category.")
 @click.option("--date", metavar="COL[=FORMAT]", multiple=True, help="Dates, as in day=%d/%m/%Y.")
 @click.option("--price", metavar="COL", help="No feature, but what the row's label costs.")
 @click.option("--scale", metavar="standard|minmax|none", help="For numbers.  [default: standard]")
@@ -176,6 +176,9 @@ def score(pool: str, out: str, cluster: str | None, workers: int | None, **flags
 @click.argument("pool")
 @click.argument("source", required=False)
 @click.option("--out", metavar="FILE", help="A .csv, .tsv or .parquet file.  [default: print CSV]")
+@click.option(
+    "--date", metavar="COL=FORMAT", multiple=True, help="If SOURCE writes dates otherwise."
+)
 @model_options
 @number_options
 def predict(
@@ -187,7 +190,7 @@ def predict(
     **flags: Any,
 ) -> None:
     """Predict the cheapest class for each row of the pool, or of SOURCE."""
-    dialect = {name: flags.pop(name) for name in ("encoding", "separator", "decimal")}
+    dialect = {name: flags.pop(name) for name in ("encoding", "separator", "decimal", "date")}
     project, settings = dask_al.open_pool(pool), settings_from(**flags)
     with dask_al.use_cluster(cluster, workers):
         project.predict(source, out or sys.stdout.buffer, **dialect, **settings)

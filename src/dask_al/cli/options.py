@@ -72,7 +72,7 @@ def settings_from(extra: tuple[str, ...], **flags: Any) -> dict[str, Any]:
         key, equals, value = item.partition("=")
         key = key.strip().replace("-", "_")
         if not equals:
-            raise InputError(f"--set takes KEY=VALUE, not {item!r}.")
+            raise InputError(f"Give a setting as KEY=VALUE, not {item!r}.")
         if key in settings:
             raise InputError(f"The setting {key!r} is given twice.")
         settings[key] = _parsed(value) if value else None

@@ -48,6 +48,8 @@ class Settings:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Settings":
         known = [field.name for field in fields(cls)]
+        if "tau" in values:
+            raise InputError("tau is no setting of a pool. Set it with `dask-al costs`.")
         for name in values:
             require_one_of("setting", name, known)
         return cls(**{name: value for name, value in values.items() if value is not None})

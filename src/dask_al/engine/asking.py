@@ -121,7 +121,7 @@ def _still_holds(draft: _Draft, state: State) -> bool:
 def _shortage(state: State, found: int, dry_run: bool) -> str:
     if state.budget is not None and len(state.marks) + found * dry_run < state.size:
         return (
-            f"The budget allows {counted(found, 'row')}: {spending.spent(state):,.10g} of "
+            f"The budget allows {counted(found, 'row')}. Now {spending.spent(state):,.10g} of "
             f"{state.budget:,.10g} is spent on labelled and pending rows. Raise it with `dask-al "
             "budget`, or release pending rows."
         )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from dask_al.core.errors import InputError
+from dask_al.core.progress import notes
 from dask_al.store.formulas import unescaped
 from dask_al.store.ids import Ids
 from dask_al.store.references import as_number, could_have_become, reference, row_in
@@ -19,11 +20,12 @@ def resolve_sheet(
     }
     unmarked = [row for row in rows.values() if row not in state.marks and row < state.size]
     names = dict(zip(unmarked, Ids(state).of(unmarked), strict=True)) if unmarked else {}
-    mended = list(ids)
+    mended, foreign = list(ids), []
     for index, row in rows.items():
         stored, cell = state.marks[row].id if row in state.marks else names.get(row, ""), ids[index]
         if reference(row, stored) != references[index].lower():
-            raise InputError(f"{place(index)}: its ref belongs to another pool's sheet.")
+            foreign.append(index)
+            continue
         if stored not in (cell, unescaped(cell)):
             if not could_have_become(stored, cell):
                 raise InputError(
@@ -31,6 +33,13 @@ def resolve_sheet(
                     f"{stored!r}. Were only some columns sorted? To go by the id, clear the ref."
                 )
             mended[index] = stored
+    if foreign or (unmarked and state.layout.id_column is None):
+        notes.warning(
+            "Some rows of this sheet were never handed out by this pool. They go by their ids, so "
+            "make sure that those mean the same rows here."
+        )
+    for index in foreign:
+        del rows[index]
     resolved = resolve(state, mended, place)
     _require_no_lookalike(
         state, {i: pair for i, pair in enumerate(resolved) if i not in rows}, place

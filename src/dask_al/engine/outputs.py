@@ -16,6 +16,7 @@ from dask_al.picking.plan import Plan, announce_comparing
 from dask_al.picking.predict import Predictions, Predictor
 from dask_al.store.export import text_column
 from dask_al.store.ids import Ids
+from dask_al.store.ingest.roles import Roles, layout_for_append
 from dask_al.store.ingest.rows import read_rows, warn_of_new_values
 from dask_al.store.state import State
 from dask_al.store.tables import Dialect, open_table
@@ -45,11 +46,14 @@ def predictions(
     given: dict[str, Any],
     source: Any,
     dialect: Dialect,
+    dates: list[str],
 ) -> Iterator[Columns]:
     situation = situation_of(state)
     settings = resolved(settings_for(state, given), len(situation.labelled))
     name, predictor = model_name(settings.model), Predictor.fitted(pool, situation, settings)
     notes.info(f"Model {name}, fitted on the labels so far ({len(situation.labelled):,}).")
+    if len(np.unique(situation.classes)) < 2:
+        notes.warning("Only one class has labels, so these predictions tell nothing apart.")
     if source is None:
         announce_comparing(len(situation.labelled), 0, pool, settings)
         ids = Ids(state)
@@ -62,9 +66,8 @@ def predictions(
     if id_column is not None and table.find(id_column) is None:
         notes.warning(f"{table.name} has no column {id_column!r}, so its rows are numbered from 0.")
         id_column = None
-    layout = replace(
-        state.layout, id_column=id_column, label_column=None, kept=[], price_column=None
-    )
+    layout = layout_for_append(state.layout, Roles(date=dates), None, None)
+    layout = replace(layout, id_column=id_column, label_column=None, kept=[], price_column=None)
     start = 0
     with progress("Predicting", None) as bar:
         for rows in warn_of_new_values(read_rows(table, layout, dialect), layout):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from dask_al.core.classes import as_text, as_texts, costs_from_mapping
+from dask_al.core.classes import as_text, as_texts, costs_from_mapping, loose
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
@@ -64,7 +64,11 @@ class Project:
         if not (all(given) if costs is None else not any(given)):
             raise InputError("Give either a cost file, or all of --positive, --negative and --tau.")
         if tau is not None:
-            new = Costs.from_tau(as_text(positive), as_text(negative), tau)
+            known = set(self._state.refreshed().labels.values())
+            spelt = {loose(name): name for name in known}  # labels saved as 1.0 are the class 1
+            names = (as_text(positive), as_text(negative))
+            one, other = (n if n in known else spelt.get(loose(n), n) for n in names)
+            new = Costs.from_tau(one, other, tau)
         elif not isinstance(costs, str | os.PathLike) and not hasattr(costs, "columns"):
             new = costs_from_mapping(costs)
         else:
@@ -139,7 +143,18 @@ class Project:
             rows = labelling.resolve_sheet(self._state.refreshed(), ids, references, place)
         if not ids:
             notes.warning("No label is filled in.")
-        return self._mark(lambda: labelling.label_marks(self._state, rows, labels, place, correct))
+        known = set(self._state.labels.values())
+        new = self._mark(lambda: labelling.label_marks(self._state, rows, labels, place, correct))
+        if (
+            not self._state.costs
+            and len(known) > 1
+            and (more := set(self._state.labels.values()) - known)
+        ):
+            notes.warning(
+                f"New classes: {listed(sorted(more))}. Mend a typo with --correct. Once costs "
+                "declare the classes, others are refused."
+            )
+        return new
 
     def skip(self, ids: Iterable[Any]) -> int:
         """Never ask for these rows again, and learn nothing from them. Returns how many changed."""
@@ -168,6 +183,7 @@ class Project:
         encoding: str | None = None,
         separator: str | None = None,
         decimal: str | None = None,
+        date: str | Iterable[str] = (),
         **settings: Any,
     ) -> Any:
         """The cheapest class for each row of the pool or `source`: to `out`, or as a data frame."""
@@ -180,7 +196,9 @@ class Project:
                 f"The predictions would replace their source, {out}. Name another file."
             )
         state, dialect = self._state.refreshed(), Dialect(encoding, separator, decimal)
-        return export(predictions(state, self._pool, settings, source, dialect), out)
+        return export(
+            predictions(state, self._pool, settings, source, dialect, as_texts(date)), out
+        )
 
     def export(self, out: PathLike | BinaryIO | None = None, *, history: bool = False) -> Any:
         """Each label's `id`, `label` and `time`: to `out`, or as a data frame.

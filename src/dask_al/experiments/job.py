@@ -80,6 +80,8 @@ class Job:
     def label_counts(self, train: int, first: int) -> tuple[int, ...]:
         """A checkpoint that would come before the first labels is judged on them."""
         counts = [round(c * train) if isinstance(c, float) else c for c in self.checkpoints]
+        if counts[-1] < first:
+            raise InputError(f"Its {first:,} first labels are more than the {counts[-1]:,} in all.")
         counts = [max(count, first, 1) for count in counts]
         if counts[-1] > train:
             raise InputError(f"{counts[-1]:,} labels are more than its {train:,} training rows.")

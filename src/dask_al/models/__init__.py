@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from dask_al.core.arrays import Floats
+from dask_al.core.errors import InputError
 from dask_al.core.problem import Estimator, Frequencies, Problem
 from dask_al.core.settings import is_import_path, require_one_of
 from dask_al.models import cost_embedding, foreign, logistic, naive_bayes, parzen, ridge, svm
@@ -39,8 +40,11 @@ def choose_model(model: Any) -> Model:
 def require_model(model: Any) -> None:
     if is_import_path(model):
         foreign.template(model)
-    else:
+        return
+    try:
         require_one_of("model", model, ["auto", *MODELS])
+    except InputError as error:
+        raise InputError(f"{error} Or give an import path, such as sklearn.svm.SVC.") from None
 
 
 def model_name(model: Any) -> str:

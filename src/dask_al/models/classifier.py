@@ -32,10 +32,12 @@ class Classifier:
         return cls(partial(_shares_of, frequencies), frequencies=frequencies)
 
     @classmethod
-    def constant(cls, problem: Problem) -> "Classifier":
-        """For a model that has nothing to tell apart yet."""
+    def constant(
+        cls, problem: Problem, cause: str = "Until two classes have labels"
+    ) -> "Classifier":
+        """The classes' shares of the labels, for a model that cannot be fitted yet."""
         if len(problem.classes):
-            problem.note("Only one class has labels so far, so the model rates all rows alike.")
+            problem.note(f"{cause}, all rows are rated alike.")
         return cls(partial(_repeated, label_shares(problem)))
 
     def outputs_for(self, block: Block) -> Floats:

@@ -13,7 +13,7 @@ from dask_al.core.hashing import digest, uniform
 from dask_al.core.settings import Settings
 
 MOST_CLASSES = 200
-_MOST_CLASSES_FOR_METRIC = 3  # the mere order of so few costs says too little
+_FEWEST_TO_RANK = 12  # different costs of errors; the mere order of fewer says too little
 _STARTS, _MOST_STEPS, _TOLERANCE = 8, 300, 1e-6
 
 
@@ -34,7 +34,9 @@ def embed(costs: Costs, settings: Settings) -> Embedding:
     dimension = wanted * classes if isinstance(wanted, float) and wanted <= 1 else wanted
     # 2K points fit into 2K - 1 dimensions.
     dimension = min(max(round(dimension), 1), 2 * classes - 1)
-    usual = "metric" if classes <= _MOST_CLASSES_FOR_METRIC else "non-metric"
+    usual = (
+        "non-metric" if np.count_nonzero(np.unique(costs.regrets)) >= _FEWEST_TO_RANK else "metric"
+    )
     kind = usual if settings.embedding == "auto" else settings.embedding
     return _embed(costs.regrets.tobytes(), classes, dimension, kind == "metric")
 

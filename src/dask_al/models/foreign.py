@@ -13,7 +13,6 @@ from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest
 from dask_al.core.problem import Problem
-from dask_al.models import parzen
 from dask_al.models.classifier import Classifier, largest, softmax
 
 _UNSEEN = -1e6  # the decision value of a class that has no label
@@ -63,8 +62,7 @@ def fit(problem: Problem) -> Classifier:
         refusal = f"{type(estimator).__name__} cannot use these labels: {str(error).rstrip('.')}."
         if isinstance(error, TypeError) or counts[counts > 0].min() >= _FEW_LABELS:
             raise InputError(refusal) from None
-        problem.note(f"{refusal} The Parzen window stands in while a class has few labels.")
-        return parzen.fit(problem)
+        return Classifier.constant(problem, f"{refusal} While a class has so few labels")
     if method == "predict_proba":
         return Classifier(outputs)
     problem.note(f"{type(estimator).__name__} has no probabilities, so it ignores the costs.")

@@ -3,7 +3,7 @@
 The linear part carries a trend beyond the labels, and the RBF part bends it where they ask for it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def fit(problem: Problem) -> Classifier:
             f"{len(problem.classes):,} labels pass kernel-logistic's limit of {MOST_LABELS:,}. "
             "Use --model parzen, or a scikit-learn classifier."
         )
-    kernel, axes = rbf.kernel_of(problem), rbf.default_kernel(problem)
+    kernel, axes = rbf.kernel_of(problem), problem.memo.keep("axes", lambda: _axes(problem))
     near, along = kernel.whiten(problem.features), axes.whiten(problem.features).astype(np.float64)
     centres = sampled(digest("centres"), len(near), _MOST_CENTRES)
     variances = np.array([_RBF, _LINEAR / rbf.DEFAULT_VARIANCE, _CONSTANT])
@@ -65,6 +65,11 @@ def fit(problem: Problem) -> Classifier:
     bends = rbf.Expansion(kernel, near[centres], bend * weights, level * weights.sum(axis=0))
     logits = _Logits(bends, axes, slope * weights.T @ along[centres], mirrored)
     return Classifier(logits, _shares)
+
+
+def _axes(problem: Problem) -> Gaussian:
+    """Unlike the RBF kernel, the linear one depends on where exactly the centre lies."""
+    return replace(rbf.default_kernel(problem), centre=problem.moments.centre(coarseness=2**-20))
 
 
 def _newton(design: Floats, members: Floats) -> Floats:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from itertools import permutations
 from typing import Any
 
+from dask_al.core.classes import loose
 from dask_al.core.costs import MOST_CLASSES, Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.store.tables import Dialect, Table, open_table
@@ -80,11 +81,14 @@ def _missing(pairs: Collection[Pair]) -> tuple[Pair, str] | None:
     if all(lines[name] == 2 * (len(classes) - 1) for name in classes):
         return None
     rarest = min(classes, key=lines.__getitem__)
+    line = next(pair for pair in pairs if rarest in pair)
+    if alike := [name for name in classes if name != rarest and loose(name) == loose(rarest)]:
+        return line, f"is {rarest!r} the class {alike[0]!r}? Spell it one way."
     needed = (
         pair for other in classes for pair in permutations((rarest, other)) if other != rarest
     )
     truth, predicted = next(pair for pair in needed if pair not in pairs)
-    return next(pair for pair in pairs if rarest in pair), (
+    return line, (
         f"it names the class {rarest!r}, but the cost of predicting {predicted!r} when the truth "
         f"is {truth!r} is missing."
     )

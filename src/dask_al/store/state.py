@@ -153,6 +153,8 @@ def _pool_identity(folder: Folder, thorough: bool = False) -> str:
         version = int(attributes["format_version"]) if attributes["format"] == FORMAT else None
     except (ValueError, KeyError, TypeError):
         version = None
+    if metadata is None and folder.read("results.json"):
+        raise InputError(f"{folder} holds the results of a job, and is not a pool.")
     if version is None and folder.read("log/00000000.jsonl"):
         raise StorageError(f"{folder / 'zarr.json'} is damaged. Restore it from a copy.")
     if version is None:

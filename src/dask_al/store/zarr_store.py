@@ -27,7 +27,8 @@ class FolderStore(Store):
         data = self.folder.read(key)
         if data is None and self.read_only and "/c/" in key:
             raise FileNotFoundError(key)
-        return data and (prototype or default_buffer_prototype()).buffer.from_bytes(data)
+        buffer = (prototype or default_buffer_prototype()).buffer
+        return None if data is None else buffer.from_bytes(data)
 
     async def get_partial_values(self, prototype: Any, key_ranges: Any) -> list[Any]:
         return [await self.get(key, prototype, span) for key, span in key_ranges]

@@ -21,7 +21,8 @@ def prepare(problem: Problem) -> Column:
     near = kept_neighbourhood(problem.memo, problem.settings, problem.moments, WIDENING)
     if len(np.unique(problem.classes)) < 2:
         return partial(_unexplored, near, problem.features)
-    return _CloseCall(models.fit(problem), problem.costs.regrets, near, problem.features)
+    regrets = problem.costs.regrets
+    return _CloseCall(models.fit(problem), regrets / regrets.max(), near, problem.features)
 
 
 @dataclass(frozen=True, eq=False)

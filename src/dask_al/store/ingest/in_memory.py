@@ -16,11 +16,10 @@ from dask_al.store.tables import Dialect, Table
 def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> Dataset:
     draft, speller = draft_layout([table], roles, scaling), Speller([], declared=False)
     survey = Survey(replace(draft, label_column=None), 0, speller)
-    batches, labels = [], []
+    labels = []
     for rows in read_rows(table, draft, dialect):
         survey.add(rows)
         _require_room(table, survey.end, len(draft.columns))
-        batches.append(rows)
         for index, label in enumerate(rows.texts[draft.label_column or ""].to_pylist()):
             try:
                 if not label:
@@ -30,7 +29,8 @@ def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> 
                 raise rows.batch.error(index, str(error)) from None
     layout = survey.layout(None)
     _require_room(table, survey.end, len(layout.features))
-    return Dataset.of(np.concatenate([rows.features(layout) for rows in batches]), labels)
+    features = [rows.features(layout) for rows in read_rows(table, layout, dialect)]
+    return Dataset.of(np.concatenate(features), labels)
 
 
 def _require_room(table: Table, rows: int, width: int) -> None:

@@ -30,6 +30,8 @@ class Roles:
     @property
     def date_formats(self) -> dict[str, str | None]:
         parts = (re.fullmatch(r"(?s)(.*?)(?:=([^=]*%[^=]*))?", given) for given in self.date)
+        if spelt := [given for given in self.date if re.search("(?i)=.*yy", given)]:
+            raise InputError(f"Write the format in {spelt[0]!r} as for strptime, such as %d/%m/%Y.")
         return {part[1]: part[2] for part in parts if part}
 
 

@@ -20,7 +20,8 @@ from dask_al.store.tables.numbers import NumberReader
 from dask_al.store.tables.table import Batch
 
 _REMEDY = (
-    " If the column holds no numbers, name it with --id, --keep, --ignore, --category or "
+    " A column counts as numbers if any cell starts with a digit. If it holds none, name it"
+    " with --id, --keep, --ignore, --category or "
     "--date. If it holds several, name the --separator."
 )
 

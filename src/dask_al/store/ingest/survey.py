@@ -124,7 +124,9 @@ class Survey:
 
     def _category(self, column: Category) -> Category | Numeric | None:
         levels = self._levels[column.name]
-        if set(levels) == {""}:
+        # NA and None can be names, but not where there is nothing to tell them from.
+        values = {level.lower() for level in levels} - (set(MISSING) - {"na", "none"})
+        if not values or (len(levels) == 1 and values <= set(MISSING) and not column.declared):
             return None
         said = [(WORDS.get(v.lower()), n) for v, n in levels.items() if v.lower() not in MISSING]
         if said and all(truth is not None for truth, _ in said) and not column.declared:

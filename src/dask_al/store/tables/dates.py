@@ -23,7 +23,17 @@ _DAYS = [
         for mark in "/-"
         for y in ("%Y", "%y")
     ),
-    *("%d.%m.%Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
+    *(
+        "%y-%m-%d",
+        "%d.%m.%Y",
+        "%d.%m.%y",
+        "%d-%b-%Y",
+        "%d-%b-%y",
+        "%d %b %Y",
+        "%d %B %Y",
+        "%b %d, %Y",
+        "%B %d, %Y",
+    ),
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 
@@ -34,7 +44,7 @@ def formats_of(cell: str) -> list[str]:
     for day, time in product(_DAYS, _TIMES) if re.search(r"\d", cell) else ():
         with suppress(ValueError):
             datetime.strptime(cell, day + time)
-            found.append(day + time)
+            found.append(day)
     # May reads as a short and as a long name, and means the same.
     return list({known.replace("%B", "%b"): known for known in reversed(found)}.values())[::-1]
 
@@ -49,8 +59,8 @@ def settle_format(name: str, formats: list[str], batches: Iterable[Batch]) -> st
             break
     if len(formats) > 1:
         raise InputError(
-            f"Does the day or the month come first in the column {name!r}? Say so with "
-            f"--date '{name}={formats[0]}' or --date '{name}={formats[1]}'."
+            f"Does the day or the month come first in the column {name!r}, or the year? Say so "
+            f"with --date '{name}={formats[0]}' or --date '{name}={formats[1]}'."
         )
     return formats[0]
 
@@ -68,7 +78,8 @@ def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:
             unread[0],
             f"column {name!r} holds {text[unread[0]].as_py()[:40]!r}, which is no date of the form "
             f"{'2024-01-31' if date_format in (None, ISO) else date_format}. Mend that line, or "
-            "name the column with --date 'COLUMN=FORMAT', --category or --ignore.",
+            f"give the form as in --date '{name}=%d/%m/%Y'. At a first ingest, --category and "
+            "--ignore help too.",
         )
     return days
 
@@ -76,12 +87,18 @@ def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:
 def _days(text: pa.Array, date_format: str) -> Floats:
     import pandas as pd
 
-    cells = text.to_pandas()
+    cells = text.to_pandas().str.replace(r" UTC$", "Z", regex=True)
     is_iso = cells.str.match(_LOOKS_ISO.pattern, na=False)
     days = np.full(len(cells), np.nan)
-    long_months = [date_format.replace("%b", "%B")] * ("%b" in date_format)
-    for known in (date_format, *long_months, ISO):
+    months = dict.fromkeys([date_format, date_format.replace("%b", "%B")])
+    has_time = date_format == ISO or re.search("%[HI]", date_format)
+    for known in (
+        *(day + time for day in months for time in _TIMES[: 1 if has_time else None]),
+        ISO,
+    ):
         wanted = np.isnan(days) & (is_iso if known == ISO else cells.notna()).to_numpy(bool)
+        if not wanted.any():
+            continue
         try:
             times = pd.to_datetime(cells[wanted], format=known, utc=True, errors="coerce")
         except (ValueError, re.error) as error:

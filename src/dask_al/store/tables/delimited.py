@@ -39,6 +39,7 @@ class DelimitedTable(Table):
         for title in self._header.titles:
             notes.info(f"{path}: line {title.number} stands above the header and is left out.")
         super().__init__(self.name, self._header.line.cells)
+        self.separator = self._header.separator
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         if not self._header.has_rows:

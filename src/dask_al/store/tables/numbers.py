@@ -10,7 +10,8 @@ from dask_al.store.tables.table import Batch
 
 # A digit before any letter, as in 5 kg, $3 or 01-Jan-2024: meant as a quantity, not a category.
 _QUANTITY = r"(?i)^[^\pL]*\d|^[+-]?inf(inity)?$"
-_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_MARK_NAMES = {",": "comma", ".": "point"}
 # How people and programs write that a number, a date or a boolean is missing.
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", "-", "."]
 
@@ -36,8 +37,8 @@ class NumberReader:
         self._decimal = decimal
         self._remedy = remedy
         self._seen: dict[str, str] = {}  # an example of each decimal mark
-        self._doubt: tuple[Batch, int, str] | None = None
-        self._sure_of_comma = decimal == ","
+        self._doubts: dict[str, tuple[Batch, int, str]] = {}
+        self._sure = {decimal}  # the marks that cannot be thousands separators
 
     def read(self, batch: Batch, name: str) -> Floats:
         """NaN where the value is missing."""
@@ -58,13 +59,13 @@ class NumberReader:
         return values
 
     def finish(self) -> None:
-        if self._doubt and not self._sure_of_comma:
-            batch, index, cell = self._doubt
-            raise batch.error(
-                index,
-                f"does the comma in {cell!r} mark decimals or thousands? Pass --decimal ',' or "
-                "remove the thousands separators.",
-            )
+        for mark, (batch, index, cell) in self._doubts.items():
+            if mark not in self._sure:
+                raise batch.error(
+                    index,
+                    f"does the {_MARK_NAMES[mark]} in {cell!r} mark decimals or thousands? Pass "
+                    f"--decimal '{mark}' or remove the thousands separators.",
+                )
 
     def _parsed(self, batch: Batch, name: str) -> pa.Array:
         try:
@@ -78,7 +79,8 @@ class NumberReader:
             index = next(i for i, cell in enumerate(cells) if not _parses(cell))
             problem = f"holds {text[index].as_py()[:40]!r}, which is not a plain number"
             raise batch.error(
-                index, f"column {name!r} {problem}. Mend that line.{self._remedy}"
+                index,
+                f"column {name!r} {problem}. Remove any unit or thousands separator.{self._remedy}",
             ) from None
 
     def _cast(self, batch: Batch, text: pa.Array) -> pa.Array:
@@ -92,7 +94,7 @@ class NumberReader:
         return values
 
     def _note_mark(self, batch: Batch, text: pa.Array, mark: str) -> None:
-        if mark in self._seen and (mark == "." or self._sure_of_comma):
+        if mark in self._seen and mark in self._sure:
             return
         has_mark = pc.match_substring(text, mark)
         index = pc.index(has_mark, True).as_py()
@@ -106,10 +108,11 @@ class NumberReader:
                 f"{cell!r} and {other!r} disagree on the decimal mark. Use one mark throughout, "
                 "and no thousands separators.",
             )
-        if mark == ",":
-            self._doubt = self._doubt or (batch, index, cell)
-            doubtful = pc.match_substring_regex(text.filter(has_mark), _MAYBE_THOUSANDS)
-            self._sure_of_comma |= not pc.all(doubtful).as_py()
+        self._doubts.setdefault(mark, (batch, index, cell))
+        doubtful = pc.match_substring_regex(text.filter(has_mark), _MAYBE_THOUSANDS)
+        # Points mark thousands where commas mark decimals, and those files use semicolons.
+        if not pc.all(doubtful).as_py() or (mark == "." and batch.table.separator != ";"):
+            self._sure.add(mark)
 
 
 def is_number_type(kind: pa.DataType) -> bool:

@@ -81,6 +81,7 @@ def _as_text(column: pa.Array) -> pa.Array:
 
 class Table(ABC):
     has_own_index = False
+    separator: str | None = None
 
     def __init__(self, name: str, header: list[str]) -> None:
         """Columns with no name are called by their position, as in `column 1`."""

@@ -23,15 +23,19 @@ class ParquetTable(Table):
         self._path = path
         with _reading(path, "a Parquet file"):
             names = pyarrow.parquet.read_schema(path).names
-        # pandas stores a shuffled frame's index under this name.
-        super().__init__(str(path), ["" if n.startswith("__index_level_") else n for n in names])
+        # pandas stores the index of a filtered or shuffled frame under this name.
+        self._stored = [name for name in names if not name.startswith("__index_level_")]
+        super().__init__(str(path), self._stored)
+        self.has_own_index = len(self._stored) < len(names)
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         with (
             _reading(self._path, "a Parquet file"),
             pyarrow.parquet.ParquetFile(self._path, buffer_size=2**16, pre_buffer=False) as file,
         ):
-            yield from _numbered(self, file.iter_batches(_batch_rows(self), use_threads=False))
+            yield from _numbered(
+                self, file.iter_batches(_batch_rows(self), columns=self._stored, use_threads=False)
+            )
 
 
 class FrameTable(Table):
