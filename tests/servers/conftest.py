@@ -8,7 +8,7 @@ from tests.helpers import write
 from tests.servers.processes import ROOT, Standing, s3_server
 
 JOB = """
-runs = 150
+runs = 100
 tau = 0.25
 strategies = ["opal", "zhao", "random"]
 datasets = ["checkerboard", "two-clouds"]

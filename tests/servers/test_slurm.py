@@ -96,7 +96,7 @@ def test_an_ask_over_tls_and_workers_whose_time_runs_out(profile, pool):
         while len(seen) < 3:
             assert pool.ask(3, dry_run=True).ids == expected
             seen |= set(get_client().nthreads())
-    assert not list(Path().glob("*key*"))
+        assert {file.stat().st_mode & 0o777 for file in Path().glob("*key*")} == {0o600}
 
 
 def test_a_cancelled_worker_is_replaced(profile, long_job, tmp_path):

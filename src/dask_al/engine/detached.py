@@ -51,7 +51,7 @@ def _start_here(work: Callable[[Any], object], wait: float, dask_scheduler: Any)
 
     own = dask_scheduler.security
     files = {"tls_client_cert": own.tls_scheduler_cert, "tls_client_key": own.tls_scheduler_key}
-    security = Security(tls_ca_file=own.tls_ca_file, **files)
+    security = Security(tls_ca_file=own.tls_ca_file, **files) if own.tls_ca_file else None
     dask.config.set({WAIT_KEY: wait})
 
     def drive() -> None:

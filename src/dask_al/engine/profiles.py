@@ -1,6 +1,7 @@
 """Cluster profiles: TOML files that name a running scheduler, or a Dask cluster class to start."""
 
 import pkgutil
+import signal
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,7 @@ class Profile:
             )
 
     def cluster_class(self) -> Any:
+        interrupt = signal.getsignal(signal.SIGINT)
         try:
             return pkgutil.resolve_name(self.kind or "")
         except (ImportError, AttributeError, ValueError) as error:
@@ -54,6 +56,10 @@ class Profile:
             raise InputError(
                 f"Cannot import the cluster class {self.kind!r}: {error}.{extra}"
             ) from None
+        finally:
+            # Importing dask-jobqueue makes Ctrl-C look like success.
+            if signal.getsignal(signal.SIGINT) != interrupt:
+                signal.signal(signal.SIGINT, interrupt)
 
 
 def _tls_files(keys: Section, folder: Path) -> dict[str, str]:

@@ -34,9 +34,8 @@ def embed(costs: Costs, settings: Settings) -> Embedding:
     dimension = wanted * classes if isinstance(wanted, float) and wanted <= 1 else wanted
     # 2K points fit into 2K - 1 dimensions.
     dimension = min(max(round(dimension), 1), 2 * classes - 1)
-    usual = (
-        "non-metric" if np.count_nonzero(np.unique(costs.regrets)) >= _FEWEST_TO_RANK else "metric"
-    )
+    different = np.count_nonzero(np.unique(costs.regrets))
+    usual = "non-metric" if different >= _FEWEST_TO_RANK else "metric"
     kind = usual if settings.embedding == "auto" else settings.embedding
     return _embed(costs.regrets.tobytes(), classes, dimension, kind == "metric")
 

@@ -113,7 +113,8 @@ class Bucket(Folder):
             raise StorageError(f"This ingest lost touch with {self} for too long. Run it again.")
 
     def _clear(self) -> None:
-        for name in set(self.names("")) - {"log", "derived"}:
+        kept = ("log", "derived")  # for the mark of an unfinished pool, and the writers
+        for name in [*set(self.names("")) - set(kept), *(f"{name}/zarr.json" for name in kept)]:
             self.remove(name)
 
     @contextmanager
