@@ -5,7 +5,7 @@ import os
 import sys
 from importlib import import_module
 
-USUAL = ["kernels", "asks", "workers", "shapes", "grids", "alce"]
+USUAL = ["kernels", "asks", "workers", "shapes", "auto", "grids", "alce", "servers"]
 # These need the data sets, except the last, which needs 7 GB of disk.
 ON_REQUEST = ["batches", "absorbing", "paper_grid", "defaults", "huge"]
 

@@ -30,7 +30,9 @@ def main():
         growth("first ask", first_ask(small), first_ask(large))
         growth("later ask", ask(small), ask(large))
         for name in ("score", "predict"):
-            runs = (command(name, p, "--out", folder / "out.parquet") for p in (small, large))
+            method = ["--strategy", "opal"] if name == "score" else ["--model", "parzen"]
+            out = ["--out", folder / "out.parquet"]
+            runs = (command(name, p, *out, *method) for p in (small, large))
             growth(name, *runs)
         cloud, _ = build(folder, ROWS, 16, clusters=1)
         ask(cloud)

@@ -72,7 +72,9 @@ def compare_with_peer(results, client):
     line("`auto`", *(f"{(ours / unit)[half].mean():.3f}" for half in HALVES.values()), "")
     for title, weighted in (("margin sampling", False), ("cost-weighted margin sampling", True)):
         options = {"pricings": list(design.job.costs.values()), "weighted": weighted}
-        futures = client.map(peer_losses, design.data, list(trials.values()), **options)
+        futures = client.map(
+            peer_losses, client.scatter(design.data), [*trials.values()], **options
+        )
         theirs = (ours.copy(data=client.gather(futures)) / unit).mean(["costs", "run"])
         wins = int(((ours / unit).mean(["costs", "run"]) < theirs).sum())
         line(title, *(f"{theirs[half].mean():.3f}" for half in HALVES.values()), f"{wins} of 20")

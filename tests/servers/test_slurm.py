@@ -77,7 +77,7 @@ def profile(slurm, tmp_path, monkeypatch):
     text = text.replace('"--dashboard-address', '"--host 127.0.0.1", "--dashboard-address')
 
     def changed(*changes):
-        own = text.replace("wait = 1800", "wait = 90")
+        own = text.replace("wait = 1800", "wait = 60")
         for old, new in changes:
             assert old in own
             own = own.replace(old, new)

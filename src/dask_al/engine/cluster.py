@@ -1,9 +1,8 @@
 """Chooses where the work runs."""
 
 import logging
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from os import PathLike, fspath
 from typing import Any
 
@@ -14,10 +13,11 @@ from dask_al.core.errors import ClusterError, InputError
 from dask_al.core.progress import notes
 from dask_al.core.settings import whole_number
 from dask_al.engine.profiles import MOST_WORKERS, Profile
+from dask_al.engine.queues import replacing_lost_workers, request_first_worker
 from dask_al.engine.workers import WAIT_KEY, no_workers, require_fit, wait_seconds
 from dask_al.store.folder import local_path
 
-_CONNECT_SECONDS, _MENDING_SECONDS = 15, 5
+_CONNECT_SECONDS = 15
 _MOST_LOCAL_WORKERS = 1024
 _TRIM_THRESHOLD = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
 
@@ -102,9 +102,7 @@ def _start(stack: ExitStack, profile: Profile, workers: int | None) -> Any:
     stack.enter_context(dask.config.set({_TRIM_THRESHOLD: None}))
     try:
         cluster = stack.enter_context(kind(**options))
-        # One first, so that a refusal shows before many are requested.
-        cluster.scale(count if profile.kind == "local" else 1)
-        _launch(cluster)
+        request_first_worker(cluster)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = str(error.__cause__ or error).rpartition("stderr:")[2].strip()
         raise ClusterError(f"Cannot start the cluster {profile.kind}: {cause}") from error
@@ -114,7 +112,7 @@ def _start(stack: ExitStack, profile: Profile, workers: int | None) -> Any:
         cluster.adapt(minimum=1, maximum=count)
     else:
         cluster.scale(count)
-    stack.enter_context(_mending(cluster))
+    stack.enter_context(replacing_lost_workers(cluster))
     try:
         client.wait_for_workers(1, timeout=wait_seconds())
     except TimeoutError:
@@ -133,32 +131,3 @@ def _local_options(workers: int) -> dict[str, Any]:
         "dashboard_address": "127.0.0.1:0",
         "worker_dashboard_address": "127.0.0.1:0",
     }
-
-
-def _launch(cluster: Any) -> None:
-    """Awaiting a cluster starts the workers it lacks, and raises what `scale` would only log."""
-
-    async def settled() -> None:
-        await cluster
-
-    if hasattr(cluster, "worker_spec"):
-        cluster.sync(settled)
-
-
-@contextmanager
-def _mending(cluster: Any) -> Iterator[None]:
-    """Dask notes that a job was cancelled or ran out of time, but does not submit another."""
-    closing = threading.Event()
-
-    def mend() -> None:
-        while not closing.wait(_MENDING_SECONDS):
-            with suppress(Exception):  # if no worker comes, the work will say so
-                _launch(cluster)
-
-    thread = threading.Thread(target=mend, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        closing.set()
-        thread.join()
