@@ -145,11 +145,8 @@ class Project:
             notes.warning("No label is filled in.")
         known = set(self._state.labels.values())
         new = self._mark(lambda: labelling.label_marks(self._state, rows, labels, place, correct))
-        if (
-            not self._state.costs
-            and len(known) > 1
-            and (more := set(self._state.labels.values()) - known)
-        ):
+        more = set(self._state.labels.values()) - known
+        if more and len(known) > 1 and not self._state.costs:
             notes.warning(
                 f"New classes: {listed(sorted(more))}. Mend a typo with --correct. Once costs "
                 "declare the classes, others are refused."

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from dask_al.core.errors import listed
+from dask_al.core.errors import InputError, listed
 from dask_al.core.settings import AUTO_MODEL, AUTO_STRATEGY, Settings
 from dask_al.store import spending
 from dask_al.store.state import State
@@ -55,8 +55,11 @@ def advice(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -> dict
         span = f"{(_STEPS + 1) * _LEAST_STEP} to {MOST_JUDGED_LABELS:,}"
         stop, reason = False, f"Whether predictions have settled is judged with {span} labels."
     else:
-        trend = measure([labels - back * step for back in range(_STEPS, -1, -1)])
-        stop, reason = _judged(trend, step)
+        try:
+            trend = measure([labels - back * step for back in range(_STEPS, -1, -1)])
+            stop, reason = _judged(trend, step)
+        except InputError as error:
+            stop, reason = False, f"The model cannot be fitted: {error}"
     return {"advised": stop, "reason": reason, "trend": trend}
 
 

@@ -57,13 +57,14 @@ def explaining_losses(*others: type[Exception]) -> Iterator[None]:
 def require_fit(client: Any, folder: Folder | None = None) -> int:
     """Checks the workers that are new, and returns how many there are in all."""
     checked, place = _CHECKED.setdefault(client, set()), str(folder or "")
-    with explaining_losses(OSError):
+    with explaining_losses(ConnectionError, TimeoutError):
         if client.status != "running":
             raise ConnectionError
         if not checked:
             _require_matching_scheduler(client)
             checked.add(("", ""))
-        addresses = list(client.nthreads(callback_timeout=_REPLY_SECONDS))
+        with explaining_losses(OSError):
+            addresses = list(client.nthreads(callback_timeout=_REPLY_SECONDS))
         if new := [address for address in addresses if (address, "") not in checked]:
             # A worker without dask-al would die of any function of ours, so this one is Python's.
             _require_all(client, new, __version__, pkgutil.resolve_name, "dask_al:__version__")
@@ -123,7 +124,8 @@ def _require_all(
 ) -> None:
     replies = client.run(*call, workers=workers, on_error="return", callback_timeout=_REPLY_SECONDS)
     for address, reply in replies.items():
-        if reply == wanted or address not in client.nthreads():  # it may just have left
+        # These are what Dask raises for a worker that has just died.
+        if reply == wanted or type(reply).__name__ in ("CommClosedError", "OSError"):
             continue
         if place:
             cause = f" ({reply})" if isinstance(reply, Exception) else ""
