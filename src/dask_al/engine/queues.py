@@ -58,9 +58,17 @@ def _is_slurm(job: Any) -> bool:
 
 
 def _start_missing(cluster: Any, ended: Sequence[Any] = ()) -> None:
+    from distributed.core import Status
+
     async def settle() -> None:
         for name in ended:
             cluster.workers.pop(name, None)
-        await cluster  # which starts the workers that it lacks, and raises what `scale` would log
+        try:
+            await cluster  # which starts the workers it lacks, and raises what `scale` would log
+        finally:
+            # Closing the cluster would trip over a job that was refused.
+            for name, job in list(cluster.workers.items()):
+                if getattr(job, "job_id", "") is None:
+                    cluster.workers.pop(name).status = Status.failed
 
     cluster.sync(settle)
