@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 import dask_al
 from dask_al.engine import stored_pool
-from tests.helpers import clusters
+from tests.helpers import clusters, write
 
 
 def test_chunks_stay_in_worker_memory_between_asks(pool, tmp_path, client):
@@ -104,3 +104,31 @@ def test_bad_cluster_choices(arguments):
         dask_al.use_cluster(*arguments),
     ):
         pass
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("clas = 'local'", "Did you mean 'class'"),
+        ("workers = 2", "'class' is missing"),
+        ("class = 'local'\naddress = 'tcp://127.0.0.1:1'", "either 'address' or 'class'"),
+        ("class = 'no.such.Cluster'", "Cannot import the cluster class"),
+        ("class = 'local'\nadaptive = 'yes'", "adaptive true or false"),
+        ("address = 'tls://127.0.0.1:1'\ntls = {ca = 'a', cert = 'b', key = 'c'}", "TLS file"),
+        ("class = ", "not a TOML file"),
+    ],
+)
+def test_bad_profiles(tmp_path, text, message):
+    profile = write(tmp_path / "p.toml", text)
+    with pytest.raises(dask_al.InputError, match=message), dask_al.use_cluster(profile):
+        pass
+
+
+def test_a_profile_names_a_cluster_class(pool, tmp_path):
+    text = "class = 'distributed.LocalCluster'\nworkers = 1\noptions = {processes = false}"
+    expected = pool.ask(4, dry_run=True)
+    with dask_al.use_cluster(write(tmp_path / "p.toml", text)):
+        assert pool.ask(4, dry_run=True) == expected
+        assert get_client().dashboard_link.startswith("http://127.0.0.1:")
+        with pytest.raises(dask_al.InputError, match="runs by itself"):
+            dask_al.submit({"strategies": "random", "datasets": "two-clouds"}, tmp_path / "out")

@@ -81,6 +81,7 @@ class Strategy:
     prepare: Callable[[Problem], Column]
     density_power: float = 0.0  # the score is the worth times the density to this power
     model: str | None = None  # what the model `auto` means, if the strategy has one of its own
+    skips_density: Callable[[Ints], bool] | None = None  # in a round, given the labels' classes
     widening: float = 1.0  # of the default bandwidth, for the density and for batches
     two_classes: bool = False
     draws: bool = False  # a random draw, which needs no model and whose batches are not spread

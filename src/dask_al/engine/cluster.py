@@ -93,11 +93,9 @@ def _connect(stack: ExitStack, profile: Profile) -> Any:
 def _start(stack: ExitStack, profile: Profile, workers: int | None) -> Any:
     from distributed import Client, LocalCluster
 
-    count = workers or profile.workers or (CPU_COUNT if profile.kind == "local" else 1)
-    kind: Any = LocalCluster
-    options = _local_options(count) | profile.options
-    if profile.kind != "local":
-        kind, options = profile.cluster_class(), profile.options
+    kind: Any = LocalCluster if profile.kind == "local" else profile.cluster_class()
+    count = workers or profile.workers or (CPU_COUNT if kind is LocalCluster else 1)
+    options = (_local_options(count) if kind is LocalCluster else {}) | profile.options
     # Dask's default makes glibc hand back every temporary array, which nearly doubles an ask.
     stack.enter_context(dask.config.set({_TRIM_THRESHOLD: None}))
     try:

@@ -44,12 +44,14 @@ class Plan:
     def strategy(self) -> Strategy:
         return STRATEGIES[self.settings.strategy]
 
-    @property
+    @cached_property
     def power(self) -> float:
         if self.settings.density == "none" or self.strategy.draws:
             return 0.0
-        given = self.settings.density_power
-        return self.strategy.density_power if given is None else given
+        if self.settings.density_power is not None:
+            return self.settings.density_power
+        skips = self.strategy.skips_density
+        return 0.0 if skips and skips(self.situation.classes) else self.strategy.density_power
 
     @property
     def estimated(self) -> bool:
@@ -64,7 +66,9 @@ class Plan:
         """`known` holds `rows_needed`."""
         problem = self.situation.problem(known, moments, self.settings, self.memo, self._sample)
         near = self._neighbourhood(moments)
-        density = self.memo.keep("density", lambda: self._density(known, near, cache))
+        density = None
+        if self.power:
+            density = self.memo.keep("density", lambda: self._density(known, near, cache))
         avoided, taken = known.features_of(self._avoided), self.situation.taken
         spending = (self.situation.prices, self.situation.money, not self.strategy.draws)
         scorer = self.strategy.prepare(problem)
@@ -126,9 +130,7 @@ class Plan:
     def _neighbourhood(self, moments: Moments) -> Neighbourhood:
         return kept_neighbourhood(self.memo, self.settings, moments, self.strategy.widening)
 
-    def _density(self, known: Block, near: Neighbourhood, cache: Cache | None) -> Column | None:
-        if not self.power:
-            return None
+    def _density(self, known: Block, near: Neighbourhood, cache: Cache | None) -> Column:
         rows = self._references
         density = estimate.Density(near, rows, known.features_of(rows), self.size)
         return cache.column(self._density_key(near), density) if cache else density

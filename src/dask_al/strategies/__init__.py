@@ -124,6 +124,7 @@ STRATEGIES: dict[str, Strategy] = {
         "Close calls between two predictions, where rows are many and labels few",
         fresh_margin.prepare,
         density_power=1,
+        skips_density=fresh_margin.seeks_outliers,
         widening=fresh_margin.WIDENING,
     ),
     "random": Strategy("A uniform draw", random.prepare, draws=True, uses_costs=False),

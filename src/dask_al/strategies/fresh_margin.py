@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from dask_al import models
-from dask_al.core.arrays import Floats
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Column
 from dask_al.core.problem import Neighbourhood, Problem
 from dask_al.kernels.classwise import product, two_smallest
@@ -15,6 +16,7 @@ from dask_al.models.classifier import Classifier
 from dask_al.neighbourhoods import kept_neighbourhood
 
 WIDENING = math.sqrt(2)
+_PATIENCE = 5  # labels of one class
 
 
 def prepare(problem: Problem) -> Column:
@@ -23,6 +25,15 @@ def prepare(problem: Problem) -> Column:
         return partial(_unexplored, near, problem.features)
     regrets = problem.costs.regrets
     return _CloseCall(models.fit(problem), regrets / regrets.max(), near, problem.features)
+
+
+def seeks_outliers(classes: Ints) -> bool:
+    """A class that does not turn up may be rare and lie apart, so every other round looks there.
+
+    The rounds go by a hash, since batches would keep the number of labels even.
+    """
+    is_overdue = len(classes) >= _PATIENCE and classes.min() == classes.max()
+    return bool(is_overdue and digest("outliers", len(classes)) % 2)
 
 
 @dataclass(frozen=True, eq=False)
