@@ -43,7 +43,10 @@ def test_rare_positives_in_a_sparse_region(tmp_path):
     dask_al.run(job | {"strategies": [weak, "auto", "random"]}, out := tmp_path / "out")
     dask_al.report(out)
     found = pd.read_csv(out / "report/classes-labelled.csv").query("`class`").set_index("strategy")
-    assert found.labels["none"] > found.labels["auto"] >= 1 > found.labels["random"]
+    assert found.labels["auto"] >= 1 > found.labels["random"]
+    answers = dask_al.open_results(out).answers[0, 0].to_numpy()
+    without_density, usual, _ = answers.argmax(axis=-1).mean(axis=-1)  # the first positive's place
+    assert without_density < usual < 10
     against_one_class = pd.read_csv(out / "report/overall.csv").set_index("strategy").final
     assert against_one_class["auto"] < 0.2
 

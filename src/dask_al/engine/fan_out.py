@@ -1,5 +1,7 @@
 """Many independent calls that share one large value, with each result given as it arrives."""
 
+import math
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +18,7 @@ from dask_al.engine.workers import Arrivals, explaining_losses, require_fit
 Item = TypeVar("Item")
 
 _WAITING_PER_CORE = 16  # calls that the scheduler knows of at a time
+_COUNTING_SECONDS = 2  # between counts of the cores, each of which takes a round trip
 
 
 class WorkerDied(Exception):
@@ -57,10 +60,12 @@ class FanOut:
         Calls start in the order of the items, and if `alone`, one at a time. Once `stop` is set,
         the rest are dropped.
         """
-        arrivals, started = Arrivals(self._client), 0
+        arrivals, started, window, counted = Arrivals(self._client), 0, 0, -math.inf
         while (started < len(items) or self._running) and not self._stop.is_set():
-            room = (1 if alone else _WAITING_PER_CORE * self.cores) - len(self._running)
-            for item in items[started : started + max(room, 0)]:
+            if time.monotonic() - counted > _COUNTING_SECONDS:
+                window = 1 if alone else _WAITING_PER_CORE * self.cores
+                counted = time.monotonic()
+            for item in items[started : started + max(window - len(self._running), 0)]:
                 future = self._submit(function, item, priority=-started)
                 self._running[future], started = item, started + 1
                 arrivals.add(future)
