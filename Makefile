@@ -8,7 +8,7 @@ demo: $(VENV)/has-core
 	$(BIN)/dask-al demo
 
 test: $(VENV)/has-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # DASK_AL_DATA names the folder with the public data sets; see docs/development.md.
 test-datasets: $(VENV)/has-test
