@@ -52,7 +52,7 @@ def test_ways_of_saving_a_csv(way, tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "options"),
     [
-        ("d.csv.gz", gzip.compress(CLEAN.encode()), {}),
+        ("d.csv.gz", gzip.compress(CLEAN.encode(), mtime=0), {}),
         ("d.csv", CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
         ("d.txt", CLEAN.replace(",", " "), {"separator": " "}),
     ],
@@ -176,7 +176,7 @@ def test_bad_tables_are_named_and_leave_nothing(text, options, message, tmp_path
         ("d.parquet", b"not parquet"),
         ("d.npy", b"not numpy"),
         ("d.xlsx", b"PK"),
-        ("d.csv.gz", gzip.compress(b"x,y\n" + b"1,2\n" * 999)[:-12]),
+        ("d.csv.gz", gzip.compress(b"x,y\n" + b"1,2\n" * 999, mtime=0)[:-12]),
     ],
 )
 def test_unreadable_files(name, data, tmp_path):
