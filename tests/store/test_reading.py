@@ -154,6 +154,7 @@ def test_codes_can_be_declared_a_category(tmp_path):
         ("id,score\n1,2\n", {"id": "id", "keep": "score"}, "its own column 'score'"),
         ("id\n1\n", {"id": "id"}, "from 1 to 16,384 features, not 0"),
         ("x,y\n1,Ham\n2,ham\n", {"label": "y"}, "line 3: Is 'ham' the class 'Ham'"),
+        (CLEAN + "Source: ours,,,\n", {"id": "id"}, "line 6: only the first cell"),
         (CLEAN + "Total,2.75,105,\n", {"id": "id"}, "line 6: this looks like a row of totals"),
         (CLEAN + "8,1,1,KÖLN\n9,1,1,NA\n", {"id": "id"}, "both 'KÖLN' and 'Köln'"),
         ("x,y\n1,é\n2,e\u0301\n", {"label": "y"}, "line 3: Is .* the class"),

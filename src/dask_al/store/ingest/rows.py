@@ -96,6 +96,13 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
         last = batch.text(table.columns[0])[-1].as_py()
         if re.fullmatch(r"(grand )?(total|sum)s?:?", last, re.IGNORECASE):
             raise batch.error(len(batch) - 1, "this looks like a row of totals. Delete it.")
+        others = (batch.text(name)[-1].as_py() for name in used if name != table.columns[0])
+        if table.separator and len(set(used)) > 2 and not any(others):
+            raise batch.error(
+                len(batch) - 1,
+                "only the first cell of this last row is filled. Delete it if it is a footnote, "
+                "or else write NA in another of its cells.",
+            )
 
 
 def warn_of_new_values(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows]:
