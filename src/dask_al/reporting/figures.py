@@ -45,12 +45,13 @@ def _look(index: int) -> dict[str, Any]:
 
 
 def _draw_curves(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None:
+    faint = min(0.13, 0.8 / len(strategies))  # so that many bands do not hide the lines
     for name, curve in table.groupby("strategy", sort=False):
         index = strategies.index(str(name))
         look = _look(index)
         axes.plot(curve.labels, curve["mean"], zorder=3 if index == 0 else 2, **look)
         axes.fill_between(
-            curve.labels, curve.low, curve.high, color=look["color"], alpha=0.13, lw=0
+            curve.labels, curve.low, curve.high, color=look["color"], alpha=faint, lw=0
         )
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     later = table[table.checkpoint >= table.checkpoint.max() // 6]
