@@ -83,7 +83,7 @@ def test_the_batch_size_has_limits(n):
 @pytest.mark.datasets
 @pytest.mark.parametrize("strategy", ["opal-centred", "opal"])
 def test_batches_of_ten_are_as_good_as_single_picks(strategy):
-    table = [simulation.losses(strategy, name, runs=10) for name in SETS]
+    table = [simulation.losses(strategy, name, runs=40) for name in SETS]
     single, batches, top_ten, random = np.mean(table, axis=0)
     assert batches <= 1.05 * single
     assert batches < min(top_ten, random)
