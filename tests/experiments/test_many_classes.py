@@ -49,7 +49,7 @@ def test_a_classifier_in_a_job_and_a_change_of_its_parameters(job, tmp_path):
     np.testing.assert_array_equal(results.loss[:, :, 0], results.loss[:, :, 1])
     assert results.loss.notnull().all()
     assert dask_al.forecast(job, out)["to_compute"] == 0
-    models["object"].set_params(C=2)
+    models["object"].set_params(fit_intercept=False)
     assert dask_al.forecast(job, out)["to_compute"] == 2
 
 

@@ -84,8 +84,8 @@ def test_platts_sigmoid_is_a_logistic_regression_on_smoothed_targets():
         inside = member.sum()
         target = np.where(member, (inside + 1) / (inside + 2), 1 / (92 - inside))
         scaled = (value - value.mean()) / value.std()
-        peer = LogisticRegression(C=1e9, tol=1e-10)
-        peer.fit(np.tile(scaled, 2)[:, None], [1] * 90 + [0] * 90, np.r_[target, 1 - target])
+        peer = LogisticRegression(tol=1e-12)  # the large weights below outweigh its penalty
+        peer.fit(np.tile(scaled, 2)[:, None], [1] * 90 + [0] * 90, 1e9 * np.r_[target, 1 - target])
         expected = peer.decision_function(scaled[:, None])
         np.testing.assert_allclose(found[0] * value + found[1], expected, atol=1e-3)
 
@@ -126,9 +126,13 @@ def test_too_many_labels_are_refused(monkeypatch):
 
 
 def test_a_scikit_learn_classifier_as_an_object_or_a_path(pool, scheduler):
-    expected = LogisticRegression(C=3).fit(ROWS[:60].astype(float), TRUTH[:60]).predict_proba(ROWS)
-    mine = LogisticRegression(C=3)
-    for model in (mine, "sklearn.linear_model.LogisticRegression(C=3)"):
+    expected = (
+        LogisticRegression(fit_intercept=False)
+        .fit(ROWS[:60].astype(float), TRUTH[:60])
+        .predict_proba(ROWS)
+    )
+    mine = LogisticRegression(fit_intercept=False)
+    for model in (mine, "sklearn.linear_model.LogisticRegression(fit_intercept=False)"):
         np.testing.assert_allclose(chances(pool.predict(model=model)), expected, atol=1e-9)
         sheet = pool.ask(5, dry_run=True, strategy="max-expected-cost", model=model)
         assert int(sheet.ids[0]) == 60 + (expected @ MATRIX).min(axis=1)[60:].argmax()

@@ -99,7 +99,7 @@ def _parsed(text: str) -> tuple[Any, dict[str, Any]]:
     except (SyntaxError, ValueError):
         raise InputError(
             f"Cannot read the model {text!r}. Give plain values by name, as in "
-            "sklearn.linear_model.LogisticRegression(C=10)."
+            "sklearn.svm.SVC(C=10)."
         ) from None
     try:
         return pkgutil.resolve_name(path.strip()), arguments
