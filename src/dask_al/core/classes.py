@@ -10,6 +10,8 @@ import numpy as np
 from dask_al.core.costs import Costs, sorted_classes
 from dask_al.core.errors import InputError, listed
 
+PLAIN_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+
 
 def as_text(value: object) -> str:
     """A class or id given in Python. Any missing value becomes blank, and 1.0 becomes "1"."""

@@ -60,7 +60,7 @@ def storable(state: State, changed: Mapping[str, Any]) -> dict[str, Any]:
         )
     values = {name: v for name, v in (state.settings | dict(changed)).items() if v is not None}
     settings = resolved(Settings.of(values | dict(changed)), 0)
-    require_able(settings.strategy, situation_of(state).costs)
+    require_able(settings.strategy, Situation.of(state.labels, state.costs).costs)
     choose_neighbourhood(settings, state.moments)
     return {name: np.asarray(value).tolist() for name, value in values.items()}
 

@@ -12,6 +12,8 @@ from dask_al.core.pool import Block
 from dask_al.core.problem import Estimator, Problem
 from dask_al.kernels.classwise import product, row_sums, two_smallest
 
+UNSEEN = -1e6  # the decision value of a class that has no label
+
 
 def _unchanged(outputs: Floats) -> Floats:
     return outputs

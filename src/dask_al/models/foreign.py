@@ -13,9 +13,8 @@ from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest
 from dask_al.core.problem import Problem
-from dask_al.models.classifier import Classifier, largest, softmax
+from dask_al.models.classifier import UNSEEN, Classifier, largest, softmax
 
-_UNSEEN = -1e6  # the decision value of a class that has no label
 _FEW_LABELS = 10  # in the rarest labelled class; up to here a classifier may refuse to be fitted
 
 
@@ -83,7 +82,7 @@ class _Outputs:
             return np.eye(self.classes)[np.asarray(values, np.int64)]
         if not np.isfinite(values).all():
             raise InputError(f"{type(self.estimator).__name__} gave a value that is not finite.")
-        gap = 0.0 if self.method == "predict_proba" else _UNSEEN
+        gap = 0.0 if self.method == "predict_proba" else UNSEEN
         outputs = np.full((self.classes, len(features)), gap)
         outputs[self.estimator.classes_] = values.T if values.ndim == 2 else [-values, values]
         return outputs.T

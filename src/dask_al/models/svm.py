@@ -8,9 +8,8 @@ import numpy as np
 from dask_al.core.arrays import Floats
 from dask_al.core.problem import Problem
 from dask_al.models import rbf
-from dask_al.models.classifier import Classifier, largest, normalised, one_hot, sigmoid
+from dask_al.models.classifier import UNSEEN, Classifier, largest, normalised, one_hot, sigmoid
 
-_UNSEEN = -1e6  # the decision value of a class that has no label
 _NEWTON_STEPS = 50
 
 
@@ -24,7 +23,7 @@ def bayes(problem: Problem) -> Classifier:
     if len(seen) < 2:
         return Classifier.constant(problem)
     (references, matrix), members = rbf.gram(problem), one_hot(problem)
-    weights, offsets = np.zeros(members.shape), np.full(members.shape[1], _UNSEEN)
+    weights, offsets = np.zeros(members.shape), np.full(members.shape[1], UNSEEN)
     for index in seen[len(seen) == 2 :]:
         weights[:, index], offsets[index] = _machine(
             matrix, members[:, index], 1 / problem.settings.regularisation

@@ -3,6 +3,7 @@
 import math
 import re
 
+from dask_al.core.classes import PLAIN_NUMBER
 from dask_al.core.hashing import digest
 
 _REFERENCE = re.compile(r"r(\d{1,18})x([0-9a-f]{4})", re.IGNORECASE)
@@ -35,5 +36,4 @@ def could_have_become(row_id: str, cell: str) -> bool:
 
 
 def as_number(text: str) -> float | None:
-    plain = re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", text, re.IGNORECASE)
-    return float(text.replace(",", ".")) if plain else None
+    return float(text.replace(",", ".")) if PLAIN_NUMBER.fullmatch(text) else None

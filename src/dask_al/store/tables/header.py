@@ -2,16 +2,15 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
+from dask_al.core.classes import PLAIN_NUMBER
 from dask_al.core.errors import InputError, listed
 
 # Where two fit equally, the earlier one is less likely to turn up inside a cell.
 _SEPARATORS = "\t;|,"
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def _fit(lines: list[Line]) -> float:
 
 
 def _is_title(line: Line, lines: list[Line], fullest: int) -> bool:
-    if line.filled > fullest / 2 or any(_NUMBER.fullmatch(cell) for cell in line.cells[:1]):
+    if line.filled > fullest / 2 or any(PLAIN_NUMBER.fullmatch(cell) for cell in line.cells[:1]):
         return False
     # A full-width line with only its first name blank is the header of a table with an index.
     return len(line.cells) < _usual_width(lines) or not line.cells[-1]
@@ -85,12 +84,12 @@ def _is_title(line: Line, lines: list[Line], fullest: int) -> bool:
 
 def _require_names(name: str, line: Line, below: list[Line]) -> None:
     """A first row of data must not be taken for the header. Column numbers or years may be one."""
-    numbers = [cell for cell in line.cells if _NUMBER.fullmatch(cell)]
+    numbers = [cell for cell in line.cells if PLAIN_NUMBER.fullmatch(cell)]
     first = int(numbers[0]) if numbers and numbers[0].isdecimal() else 0
     counting = numbers == [str(first + step) for step in range(len(numbers))]
     plausible = len(numbers) > 1 and (first == 0 or (first > 1900 and len(numbers) > 2))
     values = {pair for other in below for pair in enumerate(other.cells)}
-    all_text = not any(_NUMBER.fullmatch(cell) for _, cell in values)
+    all_text = not any(PLAIN_NUMBER.fullmatch(cell) for _, cell in values)
     if (numbers and not (counting and plausible)) or (
         all_text and values >= set(enumerate(line.cells))
     ):
