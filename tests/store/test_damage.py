@@ -78,4 +78,4 @@ def test_verify_names_every_damaged_file(pool, tmp_path):
     shutil.rmtree(tmp_path / "pool/id/c")
     done = python("-m", "dask_al", "verify", tmp_path / "pool")
     assert done.returncode == 1
-    assert all(part in done.stderr for part in ("Found 2 faults", "features/c/2/0", "pool/id is"))
+    assert all(part in done.stderr for part in ("Found 4 faults", "features/c/2/0", "id/c/1 is"))

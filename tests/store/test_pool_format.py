@@ -11,7 +11,6 @@ import xarray as xr
 
 import dask_al
 from dask_al.store import log
-from dask_al.store.arrays import RowWriter
 from dask_al.store.folder import Folder
 from tests.helpers import contents
 
@@ -202,10 +201,7 @@ def test_a_bad_append_changes_nothing(pool, frame, tmp_path, change, options, me
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("undone", [True, False], ids=["interrupted", "killed"])
-def test_an_append_that_stops_before_its_log_entry_adds_no_rows(
-    pool, frame, tmp_path, monkeypatch, undone
-):
+def test_an_append_that_stops_before_its_log_entry_adds_no_rows(pool, frame, tmp_path, monkeypatch):
     before, more = pool.score(), frame.assign(id="new" + frame["id"], a=frame["a"] + 1)
 
     def stop(*_):
@@ -213,14 +209,13 @@ def test_an_append_that_stops_before_its_log_entry_adds_no_rows(
 
     with monkeypatch.context() as patch:
         patch.setattr(log, "append", stop)
-        if not undone:
-            patch.setattr(RowWriter, "undo", lambda _: None)
         with pytest.raises(KeyboardInterrupt):
             dask_al.ingest(more, tmp_path / "pool", append=True)
     pd.testing.assert_frame_equal(dask_al.open_pool(tmp_path / "pool").score(), before)
-    assert opened(tmp_path / "pool").sizes["row"] == (120 if undone else 240)
+    assert opened(tmp_path / "pool").sizes["row"] == 120
     dask_al.ingest(more[:5], tmp_path / "pool", append=True)
     assert opened(tmp_path / "pool")["id"].values.tolist() == [*frame["id"], *more["id"][:5]]
+    assert list((tmp_path / "pool/log/staged").iterdir()) == []
 
 
 def test_an_append_that_stops_after_its_log_entry_keeps_its_rows(

@@ -14,6 +14,7 @@ from dask_al.store.folder import Folder, PathLike
 from dask_al.store.ingest import write
 from dask_al.store.ingest.roles import Roles, draft_layout, layout_for_append
 from dask_al.store.layout import Category, Numeric
+from dask_al.store.staging import require_vacant
 from dask_al.store.state import State
 from dask_al.store.tables import Dialect, open_table
 
@@ -53,7 +54,7 @@ def ingest(
     folder, dialect = Folder.at(pool), Dialect(encoding, separator, decimal)
     roles = Roles(id, label, price, *map(as_texts, (keep, ignore, category, number, date)))
     if not append:
-        folder.require_vacant()
+        require_vacant(folder)
     given = source if isinstance(source, list | tuple) else [source]
     if not given:
         raise InputError("Name at least one source.")

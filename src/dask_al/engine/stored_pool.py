@@ -10,6 +10,7 @@ from dask_al.core.pool import Block
 from dask_al.engine import scheduling
 from dask_al.engine.dask_pool import Chunk, DaskPool, Run
 from dask_al.engine.workers import require_fit
+from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import FeatureChunks
 from dask_al.store.derived import Derived
 from dask_al.store.state import State
@@ -22,7 +23,7 @@ class StoredPool(DaskPool):
 
     def __init__(self, state: State) -> None:
         step, width = state.layout.chunk_rows, len(state.layout.features)
-        read = FeatureChunks(state.folder, step, width)
+        read = FeatureChunks(state.folder, row_arrays(state.layout)["features"])
         bounds = [(at, min(at + step, state.size)) for at in range(0, state.size, step)]
         super().__init__([Chunk(*pair, partial(read, *pair)) for pair in bounds], width)
         self.moments = state.moments

@@ -1,145 +1,181 @@
-"""The pool's Zarr arrays: creating them, adding rows, and reading ids and kept text."""
+"""A pool's Zarr arrays: their metadata, and their chunks as bytes.
+
+Chunks are coded here, by the Zarr 3 specification, and not through the `zarr` package. That package
+reads a missing chunk as fill values, takes three times as long, and follows a global configuration
+that can change what it stores.
+"""
 
 import json
-import uuid
+import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
-from zarr.codecs import BytesCodec, Crc32cCodec, ZstdCodec
 
 from dask_al.core.errors import StorageError
-from dask_al.core.version import __version__
+from dask_al.store.checksums import sealed, unsealed
 from dask_al.store.folder import Folder
 from dask_al.store.layout import Layout
-from dask_al.store.state import FORMAT, FORMAT_VERSION
-from dask_al.store.zarr_store import FolderStore
 
-_TEXT_CHUNK_ROWS = 2**14  # text is fetched a row at a time
-TEXT = np.dtypes.StringDType()
-
-
-def create_arrays(folder: Folder, layout: Layout) -> None:
-    attributes = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "written_by": __version__,
-        "identity": uuid.uuid4().hex,
-    }
-    _fill(zarr.create_group(FolderStore(folder), attributes=attributes), layout)
+MOST_TEXT_ROWS = 2**14  # in a chunk, since text is fetched a row at a time
+_NUMBER_CODECS = [{"name": "bytes", "configuration": {"endian": "little"}}]
+_TEXT_CODECS = [
+    {"name": "vlen-utf8", "configuration": {}},
+    {"name": "zstd", "configuration": {"level": 1, "checksum": False}},
+]
+_DTYPES: dict[str, Any] = {"float32": "<f4", "float64": "<f8", "string": object}
 
 
-def expected_metadata(layout: Layout) -> dict[str, dict[str, Any]]:
-    """Each array's Zarr metadata, as it is before the first row."""
-    files: dict[str, Any] = {}
-    _fill(zarr.create_group(files), layout)
-    names = [key.split("/")[0] for key in files if key.endswith("/zarr.json")]
-    return {n: json.loads(files[f"{n}/zarr.json"].to_bytes()) for n in names if n != "derived"}
+@dataclass(frozen=True)
+class Array:
+    """An array that is cut into chunks along its first dimension."""
+
+    name: str
+    data_type: str
+    dimensions: tuple[str, ...]
+    chunk_shape: tuple[int, ...]
+
+    @property
+    def chunk_rows(self) -> int:
+        return self.chunk_shape[0]
+
+    @property
+    def is_text(self) -> bool:
+        return self.data_type == "string"
+
+    @property
+    def metadata_key(self) -> str:
+        return f"{self.name}/zarr.json"
+
+    def key(self, chunk: int) -> str:
+        return f"{self.name}/c/{chunk}" + "/0" * (len(self.dimensions) - 1)
+
+    def with_chunk_rows(self, rows: int) -> "Array":
+        return replace(self, chunk_shape=(rows, *self.chunk_shape[1:]))
+
+    def metadata(self, rows: int) -> dict[str, Any]:
+        return {
+            "shape": [rows, *self.chunk_shape[1:]],
+            "data_type": self.data_type,
+            "chunk_grid": {
+                "name": "regular",
+                "configuration": {"chunk_shape": [*self.chunk_shape]},
+            },
+            "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+            "fill_value": "" if self.is_text else "NaN",
+            "codecs": [*(_TEXT_CODECS if self.is_text else _NUMBER_CODECS), {"name": "crc32c"}],
+            "attributes": {},
+            "dimension_names": [*self.dimensions],
+            "zarr_format": 3,
+            "node_type": "array",
+            "storage_transformers": [],
+        }
+
+    def stored_metadata(self, folder: Folder) -> dict[str, Any]:
+        """The array's `zarr.json`. It has no checksum, so it is compared with what it must be."""
+        try:
+            found: dict[str, Any] = json.loads(folder.read(self.metadata_key) or b"")
+            # The first ingest chose the rows of a text chunk by the length of the text.
+            array = self.with_chunk_rows(_chunk_rows(found)) if self.is_text else self
+            expected = array.metadata(int(found["shape"][0]))
+            if array.chunk_rows > 0 and all(found[k] == v for k, v in expected.items() if v):
+                return found
+        except (ValueError, LookupError, TypeError):
+            pass
+        raise damaged(folder, self.metadata_key)
+
+    def as_stored(self, folder: Folder) -> "Array":
+        """This array with the chunks that it has in a pool."""
+        return self.with_chunk_rows(_chunk_rows(self.stored_metadata(folder)))
+
+    def empty_chunk(self) -> NDArray[Any]:
+        return np.full(self.chunk_shape, "" if self.is_text else np.nan, _DTYPES[self.data_type])
+
+    def encoded(self, chunk: NDArray[Any]) -> bytes:
+        if not self.is_text:
+            return sealed(chunk.tobytes())
+        from numcodecs import VLenUTF8, Zstd
+
+        return sealed(bytes(Zstd(level=1).encode(VLenUTF8().encode(chunk.ravel()))))
+
+    def read(self, folder: Folder, chunk: int) -> NDArray[Any]:
+        """A whole chunk, with the fill values past the pool's last row."""
+        body = unsealed(folder.read(self.key(chunk)))
+        if body is not None and self.is_text:
+            from numcodecs import VLenUTF8, Zstd
+
+            values: NDArray[Any] = VLenUTF8().decode(Zstd().decode(body))
+        elif body is not None and len(body) % np.dtype(_DTYPES[self.data_type]).itemsize == 0:
+            values = body.view(_DTYPES[self.data_type])
+        else:
+            raise damaged(folder, self.key(chunk))
+        if values.size != math.prod(self.chunk_shape):
+            raise damaged(folder, f"{self.key(chunk)} or {self.metadata_key}")
+        return values.reshape(self.chunk_shape)
 
 
-def _fill(group: zarr.Group, layout: Layout) -> None:
-    for name in ("log", "derived"):  # as groups, Zarr and xarray pass over them without a warning
-        group.create_group(name)
-    width = len(layout.features)
+def _chunk_rows(metadata: dict[str, Any]) -> int:
+    return int(metadata["chunk_grid"]["configuration"]["chunk_shape"][0])
 
-    def raw_array(name: str, dtype: str, **across: int) -> None:
-        group.create_array(
-            name,
-            shape=(0, *across.values()),
-            chunks=(layout.chunk_rows, *across.values()),
-            dtype=dtype,
-            fill_value=np.nan,
-            serializer=BytesCodec(endian="little"),
-            compressors=[Crc32cCodec()],
-            dimension_names=["row", *across],
-        )
 
-    def text_array(name: str, shape: tuple[int, ...], dimensions: list[str]) -> Any:
-        first = shape[0] or min(layout.chunk_rows, _TEXT_CHUNK_ROWS)
-        return group.create_array(
-            name,
-            shape=shape,
-            chunks=(first, *shape[1:]),
-            dtype=str,
-            compressors=[ZstdCodec(level=1), Crc32cCodec()],
-            dimension_names=dimensions,
-        )
-
-    raw_array("features", "float32", feature=width)
+def row_arrays(layout: Layout) -> dict[str, Array]:
+    """The arrays that have an entry for each row of the pool."""
+    rows, text_rows = layout.chunk_rows, min(layout.chunk_rows, MOST_TEXT_ROWS)
+    arrays = [Array("features", "float32", ("row", "feature"), (rows, len(layout.features)))]
     if layout.price_column is not None:
-        raw_array("price", "float64")
-    text_array("feature", (width,), ["feature"])[:] = np.array(layout.features, TEXT)
+        arrays.append(Array("price", "float64", ("row",), (rows,)))
     if layout.id_column is not None:
-        text_array("id", (0,), ["row"])
+        arrays.append(Array("id", "string", ("row",), (text_rows,)))
     if layout.kept:
-        text_array("kept", (0, len(layout.kept)), ["row", "column"])
-        text_array("column", (len(layout.kept),), ["column"])[:] = np.array(layout.kept, TEXT)
+        arrays.append(Array("kept", "string", ("row", "column"), (text_rows, len(layout.kept))))
+    return {array.name: array for array in arrays}
 
 
-class RowWriter:
-    """Fills an array from a given row on, writing each chunk once."""
+def coordinates(layout: Layout) -> dict[Array, list[str]]:
+    """The arrays that name the features and the kept columns, each with its one chunk."""
+    named = {"feature": layout.features, "column": layout.kept}
+    return {
+        Array(name, "string", (name,), (len(values),)): values
+        for name, values in named.items()
+        if values
+    }
 
-    def __init__(self, folder: Folder, name: str, start: int, stop: int) -> None:
-        self._folder, self._store = folder, FolderStore(folder)
-        array = zarr.open_array(self._store, path=name, mode="r+")
-        # A chunk of blank text must be stored too, so that a missing file always means damage.
-        self._array = array.with_config({"write_empty_chunks": True})
-        self._array.resize((stop, *array.shape[1:]))
-        self._start = self._next = start
-        self._waiting: list[NDArray[Any]] = []
 
-    def add(self, values: NDArray[Any]) -> None:
-        self._waiting.append(values)
-        size, step = self._array.shape[0], self._array.chunks[0]
-        end = self._next + sum(len(piece) for piece in self._waiting)
-        while self._next < (stop := min(self._next // step * step + step, size)) <= end:
-            values = np.concatenate(self._waiting) if len(self._waiting) > 1 else self._waiting[0]
-            # Zarr writes text in memory order, whatever the array's strides say.
-            self._array[self._next : stop] = np.ascontiguousarray(values[: stop - self._next])
-            self._next, self._waiting = stop, [values[stop - self._next :]]
+def group_metadata(attributes: dict[str, Any]) -> dict[str, Any]:
+    return {"attributes": attributes, "zarr_format": 3, "node_type": "group"}
 
-    def abandon(self) -> None:
-        self._store.abandoned = True
 
-    def undo(self) -> None:
-        array = zarr.open_array(FolderStore(self._folder), path=self._array.path, mode="r+")
-        array.resize((self._start, *array.shape[1:]))
+def damaged(folder: Folder, key: str) -> StorageError:
+    return StorageError(f"{folder / key} is missing or damaged. Restore it from a copy.")
 
 
 class TextArray:
-    """Reads `id` or `kept`."""
+    """A reader of a pool's `id` or `kept` array."""
 
-    def __init__(self, folder: Folder, name: str, size: int = 1) -> None:
-        self._path = folder / name
-        with self._reporting_damage():
-            self._array = zarr.open_array(FolderStore(folder, read_only=True), path=name, mode="r")
-            if self._array.shape[0] < size:
-                raise ValueError("the array is too short")
+    def __init__(self, folder: Folder, layout: Layout, name: str) -> None:
+        self._folder = folder
+        self._array = row_arrays(layout)[name].as_stored(folder)
 
-    def between(self, start: int, stop: int) -> Any:
-        with self._reporting_damage():
-            return np.asarray(self._array[start:stop]).tolist()
+    def between(self, start: int, stop: int) -> list[Any]:
+        step, found = self._array.chunk_rows, []
+        for first in range(start // step * step, stop, step):
+            chunk = self._array.read(self._folder, first // step)
+            found += chunk[max(start - first, 0) : stop - first].tolist()
+        return found
 
     def at(self, rows: list[int]) -> list[Any]:
-        found, step = {}, self._array.chunks[0]
-        for chunk, wanted in groupby(sorted(rows), lambda row: row // step):
-            values = self.between(chunk * step, (chunk + 1) * step)
-            found.update({row: values[row % step] for row in wanted})
+        step, found = self._array.chunk_rows, {}
+        for chunk, group in groupby(sorted(rows), lambda row: row // step):
+            wanted = list(group)
+            values = self._array.read(self._folder, chunk)[np.array(wanted) % step]
+            found.update(zip(wanted, values.tolist(), strict=True))
         return [found[row] for row in rows]
 
     def in_chunks(self, size: int) -> Iterator[tuple[int, list[Any]]]:
-        for start in range(0, size, _TEXT_CHUNK_ROWS):
-            yield start, self.between(start, min(start + _TEXT_CHUNK_ROWS, size))
-
-    @contextmanager
-    def _reporting_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except (FileNotFoundError, ValueError, LookupError, TypeError) as error:
-            raise StorageError(
-                f"A file in {self._path} is missing or damaged. Restore it from a copy of the pool."
-            ) from error
+        """The first `size` rows, with the number of each chunk's first row."""
+        step = self._array.chunk_rows
+        for start in range(0, size, step):
+            yield start, self.between(start, min(start + step, size))

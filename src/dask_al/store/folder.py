@@ -1,17 +1,22 @@
-"""The seam to storage. Everything in a pool or in results is read and written through `Folder`."""
+"""The interface to storage. Every file of a pool or of results goes through `Folder`."""
 
 import os
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from dask_al.core.errors import InputError
+from dask_al.core.hashing import digest
 
 PathLike = str | os.PathLike[str]
 
 
 class Folder(ABC):
     """Files by key. A reader sees the whole of a file or none of it.
+
+    A write that raises may have happened, or may still happen later. So may a second copy of one
+    that returned. Callers must stay right in all these cases.
 
     A folder pickles as its place alone, and `folder / key` names a file in a message.
     """
@@ -36,41 +41,56 @@ class Folder(ABC):
         return str(self).rpartition("/")[2]
 
     @abstractmethod
-    def read(self, key: str) -> bytes | None: ...
+    def read(self, key: str) -> bytes | None:
+        """A file's bytes, or None if there is no such file."""
+
+    def read_each(self, keys: Iterable[str]) -> Iterator[bytes | None]:
+        """`read` of each key, in order."""
+        return map(self.read, keys)
 
     @abstractmethod
     def names(self, prefix: str) -> list[str]:
         """The files and folders directly in a folder, without the hidden ones."""
 
     @abstractmethod
+    def walk(self, prefix: str) -> Iterator[str]:
+        """The keys of all files below a folder, with the hidden ones."""
+
+    @abstractmethod
     def write(self, key: str, data: bytes, *, synced: bool = True) -> None: ...
 
     @abstractmethod
     def create(self, key: str, data: bytes) -> bool:
-        """Write and sync a file unless it exists. Of several who try at once, exactly one wins."""
+        """Write and sync a file unless it exists, and return whether it now holds this data.
+
+        False means that other data is there, so this write can never land.
+        """
+
+    @abstractmethod
+    def move_up(self, prefix: str, replaced: Mapping[str, str | None]) -> None:
+        """Give each file `prefix/KEY` the name `KEY`. Several processes may do so at once.
+
+        `replaced` has the `fingerprint` of what each of some keys holds now. It must list every
+        key that may get other contents later, so that a late move cannot bring old contents back.
+        """
 
     @abstractmethod
     def remove(self, key: str) -> None:
-        """A file, or a folder with all in it. It need not exist."""
-
-    @abstractmethod
-    def is_vacant(self) -> bool:
-        """Whether a new pool may take this place."""
-
-    @abstractmethod
-    def staging(self) -> AbstractContextManager["Folder"]:
-        """Where to build a new pool, which appears here only if the context ends well."""
+        """Delete a file, or a folder with all in it. It need not exist."""
 
     @abstractmethod
     def sole_writer(self) -> AbstractContextManager[None]:
-        """Rows have one writer at a time. A writer that dies does not block the next for long."""
+        """A lock that spares two ingests from doing work of which only one's can count."""
 
-    def require_vacant(self) -> None:
-        if not self.is_vacant():
-            raise InputError(
-                f"{self} already exists. The last argument names the pool: choose a new name, or "
-                "add rows to a pool with --append."
-            )
+    @contextmanager
+    def for_new_pool(self) -> Iterator["Folder"]:
+        """The folder, locked, in which to build a pool that is to appear here."""
+        with self.sole_writer():
+            yield self
+
+
+def fingerprint(data: bytes | None) -> str | None:
+    return None if data is None else f"{digest(data):016x}"
 
 
 def busy() -> InputError:

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from dask_al.core.progress import progress
+from dask_al.store.arrays import TextArray
 from dask_al.store.state import State
-
-if TYPE_CHECKING:
-    from dask_al.store.arrays import TextArray
 
 
 class Ids:
@@ -52,10 +49,8 @@ class Ids:
         return found
 
     @cached_property
-    def _stored(self) -> "TextArray":
+    def _stored(self) -> TextArray:
         return self._open("id")
 
-    def _open(self, name: str) -> "TextArray":
-        from dask_al.store.arrays import TextArray  # importing Zarr would slow every plain ask
-
-        return TextArray(self._state.folder, name, self._state.size)
+    def _open(self, name: str) -> TextArray:
+        return TextArray(self._state.folder, self._state.layout, name)

@@ -14,7 +14,7 @@ import psutil
 from dask_al.store.folder import Folder
 
 _BEAT_SECONDS = 2
-SILENCE_SECONDS = 60  # after these, a process counts as dead; clocks must agree to a few of them
+SILENCE_SECONDS = 60  # after these, a process counts as dead. No stored data depends on that.
 _ENDED: set[str] = set()  # in this process, whether or not the folder could be told
 
 
@@ -25,7 +25,7 @@ class Presence:
         self.id, self.asked_to_stop = uuid.uuid4().hex, threading.Event()
         self.outcome = "finished"
         self._folder, self._key, self._keeps_record = folder, f"{prefix}/{self.id}", keeps_record
-        self._left, self._lapsed, self._last = threading.Event(), False, time.time()
+        self._left = threading.Event()
         self._thread = threading.Thread(target=self._beat, daemon=True)
 
     def __enter__(self) -> Self:
@@ -45,12 +45,6 @@ class Presence:
             else:
                 self._show(f"stopped: {error}" if isinstance(error, Exception) else "interrupted")
 
-    @property
-    def has_lapsed(self) -> bool:
-        """Whether others may have taken this process for dead, or soon will."""
-        self._lapsed |= time.time() - self._last > SILENCE_SECONDS / 2
-        return self._lapsed
-
     def _beat(self) -> None:
         while not self._left.wait(_BEAT_SECONDS):
             with suppress(OSError):  # the work itself will meet the fault, and report it
@@ -62,18 +56,19 @@ class Presence:
         now = time.time()
         record = {"state": state, "time": now, "host": socket.gethostname(), "pid": os.getpid()}
         self._folder.write(f"{self._key}.json", json.dumps(record).encode(), synced=False)
-        self._lapsed, self._last = self.has_lapsed, now
 
 
 def present(folder: Folder, prefix: str) -> list[dict[str, Any]]:
     """The records, oldest first, with `id` and `alive`. One that cannot be read is passed over."""
     records = []
-    for name in (name for name in folder.names(prefix) if name.endswith(".json")):
+    names = [name for name in folder.names(prefix) if name.endswith(".json")]
+    for name, data in zip(names, folder.read_each(f"{prefix}/{n}" for n in names), strict=True):
         with suppress(ValueError, KeyError, TypeError):
-            record = json.loads(folder.read(f"{prefix}/{name}") or b"")
+            record = json.loads(data or b"")
             running = record["state"] == "running"
-            alive = running and time.time() - record["time"] < SILENCE_SECONDS and _may_run(record)
-            alive = alive and name[:-5] not in _ENDED
+            # A dead process whose clock ran ahead must not seem alive for longer.
+            recent = abs(time.time() - record["time"]) < SILENCE_SECONDS
+            alive = running and recent and _may_run(record) and name[:-5] not in _ENDED
             state = "killed" if running and not alive else record["state"]
             records.append(record | {"id": name[:-5], "alive": alive, "state": state})
     return sorted(records, key=lambda record: record["time"])

@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
+from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import PriceChunks
 from dask_al.store.state import State
 
 
 def prices_of(state: State) -> PriceChunks | None:
-    layout = state.layout
-    return PriceChunks(state.folder, layout.chunk_rows) if layout.price_column else None
+    if not state.layout.price_column:
+        return None
+    return PriceChunks(state.folder, row_arrays(state.layout)["price"])
 
 
 def spent(state: State) -> float:

@@ -11,8 +11,9 @@ from dask_al.core.classes import Speller
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, StorageError
 from dask_al.core.moments import STATISTICS, Moments
+from dask_al.core.progress import notes
 from dask_al.core.settings import is_import_path
-from dask_al.store import log
+from dask_al.store import log, staging
 from dask_al.store.folder import Folder
 from dask_al.store.layout import Layout
 from dask_al.store.log import Change
@@ -43,29 +44,33 @@ class State:
         self.budget: float | None = None
         self.settings: dict[str, Any] = {}
         self._entries = 0
-        self._identity = _pool_identity(folder, thorough=True)
+        self._unfinished = False  # whether the newest entry's rows are not in place yet
+        self._identity = _pool_identity(folder)
         self.refreshed()
+        if self._entries == 0:
+            _require_occupied(folder)
+            raise StorageError(f"{folder / 'log'} is missing. Restore it from a copy.")
 
-    def refreshed(self) -> "State":
+    def refreshed(self, *, to_write: bool = False) -> "State":
         """Catch up with what other processes have logged."""
         if _pool_identity(self.folder) != self._identity:
             raise InputError(f"The pool at {self.folder} was replaced. Open it again.")
-        for _, changes in log.entries(self.folder, self._entries):
-            for change in changes:
-                self._apply(change)
-            if any(change["kind"] == "rows" for change in changes):
-                self.given.update(mark[0] for c in changes for mark in c.get("marks", ()))
-            self._entries += 1
+        self._replay([entry.changes for entry in log.entries(self.folder, self._entries)], to_write)
         return self
 
     def commit(self, decide: Callable[[], list[Change]]) -> list[Change]:
         """Log what `decide` makes of the newest state. If that went stale, it decides again."""
-        while True:
-            self.refreshed()
-            changes = decide()
-            if not changes or log.append(self.folder, self._entries, changes):
+        self.refreshed()
+        while changes := decide():
+            if self._unfinished:
+                self.refreshed(to_write=True)
+            elif log.append(self.folder, self._entries, changes):
+                # Not read back: a change that is stored must not end in an error.
+                self._replay([json.loads(json.dumps(changes))], to_write=True)
+                break
+            else:
                 self.refreshed()
-                return changes
+        return changes
 
     @property
     def size(self) -> int:
@@ -82,6 +87,26 @@ class State:
         if self.costs:
             return Speller(self.costs.classes, declared=True)
         return Speller(self.labels.values(), declared=False)
+
+    def _replay(self, entries: list[list[Change]], to_write: bool) -> None:
+        """Rows count once their files are in place. Whoever sees them first moves them there."""
+        self._unfinished = False
+        ingests = [change for changes in entries for change in changes if "staged" in change]
+        try:
+            if ingests:  # each earlier one was finished before the next began
+                staging.finish(self.folder, ingests[-1])
+        except staging.UnfinishedIngest as error:
+            if to_write or not error.is_read_only:
+                raise
+            if ingests[-1] in entries[-1]:
+                notes.warning(f"{error} Until then, its rows are left out.")
+                entries, self._unfinished = entries[:-1], True
+        for changes in entries:
+            for change in changes:
+                self._apply(change)
+            if any(change["kind"] == "rows" for change in changes):
+                self.given.update(mark[0] for c in changes for mark in c.get("marks", ()))
+            self._entries += 1
 
     def _apply(self, change: Change) -> None:
         match change["kind"]:
@@ -143,11 +168,20 @@ def require_room_for(labels: int) -> None:
         raise InputError(f"A pool holds at most {MOST_LABELS:,} labels.")
 
 
-def _pool_identity(folder: Folder, thorough: bool = False) -> str:
+def _require_occupied(folder: Folder) -> None:
+    if staging.is_vacant(folder):
+        raise InputError(f"There is no pool at {folder}. Make one with `dask-al ingest`.")
+
+
+def _pool_identity(folder: Folder) -> str:
     """Tells a pool from another that was made under its name. Raises if there is no pool."""
     metadata = folder.read("zarr.json")
-    if (metadata is None or thorough) and folder.is_vacant():
-        raise InputError(f"There is no pool at {folder}. Make one with `dask-al ingest`.")
+    if metadata is None:
+        _require_occupied(folder)
+        for change in log.first_changes(folder):
+            if "staged" in change:
+                staging.finish(folder, change)
+        metadata = folder.read("zarr.json")
     try:
         attributes = json.loads(metadata or b"{}")["attributes"]
         version = int(attributes["format_version"]) if attributes["format"] == FORMAT else None
@@ -155,7 +189,7 @@ def _pool_identity(folder: Folder, thorough: bool = False) -> str:
         version = None
     if metadata is None and folder.read("results.json"):
         raise InputError(f"{folder} holds the results of a job, and is not a pool.")
-    if version is None and folder.read("log/00000000.jsonl"):
+    if version is None and log.first_changes(folder):
         raise StorageError(f"{folder / 'zarr.json'} is damaged. Restore it from a copy.")
     if version is None:
         raise InputError(f"{folder} is not a dask-al pool. Make one with `dask-al ingest`.")

@@ -1,17 +1,14 @@
 """`dask_al.verify`: reads every file that a pool or a results folder depends on."""
 
-import json
+import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from dask_al.core.errors import StorageError, counted
 from dask_al.core.progress import progress
-from dask_al.store import spending
-from dask_al.store.arrays import TextArray, expected_metadata
-from dask_al.store.chunks import FeatureChunks
+from dask_al.store.arrays import Array, coordinates, damaged, row_arrays
 from dask_al.store.folder import Folder, PathLike
 from dask_al.store.results.cells import cells_in
 from dask_al.store.results.grids import holds_results, latest_grid
@@ -46,33 +43,18 @@ def _of_results(folder: Folder) -> Iterator[Check]:
 
 def _of_pool(state: State) -> Iterator[Check]:
     """Opening the state has checked the log."""
-    folder, layout, prices = state.folder, state.layout, spending.prices_of(state)
-    metadata = expected_metadata(layout)
-    yield from (partial(_require_metadata, state, name, known) for name, known in metadata.items())
-    features = FeatureChunks(folder, layout.chunk_rows, len(layout.features))
-    for start in range(0, state.size, layout.chunk_rows):
-        yield partial(features, start, start + 1)
-        if prices:
-            yield partial(prices.of, np.array([start]))
-    for name, known in metadata.items():
-        if known.get("data_type") == "string":
-            step = known["chunk_grid"]["configuration"]["chunk_shape"][0]
-            starts = range(0, known["shape"][0] or state.size, step)
-            yield from (partial(_read_text, folder, name, start) for start in starts)
+    sizes = {array: len(names) for array, names in coordinates(state.layout).items()}
+    sizes |= dict.fromkeys(row_arrays(state.layout).values(), state.size)
+    for array, size in sizes.items():
+        yield partial(_require_rows, state.folder, array, size)
+        with suppress(StorageError):  # the check above reports it
+            stored = array.as_stored(state.folder) if array.is_text else array
+            chunks = range(math.ceil(size / stored.chunk_rows))
+            yield from (partial(stored.read, state.folder, chunk) for chunk in chunks)
 
 
-def _read_text(folder: Folder, name: str, start: int) -> None:
-    TextArray(folder, name).between(start, start + 1)
-
-
-def _require_metadata(state: State, name: str, known: dict[str, Any]) -> None:
-    """Zarr's metadata has no checksum. An append that was killed may have left extra rows."""
-    try:
-        found = json.loads(state.folder.read(f"{name}/zarr.json") or b"")
-        if known.get("shape", [1])[0] == 0 and found["shape"][0] >= state.size:
-            found["shape"][0] = 0
-        is_whole = all(found[key] == value for key, value in known.items() if value)
-    except (ValueError, KeyError, TypeError, IndexError):
-        is_whole = False
-    if not is_whole:
-        raise StorageError(f"{state.folder / name}/zarr.json is damaged. Restore it from a copy.")
+def _require_rows(folder: Folder, array: Array, size: int) -> None:
+    """An array may have more rows than the log, if an append has just added some."""
+    rows = array.stored_metadata(folder)["shape"][0]
+    if rows < size or (rows > size and array.dimensions[0] != "row"):
+        raise damaged(folder, array.metadata_key)

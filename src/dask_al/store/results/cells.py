@@ -35,12 +35,16 @@ def write_cells(folder: Folder, cells: list[Cell], versions: dict[str, str]) -> 
 
 def read_cells(folder: Folder) -> Iterator[Cell]:
     """Their arrays are flat."""
-    for name in sorted(folder.names("cells")):
-        yield from cells_in(folder, name)
+    names = sorted(folder.names("cells"))
+    for name, data in zip(names, folder.read_each(f"cells/{n}" for n in names), strict=True):
+        yield from _decoded(folder, name, data or b"")
 
 
 def cells_in(folder: Folder, name: str) -> list[Cell]:
-    data = folder.read(f"cells/{name}") or b""
+    return _decoded(folder, name, folder.read(f"cells/{name}") or b"")
+
+
+def _decoded(folder: Folder, name: str, data: bytes) -> list[Cell]:
     if name != _name(data):
         raise StorageError(
             f"{folder / 'cells'}/{name} is damaged. Delete it, and run the job again to compute "

@@ -1,0 +1,154 @@
+"""Staging: how an ingest's files enter a pool, whatever the storage does to a write.
+
+No file gets its place before the log has decided what it holds. An ingest writes its files into a
+folder of its own, and commits a log entry that names the folder. Only then do the files move. So a
+write that lands late meets either a folder that nobody reads, or a file that it would not change.
+
+    log/staged/START-ID/files/     what the pool's folder will hold; START is the first new row
+    log/staged/START-ID/verdict    "keep" by the ingest, or "drop" by a later one; the first counts
+    log/staged/START-ID/moved      present once all files are in place
+"""
+
+import errno
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from dask_al.core.errors import InputError, StorageError
+from dask_al.store.folder import Folder, fingerprint
+from dask_al.store.log import Change
+
+_STAGED = "log/staged"
+_NAME = re.compile(r"(\d+)-[0-9a-f]{32}")
+# What an ingest may leave that never made a pool.
+_LEFTOVER = re.compile(rf"{_STAGED}/.*|log/\.[^/]*|derived/writers/[0-9a-f]{{32}}\.json")
+# Release 0.2.0 built a pool on S3 in place, under a mark.
+_OLD_MARK = "log/.unfinished"
+_OLD_ARRAYS = ("features", "feature", "id", "kept", "column", "price")
+_OLD_LEFTOVER = re.compile(
+    rf"(log/|derived/)?zarr\.json|({'|'.join(_OLD_ARRAYS)})/(zarr\.json|c/\d+(/0)?)"
+)
+
+
+class UnfinishedIngest(StorageError):
+    """The log has an ingest's rows, but their files cannot be moved into place."""
+
+    is_read_only = False
+
+
+class Staging:
+    """The folder of one ingest, whose rows begin at row `start`."""
+
+    def __init__(self, folder: Folder, start: int) -> None:
+        self.folder, self.start = folder, start
+        self._name = f"{start}-{uuid.uuid4().hex}"
+        self._replaced: dict[str, str | None] = {}
+        self.may_be_committed = False
+
+    def write(self, key: str, data: bytes, *, shared: bool = False) -> None:
+        """Stage a file, once. It is `shared` if an earlier or a later ingest writes it too."""
+        if shared:
+            self._replaced[key] = fingerprint(self.folder.read(key))
+        self.folder.write(f"{_STAGED}/{self._name}/files/{key}", data)
+
+    def sealed(self) -> Change:
+        """The fields by which a `rows` change names these files. Nobody may drop them after this."""
+        if not self.folder.create(f"{_STAGED}/{self._name}/verdict", b"keep"):
+            raise overtaken()
+        self.may_be_committed = True
+        return {"staged": self._name, "replaced": self._replaced}
+
+    def begin(self) -> None:
+        # This fails at once on storage that could not take the log's entry at the end.
+        self.folder.create(f"{_STAGED}/{self._name}/begun", b"")
+        with suppress(OSError):
+            for name, start in _stagings(self.folder).items():
+                if name == self._name or start != self.start:
+                    continue
+                # It looks dead, since this ingest has the lock. If it is not, it can never commit.
+                if self.folder.create(f"{_STAGED}/{name}/verdict", b"drop"):
+                    self.folder.remove(f"{_STAGED}/{name}/files")
+
+    def discard(self) -> None:
+        with suppress(OSError):  # the first error is the one to report
+            self.folder.remove(f"{_STAGED}/{self._name}")
+
+
+@contextmanager
+def staged(folder: Folder, start: int) -> Iterator[Staging]:
+    """A staging that an error removes, unless a log entry that names it may still land."""
+    staging = Staging(folder, start)
+    try:
+        staging.begin()
+        yield staging
+    except BaseException:
+        if not staging.may_be_committed:
+            staging.discard()
+        raise
+
+
+def finish(folder: Folder, change: Change) -> None:
+    """Move the files of a committed `rows` change into place, unless that is done."""
+    if not _NAME.fullmatch(change["staged"]):
+        raise StorageError(f"The log of {folder} is damaged. Restore it from a copy.")
+    home = f"{_STAGED}/{change['staged']}"
+    try:
+        found = folder.names(home)
+        if "files" not in found or "moved" in found:
+            return
+        folder.move_up(f"{home}/files", change["replaced"])
+        folder.write(f"{home}/moved", b"")
+    except OSError as cause:
+        error = UnfinishedIngest(
+            f"The last ingest into {folder} is stored, but its files could not be moved into "
+            f"place: {str(cause).rstrip('.')}. Do not repeat it. The next command that can write "
+            "to the pool finishes it."
+        )
+        error.is_read_only = isinstance(cause, PermissionError) or cause.errno == errno.EROFS
+        raise error from cause
+    with suppress(OSError):
+        folder.remove(f"{home}/files")
+        # Stagings that began with fewer rows are finished, or can never be committed.
+        for name, start in _stagings(folder).items():
+            if start < change["rows"]:
+                folder.remove(f"{_STAGED}/{name}")
+
+
+def is_vacant(folder: Folder) -> bool:
+    """Whether a folder holds nothing but what an interrupted first ingest leaves."""
+    has_old_mark = folder.read(_OLD_MARK) is not None
+    return all(
+        _LEFTOVER.fullmatch(key) or (has_old_mark and _OLD_LEFTOVER.fullmatch(key))
+        for key in folder.walk("")
+    )
+
+
+def require_vacant(folder: Folder) -> None:
+    if not is_vacant(folder):
+        raise InputError(
+            f"{folder} already exists. The last argument names the pool: choose a new name, or "
+            "add rows to a pool with --append."
+        )
+
+
+def remove_old_leftovers(folder: Folder, arrays: list[str]) -> None:
+    """What 0.2.0 left of arrays that the new pool lacks. The others were written over."""
+    with suppress(OSError):
+        if folder.read(_OLD_MARK) is not None:
+            for name in set(_OLD_ARRAYS) - set(arrays):
+                for key in filter(_OLD_LEFTOVER.fullmatch, list(folder.walk(name))):
+                    folder.remove(key)
+            folder.remove(_OLD_MARK)
+
+
+def overtaken() -> InputError:
+    return InputError(
+        "Another ingest wrote to this pool meanwhile, so this one added nothing. Run it again."
+    )
+
+
+def _stagings(folder: Folder) -> dict[str, int]:
+    """The first new row of each staging, by its name."""
+    matches = map(_NAME.fullmatch, folder.names(_STAGED))
+    return {match[0]: int(match[1]) for match in matches if match}
