@@ -22,7 +22,7 @@ from dask_al.store.folder import Folder
 from tests.faults.world import WRITE_FAULTS, Killed, World, fail_disk, fail_s3
 
 HISTORIES = int(os.environ.get("DASK_AL_HISTORIES", "25"))
-WRITERS, COMMANDS = 3, 5
+WRITERS = 3
 
 
 @dataclass
@@ -61,14 +61,16 @@ def ask(world, record, place):
 
 
 def label(world, record, place):
+    """Answers for rows that were asked for, by anyone, or else for a row that may not exist."""
     ids = [i for i in record.asked if i not in record.labelled][:3]
+    ids = ids or [world.random.choice(list(record.tables.values())).id[0]]
     answers = {i: record.answers.setdefault(i, world.random.choice("ab")) for i in ids}
     dask_al.open_pool(place).label(answers)
     record.labelled += ids
 
 
 def work(world, record, place):
-    for command in [ingest, *world.random.choices([ingest, ingest, ask, label], k=COMMANDS - 1)]:
+    for command in [ingest, *world.random.sample([ingest, ask], 2), label]:
         world.writer.killed, world.writer.outage = False, 0
         try:
             command(world, record, place)

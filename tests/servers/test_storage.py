@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from obstore.store import S3Store
 from zarr.storage import ObjectStore
 
 import dask_al
@@ -44,8 +45,8 @@ def test_a_pool_on_s3_equals_one_on_disk(s3, frame, tmp_path):
     assert found[0][0].equals(found[1][0])
     assert found[0][1:] == found[1][1:]
     assert dask_al.report("s3://test/some/pool") == "s3://test/some/pool/derived/report.html"
-    with Folder.at("s3://test/some/pool")._store() as store:
-        assert xr.open_zarr(ObjectStore(store), consolidated=False).features.shape == (120, 3)
+    store = S3Store("test", prefix="some/pool", client_options={"allow_http": True})
+    assert xr.open_zarr(ObjectStore(store), consolidated=False).features.shape == (120, 3)
     with pytest.raises(dask_al.InputError, match="already exists"):
         dask_al.ingest(table, "s3://test/some/pool", **options)
     with pytest.raises(dask_al.InputError, match="There is no pool"):
@@ -59,8 +60,8 @@ def test_results_on_s3_and_no_secret_anywhere(s3, tmp_path):
     xr.testing.assert_identical(dask_al.run(JOB, "s3://test/out").drop_vars("seconds"), expected)
     dask_al.report("s3://test/out")
     dask_al.ingest(np.eye(3), "s3://test/pool").ask()
-    with (folder := Folder.at("s3://test"))._store() as store:
-        stored = [folder.read(file["path"]) for file in store.list().collect()]
+    folder = Folder.at("s3://test")
+    stored = list(folder.read_each(folder.walk("")))
     said = [
         finish("status", place)[0]
         for place in ("s3://no-bucket/x", "s3://a:very-secret-7319@test/x")
@@ -89,7 +90,7 @@ def test_a_killed_ingest_on_s3_is_no_pool_and_blocks_nobody(s3, tmp_path):
     np.save(tmp_path / "d.npy", rows := clusters(60_000)[0])
     folder = Folder.at("s3://test/p")
     with start("ingest", tmp_path / "d.npy", folder, "--chunk-rows", 100) as ingest:
-        until(lambda: folder.names("features/c"))
+        until(lambda: any("features/c" in key for key in folder.walk("log/staged")))
         with pytest.raises(dask_al.InputError, match="Another ingest"):
             dask_al.ingest(rows[:50], "s3://test/p")
         ingest.kill()
@@ -97,6 +98,7 @@ def test_a_killed_ingest_on_s3_is_no_pool_and_blocks_nobody(s3, tmp_path):
         dask_al.open_pool("s3://test/p")
     assert dask_al.ingest(rows[:50], "s3://test/p").status()["rows"] == 50
     assert folder.names("features/c") == ["0"]
+    assert folder.names("log/staged") == []
 
 
 class Relay:
@@ -120,6 +122,7 @@ def failing(request, tmp_path, monkeypatch):
     """A place, and a context in which it fails after about so many more files."""
     if request.param == "lost S3":
         request.getfixturevalue("s3")
+        monkeypatch.setenv("AWS_MAX_ATTEMPTS", "3")
         relay = Relay(int(os.environ["AWS_ENDPOINT_URL"].rpartition(":")[2]))
         with ThreadingTCPServer(("127.0.0.1", 0), lambda near, *_: relay.serve(near)) as server:
             server.daemon_threads, server.block_on_close = True, False
@@ -173,3 +176,13 @@ def test_failing_storage_loses_nothing(failing, tmp_path):
     xr.testing.assert_equal(
         dask_al.run(job, f"{place}/out").loss, dask_al.run(job, tmp_path / "o").loss
     )
+
+
+def test_a_mount_point_takes_a_pool(tmp_path):
+    subprocess.run(["mount", "-t", "tmpfs", "none", tmp_path], check=True)
+    try:
+        (tmp_path / "lost+found").mkdir()
+        assert dask_al.ingest(np.eye(3), tmp_path).status()["rows"] == 3
+        assert dask_al.verify(tmp_path)
+    finally:
+        subprocess.run(["umount", "--lazy", tmp_path], check=True)

@@ -59,7 +59,7 @@ class Requests:
 
     def send(self, request: Callable[[Any], T], upload: int = 0) -> T:
         """`request(store)`, which uploads so many bytes. A missing key is a FileNotFoundError."""
-        variables = frozenset(item for item in os.environ.items() if item[0].startswith("AWS_"))
+        variables = frozenset((n, os.environ[n]) for n in os.environ if n.startswith("AWS_"))
         # A power of two, so that a few connections serve all sizes.
         mebibytes = 2 ** (upload // 2**20).bit_length() if upload > 2**17 else 0
         store, pauses = _connected(self._url, variables, mebibytes), self.pauses()
