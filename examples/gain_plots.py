@@ -1,6 +1,6 @@
-"""Draws the OPAL paper's Figs. 2 and 3: `python examples/gain_plots.py [FOLDER]`."""
+"""Draws the OPAL paper's Figs. 2 and 3: `python examples/gain_plots.py [FOLDER] [--force]`."""
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,9 @@ from matplotlib.colors import CenteredNorm, LogNorm
 from matplotlib.figure import Figure
 
 import dask_al
+
+# Not public: how dask-al writes its own outputs without replacing a user's file.
+from dask_al.store.output_files import OutputFile, figure_size, head_of
 
 BANDWIDTH, BUDGET = 0.05, 20
 
@@ -59,9 +62,21 @@ def gain_by_label_statistics():
     return figure
 
 
+def save(figure, path, force):
+    pixels = tuple(100 * figure.get_size_inches())
+    with OutputFile(path, lambda old: figure_size(head_of(old)) == pixels, force).open() as file:
+        figure.savefig(file, format="png", dpi=100)
+    print(path)
+
+
 if __name__ == "__main__":
-    folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
-    folder.mkdir(parents=True, exist_ok=True)
-    for draw in (gain_along_a_line, gain_by_label_statistics):
-        draw().savefig(path := folder / f"{draw.__name__}.png", dpi=100)
-        print(path)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", default=".", type=Path)
+    parser.add_argument("--force", action="store_true", help="replace files of the same names")
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        for draw in (gain_along_a_line, gain_by_label_statistics):
+            save(draw(), options.folder / f"{draw.__name__}.png", options.force)
+    except dask_al.InputError as error:
+        raise SystemExit(error) from None

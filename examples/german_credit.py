@@ -1,11 +1,13 @@
 """The data and the stand-in reviewer of docs/tutorial.md."""
 
 import sys
+from pathlib import Path
 
 import pandas as pd
 
 # Not public: dask-al's own copy of the download, which checks the hash and honours DASK_AL_DATA.
 from dask_al.datasets.everyday import GERMAN
+from dask_al.store.output_files import OutputFile
 
 COLUMNS = [
     *("checking", "months", "history", "purpose", "amount", "savings", "employed", "instalment"),
@@ -17,8 +19,18 @@ COLUMNS = [
 def fetch():
     table = pd.DataFrame(GERMAN.cells(), columns=COLUMNS)
     table.index = pd.Index([f"{number:04}" for number in range(1, 1001)], name="application")
-    table.pop("outcome").map({"1": "good", "2": "bad"}).to_csv("outcomes.csv")
-    table.to_csv("applications.csv")
+    known = table.pop("outcome").map({"1": "good", "2": "bad"})
+    files = {Path("outcomes.csv"): known.to_csv(), Path("applications.csv"): table.to_csv()}
+    for path, text in files.items():
+        if path.exists() and path.read_bytes() not in (b"", text.encode()):
+            sys.exit(f"{path} exists and holds something else. Move it, or use another folder.")
+    for path, text in files.items():
+        save(path, text)
+
+
+def save(path, text):
+    with OutputFile(Path(path), force=True).open() as file:
+        file.write(text.encode())
 
 
 def outcomes():
@@ -26,8 +38,10 @@ def outcomes():
 
 
 def review(path):
-    sheet = pd.read_csv(path, dtype=str)
-    sheet.assign(label=sheet.id.map(outcomes())).to_csv(path, index=False)
+    """Fill in the blank labels."""
+    sheet = pd.read_csv(path, dtype=str, keep_default_na=False)
+    labels = sheet.label.mask(sheet.label == "", sheet.id.map(outcomes()))
+    save(path, sheet.assign(label=labels).to_csv(index=False))
 
 
 def judge(path):

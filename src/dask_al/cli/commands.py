@@ -1,6 +1,5 @@
 """The commands on pools. Each imports what it needs when it runs, so that `--help` is quick."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +7,14 @@ import click
 
 import dask_al
 from dask_al.cli.options import (
+    force_option,
     model_options,
     number_options,
     settings_from,
     strategy_options,
     text_options,
 )
+from dask_al.cli.printing import binary_stdout, echo
 from dask_al.cli.root import group
 from dask_al.core.errors import InputError, counted
 from dask_al.core.wording import (
@@ -28,11 +29,12 @@ from dask_al.core.wording import (
 @click.option(
     "--out", default="dask-al-demo", metavar="DIR", show_default=True, help="For the picture."
 )
-def demo(out: str) -> None:
+@force_option
+def demo(out: str, force: bool) -> None:
     """Label a generated pool, and compare with random labelling."""
     from dask_al.demo import run_demo
 
-    run_demo(Path(out), click.echo)
+    run_demo(Path(out), echo, force)
 
 
 @group.command()
@@ -74,7 +76,7 @@ def costs(pool: str, file: str | None, **options: Any) -> None:
     project = dask_al.open_pool(pool)
     if any(value is not None for value in (file, *options.values())):
         project.set_costs(file, **options)
-    click.echo(costs_in_words(project.status(advice=False)))
+    echo(costs_in_words(project.status(advice=False)))
 
 
 @group.command()
@@ -88,7 +90,7 @@ def budget(pool: str, amount: float | None, clear: bool) -> None:
     project = dask_al.open_pool(pool)
     if clear or amount is not None:
         project.set_budget(amount)
-    click.echo(budget_in_words(project.status(advice=False)))
+    echo(budget_in_words(project.status(advice=False)))
 
 
 @group.command()
@@ -99,7 +101,7 @@ def settings(pool: str, changes: tuple[str, ...]) -> None:
     project = dask_al.open_pool(pool)
     if changes:
         project.set_settings(**settings_from(changes))
-    click.echo(settings_in_words(project.status(advice=False)))
+    echo(settings_in_words(project.status(advice=False)))
 
 
 @group.command()
@@ -111,15 +113,32 @@ def ask(
     pool: str, n: int, dry_run: bool, cluster: str | None, workers: int | None, **flags: Any
 ) -> None:
     """Print a CSV sheet of the rows to label next, best first."""
+    from dask_al.store.output_files import write_all
+
     project, settings = dask_al.open_pool(pool), settings_from(**flags)
+    stdout = binary_stdout()
     with dask_al.use_cluster(cluster, workers):
         sheet = project.ask(n, dry_run=dry_run, **settings)
+        try:
+            write_all(stdout, sheet.to_csv().encode())
+        except BaseException:  # Ctrl-C too, while a pipe is full
+            if not dry_run:
+                _take_back(project, sheet.ids)
+            raise
+
+
+def _take_back(project: "dask_al.Project", ids: list[str]) -> None:
+    """Release the rows of a sheet that nobody got whole."""
+    from dask_al.store.formulas import escaped
+
     try:
-        click.echo(sheet.to_csv().encode(), nl=False)
-    except OSError:
-        if not dry_run:
-            project.release(sheet.ids)  # nobody got the sheet
-        raise
+        pending = set(project.status(advice=False)["pending_ids"])
+        project.release(escaped(row_id) for row_id in ids if row_id in pending)
+    except OSError as error:
+        raise dask_al.StorageError(
+            f"The sheet was cut short, and its rows could not be released: {error}. Release them "
+            "with `dask-al release --pending`."
+        ) from None
 
 
 @group.command()
@@ -164,12 +183,15 @@ def release(pool: str, ids: tuple[str, ...], pending: bool, correct: bool) -> No
 @group.command()
 @click.argument("pool")
 @click.option("--out", required=True, metavar="FILE", help="A .csv, .tsv or .parquet file.")
+@force_option
 @strategy_options
-def score(pool: str, out: str, cluster: str | None, workers: int | None, **flags: Any) -> None:
+def score(
+    pool: str, out: str, force: bool, cluster: str | None, workers: int | None, **flags: Any
+) -> None:
     """Write the score of every row that could be asked for."""
-    project, settings = dask_al.open_pool(pool), settings_from(**flags)
+    project, settings = _open_for_output(pool, out, force), settings_from(**flags)
     with dask_al.use_cluster(cluster, workers):
-        project.score(out, **settings)
+        project.score(out, force=force, **settings)
 
 
 @group.command()
@@ -179,30 +201,45 @@ def score(pool: str, out: str, cluster: str | None, workers: int | None, **flags
 @click.option(
     "--date", metavar="COL=FORMAT", multiple=True, help="If SOURCE writes dates otherwise."
 )
+@force_option
 @model_options
 @number_options
 def predict(
     pool: str,
     source: str | None,
     out: str | None,
+    force: bool,
     cluster: str | None,
     workers: int | None,
     **flags: Any,
 ) -> None:
     """Predict the cheapest class for each row of the pool, or of SOURCE."""
     dialect = {name: flags.pop(name) for name in ("encoding", "separator", "decimal", "date")}
-    project, settings = dask_al.open_pool(pool), settings_from(**flags)
+    project, settings = _open_for_output(pool, out, force), settings_from(**flags)
     with dask_al.use_cluster(cluster, workers):
-        project.predict(source, out or sys.stdout.buffer, **dialect, **settings)
+        project.predict(source, out or binary_stdout(), force=force, **dialect, **settings)
+
+
+def _open_for_output(pool: str, out: str | None, force: bool) -> "dask_al.Project":
+    """Open a pool, and refuse a bad `--out` before a cluster starts."""
+    from dask_al.store.export import table_file
+    from dask_al.store.folder import Folder
+    from dask_al.store.state import State
+
+    state = State(Folder.at(pool))
+    if out:
+        table_file(out, state, force).check()
+    return dask_al.Project(state)
 
 
 @group.command()
 @click.argument("pool")
 @click.option("--out", metavar="FILE", help="A .csv, .tsv or .parquet file.  [default: print CSV]")
 @click.option("--history", is_flag=True, help="Every ask, answer, correction, skip and release.")
-def export(pool: str, out: str | None, history: bool) -> None:
+@force_option
+def export(pool: str, out: str | None, history: bool, force: bool) -> None:
     """Write the labels, with the time of each."""
-    dask_al.open_pool(pool).export(out or sys.stdout.buffer, history=history)
+    dask_al.open_pool(pool).export(out or binary_stdout(), history=history, force=force)
 
 
 @group.command()
@@ -212,9 +249,9 @@ def strategies() -> None:
     from dask_al.models import MODELS
     from dask_al.strategies import STRATEGIES
 
-    click.echo(f"{'auto':<27}The default: {AUTO_STRATEGY}, with the model {AUTO_MODEL}")
+    echo(f"{'auto':<27}The default: {AUTO_STRATEGY}, with the model {AUTO_MODEL}")
     for name, strategy in STRATEGIES.items():
         remarks = " (two classes)" * strategy.two_classes
         remarks += " (a reconstruction)" * strategy.reconstruction
-        click.echo(f"{name:<27}{strategy.summary}{remarks}")
-    click.echo(f"\nModels: auto, {', '.join(MODELS)}, or a scikit-learn classifier's import path")
+        echo(f"{name:<27}{strategy.summary}{remarks}")
+    echo(f"\nModels: auto, {', '.join(MODELS)}, or a scikit-learn classifier's import path")

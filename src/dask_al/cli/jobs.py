@@ -5,7 +5,8 @@ import json
 import click
 
 import dask_al
-from dask_al.cli.options import cluster_options
+from dask_al.cli.options import cluster_options, force_option
+from dask_al.cli.printing import echo
 from dask_al.cli.root import group
 from dask_al.core.errors import InputError, counted
 from dask_al.core.wording import status_in_words
@@ -31,7 +32,7 @@ def run(
         cluster = processes_unless_configured(workers)
     with dask_al.use_cluster(cluster, workers):
         if dry_run:
-            click.echo(forecast_in_words(runner.forecast()))
+            echo(forecast_in_words(runner.forecast()))
         elif detach:
             runner.submit()
         elif undone := runner.run():
@@ -61,7 +62,7 @@ def status(folder: str, as_json: bool) -> None:
     else:
         found = dask_al.open_pool(folder).status()
         words = status_in_words(found)
-    click.echo(json.dumps(found, indent=2) if as_json else words)
+    echo(json.dumps(found, indent=2) if as_json else words)
 
 
 @group.command()
@@ -70,13 +71,14 @@ def status(folder: str, as_json: bool) -> None:
 @click.option(
     "--reference", metavar="NAME", help="The strategy to set against the others.  [default: first]"
 )
-def report(folder: str, out: str | None, reference: str | None) -> None:
+@force_option
+def report(folder: str, out: str | None, reference: str | None, force: bool) -> None:
     """Write a page of figures and tables on a pool or on results."""
-    click.echo(dask_al.report(folder, out=out, reference=reference))
+    echo(dask_al.report(folder, out=out, reference=reference, force=force))
 
 
 @group.command()
 @click.argument("folder", metavar="POOL|DIR")
 def verify(folder: str) -> None:
     """Read every file of a pool or of results, and name those that are damaged."""
-    click.echo(f"No damage in {counted(dask_al.verify(folder), 'part')}.")
+    echo(f"No damage in {counted(dask_al.verify(folder), 'part')}.")

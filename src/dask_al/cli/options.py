@@ -28,6 +28,9 @@ number_options = _all_of(
     text_options,
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
 )
+force_option = click.option(
+    "--force", is_flag=True, help="Replace a file even if it is not an earlier output."
+)
 cluster_options = _all_of(
     click.option(
         "--cluster", metavar="threads|local|ADDRESS|PROFILE.toml", help="Where to compute."

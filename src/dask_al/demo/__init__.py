@@ -4,7 +4,7 @@ import logging
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -19,23 +19,31 @@ from dask_al.engine.ingest import ingest
 from dask_al.picking.pick import pick
 from dask_al.picking.predict import Predictor
 from dask_al.picking.situation import Situation
+from dask_al.store.output_files import OutputFile, figure_size, head_of
 
 ROWS, TEST_ROWS = 500_000, 50_000
 ROUNDS, BATCH = 8, 5
 RANDOM_RUNS = 20
 TAU = 0.2
+_PIXELS = (1440, 660)  # of the picture, in this and all earlier releases
 _METHOD: dict[str, Any] = {"strategy": "opal-centred", "model": "parzen", "bandwidth": 0.5}
 
 
-def run_demo(out: Path, say: Callable[[str], None]) -> None:
+def run_demo(out: Path, say: Callable[[str], None], force: bool = False) -> None:
     out.mkdir(parents=True, exist_ok=True)
+    picture = OutputFile(out / "demo.png", _is_picture, force)
     level = notes.level
     notes.setLevel(logging.WARNING)  # the table says what the notes would
     try:
-        with tempfile.TemporaryDirectory() as scratch:
-            _compare(Path(scratch) / "pool", out / "demo.png", say)
+        with tempfile.TemporaryDirectory() as scratch, picture.open() as file:
+            _compare(Path(scratch) / "pool", file, say)
     finally:
         notes.setLevel(level)
+    say(f"Saved a picture of the pool, the picks and the boundary to {picture.path}")
+
+
+def _is_picture(path: Path) -> bool:
+    return figure_size(head_of(path)) == _PIXELS
 
 
 class _Judge:
@@ -71,7 +79,7 @@ class _Judge:
         return float(np.mean(TAU * (alarms & ~faulty) + (1 - TAU) * (~alarms & faulty)))
 
 
-def _compare(path: Path, picture: Path, say: Callable[[str], None]) -> None:
+def _compare(path: Path, picture: BinaryIO, say: Callable[[str], None]) -> None:
     judge = _Judge()
     say(f"A generated pool of {ROWS:,} parts, {judge.faulty.mean():.0%} of them faulty.")
     say(f"A missed fault costs {1 - TAU:g}, a false alarm {TAU:g}.")
@@ -98,5 +106,4 @@ def _compare(path: Path, picture: Path, say: Callable[[str], None]) -> None:
     )
     labels = list(range(BATCH, len(picks) + 1, BATCH))
     draw_costs(right, labels, costs, np.array(random_costs), judge.best_cost())
-    figure.savefig(picture, dpi=120)
-    say(f"Saved a picture of the pool, the picks and the boundary to {picture}")
+    figure.savefig(picture, format="png", dpi=120)

@@ -28,6 +28,7 @@ class Project:
     """A stored pool with its costs and labels. Each call first sees what others have stored.
 
     `**settings` are those of docs/settings.md: strategy, model, budget, bandwidth and so on.
+    An `out` that holds anything but an earlier output is replaced only with `force=True`.
     """
 
     def __init__(self, state: State) -> None:
@@ -164,13 +165,15 @@ class Project:
         """
         return self._set_status(ids, "unlabelled", correct)
 
-    def score(self, out: PathLike | BinaryIO | None = None, **settings: Any) -> Any:
+    def score(
+        self, out: PathLike | BinaryIO | None = None, *, force: bool = False, **settings: Any
+    ) -> Any:
         """`id` and `score` of each row that could be asked for: to `out`, or as a data frame."""
         from dask_al.engine.outputs import scores
         from dask_al.store.export import export
 
         state = self._state.refreshed()
-        return export(scores(state, self._pool, settings), out)
+        return export(scores(state, self._pool, settings), out, state, force)
 
     def predict(
         self,
@@ -181,6 +184,7 @@ class Project:
         separator: str | None = None,
         decimal: str | None = None,
         date: str | Iterable[str] = (),
+        force: bool = False,
         **settings: Any,
     ) -> Any:
         """The cheapest class for each row of the pool or `source`: to `out`, or as a data frame."""
@@ -188,23 +192,30 @@ class Project:
         from dask_al.store.export import export
         from dask_al.store.tables import Dialect
 
-        if _same_file(source, out):
+        if not force and _same_file(source, out):
             raise InputError(
-                f"The predictions would replace their source, {out}. Name another file."
+                f"The predictions would replace their source, {out}. Name another file, or "
+                "replace it with --force."
             )
         state, dialect = self._state.refreshed(), Dialect(encoding, separator, decimal)
         return export(
-            predictions(state, self._pool, settings, source, dialect, as_texts(date)), out
+            predictions(state, self._pool, settings, source, dialect, as_texts(date)),
+            out,
+            state,
+            force,
         )
 
-    def export(self, out: PathLike | BinaryIO | None = None, *, history: bool = False) -> Any:
+    def export(
+        self, out: PathLike | BinaryIO | None = None, *, history: bool = False, force: bool = False
+    ) -> Any:
         """Each label's `id`, `label` and `time`: to `out`, or as a data frame.
 
         With `history`, every change that a row ever had, with its `status`.
         """
         from dask_al.store.export import export, label_columns
 
-        return export([label_columns(self._state.refreshed(), history)], out)
+        state = self._state.refreshed()
+        return export([label_columns(state, history)], out, state, force)
 
     def _set_status(self, ids: Iterable[Any], status: Status, correct: bool) -> int:
         texts = as_texts(ids)

@@ -1,7 +1,6 @@
 """The report on a folder of results."""
 
 import json
-import re
 
 import pandas as pd
 import xarray as xr
@@ -9,17 +8,17 @@ import xarray as xr
 from dask_al.core.settings import require_one_of
 from dask_al.reporting import comparisons, summaries, views
 from dask_al.reporting.figures import learning_curves
+from dask_al.reporting.parts import Parts, figure_name
 from dask_al.reporting.rendering import render
 from dask_al.store.folder import Folder
 from dask_al.store.formulas import csv_line
 from dask_al.store.results.labelled import open_results
 
-_PARTS = "report"
 _MARK = "\N{NO-BREAK SPACE}‡"  # of a reconstruction
 
 
-def results_page(folder: Folder, reference: str | None) -> str:
-    """Also writes the figures and the CSV tables into the folder."""
+def results_page(folder: Folder, reference: str | None) -> tuple[str, Parts]:
+    """The page, and its figures and CSV tables as files."""
     results = open_results(str(folder))
     marks = results.reconstruction.to_series()
     names = {str(name): f"{name}{_MARK * bool(marked)}" for name, marked in marks.items()}
@@ -36,14 +35,13 @@ def results_page(folder: Folder, reference: str | None) -> str:
         "missing": summaries.gaps(results),
     }
     figures = _figures(results, tables["curves"], names)
-    folder.remove(_PARTS)
-    for name, table in tables.items():
-        if not table.empty:
-            folder.write(f"{_PARTS}/{name}.csv", _csv(table, results), synced=False)
+    parts: Parts = {
+        f"{name}.csv": None if table.empty else _csv(table, results)
+        for name, table in tables.items()
+    }
     for number, (name, picture) in enumerate(figures.items(), 1):
-        plain = re.sub(r"[^A-Za-z0-9]+", "-", name)[:40]
-        folder.write(f"{_PARTS}/curves-{number}-{plain}.png", picture, synced=False)
-    return _page(folder.name, results, tables, figures, names, reference)
+        parts[figure_name(number, name)] = picture
+    return _page(folder.name, results, tables, figures, names, reference), parts
 
 
 def _figures(results: xr.Dataset, curves: pd.DataFrame, names: dict[str, str]) -> dict[str, bytes]:

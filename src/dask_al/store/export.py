@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -14,9 +15,10 @@ import pyarrow.parquet
 
 from dask_al.core.arrays import Ints
 from dask_al.core.errors import InputError
-from dask_al.store.disk import draft_of
+from dask_al.store.earlier_tables import is_earlier_table
 from dask_al.store.folder import PathLike, local_path
-from dask_al.store.formulas import FORMULA, csv_line
+from dask_al.store.formulas import FORMULA, csv_line, escaped
+from dask_al.store.output_files import OutputFile, write_all
 from dask_al.store.state import State, history
 
 Destination = PathLike | BinaryIO | None
@@ -44,7 +46,17 @@ def label_columns(state: State, with_history: bool) -> dict[str, pa.Array]:
     return {name: pa.array(values, pa.string()) for name, values in columns.items()}
 
 
-def export(pieces: Iterable[Mapping[str, Any]], out: Destination) -> Any:
+def table_file(out: PathLike, state: State, force: bool) -> OutputFile:
+    """The file for a table about this pool."""
+    path = local_path(out)
+    if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
+        raise InputError(
+            f"Cannot tell the format of {path}. End its name in .csv, .tsv or .parquet."
+        )
+    return OutputFile(path, partial(is_earlier_table, state), force)
+
+
+def export(pieces: Iterable[Mapping[str, Any]], out: Destination, state: State, force: bool) -> Any:
     """Write at least one piece of columns. With no destination, return a data frame instead.
 
     A file appears only once it is whole.
@@ -56,23 +68,13 @@ def export(pieces: Iterable[Mapping[str, Any]], out: Destination) -> Any:
         raise InputError("Give a path, or a file that is open in binary mode.")
     if not isinstance(out, str | os.PathLike):
         return _write_csv(tables, out, ",")
-    path = local_path(out)
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".tsv", ".parquet"):
-        raise InputError(
-            f"Cannot tell the format of {path}. End its name in .csv, .tsv or .parquet."
-        )
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist.")
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
-    with draft_of(path) as draft:
-        with draft.open("wb") as file:
-            if suffix == ".parquet":
-                _write_parquet(tables, file)
-            else:
-                _write_csv(tables, file, "\t" if suffix == ".tsv" else ",")
-        draft.replace(path)
+    output = table_file(out, state, force)
+    suffix = output.path.suffix.lower()
+    with output.open() as file:
+        if suffix == ".parquet":
+            _write_parquet(tables, file)
+        else:
+            _write_csv(tables, file, "\t" if suffix == ".tsv" else ",")
     return None
 
 
@@ -85,7 +87,7 @@ def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
 
 def _write_csv(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:
     first = next(tables)
-    file.write(csv_line(first.column_names, separator).encode())
+    write_all(file, csv_line(first.column_names, separator).encode())
     for table in chain([first], tables):
         quoting = "none"  # Arrow's other styles quote every piece of text
         for index, column in enumerate(table.columns):
@@ -94,10 +96,18 @@ def _write_csv(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> No
                 and pc.any(pc.match_substring_regex(column, r"[^\w.:+ -]|^[+-]")).as_py()
             ):
                 quoting = "needed"
-                marked = pc.binary_join_element_wise("'", column, "")
-                safe = pc.if_else(pc.match_substring_regex(column, FORMULA), marked, column)
-                table = table.set_column(index, table.field(index), safe)
+                table = table.set_column(index, table.field(index), _escaped(column))
         options = pyarrow.csv.WriteOptions(
             include_header=False, delimiter=separator, quoting_style=quoting
         )
-        pyarrow.csv.write_csv(table, file, options)
+        text = io.BytesIO()  # Arrow would overlook a short write to the file itself
+        pyarrow.csv.write_csv(table, text, options)
+        write_all(file, text.getvalue())
+
+
+def _escaped(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    if not pc.any(pc.match_substring_regex(column, FORMULA)).as_py():
+        return column
+    coded = column.combine_chunks().dictionary_encode()  # a class is escaped once, not in each row
+    texts = [escaped(text) for text in coded.dictionary.to_pylist()]
+    return pa.array(texts, pa.string()).take(coded.indices)

@@ -1,0 +1,77 @@
+"""The tables and figures in the subfolder `report` of results, where users keep files too."""
+
+import re
+from contextlib import ExitStack
+
+from dask_al.core.progress import notes
+from dask_al.store import log
+from dask_al.store.disk import Disk
+from dask_al.store.folder import Folder
+from dask_al.store.output_files import OutputFile, figure_size, sync
+
+_HOME = "report"
+
+Parts = dict[str, bytes | None]  # by file name; None for a table that is empty this time
+
+
+def figure_name(number: int, dataset: str) -> str:
+    return f"curves-{number}-{re.sub(r'[^A-Za-z0-9]+', '-', dataset)[:40]}.png"
+
+
+def write_parts(folder: Folder, parts: Parts, force: bool) -> None:
+    """Write the new parts, and only then remove the stale ones."""
+    if not parts:
+        return
+    new = {name: data for name, data in parts.items() if data is not None}
+    stale = []
+    for name in sorted(set(folder.names(_HOME)) & {*parts, *_figure_names(folder)}):
+        is_ours = _is_part(name, folder.read(f"{_HOME}/{name}"), new.get(name))
+        if is_ours and name not in new:
+            stale.append(name)
+        elif name in new and not is_ours and not force:
+            del new[name]
+            notes.warning(
+                f"{folder / _HOME}/{name} is not as dask-al wrote it, and is left alone. Replace "
+                "it with --force."
+            )
+    _write_together(folder, new)
+    for name in stale:
+        folder.remove(f"{_HOME}/{name}")
+
+
+def _figure_names(folder: Folder) -> set[str]:
+    """Those that a report on any job that ran into the folder may have written."""
+    grids = [entry.changes[0]["grid"] for entry in log.entries(folder, 0)]
+    return {
+        figure_name(number, dataset["name"])
+        for grid in grids
+        for place, dataset in enumerate(grid["datasets"], 1)
+        for number in range(1, place + 1)  # data sets without a finished cell take no number
+    }
+
+
+def _is_part(name: str, old: bytes | None, new: bytes | None) -> bool:
+    if not old:
+        return old is not None  # an empty file holds nothing to lose
+    if name.endswith(".png"):
+        return figure_size(old) is not None
+    columns = _columns(old)
+    return columns[-1] == b"reconstruction" and set(columns) <= set(_columns(new or old))
+
+
+def _columns(table: bytes) -> list[bytes]:
+    return table.partition(b"\n")[0].split(b",")
+
+
+def _write_together(folder: Folder, parts: dict[str, bytes]) -> None:
+    """On a disk, no part is replaced until there is room for all."""
+    if not isinstance(folder, Disk):
+        for name, data in parts.items():
+            folder.write(f"{_HOME}/{name}", data)
+        return
+    (folder.path / _HOME).mkdir(exist_ok=True)
+    with ExitStack() as drafts:
+        for name, data in parts.items():
+            file = drafts.enter_context(OutputFile(folder.path / _HOME / name, force=True).open())
+            file.write(data)
+            sync(file)
