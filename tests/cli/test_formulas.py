@@ -16,18 +16,18 @@ from dask_al.store.export import export
 from dask_al.store.formulas import csv_line, escaped, unescaped
 from tests.helpers import records, write
 
-TEXTS = ["a;=1+1;", "b,=1+1,", "c\t=1+1\td", 'g;"=1+1";', "h; =1+1;=1+1", "i;'=1+1"]
+TEXTS = ["a;=1+1;", "b,=1+1,", 'g;"=1+1";', "h; =1+1;=1+1", "i;'=1+1"]
 
 
 @pytest.fixture
 def odd(tmp_path):
-    table = pd.DataFrame({"id": TEXTS, "x": range(len(TEXTS)), "n;=1+1;": "e\n=1+1\nf"})
+    table = pd.DataFrame({"id": TEXTS, "x": range(len(TEXTS)), "n;=1+1;": "c\t=1+1\td\n=1+1\ne"})
     return dask_al.ingest(table, tmp_path / "p", id="id", keep="n;=1+1;")
 
 
 @pytest.fixture
 def files(odd, tmp_path):
-    found = [write(tmp_path / "sheet.csv", odd.ask(6, strategy="random").to_csv())]
+    found = [write(tmp_path / "sheet.csv", odd.ask(5, strategy="random").to_csv())]
     odd.label(dict(zip(TEXTS, TEXTS, strict=True)))
     for suffix in ("csv", "tsv"):
         found += [tmp_path / f"labels-{suffix}.{suffix}", tmp_path / f"all-{suffix}.{suffix}"]
@@ -43,9 +43,9 @@ def test_no_separator_makes_a_formula(files):
 
 
 def test_a_sheet_and_an_export_come_back_unchanged(odd, tmp_path):
-    sheet = pd.DataFrame(records(odd.ask(6, strategy="random").to_csv()))
+    sheet = pd.DataFrame(records(odd.ask(5, strategy="random").to_csv()))
     sheet.assign(label=sheet.id).to_csv(path := tmp_path / "sheet.csv", index=False)
-    assert odd.label(path) == 6
+    assert odd.label(path) == 5
     assert sorted(odd.export().label) == sorted(odd.export().id) == TEXTS
     for _ in range(2):
         odd.export(path := tmp_path / "labels.tsv")
