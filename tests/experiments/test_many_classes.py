@@ -53,6 +53,11 @@ def test_a_classifier_in_a_job_and_a_change_of_its_parameters(job, tmp_path):
     assert dask_al.forecast(job, out)["to_compute"] == 2
 
 
+def test_a_job_says_once_that_a_classifier_had_too_few_labels(job, tmp_path, notes):
+    dask_al.run(job | {"model": "sklearn.calibration.CalibratedClassifierCV"}, tmp_path / "out")
+    assert notes.text.count("random on t: CalibratedClassifierCV has too few labels") == 1
+
+
 def test_data_sets_with_different_classes_share_a_report(job, tmp_path):
     job |= {"strategies": ["auto", "random"], "datasets": [*job["datasets"], "two-clouds"]}
     results = dask_al.run(job, tmp_path / "out")

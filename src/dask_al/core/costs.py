@@ -64,6 +64,12 @@ class Costs:
         """Without the part of each cost that no prediction avoids, which changes no decision."""
         return self.matrix - self.matrix.diagonal()[:, None]
 
+    @property
+    def are_equal(self) -> bool:
+        """Whether all errors cost the same, so that the likeliest class is the cheapest."""
+        errors = self.regrets[~np.eye(len(self.classes), dtype=bool)]
+        return bool((errors == errors[0]).all())
+
     def pairs(self) -> dict[tuple[str, str], float]:
         """The inverse of `from_pairs`."""
         return {

@@ -16,8 +16,11 @@ class Memo:
     `pool`: the one block that every round scores, and for which it is the `Cache`.
     """
 
-    def __init__(self, pool: Block | None = None, quiet: bool = False) -> None:
+    def __init__(
+        self, pool: Block | None = None, quiet: bool = False, warnings: dict[str, str] | None = None
+    ) -> None:
         self.pool, self.quiet = pool, quiet
+        self.warnings = {} if warnings is None else warnings  # details, by their summary
         self._values: dict[Hashable, Any] = {}
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:

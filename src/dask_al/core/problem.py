@@ -69,6 +69,11 @@ class Problem:
         if not self.memo.quiet:
             notes.warning(text)
 
+    def warn(self, summary: str, detail: str) -> None:
+        """A note that a job passes on too, once for each summary."""
+        self.memo.warnings.setdefault(summary, detail)
+        self.note(f"{summary} {detail}")
+
 
 Estimator = Callable[[Floats], Frequencies]
 

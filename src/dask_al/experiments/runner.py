@@ -132,12 +132,17 @@ class Runner:
     def _compute(self, workers: FanOut, tasks: list[Task]) -> tuple[int, float, Failures]:
         titles = {key: p.title for p in self._work for trial in p.trials for key in trial.judged}
         done, busy, failures = 0, 0.0, Failures()
+        told: set[tuple[str, str]] = set()
         # A little more than the forecast, so that rounding cannot take the bar past its end.
         with progress("Running", 1.000001 * sum(task.seconds for task in tasks), None) as bar:
             for task, outcome in _outcomes(workers, tasks):
                 lost = isinstance(outcome, BaseException)
-                cells, seconds = (task.failures(outcome), 0) if lost else outcome
+                cells, seconds, warned = (task.failures(outcome), 0, []) if lost else outcome
                 write_cells(self._folder, cells, self._design.grid.versions)
+                for key, summary, detail in warned:
+                    if (titles[key], summary) not in told:
+                        told.add((titles[key], summary))
+                        notes.warning(f"In some rounds of {titles[key]}: {summary} {detail}")
                 failures.update((titles[cell.key], cell.error) for cell in cells if cell.error)
                 done, busy = done + len(cells), busy + seconds
                 failed = f", {failures.total():,} failed" * bool(failures)

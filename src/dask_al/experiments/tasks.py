@@ -15,6 +15,7 @@ _TASKS_PER_CORE = 200
 _UNKNOWN_SECONDS = (0.1, 0.0)
 
 Todo = tuple[Trial, int]  # a trial with the costs that it still lacks, and the run
+Warned = tuple[str, str, str]  # a cell's key, and a warning's summary and detail
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +31,18 @@ class Task:
         return [cell for trial, run in self.todo for cell in trial.failures(run, error)]
 
 
-def compute_cells(data: list[Dataset], task: Task) -> tuple[list[Cell], float]:
-    """The cells, and the seconds that they took."""
+def compute_cells(data: list[Dataset], task: Task) -> tuple[list[Cell], float, list[Warned]]:
+    """The cells, the seconds that they took, and their warnings."""
     start, cells = time.perf_counter(), []
+    warned: list[Warned] = []
     for trial, run in task.todo:
         try:
-            cells += trial.cells(data[task.dataset], run)
+            found, warnings = trial.outcome(data[task.dataset], run)
         except Exception as error:
-            cells += trial.failures(run, error)
-    return cells, time.perf_counter() - start
+            found, warnings = trial.failures(run, error), {}
+        cells += found
+        warned += [(cell.key, *warning) for cell in found for warning in warnings.items()]
+    return cells, time.perf_counter() - start, warned
 
 
 def time_pairing(data: list[Dataset], pairing: Pairing) -> tuple[float, float]:

@@ -26,6 +26,7 @@ class Classifier:
     outputs: Callable[[Floats], Floats]  # one for each class, and the larger the likelier
     shares: Callable[[Floats], Floats] = _unchanged  # from outputs to probabilities
     choice: Callable[[Floats], Ints] | None = None  # from outputs, in place of the cheapest class
+    predict: Callable[[Floats], Ints] | None = None  # from features, in place of either
     frequencies: Estimator | None = None  # if the model itself counts the labels near a row
     table: Floats | None = None  # the outputs for every row of a simulation's pool
 
@@ -34,12 +35,15 @@ class Classifier:
         return cls(partial(_shares_of, frequencies), frequencies=frequencies)
 
     @classmethod
-    def constant(
-        cls, problem: Problem, cause: str = "Until two classes have labels"
-    ) -> "Classifier":
-        """The classes' shares of the labels, for a model that cannot be fitted yet."""
+    def constant(cls, problem: Problem) -> "Classifier":
+        """For a model that cannot be fitted until two classes have labels."""
         if len(problem.classes):
-            problem.note(f"{cause}, all rows are rated alike.")
+            problem.note("Until two classes have labels, all rows are rated alike.")
+        return cls.uninformed(problem)
+
+    @classmethod
+    def uninformed(cls, problem: Problem) -> "Classifier":
+        """Gives every row the classes' shares of the labels."""
         return cls(partial(_repeated, label_shares(problem)))
 
     def outputs_for(self, block: Block) -> Floats:

@@ -47,14 +47,16 @@ class Predictor:
                 block.rows, np.zeros(count, int), np.zeros(count), np.ones((count, 1))
             )
         outputs = self.classifier.outputs(block.features)
-        classes, shares = self._chosen(outputs), self.classifier.shares(outputs)
+        shares, own = self.classifier.shares(outputs), self.classifier.predict
+        classes = own(block.features) if own else self._chosen(outputs)
         expected = risks(shares, self.costs)[np.arange(count), classes]
         return Predictions(block.rows, classes, expected, shares)
 
     def decide(self, features: Floats) -> Ints:
         if len(self.costs.classes) == 1:
             return np.zeros(len(features), int)
-        return self._chosen(self.classifier.outputs(features))
+        own = self.classifier.predict
+        return own(features) if own else self._chosen(self.classifier.outputs(features))
 
     def _chosen(self, outputs: Floats) -> Ints:
         choice, shares = self.classifier.choice, self.classifier.shares

@@ -1,7 +1,6 @@
 """Why rows were picked, in terms that the person who labels them can check."""
 
 from collections import Counter
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Pool
+from dask_al.core.progress import notes
 from dask_al.picking.pick import Picks
 from dask_al.picking.plan import Plan
 from dask_al.picking.predict import Predictor
@@ -25,10 +25,11 @@ def reasons(pool: Pool, plan: Plan, picks: Picks) -> dict[str, list[Any]]:
         for index, nearest in enumerate(_nearest(picks.chosen.features, labelled)):
             votes = Counter(names[c] for c in situation.classes[nearest]).most_common()
             nearby[index] = " / ".join(f"{name} x{times}" for name, times in votes)
-        # A random draw must work even where its model cannot be fitted.
-        with suppress(InputError):
+        try:
             predictor = Predictor.fitted(pool, situation, plan.settings, plan.memo)
             predictions = [names[c] for c in predictor.decide(picks.chosen.features)]
+        except InputError as error:  # a random draw must work without its model
+            notes.warning(f"The sheet has no predictions. {error}")
     return {
         "rank": list(range(1, count + 1)),
         "prediction": predictions,

@@ -35,6 +35,7 @@ class Run:
         self.train, test = order[: protocol.train], order[protocol.train :]
         self.pool, self.truth = MemoryPool(data.features[self.train]), data.truth[self.train]
         self._test, self._test_truth = data.features[test], data.truth[test]
+        self.warnings: dict[str, str] = {}  # of its models: details, by their summary
 
     @property
     def first_labels(self) -> Ints:
@@ -43,7 +44,7 @@ class Run:
         return np.concatenate([rows[: self.protocol.first_labels] for rows in by_class])
 
     def memo(self) -> Memo:
-        return Memo(self.pool.whole, quiet=True)
+        return Memo(self.pool.whole, quiet=True, warnings=self.warnings)
 
     def picks(self, settings: Settings, costs: Costs, batch: int) -> Ints:
         """All the labelled rows at the last checkpoint, in the order of their labelling."""
@@ -64,7 +65,7 @@ class Run:
 
     def confusions(self, picks: Ints, settings: Settings, costs: Costs) -> Ints:
         """At each checkpoint, the test rows counted by true and by predicted class."""
-        settings, memo = replace(settings, seed=self.seed), Memo(quiet=True)
+        settings, memo = replace(settings, seed=self.seed), Memo(quiet=True, warnings=self.warnings)
         counts = self.protocol.checkpoints
         return np.array([self.confusion(picks[:n], settings, costs, memo) for n in counts])
 

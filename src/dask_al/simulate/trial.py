@@ -26,6 +26,10 @@ class Trial:
     judged: dict[str, Pricing]
 
     def cells(self, data: Dataset, number: int) -> list[Cell]:
+        return self.outcome(data, number)[0]
+
+    def outcome(self, data: Dataset, number: int) -> tuple[list[Cell], dict[str, str]]:
+        """The cells, and the run's warnings."""
         run = Run(data, self.protocol, number)
         start = time.perf_counter()
         picks = run.picks(self.settings, self.selecting.costs(data, run.seed), self.batch)
@@ -36,7 +40,7 @@ class Trial:
             loss = (confusion * costs.matrix).sum(axis=(1, 2)) / confusion[0].sum()
             outcome = (loss, confusion, costs.matrix, run.train[picks], run.truth[picks])
             cells.append(Cell(key, number, "", seconds, *outcome))
-        return cells
+        return cells, run.warnings
 
     def failures(self, number: int, error: BaseException) -> list[Cell]:
         return [Cell(key, number, f"{type(error).__name__}: {error}") for key in self.judged]
