@@ -177,7 +177,7 @@ def test_other_failures_are_not_blamed_on_few_labels(model, message):
     "model", [CalibratedClassifierCV(), KNeighborsClassifier(), GaussianNB(priors=[0.2, 0.3, 0.5])]
 )
 def test_too_few_labels_give_their_shares(model, notes):
-    rows, y = data("a b".split())
+    rows, y = data(["a", "b"])
     assert predicted(model, rows, y[:3], Costs.equal("abc"))[1]["a"] == pytest.approx(2 / 3)
     assert "too few labels" in notes.text
 

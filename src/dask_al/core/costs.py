@@ -72,11 +72,12 @@ class Costs:
 
     def pairs(self) -> dict[tuple[str, str], float]:
         """The inverse of `from_pairs`."""
+        matrix = self.matrix.astype(float).tolist()
         return {
-            (truth, predicted): float(self.matrix[i, j])
+            (truth, predicted): matrix[i][j]
             for i, truth in enumerate(self.classes)
             for j, predicted in enumerate(self.classes)
-            if i != j or self.matrix[i, j]
+            if i != j or matrix[i][j]
         }
 
 
@@ -93,6 +94,9 @@ def sorted_classes(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def _cost(pairs: Mapping[tuple[str, str], float], truth: str, predicted: str) -> float:
+    given = pairs.get((truth, predicted))
+    if isinstance(given, float) and 0 <= given < math.inf:  # spares a million wordings
+        return given
     case = f"The cost of predicting {predicted!r} when the truth is {truth!r}"
     if (truth, predicted) not in pairs and truth != predicted:
         raise InputError(f"{case} is missing.")

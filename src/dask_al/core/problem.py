@@ -13,6 +13,7 @@ from dask_al.core.moments import Moments
 from dask_al.core.pool import Block, Column
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
+from dask_al.core.work import Shape, Work
 
 
 class Frequencies(NamedTuple):
@@ -92,7 +93,5 @@ class Strategy:
     draws: bool = False  # a random draw, which needs no model and whose batches are not spread
     uses_costs: bool = True
     samples: bool = False  # whether it needs `Problem.sample`
-    work: Callable[[int, int], float] | None = (
-        None  # more kernel values a row, by labels and sample
-    )
+    work: Callable[[Shape], Work] = lambda shape: Work()  # apart from its model's
     reconstruction: bool = False  # whether its source leaves the method partly to be guessed

@@ -1,21 +1,37 @@
 """A pool's status in words."""
 
+from operator import itemgetter
 from typing import Any
 
 from dask_al.core.errors import listed
+
+_MOST_COSTS, _MOST_CLASSES = 100, 30  # that are spelt out one by one
 
 
 def costs_in_words(status: dict[str, Any]) -> str:
     if not status["costs"]:
         return "No costs are set, so all errors cost the same."
-    return "\n".join(
-        "Predicting {predicted!r} when the truth is {truth!r} costs {cost:.10g}.".format(**entry)
-        for entry in status["costs"]
+    if len(status["costs"]) <= _MOST_COSTS:
+        return "\n".join(_cost_in_words(entry) for entry in status["costs"])
+    errors = [entry for entry in status["costs"] if entry["truth"] != entry["predicted"]]
+    least, most = (pick(errors, key=itemgetter("cost")) for pick in (min, max))
+    return (
+        f"The {len(errors):,} errors between {len(status['classes']):,} classes cost from "
+        f"{least['cost']:.10g} to {most['cost']:.10g}. `dask-al status --json` lists them all.\n"
+        f"{_cost_in_words(most)}"
     )
 
 
+def _cost_in_words(entry: dict[str, Any]) -> str:
+    return "Predicting {predicted!r} when the truth is {truth!r} costs {cost:.10g}.".format(**entry)
+
+
 def classes_in_words(status: dict[str, Any]) -> str:
-    return ", ".join(f"{name!r}: {count:,}" for name, count in status["classes"].items())
+    counts = status["classes"]
+    if len(counts) <= _MOST_CLASSES:
+        return ", ".join(f"{name!r}: {count:,}" for name, count in counts.items())
+    least, most = min(counts.values()), max(counts.values())
+    return f"{len(counts):,} classes with {least:,} to {most:,} labels each"
 
 
 def budget_in_words(status: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ from dask_al.core.memo import Memo
 from dask_al.core.pool import Block
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
+from dask_al.picking.forecast import announce_fits, shape_of
 from dask_al.picking.predict import Predictor
 from dask_al.picking.situation import Situation
 from dask_al.store.state import State
@@ -31,6 +32,8 @@ def predictions_after(state: State, pool: StoredPool, counts: list[int]) -> list
     whole, labels = Situation.of(state.labels, state.costs), list(state.labels.items())
     settings = resolved(Settings.of(state.settings), len(labels))
     sample, found = fixed_sample(pool).features, []
+    shape = shape_of(whole, pool)
+    announce_fits([shape._replace(labels=count) for count in counts], len(sample), settings)
     pool.take(whole.labelled)  # reads them all in one pass, and keeps them
     for count in counts:
         situation = Situation.of(dict(labels[:count]), whole.costs)

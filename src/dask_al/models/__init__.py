@@ -9,6 +9,7 @@ from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.problem import Estimator, Frequencies, Problem
 from dask_al.core.settings import is_import_path, require_one_of
+from dask_al.core.work import Shape, Work
 from dask_al.models import cost_embedding, foreign, logistic, naive_bayes, parzen, ridge, svm
 from dask_al.models.classifier import Classifier
 
@@ -16,25 +17,31 @@ from dask_al.models.classifier import Classifier
 @dataclass(frozen=True)
 class Model:
     fit: Callable[[Problem], Classifier]
-    meets_labels: bool = True  # whether a prediction takes a kernel value for each label
+    work: Callable[[Shape], Work]
     absorbs: bool = False  # whether a simulation updates it with each label, and never refits it
     wide: bool = True  # whether it uses the RBF kernel of `rbf`, not the neighbourhood
 
 
 MODELS: dict[str, Model] = {
-    "parzen": Model(parzen.fit, wide=False),
-    "naive-bayes": Model(naive_bayes.fit, meets_labels=False, wide=False),
-    "kernel-logistic": Model(logistic.fit),
-    "kernel-ridge": Model(ridge.fit, absorbs=True),
-    "cost-embedding": Model(cost_embedding.fit, absorbs=True),
-    "svm": Model(svm.blind),
-    "svm-bayes": Model(svm.bayes),
+    "parzen": Model(parzen.fit, parzen.work, wide=False),
+    "naive-bayes": Model(naive_bayes.fit, naive_bayes.work, wide=False),
+    "kernel-logistic": Model(logistic.fit, logistic.work),
+    "kernel-ridge": Model(ridge.fit, ridge.work, absorbs=True),
+    "cost-embedding": Model(cost_embedding.fit, cost_embedding.work, absorbs=True),
+    "svm": Model(svm.blind, svm.work),
+    "svm-bayes": Model(svm.bayes, svm.work),
 }
-_FOREIGN = Model(foreign.fit, meets_labels=False, wide=False)
+_FOREIGN = Model(foreign.fit, lambda shape: Work(), wide=False)  # its own time is unknown
 
 
 def choose_model(model: Any) -> Model:
     return MODELS.get(model, _FOREIGN) if isinstance(model, str) else _FOREIGN
+
+
+def work(model: Any, shape: Shape) -> Work:
+    """To fit the model, and to find each row's probabilities and expected costs."""
+    deciding = Work(row=20 * shape.classes + shape.classes**2 / 3)
+    return choose_model(model).work(shape).plus(deciding)
 
 
 def require_model(model: Any) -> None:

@@ -13,6 +13,7 @@ from dask_al.core.problem import Estimator, Problem
 from dask_al.kernels.classwise import product, row_sums, two_smallest
 
 UNSEEN = -1e6  # the decision value of a class that has no label
+_PIECE_ROWS, _PIECE_VALUES = 2**14, 2**20
 
 
 def _unchanged(outputs: Floats) -> Floats:
@@ -56,6 +57,11 @@ class Classifier:
         return self.shares(self.outputs_for(block))
 
 
+def piece_rows(classes: int) -> int:
+    """How many rows to rate at once, so that arrays with a column for each class stay small."""
+    return min(_PIECE_ROWS, _PIECE_VALUES // max(classes, 1))
+
+
 def risks(shares: Floats, costs: Costs) -> Floats:
     """The expected cost of predicting each class."""
     return product(shares, costs.matrix)
@@ -84,7 +90,7 @@ def softmax(outputs: Floats) -> Floats:
 
 
 def one_hot(problem: Problem) -> Floats:
-    return np.eye(len(problem.costs.classes))[problem.classes]
+    return np.equal.outer(problem.classes, np.arange(len(problem.costs.classes))).astype(np.float64)
 
 
 def label_shares(problem: Problem) -> Floats:

@@ -7,14 +7,19 @@ import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.problem import Problem
+from dask_al.core.work import Shape, Work
 from dask_al.kernels.classwise import product, squared_distances, two_smallest
 from dask_al.models import ridge
 from dask_al.models.classifier import Classifier
-from dask_al.models.embedding import Embedding, embed
+from dask_al.models.embedding import MOST_CLASSES, Embedding, embed
 
 
 def fit(problem: Problem) -> Classifier:
     return replace(ridge.fit(problem), choice=partial(_nearest_class, embedding_of(problem)))
+
+
+def work(shape: Shape) -> Work:
+    return ridge.work(shape).plus(Work(fit=1e5 * min(shape.classes, MOST_CLASSES) ** 2))
 
 
 def embedding_of(problem: Problem) -> Embedding:

@@ -13,6 +13,7 @@ import numpy as np
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.problem import Frequencies, Problem
+from dask_al.core.work import Shape, Work
 from dask_al.models.classifier import Classifier
 from dask_al.neighbourhoods import Gaussian, frequencies_from
 
@@ -50,6 +51,10 @@ class _NaiveBayes:
             logs[index] = bell.log2_frequency(rows)
         largest = logs.max(axis=0) if self.bells else np.zeros(len(rows))
         return frequencies_from(np.exp2(logs - largest).T, largest)
+
+
+def work(shape: Shape) -> Work:
+    return Work(fit=shape.labels * shape.classes, row=shape.classes * (10 + 2 * shape.width))
 
 
 def fit(problem: Problem) -> Classifier:

@@ -9,6 +9,7 @@ from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.moments import Moments
 from dask_al.core.problem import Problem
+from dask_al.core.work import Work
 from dask_al.kernels import gaussian
 from dask_al.neighbourhoods import Gaussian
 
@@ -30,6 +31,10 @@ class Expansion:
         if self.offsets is not None:
             sums += self.offsets
         return sums
+
+
+def expansion_work(references: int, columns: int) -> Work:
+    return Work(row=references * columns / 20, pairs=references)
 
 
 def default_width(moments: Moments) -> float:

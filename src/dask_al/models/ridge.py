@@ -8,6 +8,7 @@ import numpy as np
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
 from dask_al.core.problem import Problem
+from dask_al.core.work import Shape, Work
 from dask_al.kernels import gaussian
 from dask_al.kernels.classwise import row_sums
 from dask_al.models import rbf
@@ -33,6 +34,15 @@ def novelty(problem: Problem) -> Column:
     references, matrix = _regularised(problem)
     inverse = np.linalg.inv(np.linalg.cholesky(matrix))
     return partial(_novelty, rbf.Expansion(rbf.kernel_of(problem), references, inverse.T))
+
+
+def work(shape: Shape) -> Work:
+    solving = Work(fit=shape.labels**2 * (10 + shape.labels / 40 + shape.classes / 15))
+    return solving.plus(rbf.expansion_work(shape.labels, shape.classes))
+
+
+def novelty_work(shape: Shape) -> Work:
+    return Work(fit=shape.labels**3 / 10, pairs=shape.labels**2 / 16)
 
 
 class _Fit:

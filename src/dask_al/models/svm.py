@@ -7,6 +7,7 @@ import numpy as np
 
 from dask_al.core.arrays import Floats
 from dask_al.core.problem import Problem
+from dask_al.core.work import Shape, Work
 from dask_al.models import rbf
 from dask_al.models.classifier import UNSEEN, Classifier, largest, normalised, one_hot, sigmoid
 
@@ -38,6 +39,11 @@ def bayes(problem: Problem) -> Classifier:
         rbf.kernel_of(problem), references[support], weights[support], offsets
     )
     return Classifier(expansion, partial(_shares, slopes, intercepts))
+
+
+def work(shape: Shape) -> Work:
+    machines = Work(fit=shape.classes * shape.labels * (2000 + shape.labels))
+    return machines.plus(rbf.expansion_work(shape.labels, shape.classes))
 
 
 def platt(values: Floats, members: Floats) -> tuple[Floats, Floats]:

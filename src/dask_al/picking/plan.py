@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dask_al import models
 from dask_al.core.arrays import NO_ROWS, Ints
 from dask_al.core.hashing import digest, sampled
 from dask_al.core.memo import Memo
@@ -13,11 +14,12 @@ from dask_al.core.pool import Block, Cache, Column, Pool
 from dask_al.core.problem import Neighbourhood, Strategy
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
-from dask_al.core.work import announce
+from dask_al.core.work import Shape
 from dask_al.density import estimate
 from dask_al.models import choose_model, model_name
 from dask_al.models.rbf import default_width
 from dask_al.neighbourhoods import default_bandwidth, kept_neighbourhood
+from dask_al.picking.forecast import announce_rating, shape_of
 from dask_al.picking.rating import Rater
 from dask_al.picking.situation import Situation
 from dask_al.strategies import STRATEGIES, require_able, resolved
@@ -72,7 +74,8 @@ class Plan:
         avoided, taken = known.features_of(self._avoided), self.situation.taken
         spending = (self.situation.prices, self.situation.money, not self.strategy.draws)
         scorer = self.strategy.prepare(problem)
-        return Rater(scorer, near, taken, avoided, density, self.power, *spending)
+        classes = len(problem.costs.classes)
+        return Rater(scorer, near, taken, avoided, density, self.power, *spending, classes)
 
     def rater_for(self, pool: Pool, cache: Cache | None = None) -> Rater:
         return self.rater(pool.take(self.rows_needed), pool.moments, cache)
@@ -84,14 +87,14 @@ class Plan:
             cache and cache.holds(self._density_key(self._neighbourhood(pool.moments)))
         ):
             estimate.announce_density(pool, settings)
-        labels, sample = len(self.situation.labelled), len(self._sample)
-        if not self.strategy.draws:
-            announce_comparing(labels, len(self._avoided), pool, settings)
-        if self.strategy.work:
-            others = f"a sample of {sample:,}" if sample else f"{labels:,} labels"
-            task = f"Weighing {self.size:,} rows against {others}"
-            remedy = "Lower --set sample" if sample else "Use another strategy"
-            announce(task, self.size * self.strategy.work(labels, sample), pool, settings, remedy)
+        if self.strategy.draws:
+            return
+        shape = shape_of(self.situation, pool, len(self._sample))
+        model, own = models.work(settings.model, shape), self.strategy.work(shape)
+        quicker = ""
+        if own.seconds(self.size, self.width) > model.seconds(self.size, self.width):
+            quicker = "Lower --set sample" if shape.sample else "Use another strategy"
+        announce_rating(model.plus(own), shape, len(self._avoided), pool, settings, quicker)
 
     def describe(self, moments: Moments) -> None:
         settings, strategy = self.settings, self.strategy
@@ -155,8 +158,10 @@ class Plan:
         return sampled(digest("sample", self.settings.seed), self.size, self.settings.sample)
 
 
-def announce_comparing(labels: int, pending: int, pool: Pool, settings: Settings) -> None:
-    """Every row meets every pending row, and with most models every label."""
-    others = pending + labels * choose_model(settings.model).meets_labels
-    task = f"Comparing {pool.size:,} rows with {others:,} labelled or pending rows"
-    announce(task, pool.size * others, pool, settings, "Use --model naive-bayes")
+def announce_comparing(
+    labels: int, pending: int, pool: Pool, settings: Settings, classes: int = 2
+) -> None:
+    """Of predicting the whole pool with a model that is already fitted."""
+    shape = Shape(labels, classes, pool.width)
+    work = models.work(settings.model, shape)._replace(fit=0)
+    announce_rating(work, shape, pending, pool, settings)

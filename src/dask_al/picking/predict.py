@@ -12,7 +12,9 @@ from dask_al.core.errors import InputError
 from dask_al.core.memo import Memo
 from dask_al.core.pool import Block, Pool
 from dask_al.core.settings import Settings
-from dask_al.models.classifier import Classifier, cheapest, risks
+from dask_al.kernels.classwise import row_sums
+from dask_al.models.classifier import Classifier, cheapest, piece_rows
+from dask_al.picking.forecast import announce_fits, shape_of
 from dask_al.picking.situation import Situation
 
 
@@ -32,31 +34,41 @@ class Predictor:
     def fitted(
         cls, pool: Pool, situation: Situation, settings: Settings, memo: Memo | None = None
     ) -> "Predictor":
-        """The settings must name a model, not `auto`."""
+        """The settings must name a model, not `auto`. Who brings a memo announces the work."""
         if len(situation.labelled) == 0:
             raise InputError(
                 "The pool has no labels to predict from. Ask and label some rows first."
             )
+        if memo is None:
+            announce_fits([shape_of(situation, pool)], 0, settings)
         problem = situation.problem(pool.take(situation.labelled), pool.moments, settings, memo)
         return cls(models.fit(problem), situation.costs)
 
     def __call__(self, block: Block) -> Predictions:
-        count = len(block.rows)
-        if len(self.costs.classes) == 1:  # its unnamed stand-in is never predicted
-            return Predictions(
-                block.rows, np.zeros(count, int), np.zeros(count), np.ones((count, 1))
-            )
-        outputs = self.classifier.outputs(block.features)
-        shares, own = self.classifier.shares(outputs), self.classifier.predict
-        classes = own(block.features) if own else self._chosen(outputs)
-        expected = risks(shares, self.costs)[np.arange(count), classes]
+        count, width = len(block.rows), len(self.costs.classes)
+        classes, expected = np.zeros(count, np.int64), np.zeros(count)
+        shares = np.ones((width, count)).T
+        for span in self._spans(count):
+            features, own = block.features[span], self.classifier.predict
+            outputs = self.classifier.outputs(features)
+            shares[span] = self.classifier.shares(outputs)
+            classes[span] = own(features) if own else self._chosen(outputs)
+            expected[span] = row_sums(shares[span] * self.costs.matrix.T[classes[span]])[:, 0]
         return Predictions(block.rows, classes, expected, shares)
 
     def decide(self, features: Floats) -> Ints:
+        classes, own = np.zeros(len(features), np.int64), self.classifier.predict
+        for span in self._spans(len(features)):
+            some = features[span]
+            classes[span] = own(some) if own else self._chosen(self.classifier.outputs(some))
+        return classes
+
+    def _spans(self, count: int) -> list[slice]:
+        """Of the rows that need the model. A single class needs none."""
         if len(self.costs.classes) == 1:
-            return np.zeros(len(features), int)
-        own = self.classifier.predict
-        return own(features) if own else self._chosen(self.classifier.outputs(features))
+            return []
+        step = piece_rows(len(self.costs.classes))
+        return [slice(at, at + step) for at in range(0, count, step)]
 
     def _chosen(self, outputs: Floats) -> Ints:
         choice, shares = self.classifier.choice, self.classifier.shares

@@ -7,10 +7,9 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block, Column
 from dask_al.core.problem import Neighbourhood
+from dask_al.models.classifier import piece_rows
 from dask_al.selection.batch import discounted
 from dask_al.selection.candidates import Candidates
-
-_PIECE_ROWS = 2**14  # a scorer's temporary arrays then stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +23,11 @@ class Rater:
     prices: Column | None = None
     money: float = np.inf
     weighs_prices: bool = True
+    classes: int = 2
 
     def __call__(self, block: Block) -> Candidates:
-        worth = np.concatenate([self.scorer(piece) for piece in block.pieces(_PIECE_ROWS)])
+        pieces = block.pieces(piece_rows(self.classes))
+        worth = np.concatenate([self.scorer(piece) for piece in pieces])
         if len(self.pending):
             worth = discounted(worth, self.neighbourhood.clearance(block.features, self.pending))
         if self.prices:

@@ -9,6 +9,8 @@ from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Pool
 from dask_al.core.progress import notes
+from dask_al.core.work import announce_seconds
+from dask_al.picking.forecast import announce_fits, shape_of
 from dask_al.picking.pick import Picks
 from dask_al.picking.plan import Plan
 from dask_al.picking.predict import Predictor
@@ -21,11 +23,16 @@ def reasons(pool: Pool, plan: Plan, picks: Picks) -> dict[str, list[Any]]:
     situation, count = plan.situation, len(picks.rows)
     predictions, nearby, names = [""] * count, [""] * count, situation.costs.classes
     if count and len(situation.labelled):
+        task = f"Finding the nearest of {len(situation.labelled):,} labels for {count:,} rows"
+        seconds = count * len(situation.labelled) * (10 + pool.width / 15) / 1e9
+        announce_seconds(task, seconds, 1, plan.settings, "Ask for fewer rows")
         labelled = pool.take(situation.labelled).features
         for index, nearest in enumerate(_nearest(picks.chosen.features, labelled)):
             votes = Counter(names[c] for c in situation.classes[nearest]).most_common()
             nearby[index] = " / ".join(f"{name} x{times}" for name, times in votes)
         try:
+            if plan.strategy.draws:  # any other strategy's forecast has the fit in it
+                announce_fits([shape_of(situation, pool)], count, plan.settings)
             predictor = Predictor.fitted(pool, situation, plan.settings, plan.memo)
             predictions = [names[c] for c in predictor.decide(picks.chosen.features)]
         except InputError as error:  # a random draw must work without its model

@@ -10,6 +10,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dask_al.core import wording
 from dask_al.core.arrays import Floats, Ints
+from dask_al.core.errors import InputError
+from dask_al.core.progress import notes
 from dask_al.engine import settling
 from dask_al.engine.project import Project
 from dask_al.engine.status import MOST_JUDGED_LABELS
@@ -32,7 +34,7 @@ def pool_page(folder: Folder) -> str:
     position = {name: index for index, name in enumerate(names)}
     answers = np.array([position[name] for name in labels.values()], np.int64)
     sample = settling.fixed_sample(pool).features
-    predicted = settling.predictions_after(state, pool, [len(labels)])[0] if labels else None
+    predicted, trend = _predictions(state, pool) if labels else (None, [])
     project, explained = _main_directions(sample)
 
     def placed(rows: list[int]) -> Floats:
@@ -43,10 +45,10 @@ def pool_page(folder: Folder) -> str:
         marked = (placed(list(labels)), answers[-_MOST_DRAWN_LABELS:])
         pending = placed(state.rows_that_are("pending"))
         picture = _map(project(sample), predicted, marked, pending, names)
-        progress = _progress(answers, names, _trend(state, pool)) if labels else None
+        progress = _progress(answers, names, trend) if labels else None
     shares = np.bincount(answers[:0] if predicted is None else predicted, minlength=len(names))
     by_class = [
-        [name, f"{count:,}", f"{100 * share / len(sample):.1f} %"]
+        [name, f"{count:,}", "" if predicted is None else f"{100 * share / len(sample):.1f} %"]
         for (name, count), share in zip(status["classes"].items(), shares, strict=True)
     ]
     parts = (wording.costs_in_words, wording.budget_in_words, wording.settings_in_words)
@@ -65,11 +67,17 @@ def pool_page(folder: Folder) -> str:
     )
 
 
-def _trend(state: State, pool: StoredPool) -> list[dict[str, Any]]:
-    labels = len(state.labels)
+def _predictions(state: State, pool: StoredPool) -> tuple[Ints | None, list[dict[str, Any]]]:
+    """The sample's classes and their trend, as far as the model can be fitted in time."""
+    labels, predicted, trend = len(state.labels), None, []
     step = max(-(-labels // _MOST_POINTS), _LEAST_STEP)
-    counts = list(range(labels, 0, -step))[::-1]
-    return settling.trend(state, pool, counts) if labels <= MOST_JUDGED_LABELS else []
+    try:
+        predicted = settling.predictions_after(state, pool, [labels])[0]
+        if labels <= MOST_JUDGED_LABELS:
+            trend = settling.trend(state, pool, list(range(labels, 0, -step))[::-1])
+    except InputError as error:
+        notes.warning(f"The report leaves out some predictions. {error}")
+    return predicted, trend
 
 
 def _main_directions(sample: Floats) -> tuple[Callable[[Floats], Floats], float]:

@@ -7,7 +7,8 @@ from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.problem import Strategy
 from dask_al.core.settings import AUTO_MODEL, AUTO_STRATEGY, Settings, require_one_of
-from dask_al.models import logistic, require_model
+from dask_al.core.work import Work
+from dask_al.models import logistic, require_model, ridge
 from dask_al.strategies import (
     alce,
     doubt,
@@ -42,7 +43,7 @@ STRATEGIES: dict[str, Strategy] = {
         "Uncertainty once the unlabelled rows count with their predicted classes",
         uncertainty.self_training,
         samples=True,
-        work=lambda labels, sample: sample,
+        work=lambda shape: Work(pairs=shape.sample),
         reconstruction=True,
     ),
     "certainty": _binary(
@@ -60,20 +61,21 @@ STRATEGIES: dict[str, Strategy] = {
         error_reduction.chapelle,
         uses_costs=False,
         samples=True,
-        work=lambda labels, sample: 2 * sample,
+        work=lambda shape: Work(pairs=2 * shape.sample),
     ),
     "zhao": _binary(
         "The expected drop in entropy on the unlabelled rows, after Zhao et al.",
         error_reduction.zhao,
         uses_costs=False,
         samples=True,
-        work=lambda labels, sample: 4 * sample,
+        work=lambda shape: Work(pairs=4 * shape.sample),
         reconstruction=True,
     ),
     "alce": Strategy(
         "ALCE: the distance to the nearest class in an embedding of the costs",
         alce.prepare,
         model="cost-embedding",
+        work=ridge.work,  # it fits a regression of its own
     ),
     "distance": Strategy(
         "The smallest top decision value", doubt.distance, model="svm", uses_costs=False
@@ -104,12 +106,13 @@ STRATEGIES: dict[str, Strategy] = {
     "dgs": Strategy(
         "A draw among the rows whose cost margin is small for their novelty",
         risk.dgs,
-        work=lambda labels, sample: labels**2 / 16,
+        work=ridge.novelty_work,
         reconstruction=True,
     ),
     "mcpal": Strategy(
         "OPAL's gain for any number of classes, a few labels ahead, times the density",
         probabilistic.mcpal,
+        work=lambda shape: Work(row=2 * shape.classes**2),
         density_power=1,
         model="parzen",
     ),
@@ -118,7 +121,7 @@ STRATEGIES: dict[str, Strategy] = {
         probabilistic.xpal,
         model="parzen",
         samples=True,
-        work=lambda labels, sample: 4 * sample,
+        work=probabilistic.xpal_work,
     ),
     "fresh-margin": Strategy(
         "Close calls between two predictions, where rows are many and labels few",

@@ -9,6 +9,7 @@ from dask_al import models
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
 from dask_al.core.problem import Estimator, Problem
+from dask_al.core.work import Shape, Work
 from dask_al.kernels.classwise import row_sums
 from dask_al.kernels.lookahead import multiclass_gain, savings
 from dask_al.models.classifier import normalised
@@ -30,6 +31,11 @@ def xpal(problem: Problem) -> Column:
     estimator, rows = models.frequencies(problem), problem.sample.features
     matrix = partial(problem.neighbourhood.matrix, references=rows)
     return partial(_saving, estimator, problem.costs.matrix, _counts(estimator, rows), matrix)
+
+
+def xpal_work(shape: Shape) -> Work:
+    """Each label that could change a sampled row's decision is tried against every class."""
+    return Work(row=shape.sample * (shape.classes - 2) ** 2 / 100, pairs=4 * shape.sample)
 
 
 def _counts(estimator: Estimator, features: Floats) -> Floats:

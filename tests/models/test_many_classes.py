@@ -1,0 +1,105 @@
+"""Time, memory and messages with hundreds of classes."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import dask_al
+from dask_al import models
+from dask_al.core.costs import Costs
+from dask_al.core.pool import MemoryPool
+from dask_al.core.settings import Settings
+from dask_al.core.wording import status_in_words
+from dask_al.models import logistic
+from dask_al.picking.plan import Plan
+from dask_al.picking.situation import Situation
+from tests.helpers import blobs, by_name
+
+
+def posed(rows, truth, costs=None, **settings):
+    pool, known = MemoryPool(rows), Situation.of(dict(enumerate(map(str, truth))), costs)
+    return known.problem(pool.whole, pool.moments, Settings(**settings))
+
+
+def peak_mib(function):
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1] / 2**20
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("regularisation", [1, 1e-3])
+def test_conjugate_gradients_find_the_same_mode_with_no_matrix(regularisation, monkeypatch):
+    generator, truth = np.random.default_rng(0), np.arange(4096) % 14
+    rows = 1.5 * generator.normal(size=(14, 2))[truth] + generator.normal(size=(4096, 2))
+    rows, truth = rows.astype(np.float32), truth[:600]
+    problem = posed(rows, truth, regularisation=regularisation)
+    with monkeypatch.context() as patch:
+        patch.delattr(logistic, "_exact_step")
+        found = logistic.fit(problem)
+    monkeypatch.setattr(logistic, "_MOST_EXACT_CLASSES", 14)
+    exact = logistic.fit(problem)
+    np.testing.assert_allclose(found.outputs(rows), exact.outputs(rows), atol=0.01)
+
+
+@pytest.mark.parametrize("settings", [{"bandwidth": 0.7}, {"neighbourhood": "counts"}])
+def test_parzen_class_by_class_is_eq_1(settings):
+    rows, truth, _ = blobs(200, 40)
+    costs = Costs.equal(map(str, range(41)))  # one class has no label
+    problem = posed(rows, truth, costs, model="parzen", **settings)
+    squares = cdist(rows, rows, "sqeuclidean")
+    near = np.exp(-squares / (2 * 0.7**2)) if "bandwidth" in settings else 1.0 * (squares == 0)
+    total, shares = models.frequencies(problem)(rows)
+    expected = near @ np.eye(41)[problem.classes]
+    np.testing.assert_allclose(total[:, None] * shares, expected, atol=1e-4)
+
+
+def test_memory_grows_with_neither_labels_nor_rows_times_classes():
+    rows, truth, _ = blobs(50_000, 1000, 2)
+    problem = posed(rows, truth, model="parzen")
+    assert peak_mib(lambda: models.fit(problem)) < 20  # a column for each class takes 380
+    pool, known = MemoryPool(rows[:16_384]), Situation.of({n: str(n) for n in range(1000)}, None)
+    plan = Plan.of(known, Settings(strategy="entropy", model="naive-bayes"), pool)
+    rater = plan.rater_for(pool)
+    assert peak_mib(lambda: rater(pool.whole)) < 125  # the size of one array for all the rows
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    rows, truth, _ = blobs(4000, 300)
+    project = dask_al.ingest(rows, tmp_path_factory.mktemp("crowded") / "pool")
+    project.label(dict(enumerate(truth[:600])))
+    project.set_settings(max_hours=2e-5)
+    return project
+
+
+@pytest.mark.parametrize("model", models.MODELS)
+def test_forecasts_count_the_classes(crowded, model):
+    for call in (crowded.ask, crowded.score):
+        with pytest.raises(dask_al.InputError, match=r"300 classes.*max_hours"):
+            call(model=model, density="none")
+
+
+def test_forecasts_count_the_fit(crowded, notes):
+    with pytest.raises(dask_al.InputError, match=r"Fitting.*300 classes.*max_hours"):
+        crowded.predict()
+    assert "max_hours" in crowded.status()["stop"]["reason"]
+    assert len(crowded.ask(strategy="random", dry_run=True)) == 1
+    assert "The sheet has no predictions. Fitting" in notes.text
+
+
+def test_many_costs_and_classes_are_summed_up(tmp_path):
+    rows, truth, matrix = blobs(80, 40)
+    project = dask_al.ingest(rows, tmp_path / "pool")
+    project.set_costs(by_name(matrix))
+    project.label(dict(enumerate(truth[:50])))
+    status = project.status(advice=False) | {"stop": {"advised": False, "reason": ""}}
+    words = status_in_words(status)
+    assert len(status["costs"]) == 40 * 39
+    assert len(words) < 1000
+    assert f"from {matrix[matrix > 0].min():.10g} to {matrix.max():.10g}" in words
+    assert "40 classes with 1 to 2 labels each" in words
