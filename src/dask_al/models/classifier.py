@@ -13,6 +13,7 @@ from dask_al.core.problem import Estimator, Problem
 from dask_al.kernels.classwise import product, row_sums, two_smallest
 
 UNSEEN = -1e6  # the decision value of a class that has no label
+_PIECE_ROWS, _PIECE_VALUES = 2**14, 2**20
 
 
 def _unchanged(outputs: Floats) -> Floats:
@@ -26,6 +27,7 @@ class Classifier:
     outputs: Callable[[Floats], Floats]  # one for each class, and the larger the likelier
     shares: Callable[[Floats], Floats] = _unchanged  # from outputs to probabilities
     choice: Callable[[Floats], Ints] | None = None  # from outputs, in place of the cheapest class
+    predict: Callable[[Floats], Ints] | None = None  # from features, in place of either
     frequencies: Estimator | None = None  # if the model itself counts the labels near a row
     table: Floats | None = None  # the outputs for every row of a simulation's pool
 
@@ -34,12 +36,15 @@ class Classifier:
         return cls(partial(_shares_of, frequencies), frequencies=frequencies)
 
     @classmethod
-    def constant(
-        cls, problem: Problem, cause: str = "Until two classes have labels"
-    ) -> "Classifier":
-        """The classes' shares of the labels, for a model that cannot be fitted yet."""
+    def constant(cls, problem: Problem) -> "Classifier":
+        """For a model that cannot be fitted until two classes have labels."""
         if len(problem.classes):
-            problem.note(f"{cause}, all rows are rated alike.")
+            problem.note("Until two classes have labels, all rows are rated alike.")
+        return cls.uninformed(problem)
+
+    @classmethod
+    def uninformed(cls, problem: Problem) -> "Classifier":
+        """Gives every row the classes' shares of the labels."""
         return cls(partial(_repeated, label_shares(problem)))
 
     def outputs_for(self, block: Block) -> Floats:
@@ -50,6 +55,11 @@ class Classifier:
 
     def shares_for(self, block: Block) -> Floats:
         return self.shares(self.outputs_for(block))
+
+
+def piece_rows(classes: int) -> int:
+    """How many rows to rate at once, so that arrays with a column for each class stay small."""
+    return min(_PIECE_ROWS, _PIECE_VALUES // max(classes, 1))
 
 
 def risks(shares: Floats, costs: Costs) -> Floats:
@@ -80,7 +90,7 @@ def softmax(outputs: Floats) -> Floats:
 
 
 def one_hot(problem: Problem) -> Floats:
-    return np.eye(len(problem.costs.classes))[problem.classes]
+    return np.equal.outer(problem.classes, np.arange(len(problem.costs.classes))).astype(np.float64)
 
 
 def label_shares(problem: Problem) -> Floats:
