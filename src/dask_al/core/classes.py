@@ -7,10 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from dask_al.core.costs import Costs, sorted_classes
+from dask_al.core.costs import MOST_CLASSES, Costs, sorted_classes
 from dask_al.core.errors import InputError, listed
+from dask_al.core.progress import notes
 
-PLAIN_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+PLAIN_NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+# What programs write in place of a missing label. Each can also be the name of a class.
+MISSING_MARKS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N")
+_IF_MISSING = 'If it marks a missing label, leave those cells blank (in R, write with na = "")'
 
 
 def as_text(value: object) -> str:
@@ -42,24 +46,43 @@ class Speller:
     def __init__(self, classes: Iterable[str], declared: bool) -> None:
         self._classes = set(classes)
         self._declared = declared
+        self._warned: set[str] = set()
+        self._alike: dict[str, list[str]] = {}
+        for name in sorted(self._classes):
+            self._alike.setdefault(loose(name), []).append(name)
 
     def __call__(self, answer: str) -> str:
         if answer in self._classes:
             return answer
-        alike = [name for name in sorted(self._classes) if loose(name) == loose(answer)]
+        alike = self._alike.get(loose(answer), [])
         if self._declared and len(alike) == 1:
             return alike[0]
         if self._declared:
+            hint = f" {_IF_MISSING}." if answer in MISSING_MARKS else ""
             raise InputError(
-                f"Unknown class {answer!r}. The classes are {listed(sorted(self._classes))}."
+                f"Unknown class {answer!r}. The classes are {listed(sorted(self._classes))}.{hint}"
             )
         if alike:
             raise InputError(
                 f"Is {answer!r} the class {alike[0]!r}? Spell it one way, or declare the classes "
                 "with `dask-al costs` before labelling."
             )
-        self._classes = set(sorted_classes([*self._classes, answer]))
+        # This refuses a bad name, or one class too many.
+        sorted_classes([answer] if len(self._classes) < MOST_CLASSES else [*self._classes, answer])
+        self._classes.add(answer)
+        self._alike[loose(answer)] = [answer]
         return answer
+
+    def warn_of_missing_marks(self, answers: Iterable[str]) -> None:
+        """Once for each class such as `NA`, unless the classes are declared."""
+        if self._declared:
+            return
+        for mark in sorted(set(MISSING_MARKS).intersection(answers) - self._warned):
+            notes.warning(
+                f"The label '{mark}' counts as a class. {_IF_MISSING} and read the table again. "
+                "`dask-al release --correct` withdraws labels that are already stored."
+            )
+            self._warned.add(mark)
 
 
 def loose(name: str) -> str:

@@ -7,6 +7,7 @@ from dask_al.store.formulas import unescaped
 from dask_al.store.references import row_in
 from dask_al.store.state import require_room_for
 from dask_al.store.tables import Dialect, open_table
+from dask_al.store.tables.labels import LabelReader
 
 
 class Answers(NamedTuple):
@@ -24,8 +25,11 @@ def read_answers(source: Any, dialect: Dialect) -> Answers:
     columns = [table.require("id"), table.require("label")]
     columns += [name for name in table.columns if name.casefold().rstrip("_") == "ref"]
     ids, labels, references, records = [], [], [], []
+    reader = LabelReader()
     for batch in table.batches(columns):
-        cells = (batch.text(name).to_pylist() for name in columns)
+        texts = [batch.text(name) for name in columns]
+        texts[1] = reader.read(batch, columns[1], texts[1])
+        cells = (text.to_pylist() for text in texts)
         for record, row_id, label, *others in zip(batch.records, *cells, strict=True):
             if label:
                 ids.append(row_id)

@@ -40,6 +40,7 @@ def _read(
 ) -> tuple[dict[Pair, float], dict[Pair, int]]:
     truth, predicted, cost = columns
     numbers, pairs, records = NumberReader(dialect.decimal), {}, dict[Pair, int]()
+    names: set[str] = set()
     for batch in table.batches(columns):
         classes = zip(batch.text(truth).to_pylist(), batch.text(predicted).to_pylist(), strict=True)
         for index, (pair, value) in enumerate(
@@ -47,6 +48,9 @@ def _read(
         ):
             if not all(pair):
                 raise batch.error(index, "a class name is blank.")
+            names.update(pair)
+            if len(names) > MOST_CLASSES:
+                raise batch.error(index, f"this passes the limit of {MOST_CLASSES:,} classes.")
             if pair in records:
                 raise batch.error(
                     index, f"the truth {pair[0]!r} with the prediction {pair[1]!r} is repeated."
@@ -54,8 +58,6 @@ def _read(
             if value < 0:
                 raise batch.error(index, f"a cost cannot be negative ({value:g}).")
             pairs[pair], records[pair] = float(value), int(batch.records[index])
-        if len(pairs) > MOST_CLASSES**2:
-            raise InputError(f"{table.name} passes the limit of {MOST_CLASSES:,} classes.")
     numbers.finish()
     return pairs, records
 
@@ -66,7 +68,8 @@ def _left_out(pairs: Collection[Pair], labelled: Collection[str]) -> tuple[Pair,
     lacking, others = sorted(set(labelled) - named), sorted(named - set(labelled))
     if not lacking or not others:
         return None
-    suspect = get_close_matches(lacking[0], others, 1, cutoff=0)[0]
+    starts = {name[:100]: name for name in others}  # comparing takes quadratic time
+    suspect = starts[get_close_matches(lacking[0][:100], starts, 1, cutoff=0)[0]]
     return next(pair for pair in pairs if suspect in pair), (
         f"it names the class {suspect!r}, but some rows are labelled {listed(lacking)}, which the "
         "file never names. Mend the spelling, add the class, or withdraw those labels with "

@@ -11,22 +11,26 @@ from dask_al.store.ingest.roles import Roles, draft_layout
 from dask_al.store.ingest.rows import read_rows
 from dask_al.store.ingest.survey import Survey
 from dask_al.store.tables import Dialect, Table
+from dask_al.store.tables.labels import LabelReader
 
 
 def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> Dataset:
     draft, speller = draft_layout([table], roles, scaling), Speller([], declared=False)
     survey = Survey(replace(draft, label_column=None), 0, speller)
+    reader = LabelReader()
+    name = draft.label_column or ""
     labels = []
     for rows in read_rows(table, draft, dialect):
         survey.add(rows)
         _require_room(table, survey.end, len(draft.columns))
-        for index, label in enumerate(rows.texts[draft.label_column or ""].to_pylist()):
+        for index, label in enumerate(reader.read(rows.batch, name, rows.texts[name]).to_pylist()):
             try:
                 if not label:
                     raise InputError("the label is blank. An experiment needs every row's class.")
                 labels.append(speller(label))
             except InputError as error:
                 raise rows.batch.error(index, str(error)) from None
+    speller.warn_of_missing_marks(labels)
     layout = survey.layout(None)
     _require_room(table, survey.end, len(layout.features))
     features = [rows.features(layout) for rows in read_rows(table, layout, dialect)]

@@ -1,6 +1,7 @@
 """Whether a column holds numbers, dates or categories, judged by its first filled cells."""
 
 import re
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -23,25 +24,32 @@ _FEWEST_TO_TELL_AN_ID = 20
 def detected(tables: list[Table], names: list[str]) -> dict[str, Numeric | Category]:
     """Reads on only for columns that start empty. One with no value anywhere is a category."""
     found: dict[str, Numeric | Category] = {name: Category(name, [], False) for name in names}
-    waiting = list(names)
+    waiting = dict.fromkeys(names)
     for table in tables:
         own = {name: table.require(name) for name in waiting}
         for batch in table.batches(list(own.values())) if own else ():
             for name in list(waiting):
                 if column := _judged(tables, batch, name, own[name]):
                     found[name] = column
-                    waiting.remove(name)
+                    del waiting[name]
             if not waiting:
                 break
     return found
 
 
-def _date_column(tables: list[Table], name: str, formats: list[str]) -> Numeric:
-    batches = (
-        Batch(batch.table, batch.data.select([own]).rename_columns([name]), batch.records)
+def _date_column(
+    tables: list[Table], first: Batch, own: str, name: str, formats: list[str]
+) -> Numeric:
+    """The batch at hand mostly settles the format, which saves a reading for each column."""
+    again = (
+        (batch, found)
         for table in tables
-        for own in [table.require(name)]
-        for batch in table.batches([own])
+        for found in [table.require(name)]
+        for batch in table.batches([found])
+    )
+    batches = (
+        Batch(batch.table, batch.data.select([found]).rename_columns([name]), batch.records)
+        for batch, found in chain([(first, own)], again)
     )
     return Numeric(name, kind="date", date_format=dates.settle_format(name, formats, batches))
 
@@ -60,7 +68,7 @@ def _judged(tables: list[Table], batch: Batch, name: str, own: str) -> Numeric |
         return None
     first = text[0].as_py()
     if not is_plain_number(first) and (formats := dates.formats_of(first)):
-        return _date_column(tables, name, formats)
+        return _date_column(tables, batch, own, name, formats)
     # Any cell decides, so that one typo cannot turn a column of numbers into categories.
     if first_quantity(text) < 0:
         return Category(name, [], declared=False)

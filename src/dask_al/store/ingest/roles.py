@@ -9,6 +9,7 @@ from dask_al.core.errors import InputError, listed
 from dask_al.core.moments import require_width
 from dask_al.core.progress import notes
 from dask_al.store.ingest.kinds import detected
+from dask_al.store.ingest.survey import most_padded_rows
 from dask_al.store.layout import Category, Layout, Numeric
 from dask_al.store.sheet import SHEET_COLUMNS
 from dask_al.store.tables import Table
@@ -52,18 +53,18 @@ def draft_layout(tables: list[Table], roles: Roles, scaling: str) -> Layout:
         raise InputError(f"The column {twice[0]!r} was given two roles. Choose one.")
     if clashing := [name for name in kept if name.casefold() in SHEET_COLUMNS]:
         raise InputError(f"The sheet has its own column {clashing[0]!r}. Rename yours to keep it.")
-    names = [name for name in table.columns if name not in others]
+    names = _without(table.columns, others)
     require_width(len(names))
     if next(table.batches(names), None) is None:
         raise InputError(f"{table.name} has no rows.")
     # Unnamed columns are left out here, and checked to be empty as they are read.
-    names = [name for name in names if name not in table.unnamed or name in named]
+    names = _without(names, _without(table.unnamed, named))
     require_width(len(names))
     for name in names:
         if name.casefold() in ("id", "label"):
             notes.warning(f"The column {name!r} becomes a feature. Did you mean --{name.lower()}?")
     columns = detected(
-        tables, [n for n in names if not formats.get(n) and n not in categories + numbers]
+        tables, [n for n in _without(names, categories + numbers) if not formats.get(n)]
     )
     columns |= {name: Category(name, [], declared=True) for name in categories}
     columns |= {name: Numeric(name) for name in numbers}
@@ -72,6 +73,11 @@ def draft_layout(tables: list[Table], roles: Roles, scaling: str) -> Layout:
             columns[name] = Numeric(name, kind="date", date_format=given)
     id_column, label, price = singles
     return Layout([columns[n] for n in names], scaling, id_column, label, kept, ignored, 0, price)
+
+
+def _without(names: list[str], others: list[str]) -> list[str]:
+    unwanted = set(others)
+    return [name for name in names if name not in unwanted]
 
 
 def layout_for_append(
@@ -85,6 +91,8 @@ def layout_for_append(
     categories = [column.name for column in stored.columns if isinstance(column, Category)]
     numeric = [column for column in stored.columns if isinstance(column, Numeric)]
     dates, formats = [c.name for c in numeric if c.kind == "date"], roles.date_formats
+    # The first ingest may have made its chunks smaller than was asked for.
+    cut_down = most_padded_rows(len(stored.features)) <= stored.chunk_rows < (chunk_rows or 0)
     agreements = {
         "--price": loosely([roles.price]) <= loosely([stored.price_column]),
         "--number": loosely(roles.number)
@@ -95,7 +103,7 @@ def layout_for_append(
         "--category": loosely(roles.category) <= loosely(categories),
         "--ignore": loosely(roles.ignore).isdisjoint(loosely([c.name for c in stored.columns])),
         "--scale": scaling in (None, stored.scaling),
-        "--chunk-rows": chunk_rows in (None, stored.chunk_rows),
+        "--chunk-rows": chunk_rows in (None, stored.chunk_rows) or cut_down,
     }
     if changed := [option for option, agrees in agreements.items() if not agrees]:
         raise InputError(

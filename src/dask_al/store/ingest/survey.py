@@ -17,12 +17,14 @@ from dask_al.store.ingest.rows import Rows
 from dask_al.store.layout import Category, Layout, Numeric
 from dask_al.store.state import Mark, require_room_for
 from dask_al.store.tables.booleans import WORDS
+from dask_al.store.tables.labels import LabelReader
 from dask_al.store.tables.numbers import MISSING, first_quantity
 
 MOST_LEVELS, MOST_DECLARED_LEVELS = 100, 1000
 _FEW_LEVELS = 10  # so few are a category as soon as one of them repeats
 _MOST_CHUNKS = 1_000_000
 _LARGEST_CHUNK_BYTES = 2**30
+_MOST_PADDING_BYTES = 2**25
 
 
 class Survey:
@@ -30,6 +32,7 @@ class Survey:
         self.end = first_row
         self.marks: dict[int, Mark] = {}
         self._layout, self._speller = layout, speller
+        self._labels = LabelReader()
         self._numbers, self._counts = NOTHING, np.zeros(1, np.int64)
         self._levels: dict[str, Counter[str]] = {
             column.name: Counter() for column in layout.columns if isinstance(column, Category)
@@ -57,9 +60,10 @@ class Survey:
             notes.warning(f"Left out, since they hold no value: {listed(empty)}.")
         width = sum(len(column.features) for column in columns)
         require_width(width)
-        chunk_rows = chunk_rows or default_chunk_rows(self.end, width)
-        # Zarr pads the last chunk, so one far larger than the pool would be mostly padding.
-        chunk_rows = min(chunk_rows, max(self.end, 2**17))
+        wanted = chunk_rows or default_chunk_rows(self.end, width)
+        chunk_rows = min(wanted, max(self.end, most_padded_rows(width)))
+        if chunk_rows < wanted:
+            notes.info(f"Chunks have {chunk_rows:,} rows, since larger ones would be mostly empty.")
         if 4 * width * chunk_rows > _LARGEST_CHUNK_BYTES:
             raise InputError(
                 f"Chunks of {chunk_rows:,} rows pass the limit of 1 GiB. Use fewer rows."
@@ -88,16 +92,19 @@ class Survey:
 
     def _add_labels(self, rows: Rows) -> None:
         layout = self._layout
-        labels = rows.texts[layout.label_column or ""]
+        name = layout.label_column or ""
+        labels = self._labels.read(rows.batch, name, rows.texts[name])
         filled = pc.indices_nonzero(pc.not_equal(labels, "")).to_numpy()
         require_room_for(len(self.marks) + len(filled))
         numbers = (self.end + filled).tolist()
         ids = rows.texts[layout.id_column].take(filled).to_pylist() if layout.id_column else numbers
-        for row, row_id, label in zip(numbers, ids, labels.take(filled).to_pylist(), strict=True):
+        answers = labels.take(filled).to_pylist()
+        for row, row_id, label in zip(numbers, ids, answers, strict=True):
             try:
                 self.marks[row] = Mark(str(row_id), "labelled", self._speller(label))
             except InputError as error:
                 raise rows.batch.error(row - self.end, str(error)) from None
+        self._speller.warn_of_missing_marks(answers)
 
     def _add_numbers(self, values: Floats) -> None:
         """Each column's statistics leave out its own missing values."""
@@ -144,6 +151,11 @@ class Survey:
                     f"{level!r}. Spell them one way, or keep them apart with --category."
                 )
         return replace(column, levels=sorted(levels))
+
+
+def most_padded_rows(width: int) -> int:
+    """The largest chunk for a pool that does not fill it. Zarr pads it, in memory and on disk."""
+    return min(2**17, _MOST_PADDING_BYTES // (4 * width))
 
 
 def _no_category(name: str, levels: Iterable[str], reason: str) -> InputError:

@@ -1,11 +1,11 @@
 """CSV and TSV files, plain or gzipped. Every cell is read as text, so that `007` stays `007`."""
 
 import codecs
-import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,74 +19,117 @@ from dask_al.core.arrays import Mask
 from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
 from dask_al.store.tables.header import find_header
-from dask_al.store.tables.table import Batch, Dialect, Table
+from dask_al.store.tables.nulls import find_nulls
+from dask_al.store.tables.quotes import settle_quotes
+from dask_al.store.tables.records import Record, Splitter, TooLong, unquoted
+from dask_al.store.tables.table import Batch, Dialect, Nulls, Table
 
-_HEAD_BYTES = 2**20
+_LONGEST_HEADER = 2**21  # characters
+_MOST_COLUMNS = 100_000
 
 
 class DelimitedTable(Table):
     def __init__(self, path: Path, dialect: Dialect, expected: tuple[str, ...]) -> None:
         self._path, self.name = path, str(path)
-        self._quotes_checked = False
-        with self._explaining_errors(), pa.input_stream(path) as stream:
-            head = stream.read(_HEAD_BYTES)
-        # json's detector goes by the byte-order mark and never guesses a code page.
-        self._encoding = codecs.lookup(dialect.encoding or json.detect_encoding(head)).name
-        text = head.decode(self._encoding, errors="replace").removeprefix("\ufeff")
-        self._header = find_header(self.name, text, dialect.separator, expected)
-        if not expected and "\ufffd" in "".join(self._header.line.cells):
+        self._nulls: dict[str, Nulls] = {}
+        with self._explaining_errors():
+            with pa.input_stream(path) as stream:
+                start = stream.read(4)
+            # json's detector goes by the byte-order mark and never guesses a code page.
+            self._encoding = codecs.lookup(dialect.encoding or json.detect_encoding(start)).name
+            # Most codecs leave the mark in the text.
+            self._marked = start.decode(self._encoding, "replace").startswith("\ufeff")
+            with self._open(newline="") as file:
+                head = file.read(_LONGEST_HEADER)
+        self._header = find_header(self.name, head, dialect.separator, expected)
+        names = self._header.line.cells
+        if self._header.line.end == _LONGEST_HEADER or len(names) > _MOST_COLUMNS:
+            raise InputError(
+                f"{self.name}, line {self._header.line.first}: the header passes the limit of "
+                f"{_LONGEST_HEADER:,} characters or {_MOST_COLUMNS:,} columns. Is a quote left "
+                "open?"
+            )
+        if not expected and "\ufffd" in "".join(names):
             raise self._wrong_encoding()
         for title in self._header.titles:
             notes.info(f"{path}: line {title.number} stands above the header and is left out.")
-        super().__init__(self.name, self._header.line.cells)
+        super().__init__(self.name, names)
         self.separator = self._header.separator
+        self._block_size = min(max(2**20, 2**14 * len(names)), 2**24)
+        self._longest_row = 2 * self._block_size
+        self._has_rows = self._header.has_rows or len(head) == _LONGEST_HEADER
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
-        if not self._header.has_rows:
-            return
         start = 0
-        with self._explaining_errors(), self._reader() as reader:
-            for data in reader:
-                if not self._quotes_checked and any(map(_has_line_break, data.columns)):
-                    # Arrow lets an unclosed quote swallow the rows after it.
-                    self._require_well_formed(strict=True)
-                    self._quotes_checked = True
-                    notes.info(f"{self.name}: some quoted cells span several lines.")
-                records = np.arange(start, start + len(data))
-                start += len(data)
-                filled = _filled_rows(data)
-                if not filled.all():
-                    data, records = data.filter(filled), records[filled]
-                if len(data):
-                    yield Batch(self, self._decoded(data.select(columns)), records)
+        for data in self._read(self.columns):
+            records = np.arange(start, start + len(data))
+            start += len(data)
+            filled = _filled_rows(data)
+            if not filled.all():
+                data, records = data.filter(filled), records[filled]
+            if len(data):
+                yield Batch(self, self._decoded(data.select(columns)), records)
+
+    def nulls(self, name: str) -> Nulls:
+        column = self.require(name)
+        if column not in self._nulls:
+            quoted = self._header.line.quoted[self.columns.index(column)]
+            by_choice = quoted and self._header.separator not in column
+            self._nulls[column] = find_nulls(partial(self._read_column, column), by_choice)
+        return self._nulls[column]
 
     def place(self, record: int) -> str:
         """Arrow does not count lines, so this reads the file again. Only errors need it."""
-        whole = (line for line, cells in self._records() if len(cells) == len(self.columns))
+        whole = (line for line, cells in self._rows() if len(cells) == len(self.columns))
         line = next(islice(whole, record, None), None)
         return f"{self.name}, line {line}" if line else super().place(record)
 
-    def _reader(self) -> Any:
-        separator = self._header.separator
-        return pyarrow.csv.open_csv(
-            self._path,
-            pyarrow.csv.ReadOptions(
-                encoding="utf8" if self._encoding.startswith("utf-8") else self._encoding,
-                skip_rows=self._header.line.number,
-                column_names=self.columns,
-                block_size=min(max(2**20, 2**14 * len(self.columns)), 2**24),
-                use_threads=False,
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: (
-                    "error" if row.text.strip(separator + ' \t"') else "skip"
+    @cached_property
+    def _splitter(self) -> Splitter:
+        """Finding it checks the quotes and the length of every row, before Arrow sees any."""
+        try:
+            return settle_quotes(self.name, self._header, self._records)
+        except TooLong as error:
+            raise InputError(
+                f"{self.name}, line {error.record.line}: this line passes the limit of "
+                f"{self._longest_row:,} characters. Shorten it, or save the table as Parquet."
+            ) from None
+
+    def _read_column(self, column: str, null_values: Sequence[str]) -> Iterator[pa.Array]:
+        return (data.column(0) for data in self._read([column], null_values))
+
+    def _read(self, columns: list[str], null_values: Sequence[str] = ()) -> Iterator[Any]:
+        with self._explaining_errors():
+            splitter, header = self._splitter, self._header.line
+            if not self._has_rows:
+                return
+            blank = splitter.separator + ' \t"'
+            with pyarrow.csv.open_csv(
+                self._path,
+                pyarrow.csv.ReadOptions(
+                    encoding="utf8" if self._encoding.startswith("utf-8") else self._encoding,
+                    skip_rows=header.number,
+                    column_names=self.columns,
+                    # A block must hold any one row, at up to four bytes a character.
+                    block_size=max(self._block_size, 4 * splitter.longest, 4 * header.end),
+                    use_threads=False,
                 ),
-            ),
-            # As bytes, so that a column nobody needs cannot fail on its encoding.
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.columns, pa.binary())),
-        )
+                pyarrow.csv.ParseOptions(
+                    delimiter=splitter.separator,
+                    quote_char='"' if splitter.quoting else False,
+                    newlines_in_values=True,
+                    invalid_row_handler=lambda row: "error" if row.text.strip(blank) else "skip",
+                ),
+                pyarrow.csv.ConvertOptions(
+                    # As bytes, so that a column nobody needs cannot fail on its encoding.
+                    column_types=dict.fromkeys(columns, pa.binary()),
+                    include_columns=columns,
+                    null_values=null_values,
+                    strings_can_be_null=bool(null_values),
+                    quoted_strings_can_be_null=False,
+                ),
+            ) as reader:
+                yield from reader
 
     def _decoded(self, data: pa.RecordBatch) -> pa.RecordBatch:
         try:
@@ -94,29 +137,31 @@ class DelimitedTable(Table):
         except pa.ArrowInvalid:
             raise self._wrong_encoding() from None
 
-    def _records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """The records below the header, each with the number of its first line."""
-        stream = pa.input_stream(self._path)
-        with io.TextIOWrapper(stream, self._encoding, errors="replace", newline="") as text:
-            line = self._header.line.number
-            below = islice(text, line, None)
-            reader = csv.reader(below, delimiter=self._header.separator, strict=strict)
-            try:
-                for cells in reader:
-                    yield line + 1, cells
-                    line = self._header.line.number + reader.line_num
-            except csv.Error as error:
-                raise InputError(
-                    f"{self.name}, line {line + 1}: is a quote left open? ({error})"
-                ) from None
+    def _open(self, newline: str | None) -> io.TextIOWrapper:
+        file = io.TextIOWrapper(pa.input_stream(self._path), self._encoding, "replace", newline)
+        if self._marked:
+            file.read(1)
+        return file
 
-    def _require_well_formed(self, strict: bool) -> None:
-        for line, cells in self._records(strict):
-            if len(cells) != len(self.columns) and "".join(cells).strip():
+    def _records(self, splitter: Splitter, skim: bool) -> Iterator[Record]:
+        """The header and all below it."""
+        with self._open(newline=None) as file:
+            yield from splitter.read(file, self._header.line.first, self._longest_row, skim)
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        """The cells of each record below the header, with the number of its first line."""
+        below = islice(self._records(self._splitter, skim=False), 1, None)
+        return ((line, self._splitter.cells(text)) for line, text in below)
+
+    def _require_even_rows(self) -> None:
+        for line, cells in self._rows():
+            if len(cells) != len(self.columns) and "".join(map(unquoted, cells)).strip():
+                shown = listed((unquoted(cell)[:30] for cell in cells), 4)
+                quoted = any(cell.startswith('"') for cell in cells)
                 raise InputError(
-                    f"{self.name}, line {line}: found {counted(len(cells), 'cell')} "
-                    f"({listed([cell[:30] for cell in cells], 4)}), but the header has "
-                    f"{len(self.columns)}. Mend or delete that line, or name the --separator."
+                    f"{self.name}, line {line}: found {counted(len(cells), 'cell')} ({shown}), but "
+                    f"the header has {len(self.columns)}. Mend or delete that line, or "
+                    + ("look for a stray quote." if quoted else "name the --separator.")
                 )
 
     def _wrong_encoding(self) -> InputError:
@@ -132,15 +177,10 @@ class DelimitedTable(Table):
         except UnicodeError:
             raise self._wrong_encoding() from None
         except pa.ArrowInvalid as error:
-            self._require_well_formed(strict=False)
+            self._require_even_rows()
             raise InputError(f"Cannot read {self.name} as CSV: {error}") from error
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error}") from error
-
-
-def _has_line_break(column: pa.Array) -> bool:
-    data = bytes(column.buffers()[2] or b"")
-    return b"\n" in data or b"\r" in data
 
 
 def _filled_rows(data: pa.RecordBatch) -> Mask:

@@ -1,22 +1,26 @@
 """Finds the separator and the header in the first lines of a CSV file."""
 
-import csv
-import io
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
 from dask_al.core.classes import PLAIN_NUMBER
 from dask_al.core.errors import InputError, listed
+from dask_al.store.tables.records import Splitter, unquoted
 
 # Where two fit equally, the earlier one is less likely to turn up inside a cell.
 _SEPARATORS = "\t;|,"
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 @dataclass(frozen=True)
 class Line:
     cells: list[str]
-    number: int  # of its last line in the file, from 1
+    quoted: list[bool]  # for each cell
+    first: int  # its first line in the file, from 1
+    number: int  # its last line
+    end: int  # the characters up to the next line
 
     @property
     def filled(self) -> int:
@@ -32,8 +36,8 @@ class Header:
 
     @classmethod
     def at(cls, index: int, lines: list[Line], separator: str, head: str) -> "Header":
-        below = head.splitlines()[lines[index].number :]
-        return cls(separator, lines[index], lines[:index], any(below))
+        below = head[lines[index].end :].strip("\r\n")
+        return cls(separator, lines[index], lines[:index], bool(below))
 
 
 def find_header(name: str, head: str, separator: str | None, expected: tuple[str, ...]) -> Header:
@@ -54,13 +58,12 @@ def find_header(name: str, head: str, separator: str | None, expected: tuple[str
 
 
 def _lines(head: str, separator: str) -> list[Line]:
-    reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
-    lines = []
-    try:
-        for cells in islice(reader, 1000):
-            lines.append(Line([cell.strip() for cell in cells], reader.line_num))
-    except csv.Error:
-        pass  # a giant cell; the lines before it must do
+    splitter, lines, number = Splitter(separator), [], 0
+    for text, end in islice(splitter.split(head), 1000):
+        raw = splitter.cells(text)
+        first, number = number + 1, number + 1 + len(_LINE_END.findall(text))
+        cells = [unquoted(cell).strip() for cell in raw]
+        lines.append(Line(cells, [cell.startswith('"') for cell in raw], first, number, end))
     return [line for line in lines if line.filled]
 
 
@@ -85,13 +88,13 @@ def _is_title(line: Line, lines: list[Line], fullest: int) -> bool:
 def _require_names(name: str, line: Line, below: list[Line]) -> None:
     """A first row of data must not be taken for the header. Column numbers or years may be one."""
     numbers = [cell for cell in line.cells if PLAIN_NUMBER.fullmatch(cell)]
-    first = int(numbers[0]) if numbers and numbers[0].isdecimal() else 0
+    first = int(numbers[0]) if numbers and re.fullmatch(r"\d{1,18}", numbers[0]) else 0
     counting = numbers == [str(first + step) for step in range(len(numbers))]
     plausible = len(numbers) > 1 and (first == 0 or (first > 1900 and len(numbers) > 2))
-    values = {pair for other in below for pair in enumerate(other.cells)}
-    all_text = not any(PLAIN_NUMBER.fullmatch(cell) for _, cell in values)
+    all_text = not any(PLAIN_NUMBER.fullmatch(cell) for other in below for cell in other.cells)
+    values = (pair for other in below for pair in enumerate(other.cells))
     if (numbers and not (counting and plausible)) or (
-        all_text and values >= set(enumerate(line.cells))
+        all_text and not set(enumerate(line.cells)).difference(values)
     ):
         raise InputError(
             f"{name}, line {line.number}: this looks like data, not a header "

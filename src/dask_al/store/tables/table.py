@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -79,6 +79,13 @@ def _as_text(column: pa.Array) -> pa.Array:
     return column.cast(pa.string())
 
 
+class Nulls(NamedTuple):
+    """The `marks` that stand for a missing value in a column, except in `quoted` records."""
+
+    marks: list[str]
+    quoted: list[int]  # in rising order
+
+
 class Table(ABC):
     has_own_index = False
     separator: str | None = None
@@ -91,6 +98,10 @@ class Table(ABC):
         repeated = [column for column, times in Counter(self.columns).items() if times > 1]
         if repeated:
             raise InputError(f"{name}: the header repeats {listed(repeated)}. Rename one column.")
+        self._names = set(self.columns)
+        self._spellings: dict[str, list[str]] = {}
+        for column in self.columns:
+            self._spellings.setdefault(column.casefold(), []).append(column)
 
     @abstractmethod
     def batches(self, columns: list[str]) -> Iterator[Batch]:
@@ -99,18 +110,22 @@ class Table(ABC):
     def place(self, record: int) -> str:
         return f"{self.name}, row {record} (counting from 0)"
 
+    def nulls(self, name: str) -> Nulls:
+        """A table with types has real missing values, and needs no marks."""
+        return Nulls([], [])
+
     def find(self, name: str) -> str | None:
         """The column of this name. Letter case counts only where it tells columns apart."""
-        if name in self.columns:
+        if name in self._names:
             return name
-        alike = [column for column in self.columns if column.casefold() == name.strip().casefold()]
+        alike = self._spellings.get(name.strip().casefold(), [])
         return alike[0] if len(alike) == 1 else None
 
     def require(self, name: str) -> str:
         found = self.find(name)
         if found is None:
+            hint = " For its index, call reset_index() first." if self.has_own_index else ""
             raise InputError(
-                f"{self.name} has no column {name!r}. Its columns are {listed(self.columns)}."
-                + " For its index, call reset_index() first." * self.has_own_index
+                f"{self.name} has no column {name!r}. Its columns are {listed(self.columns)}.{hint}"
             )
         return found
