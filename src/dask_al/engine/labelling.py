@@ -3,36 +3,50 @@
 import re
 from collections.abc import Callable
 
-from dask_al.core.errors import InputError
+from dask_al.core.errors import InputError, counted
 from dask_al.core.progress import notes
 from dask_al.store.formulas import unescaped
 from dask_al.store.ids import Ids
-from dask_al.store.references import as_number, could_have_become, reference, row_in
-from dask_al.store.state import Mark, State, Status, require_room_for
+from dask_al.store.references import (
+    are_serial_numbers,
+    as_number,
+    could_have_become,
+    reference,
+    row_in,
+)
+from dask_al.store.state import Mark, State, Status, history, require_room_for
 
 
 def resolve_sheet(
     state: State, ids: list[str], references: list[str], place: Callable[[int], str]
 ) -> list[tuple[int, str]]:
-    """`resolve` for a file, whose ids a spreadsheet may have changed."""
+    """`resolve` for a file, whose ids a spreadsheet or a labelling tool may have changed."""
     rows = {
         index: row for index, text in enumerate(references) if (row := row_in(text)) is not None
     }
     unmarked = [row for row in rows.values() if row not in state.marks and row < state.size]
     names = dict(zip(unmarked, Ids(state).of(unmarked), strict=True)) if unmarked else {}
-    mended, foreign = list(ids), []
+    mended, foreign, unexplained = list(ids), [], []
     for index, row in rows.items():
         stored, cell = state.marks[row].id if row in state.marks else names.get(row, ""), ids[index]
         if reference(row, stored) != references[index].lower():
             foreign.append(index)
             continue
         if stored not in (cell, unescaped(cell)):
-            if not could_have_become(stored, cell):
-                raise InputError(
-                    f"{place(index)}: the id is {cell!r}, but the line's ref belongs to "
-                    f"{stored!r}. Were only some columns sorted? To go by the id, clear the ref."
-                )
+            if cell and not could_have_become(stored, cell):
+                unexplained.append(index)
             mended[index] = stored
+    if unexplained:
+        all_have_refs = len(rows) == len(ids) and not foreign
+        if not (all_have_refs and _renumbered(state, ids, mended)):
+            index = unexplained[0]
+            raise InputError(
+                f"{place(index)}: the id is {ids[index]!r}, but the line's ref belongs to "
+                f"{mended[index]!r}. Were only some columns sorted? If a program replaced the ids, "
+                "empty the column id to go by the refs. Empty a ref only where its line's label is "
+                "meant for that id."
+            )
+        notes.warning("The ids of this sheet were renumbered, so its answers go by the column ref.")
     if foreign or (unmarked and state.layout.id_column is None):
         notes.warning(
             "Some rows of this sheet were never handed out by this pool. They go by their ids, so "
@@ -45,6 +59,16 @@ def resolve_sheet(
         state, {i: pair for i, pair in enumerate(resolved) if i not in rows}, place
     )
     return resolved
+
+
+def _renumbered(state: State, cells: list[str], stored: list[str]) -> bool:
+    """Whether most ids gave way to serial numbers, one for each row."""
+    pairs = set(zip(cells, stored, strict=True))
+    changed = sum(cell != row_id for cell, row_id in pairs)
+    if not len(pairs) == len(set(cells)) == len(set(stored)) < 2 * changed:
+        return False
+    asked = {mark.id for _, _, mark in history(state.folder) if mark.status == "pending"}
+    return are_serial_numbers(cells, list(asked.union(stored)))
 
 
 def _require_no_lookalike(
@@ -106,7 +130,16 @@ def label_marks(
         except InputError as error:
             raise InputError(f"{place(index)}: {error} Nothing was stored.") from None
     require_room_for(len(state.labels.keys() | answered.keys()))
-    return {row: mark for row, mark in answered.items() if state.marks.get(row) != mark}
+    new = {row: mark for row, mark in answered.items() if state.marks.get(row) != mark}
+    speller.warn_of_missing_marks(mark.label or "" for mark in new.values())
+    pending = state.rows_that_are("pending")
+    if pending and answered.keys().isdisjoint(pending) and new.keys() - state.marks.keys():
+        notes.warning(
+            f"None of these answers is for a pending row, and {counted(len(pending), 'row')} will "
+            "stay pending. If the ids were changed, withdraw the labels with `dask-al release "
+            "--correct`, and send the sheet with its column ref."
+        )
+    return new
 
 
 def status_marks(

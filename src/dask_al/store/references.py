@@ -9,7 +9,7 @@ from dask_al.core.hashing import digest
 _REFERENCE = re.compile(r"r(\d{1,18})x([0-9a-f]{4})", re.IGNORECASE)
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # Digits and signs with at most a month's name or a mark of time. Percentages look the same.
-_DATE_LIKE = re.compile(rf"(?=.*\d)[\d\W]*(({_MONTHS})[a-z]*|t|[ap]m)?[\d\W]*", re.IGNORECASE)
+_DATE_LIKE = re.compile(rf"(?=.*\d)[\d\W]*+(({_MONTHS})[a-z]*|t|[ap]m)?[\d\W]*", re.IGNORECASE)
 
 
 def reference(row: int, row_id: str) -> str:
@@ -33,6 +33,18 @@ def could_have_become(row_id: str, cell: str) -> bool:
     # A date is saved in the program's own form, so two ids of one form are two ids.
     forms = {re.sub(r"\d", "0", text) for text in (row_id, cell)}
     return before is None and len(forms) == 2 and all(map(_DATE_LIKE.fullmatch, (row_id, cell)))
+
+
+def are_serial_numbers(cells: list[str], asked: list[str]) -> bool:
+    """Whether a tool has numbered a sheet's lines, given the ids of all rows ever handed out.
+
+    Its numbers lie close together. Sorting cannot bring in a number that was on no sheet.
+    """
+    if not all(re.fullmatch(r"\d{1,9}(\.0)?", cell) for cell in cells):
+        return False
+    numbers = set(map(float, cells))
+    lowest = min(numbers) if len(numbers) > 1 else 1
+    return max(numbers) - lowest < len(asked) and not numbers <= set(map(as_number, asked))
 
 
 def as_number(text: str) -> float | None:
