@@ -21,11 +21,10 @@ from dask_al.core.progress import notes
 from dask_al.store.tables.header import find_header
 from dask_al.store.tables.nulls import find_nulls
 from dask_al.store.tables.quotes import settle_quotes
-from dask_al.store.tables.records import Record, Splitter, TooLong, unquoted
+from dask_al.store.tables.records import MOST_COLUMNS, Record, Splitter, TooLong, unquoted
 from dask_al.store.tables.table import Batch, Dialect, Nulls, Table
 
 _LONGEST_HEADER = 2**21  # characters
-_MOST_COLUMNS = 100_000
 
 
 class DelimitedTable(Table):
@@ -43,10 +42,10 @@ class DelimitedTable(Table):
                 head = file.read(_LONGEST_HEADER)
         self._header = find_header(self.name, head, dialect.separator, expected)
         names = self._header.line.cells
-        if self._header.line.end == _LONGEST_HEADER or len(names) > _MOST_COLUMNS:
+        if self._header.line.end == _LONGEST_HEADER or len(names) > MOST_COLUMNS:
             raise InputError(
                 f"{self.name}, line {self._header.line.first}: the header passes the limit of "
-                f"{_LONGEST_HEADER:,} characters or {_MOST_COLUMNS:,} columns. Is a quote left "
+                f"{_LONGEST_HEADER:,} characters or {MOST_COLUMNS:,} columns. Is a quote left "
                 "open?"
             )
         if not expected and "\ufffd" in "".join(names):

@@ -1,5 +1,7 @@
 """Reads columns as numbers, with a decimal point or a decimal comma, and never guesses which."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,6 +29,11 @@ def is_plain_number(cell: str) -> bool:
 
 def first_quantity(text: pa.Array) -> int:
     """The position of the first cell that is meant as a number, or -1."""
+    # Arrow compiles a pattern at each call, which for all letters is slow in a wide table.
+    if len(text) and re.match(r"[+-]?[0-9]", text[0].as_py() or ""):
+        return 0
+    if not pc.any(pc.match_substring_regex(text, r"\d|(?i:inf)")).as_py():
+        return -1
     return int(pc.index(pc.match_substring_regex(text, _QUANTITY), True).as_py())
 
 

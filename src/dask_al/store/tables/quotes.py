@@ -8,13 +8,7 @@ from enum import Enum, auto
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 from dask_al.store.tables.header import Header
-from dask_al.store.tables.records import (
-    Record,
-    Splitter,
-    TooLong,
-    goes_on_after_quote,
-    is_open,
-)
+from dask_al.store.tables.records import Record, Splitter, TooLong, is_open
 
 Reader = Callable[[Splitter, bool], Iterator[Record]]  # the second argument is `skim`
 
@@ -79,11 +73,9 @@ def settle_quotes(name: str, header: Header, read: Reader) -> Splitter:
 
 
 def _doubt(text: str, splitter: Splitter, width: int) -> _Doubt | None:
-    cells = [cell for cell in splitter.cells(text) if cell.startswith('"')]
-    if any(map(is_open, cells)):
-        return _Doubt.OPEN
-    if any(map(goes_on_after_quote, cells)):
-        return _Doubt.OPEN if "\n" in text else _Doubt.TEXT_AFTER
+    if not splitter.is_proper(text):
+        left_open = "\n" in text or is_open(splitter.cells(text)[-1])
+        return _Doubt.OPEN if left_open else _Doubt.TEXT_AFTER
     if "\n" not in text:
         return None
     lines = [line for line in text.split("\n") if line.strip()]

@@ -11,6 +11,7 @@ from typing import NamedTuple, TextIO
 _QUOTED = r'"[^"]*+(?:""[^"]*+)*+'  # up to the closing quote
 _CELL_PARTS = re.compile(rf'({_QUOTED})"?(.*)', re.DOTALL)
 _STEP = 2**17
+MOST_COLUMNS = 100_000
 
 
 class Record(NamedTuple):
@@ -36,6 +37,9 @@ class Splitter:
         record = rf"{cell}(?:{mark}{cell})*+" if quoting else r"[^\r\n]*+"
         self._cell = re.compile(rf"{mark}({cell})")
         self._record = re.compile(rf"({record})(\r\n?|\n|)")
+        proper = rf'(?:{_QUOTED}"[^\S{mark}]*+|(?!")[^{mark}]*+)'
+        # Repeats are counted to bound the memory that matching takes. No table is that wide.
+        self._proper = re.compile(rf"{proper}(?:{mark}{proper}){{0,{MOST_COLUMNS}}}")
         closed = rf'(?<![^{mark}\n])"[^"\n]*+(?:""[^"\n]*+)*+"(?=[{mark}\n])'
         plain = rf'(?:[^"]++|{closed}|(?<=[^{mark}\n])"){{0,10000}}' if quoting else r"(?s).*"
         self._plain = re.compile(plain)
@@ -45,6 +49,10 @@ class Splitter:
         if self.quoting and '"' in text:
             return self._cell.findall(self.separator + text)
         return text.split(self.separator) if text else []
+
+    def is_proper(self, text: str) -> bool:
+        """Whether each quote that opens a cell of this record is closed at the cell's end."""
+        return self._proper.fullmatch(text) is not None
 
     def split(self, text: str) -> Iterator[tuple[str, int]]:
         """The records of a text, each with the position after it."""
@@ -86,11 +94,6 @@ def unquoted(cell: str) -> str:
 
 def is_open(cell: str) -> bool:
     return re.fullmatch(_QUOTED, cell) is not None
-
-
-def goes_on_after_quote(cell: str) -> bool:
-    parts = _CELL_PARTS.match(cell)
-    return bool(parts and parts[2].strip())
 
 
 def _at(pattern: re.Pattern[str], text: str, start: int) -> re.Match[str]:
