@@ -305,7 +305,7 @@ def test_typed_columns_read_as_their_csv_does(tmp_path):
 def test_a_failed_export_leaves_the_old_file(pool, tmp_path):
     out = write(tmp_path / "scores.csv", "old")
     with pytest.raises(InputError, match="bandwidth"):
-        pool.score(out, bandwidth=0)
+        pool.score(out, bandwidth=0, force=True)
     with pytest.raises(InputError, match=r"\.csv, \.tsv or \.parquet"):
         pool.score(tmp_path / "scores.xlsx")
     assert out.read_text() == "old"

@@ -228,13 +228,3 @@ def _needing(ability: str, path: Path) -> Iterator[None]:
             f"The file system of {path} does not support {ability} ({error.strerror}), which "
             "dask-al needs to store anything safely. Use another file system, or s3://."
         ) from None
-
-
-@contextmanager
-def draft_of(target: Path) -> Iterator[Path]:
-    """A hidden name beside `target`. Whatever is left under it is removed."""
-    draft = target.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
