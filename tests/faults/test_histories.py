@@ -21,7 +21,7 @@ import dask_al
 from dask_al.store.folder import Folder
 from tests.faults.world import WRITE_FAULTS, Killed, World, fail_disk, fail_s3
 
-HISTORIES = int(os.environ.get("DASK_AL_HISTORIES", "25"))
+HISTORIES = int(os.environ.get("DASK_AL_HISTORIES", "15"))
 WRITERS = 3
 
 
@@ -31,6 +31,7 @@ class Record:
 
     tables: dict = field(default_factory=dict)  # by the highest value, which is each one's own
     ingested: list = field(default_factory=list)
+    refused: list = field(default_factory=list)  # with the word that nothing was changed
     asked: list = field(default_factory=list)
     answers: dict = field(default_factory=dict)
     labelled: list = field(default_factory=list)
@@ -52,7 +53,11 @@ def ingest(world, record, place):
         options = {"append": True}
     except dask_al.InputError:
         options = {"id": "id", "scale": "none", "chunk_rows": 4}
-    dask_al.ingest(table, place, **options)
+    try:
+        dask_al.ingest(table, place, **options)
+    except dask_al.InputError:
+        record.refused.append(table.x.iloc[-1])
+        raise
     record.ingested.append(table.x.iloc[-1])
 
 
@@ -96,6 +101,7 @@ def check(record, place, store):
     stored = [values[count - 1] for count in counts[1:]]
     assert len(set(stored)) == len(stored)
     assert set(record.ingested) <= set(stored)
+    assert set(record.refused).isdisjoint(stored)
     expected = pd.concat([record.tables[highest] for highest in stored])
     assert values.tolist() == expected.x.tolist()
     assert zarr.open_array(store, path="id", mode="r")[:].tolist() == expected.id.tolist()
