@@ -115,10 +115,12 @@ def require_matrix(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> N
     require_width(shape[1])
 
 
-def as_floats(values: NDArray[Any]) -> Floats:
-    """float32 where that loses nothing, else float64. A masked value becomes NaN."""
+def as_floats(values: Any) -> Floats:
+    """A plain array: float32 where that loses nothing, else float64. A masked value becomes NaN."""
+    if hasattr(values, "todense"):
+        values = values.todense()
     dtype = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
-    return np.ma.filled(values.astype(dtype, copy=False), np.nan)
+    return np.asarray(np.ma.filled(values.astype(dtype, copy=False), np.nan))
 
 
 def checked_moments(block: Block) -> Moments:

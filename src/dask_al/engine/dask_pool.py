@@ -156,7 +156,7 @@ def _fold_chunks(
     def parts() -> Iterator[T]:
         for start, source in zip(starts, sources, strict=True):
             values = source() if callable(source) else source
-            for at in range(0, len(values), block_rows):
+            for at in range(0, values.shape[0], block_rows):
                 yield part(Block.starting_at(start + at, as_floats(values[at : at + block_rows])))
 
     return reduce(merge, parts())

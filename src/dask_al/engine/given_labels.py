@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from dask.base import is_dask_collection
 
 from dask_al.core.classes import as_text, costs_from_mapping, loose
 from dask_al.core.costs import Costs
@@ -40,6 +41,8 @@ def _labels(y: Any, size: int) -> dict[int, str]:
     else:
         import pandas as pd
 
+        if is_dask_collection(y):
+            y = y.compute()  # np.asarray would drop a mask
         # A list stays objects, or NumPy would turn a NaN among text into the class "nan".
         values = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
         if values.shape != (size,):

@@ -1,9 +1,9 @@
 """`dask_al.score` and `dask_al.select`: a user's own array, read where it lies and never stored."""
 
-import sys
 from collections.abc import Mapping
 from functools import partial
 from itertools import accumulate, pairwise
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from dask.delayed import delayed
 from dask_al.core.arrays import Ints
 from dask_al.core.errors import InputError
 from dask_al.core.moments import Moments
-from dask_al.core.pool import Block, Column, default_chunk_rows, require_matrix
+from dask_al.core.pool import Block, Column, default_chunk_rows
 from dask_al.core.settings import Settings
 from dask_al.engine.dask_pool import Chunk, DaskPool
 from dask_al.engine.given_labels import given_situation
 from dask_al.picking.pick import pick
 from dask_al.picking.plan import Plan
+from dask_al.store.user_arrays import by_rows, is_a, is_zarr, loaded, rows_per_task
 
 
 def select(
@@ -33,9 +34,10 @@ def select(
 ) -> Ints:
     """The numbers of the `n` rows of `X` to label next, best first.
 
-    `X` is a 2-D NumPy, Dask, xarray or Zarr array, used unscaled. `y` has one class for each row,
-    with NaN, None or "" where it is unknown; or it is {row: class}. Costs are `tau` (what a false
-    positive costs; `positive` is the class 1 unless named), or {(truth, predicted): cost}.
+    `X` is a 2-D NumPy, sparse, Dask, xarray or Zarr array, used unscaled. `y` has one class for
+    each row, with NaN, None or "" where it is unknown; or it is {row: class}. Costs are
+    {(truth, predicted): cost}, or `tau`: what a false positive costs, where `positive` is the
+    class 1 unless named.
     """
     pool = _pool_over(_unwrapped(X))
     situation = given_situation(y, pool.size, tau, positive, costs)
@@ -69,7 +71,7 @@ def score(
         plan.describe(pool.moments)
         scores = np.concatenate(list(pool.stream(plan.rater_for(pool).scores, "Scoring")))
     plan.warn_if_estimated()
-    if not _is_a(X, "xarray", "DataArray"):
+    if not is_a(X, "xarray", "DataArray"):
         return scores
     coordinates = {name: c for name, c in X.coords.items() if X.dims[1] not in c.dims}
     return type(X)(scores, coordinates, X.dims[:1], name="score")
@@ -90,23 +92,24 @@ def _scorer(plan: Plan, known: Block, moments: Moments) -> Column:
     return plan.rater(known, moments).scores
 
 
-def _is_a(value: Any, module: str, kind: str) -> bool:
-    """`isinstance`, without importing a library that the caller does not use."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
-
-
 def _unwrapped(X: Any) -> Any:
-    if _is_a(X, "xarray", "DataArray"):
-        return X.data if X.chunks else X.variable  # a variable stays on disk until it is sliced
-    if _is_a(X, "pandas", "DataFrame") and all(dtype.kind in "fiub" for dtype in X.dtypes):
-        return X.to_numpy(np.float64, na_value=np.nan)
-    if hasattr(X, "toarray") or (is_dask_collection(X) and not hasattr(X, "chunks")):
-        raise InputError(f"X must be a dense array, not a {type(X).__name__}. Convert it first.")
-    return X if hasattr(X, "shape") and hasattr(X, "dtype") else np.asarray(X)
+    if is_a(X, "pandas", "DataFrame") and all(dtype.kind in "fiub" for dtype in X.dtypes):
+        X = _values_of(X)
+    if is_dask_collection(X) and not hasattr(X, "chunks"):
+        raise InputError(f"X must be an array, not a {type(X).__name__}. Convert it first.")
+    return by_rows("X", X if hasattr(X, "shape") and hasattr(X, "dtype") else np.asarray(X))
+
+
+def _values_of(frame: Any) -> Any:
+    kinds = set(frame.dtypes)
+    if kinds and all(
+        is_a(kind, "pandas", "SparseDtype") and kind.fill_value == 0 for kind in kinds
+    ):
+        return frame.sparse.to_coo().astype(np.float64)
+    return frame.to_numpy(np.float64, na_value=np.nan)
 
 
 def _pool_over(array: Any) -> DaskPool:
-    require_matrix("X", array.shape, array.dtype)
     size, width = array.shape
     if size == 0:
         raise InputError("X has no rows.")
@@ -115,17 +118,10 @@ def _pool_over(array: Any) -> DaskPool:
         bounds = pairwise(accumulate(array.chunks[0], initial=0))
         tasks = zip(bounds, array.to_delayed()[:, 0], strict=True)
         return DaskPool([Chunk(a, b, task) for (a, b), task in tasks if b > a], width)
-    step = default_chunk_rows(size, width)
-    if _is_a(array, "zarr", "Array"):
-        from dask_al.store.user_arrays import zarr_reader
-
-        read, stored = zarr_reader(array), array.chunks[0]
-        spans = _spans(size, max(step // stored, 1) * stored)
-        return DaskPool([Chunk(s.start, s.stop, partial(read, s)) for s in spans], width)
-    spans = _spans(size, step)
-    return DaskPool(
-        [Chunk(s.start, s.stop, partial(np.asanyarray, array[s])) for s in spans], width
-    )
+    spans = _spans(size, rows_per_task(array, default_chunk_rows(size, width)))
+    if is_zarr(array):
+        return DaskPool([Chunk(s.start, s.stop, partial(getitem, array, s)) for s in spans], width)
+    return DaskPool([Chunk(s.start, s.stop, partial(loaded, array[s])) for s in spans], width)
 
 
 def _spans(size: int, step: int) -> list[slice]:

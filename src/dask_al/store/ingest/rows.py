@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +14,13 @@ from dask_al.core.moments import first_unusable
 from dask_al.core.progress import notes
 from dask_al.store.layout import Category, Layout, Numeric
 from dask_al.store.tables import Dialect, Table
+from dask_al.store.tables.arrow_types import periods_in
 from dask_al.store.tables.booleans import read_booleans
 from dask_al.store.tables.dates import read_days
 from dask_al.store.tables.numbers import NumberReader
 from dask_al.store.tables.table import Batch
 
+_MOST_VALUES = 2**24  # in one batch, once its categories are encoded
 _REMEDY = (
     " A column counts as numbers if any cell starts with a digit. If it holds none, name it"
     " with --id, --keep, --ignore, --category or "
@@ -38,9 +40,23 @@ class Rows:
     def __len__(self) -> int:
         return len(self.batch)
 
+    def pieces(self, length: int) -> Iterator["Rows"]:
+        if len(self) <= length:
+            yield self
+            return
+        for start in range(0, len(self), length):
+            rows = slice(start, start + length)
+            yield Rows(
+                replace(self.batch, data=self.batch.data[rows], records=self.batch.records[rows]),
+                {name: values[rows] for name, values in self.numbers.items()},
+                {name: text[rows] for name, text in self.texts.items()},
+                None if self.prices is None else self.prices[rows],
+            )
+
     def features(self, layout: Layout) -> Floats:
         """Centred in float64 before narrowing, so that large coordinates keep their spread."""
-        columns: list[Floats] = []
+        features = np.zeros((len(self), len(layout.features)), np.float32)
+        at = 0
         for column in layout.columns:
             if isinstance(column, Numeric):
                 scaled = (self.numbers[column.name] - column.centre) / column.scale
@@ -50,11 +66,15 @@ class Rows:
                     raise self.batch.error(
                         unusable[0], f"column {column.name!r} is too far from the pool's values."
                     )
-                columns += [scaled, missing] if column.gaps else [scaled]
+                features[:, at] = scaled
+                if column.gaps:
+                    features[:, at + 1] = missing
             else:
                 levels = _levels(self.texts[column.name], column)
-                columns.extend(np.arange(len(column.levels))[:, None] == levels)
-        return np.ascontiguousarray(np.array(columns, np.float32).T)
+                known = np.flatnonzero(levels >= 0)
+                features[known, at + levels[known]] = 1
+            at += len(column.features)
+        return features
 
 
 def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
@@ -70,6 +90,7 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
     used = [*numeric.values(), *textual.values(), *price]
     unused = [name for name in table.unnamed if name not in used and name not in layout.ignored]
     numbers = NumberReader(dialect.decimal, _REMEDY)
+    most_rows = _MOST_VALUES // max(len(layout.features), 1)
     batch = None
     for batch in table.batches(list(dict.fromkeys(used + unused))):
         for name in unused:
@@ -90,7 +111,8 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
             for column in layout.columns
             if isinstance(column, Numeric)
         }
-        yield Rows(batch, values, texts, _prices(batch, price[0], numbers) if price else None)
+        prices = _prices(batch, price[0], numbers) if price else None
+        yield from Rows(batch, values, texts, prices).pieces(most_rows)
     numbers.finish()
     if batch is not None and table.columns[0] in textual.values():
         last = batch.text(table.columns[0])[-1].as_py()
@@ -130,7 +152,12 @@ def warn_of_new_values(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows
 def _values(batch: Batch, name: str, column: Numeric, numbers: NumberReader) -> Floats:
     if column.kind == "date":
         return read_days(batch, name, column.date_format)
-    return read_booleans(batch, name) if column.kind == "boolean" else numbers.read(batch, name)
+    if (periods := periods_in(batch, name)) is not None and column.kind == "number":
+        ordinals: Floats = np.where(periods.isna(), np.nan, periods.asi8)
+        return ordinals
+    if column.kind == "boolean" or pa.types.is_boolean(batch.data.column(name).type):
+        return read_booleans(batch, name)
+    return numbers.read(batch, name)
 
 
 def _prices(batch: Batch, name: str, numbers: NumberReader) -> Floats:
