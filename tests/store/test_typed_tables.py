@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import shutil
 import uuid
+from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
@@ -234,3 +235,18 @@ def test_batches_shrink_with_the_encoded_width(tmp_path):
         np.testing.assert_array_equal(levels[features[:, 1:].argmax(axis=1)], expected.code)
         start += len(rows)
     assert start == len(frame)
+
+
+def test_parquets_intervals_are_durations(tmp_path):
+    """Arrow cannot write this type, so DuckDB did: waits of 36 hours, none and 3 days."""
+    path = Path(__file__).with_name("intervals.parquet")
+    found = columns(tmp_path, path, ignore="term")
+    assert found == {"wait": [1.5, 2.25, 3], "wait=missing": [0, 1, 0]}
+    with pytest.raises(InputError, match="counts months"):
+        stored(tmp_path, path)
+
+
+@pytest.mark.parametrize("text", ["{", '{"columns": [{}], "index_columns": null}'])
+def test_broken_pandas_metadata_is_passed_over(tmp_path, text):
+    pq.write_table(pa.table({"x": [1, 2]}, metadata={"pandas": text}), tmp_path / "d.parquet")
+    assert columns(tmp_path, tmp_path / "d.parquet") == {"x": [1, 2]}

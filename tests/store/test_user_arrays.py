@@ -59,14 +59,16 @@ def test_like_the_dense_array(kind, tmp_path, dense_pool):
 
 
 @pytest.mark.parametrize("kind", ["csr", "dask", "frame"])
-def test_a_sparse_array_is_never_dense_as_a_whole(kind):
-    X = sparse.random_array((100_000, 200), density=0.001, random_state=0, format="csr")
+def test_a_sparse_array_is_never_dense_as_a_whole(kind, monkeypatch):
+    monkeypatch.setattr("dask_al.core.pool._CHUNK_BYTES", 2**19)
+    X = sparse.random_array((10_000, 200), density=0.001, random_state=0, format="csr")
     if kind == "dask":
         X = da.from_array(sparse.csr_matrix(X), -1, asarray=False)
     if kind == "frame":
         X = pd.DataFrame.sparse.from_spmatrix(X.astype(bool))
     with dask_al.use_cluster("threads", 1):
-        assert peak_bytes(lambda: dask_al.select(X, Y, strategy="random")) < 100_000 * 200 * 4
+        dask_al.select(np.eye(3), {0: 0}, strategy="random")
+        assert peak_bytes(lambda: dask_al.select(X, Y, strategy="random")) < 10_000 * 200 * 4
 
 
 def test_masks_survive_dask(tmp_path):
@@ -167,3 +169,9 @@ def test_huge_zarr_chunks(tmp_path, monkeypatch):
             np.testing.assert_array_equal(batch.data.to_tensor(), values[batch.records])
 
     assert peak_bytes(compare) < values.nbytes * 0.7
+
+
+def test_a_store_that_is_still_open_for_writing(tmp_path):
+    with zarr.storage.ZipStore(tmp_path / "x.zip", mode="w") as store:
+        X = zarr.create_array(store, data=DENSE)
+        np.testing.assert_array_equal(stored(tmp_path, X).features, DENSE)

@@ -12,7 +12,7 @@ import zarr
 from zarr.abc.store import RangeByteRequest, SuffixByteRequest
 from zarr.codecs import ShardingCodec
 from zarr.core.sync import sync
-from zarr.storage import LocalStore
+from zarr.storage import LocalStore, StorePath
 
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
@@ -36,20 +36,19 @@ class ZarrRows:
                 "Save it with fewer rows in a chunk."
             )
         self._read_columns = self.chunks[1] * max(_DECODED_BYTES // chunk_bytes, 1)
-        self._store, self._path = array.store, array.path
-        if isinstance(self._store, LocalStore):
-            self._store = LocalStore(self._store.root.resolve(), read_only=True)
+        store = array.store
+        if isinstance(store, LocalStore):
+            store = LocalStore(store.root.resolve(), read_only=True)
+        self._place, self._format = StorePath(store, array.path), array.metadata.zarr_format
         self._cf_attributes = _cf_attributes(name, array)
         warn_of_missing_chunks(name, array)
 
     def __getitem__(self, rows: slice) -> Any:
         # Zarr fills in chunks that it cannot find, so each read first finds the array itself.
         try:
-            array = zarr.open_array(self._store, path=self._path, mode="r")
+            array = zarr.Array(sync(zarr.AsyncArray.open(self._place, self._format)))
         except FileNotFoundError:
-            raise InputError(
-                f"A worker cannot find the Zarr array {self._path!r} in {self._store}."
-            ) from None
+            raise InputError(f"A worker cannot find the Zarr array {self._place}.") from None
         step = self._read_columns
         parts = [array[rows, at : at + step] for at in range(0, self.shape[1], step)]
         values = np.hstack(parts) if len(parts) > 1 else parts[0]

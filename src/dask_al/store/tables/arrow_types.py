@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from dask_al.core.classes import as_text
 from dask_al.store.tables.table import Batch
 
+_MONTHS = "a column of intervals counts months, which have no fixed length. Convert it to days."
 _FREQUENCY = b"dask_al:frequency"  # marks timestamps that are the starts of pandas periods
 
 
@@ -39,8 +40,7 @@ def plain(field: pa.Field, column: pa.Array) -> tuple[pa.Field, pa.Array]:
     if isinstance(column, pa.ExtensionArray):
         column = column.storage
     if extension == "arrow.uuid":
-        cells = column.to_pylist()
-        column = pa.array((cell and str(uuid.UUID(bytes=cell)) for cell in cells), pa.string())
+        column = uuids(column)
     elif extension == "arrow.bool8":
         column = pc.not_equal(column, 0)
     elif extension == "pandas.period":
@@ -51,8 +51,22 @@ def plain(field: pa.Field, column: pa.Array) -> tuple[pa.Field, pa.Array]:
     elif pa.types.is_run_end_encoded(column.type):
         column = pc.run_end_decode(column)
     elif pa.types.is_interval(column.type):
-        raise ValueError(f"column {field.name!r} holds months, which have no fixed length.")
+        raise ValueError(_MONTHS)
     return pa.field(field.name, column.type, metadata=metadata), column
+
+
+def uuids(column: pa.Array) -> pa.Array:
+    return _spelt(cell and uuid.UUID(bytes=cell) for cell in column.to_pylist())
+
+
+def durations(column: pa.Array) -> pa.Array:
+    """Parquet's INTERVAL: months, days and milliseconds."""
+    cells = b"".join(column.fill_null(bytes(12)).to_pylist())
+    months, days, milliseconds = np.frombuffer(cells, "<u4").reshape(-1, 3).T.astype(np.int64)
+    if months.any():
+        raise ValueError(_MONTHS)
+    missing = column.is_null().to_numpy(zero_copy_only=False)
+    return pa.array(days * 86_400_000 + milliseconds, pa.duration("ms"), mask=missing)
 
 
 def from_pandas(values: Any) -> pa.Array:

@@ -3,16 +3,17 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet
 
+from dask_al.store.tables.arrow_types import durations, uuids
 from dask_al.store.tables.table import Batch
 from dask_al.store.tables.typed import TEXT_ROWS, TypedTable, joined, reading
 
 SUFFIXES = (".parquet", ".pq")
 _MAGIC = b"PAR1"
+_FROM_BYTES = {"UUID": uuids, "Interval": durations}
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # as pandas and Dask store it
 
 
@@ -34,24 +35,22 @@ class ParquetTable(TypedTable):
         self._path, self._metadata = path, None
         with reading(path, "a Parquet file"), self._open() as file:
             self._metadata, schema = file.metadata, file.schema_arrow
-            pandas = schema.pandas_metadata or {}
-        described = {c.get("field_name", c["name"]): c for c in pandas.get("columns", [])}
-        indexes = pandas.get("index_columns", [])
-        nameless = {n for n, c in described.items() if c["name"] is None and n in indexes}
-        nameless |= {name for name in schema.names if name.startswith(_UNNAMED_INDEX)}
-        fields = [field for field in schema if field.name not in nameless]
+            logical_types = {column.path: str(column.logical_type) for column in file.schema}
+        nameless, categorical, has_own_range = _pandas_metadata(schema)
+        self.index_columns = frozenset(
+            name for name in schema.names if name in nameless or name.startswith(_UNNAMED_INDEX)
+        )
+        fields = [field for field in schema if field.name not in self.index_columns]
         super().__init__(str(path), [field.name for field in fields])
-        self.index_columns = frozenset(nameless.intersection(schema.names))
-        self.has_own_index = bool(self.index_columns) or any(map(_is_own_range, indexes))
+        self.has_own_index = bool(self.index_columns) or has_own_range
         self._fields = dict(zip(self.columns, fields, strict=True))
         self._fields |= {name: schema.field(name) for name in self.index_columns}
-        # Arrow restores only categories of text by itself.
-        self._categorical = {
-            field.name
-            for field in fields
-            if described.get(field.name, {}).get("pandas_type") == "categorical"
-            and pa.types.is_primitive(field.type)
-        }
+        self._conversions = {}  # for what the file records and Arrow's reader leaves undone
+        for name, field in self._fields.items():
+            if field.name in categorical and pa.types.is_primitive(field.type):
+                self._conversions[name] = pa.Array.dictionary_encode
+            elif pa.types.is_fixed_size_binary(field.type):
+                self._conversions[name] = _FROM_BYTES.get(logical_types[field.name])
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         wanted = set(map(self.require, columns))
@@ -63,7 +62,7 @@ class ParquetTable(TypedTable):
         with reading(self._path, "a Parquet file"):
             pieces = self._pieces(text, TEXT_ROWS) if text else None
             batches = joined(self._pieces(fixed, self.batch_rows), pieces)
-            yield from self._numbered(map(self._with_categories, batches))
+            yield from self._numbered(map(self._converted, batches))
 
     def _open(self) -> pyarrow.parquet.ParquetFile:
         # In nanoseconds, Spark's INT96 timestamps would wrap around outside 1677 to 2262.
@@ -85,17 +84,26 @@ class ParquetTable(TypedTable):
                     else data.select(stored).rename_columns(names)
                 )
 
-    def _with_categories(self, data: pa.RecordBatch) -> pa.RecordBatch:
+    def _converted(self, data: pa.RecordBatch) -> pa.RecordBatch:
         for at, name in enumerate(data.schema.names):
-            if self._fields[name].name in self._categorical:
-                data = data.set_column(at, name, data.column(at).dictionary_encode())
+            if convert := self._conversions.get(name):
+                data = data.set_column(at, name, convert(data.column(at)))
         return data
 
 
-def _is_own_range(index: Any) -> bool:
-    """pandas stores an evenly spaced index only as its start and step."""
-    usual = (None, 0, 1)
-    return isinstance(index, dict) and (index["name"], index["start"], index["step"]) != usual
+def _pandas_metadata(schema: pa.Schema) -> tuple[set[str], set[str], bool]:
+    """Unnamed index columns, categorical columns, and whether the index is an unusual range."""
+    try:
+        indexes = schema.pandas_metadata["index_columns"]
+        columns = {one["field_name"]: one for one in schema.pandas_metadata["columns"]}
+        ranges = {(r["name"], r["start"], r["step"]) for r in indexes if isinstance(r, dict)}
+        return (
+            {name for name, one in columns.items() if one["name"] is None and name in indexes},
+            {name for name, one in columns.items() if one["pandas_type"] == "categorical"},
+            bool(ranges - {(None, 0, 1)}),
+        )
+    except (TypeError, KeyError, ValueError):  # it is optional, and other writers imitate it
+        return set(), set(), False
 
 
 def _has_fixed_width(kind: pa.DataType) -> bool:
