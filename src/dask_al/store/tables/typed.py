@@ -26,11 +26,10 @@ class TypedTable(Table):
 
     def __init__(self, name: str, header: list[str]) -> None:
         super().__init__(name, header)
-        self._names = frozenset(self.columns)
         self.batch_rows = max(_BATCH_BYTES // (8 * max(len(header), 1)), 2048)
 
     def find(self, name: str) -> str | None:
-        return name if name in self._names or name in self.index_columns else super().find(name)
+        return name if name in self.index_columns else super().find(name)
 
     def _numbered(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Batch]:
         start = 0
