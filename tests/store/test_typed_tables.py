@@ -63,6 +63,44 @@ def test_tables_with_a_log_are_refused_by_name(tmp_path, notes, name, marker, da
     assert columns(tmp_path, part(table.parent / "export/0.parquet", 3).parent) == {"x": [3]}
 
 
+def delta_log(*actions):
+    return "_delta_log/00000000000000000000.json", "\n".join(map(json.dumps, actions))
+
+
+def iceberg_metadata(data_files, delete_files):
+    summary = {"total-data-files": str(data_files), "total-delete-files": str(delete_files)}
+    table = {"last-updated-ms": 1, "current-snapshot-id": 7}
+    table["snapshots"] = [{"snapshot-id": 7, "summary": summary}]
+    return "metadata/00001-ab.metadata.json", json.dumps(table)
+
+
+ADD = {"add": {"path": "data/0.parquet"}}
+
+
+@pytest.mark.parametrize(
+    ("record", "is_read"),
+    [
+        (delta_log(ADD, ADD), True),
+        (delta_log(ADD), False),
+        (delta_log(ADD, ADD, {"remove": {"path": "data/0.parquet"}}), False),
+        (delta_log(ADD, {"add": {"deletionVector": {"cardinality": 1}}}), False),
+        (iceberg_metadata(2, 0), True),
+        (iceberg_metadata(1, 0), False),
+        (iceberg_metadata(2, 1), False),
+    ],
+)
+def test_a_table_is_read_only_if_all_its_files_count_whole(tmp_path, record, is_read):
+    for number in range(2):
+        part(tmp_path / f"table/data/{number}.parquet", number)
+    (marker := tmp_path / "table" / record[0]).parent.mkdir()
+    write(marker, record[1])
+    if is_read:
+        assert columns(tmp_path, tmp_path / "table") == {"x": [0, 1]}
+    else:
+        with pytest.raises(InputError, match="may hold rows that were deleted"):
+            stored(tmp_path, tmp_path / "table")
+
+
 def test_dasks_index_is_left_out_unless_named(tmp_path):
     frame = dd.from_pandas(pd.DataFrame({"x": [1, 0, 2, 3]}), npartitions=2)
     frame[frame.x > 0].to_parquet(tmp_path / "d")

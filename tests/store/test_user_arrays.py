@@ -156,8 +156,8 @@ def test_zarrs_default_fill_value_masks_nothing(tmp_path, notes):
 
 
 def test_huge_zarr_chunks(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match=r"chunks of 4\.0 GiB"):
-        stored(tmp_path, zarr.create_array({}, shape=(2**28, 4), chunks=(2**28, 4), dtype="f4"))
+    with pytest.raises(InputError, match=r"chunks of 32\.0 GiB"):
+        stored(tmp_path, zarr.create_array({}, shape=(2**31, 4), chunks=(2**31, 4), dtype="f4"))
     monkeypatch.setattr(user_arrays, "_READ_BYTES", 2**18)
     monkeypatch.setattr(user_zarr, "_DECODED_BYTES", 2**18)
     values = np.random.default_rng(0).normal(size=(80_000, 16))

@@ -17,7 +17,7 @@ from zarr.storage import LocalStore, StorePath
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 
-_LARGEST_CHUNK_BYTES = 2 * 2**30
+_LARGEST_CHUNK_BYTES = 16 * 2**30
 _DECODED_BYTES = 256 * 2**20  # Zarr decodes a read's chunks at once
 _REQUESTS_AT_ONCE = 32
 _CF_ATTRIBUTES = ("scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned")
@@ -32,7 +32,7 @@ class ZarrRows:
         chunk_bytes = math.prod(self.chunks) * self.dtype.itemsize
         if chunk_bytes > _LARGEST_CHUNK_BYTES:
             raise InputError(
-                f"{name} has chunks of {chunk_bytes / 2**30:,.1f} GiB, and the limit is 2 GiB. "
+                f"{name} has chunks of {chunk_bytes / 2**30:,.1f} GiB, and the limit is 16 GiB. "
                 "Save it with fewer rows in a chunk."
             )
         self._read_columns = self.chunks[1] * max(_DECODED_BYTES // chunk_bytes, 1)

@@ -13,7 +13,7 @@ from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
 from dask_al.store.tables.parquet import SUFFIXES, ParquetTable, is_parquet
 from dask_al.store.tables.table import Batch
-from dask_al.store.tables.table_formats import require_not_in_a_table
+from dask_al.store.tables.table_formats import require_plain_files
 from dask_al.store.tables.typed import TypedTable, reading
 
 _PART_SUFFIX = re.compile(r"(?i)(\.(parquet|parq|pqt?|c\d+|snappy|gz|gzip|zstd?))?")
@@ -26,6 +26,7 @@ class ParquetFolder(TypedTable):
         self._path = path
         with reading(path, "a folder"):
             visible = list(_files_below(path))
+        require_plain_files([path, *{file.parent for file in visible}])
         parts = [file for file in visible if file.is_file() and is_parquet(file)]
         # Beside files that are named as parts, one such as part.0.parquet.bak is a stray copy.
         parts = [file for file in parts if _PART_SUFFIX.fullmatch(file.suffix)] or parts
@@ -71,7 +72,6 @@ def _files_below(root: Path) -> Iterator[Path]:
             notes.warning(f"{folder} is left out: it links to a folder that is read, or above one.")
             continue
         seen.add(folder.resolve())
-        require_not_in_a_table(folder)
         for entry in sorted(folder.iterdir()):
             if _is_hidden(entry.name):
                 continue

@@ -1,6 +1,9 @@
 """Finds Delta, Iceberg and Hudi tables, whose Parquet files may hold deleted and replaced rows."""
 
+import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from dask_al.core.errors import InputError
@@ -18,23 +21,56 @@ _REMEDY = (
 )
 
 
-def require_not_in_a_table(folder: Path) -> None:
-    """Refuses a table's own folder, and its folders of data."""
-    if found := _table_around(folder):
+def require_plain_files(folders: list[Path]) -> None:
+    """Refuses a table's own folder and its folders of data, unless rows were only ever added."""
+    if found := _changed_table(folders):
         raise InputError(f"Cannot read {found}. {_REMEDY}")
 
 
 def warn_if_in_a_table(file: Path) -> None:
     """A file that the user names is read as it is."""
-    if found := _table_around(file.parent):
+    if found := _changed_table([file.parent]):
         notes.warning(f"{file} belongs to {found}. {_REMEDY}")
 
 
-def _table_around(folder: Path) -> str | None:
+def _changed_table(folders: list[Path]) -> str | None:
+    for name, root in sorted({table for folder in folders for table in _tables_around(folder)}):
+        with suppress(ValueError, LookupError, TypeError, OSError):
+            added = _added_to_delta(root) if name == "Delta" else _added_to_iceberg(root)
+            # A write that failed leaves files that the table never counted.
+            files = (file.relative_to(root) for file in root.rglob("*.parquet"))
+            if added == sum(file.parts[0] != "_delta_log" for file in files):
+                continue
+        return f"the {name} table {root}"
+    return None
+
+
+def _tables_around(folder: Path) -> Iterator[tuple[str, Path]]:
     folder = folder.resolve()
     for root in (folder, *folder.parents):
         below = "".join(f"{part}/" for part in folder.parts[len(root.parts) :])
         for name, (marker, data) in _FORMATS.items():
             if re.fullmatch(data, below) and any(root.glob(marker)):
-                return f"the {name} table {root}"
-    return None
+                yield name, root
+
+
+def _added_to_delta(root: Path) -> int | None:
+    """The number of files that the log adds, or None if it does anything else to rows or names."""
+    count = 0
+    for commit in root.glob("_delta_log/" + "[0-9]" * 20 + ".json"):
+        for action in map(json.loads, filter(None, commit.read_bytes().splitlines())):
+            options = action.get("metaData", {}).get("configuration") or {}
+            renames = options.get("delta.columnMapping.mode", "none") != "none"
+            if renames or action.get("remove") or action.get("add", {}).get("deletionVector"):
+                return None
+            count += "add" in action
+    return count
+
+
+def _added_to_iceberg(root: Path) -> int | None:
+    """The number of files in the current snapshot, or None if some of them record deletions."""
+    versions = (json.loads(file.read_bytes()) for file in root.glob("metadata/*.metadata.json"))
+    table = max(versions, key=lambda version: version["last-updated-ms"])
+    summaries = {snapshot["snapshot-id"]: snapshot["summary"] for snapshot in table["snapshots"]}
+    summary = summaries[table["current-snapshot-id"]]
+    return None if int(summary["total-delete-files"]) else int(summary["total-data-files"])
