@@ -37,7 +37,9 @@ def stored_rows(path):
     [("link", errno.EEXIST), ("replace", errno.ENOENT), ("rename", errno.ENOENT)],
 )
 def test_a_call_that_works_and_reports_failure_counts_once(call, number, tmp_path, monkeypatch):
-    def misreporting(*arguments, real=getattr(os, call), **options):
+    real = getattr(os, call)
+
+    def misreporting(*arguments, **options):
         real(*arguments, **options)
         failing(number)()
 

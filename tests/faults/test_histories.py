@@ -80,7 +80,8 @@ def work(world, record, place):
         try:
             command(world, record, place)
         except (OSError, dask_al.InputError, Killed) as error:
-            assert "damaged" not in str(error)
+            if "damaged" in str(error):
+                raise
 
 
 def logged_changes(place):

@@ -83,10 +83,14 @@ class World:
         if writer is None:
             return request()
         self._pass_time(writer)
-        fault = None
+        fault, rate = None, self.fault_rate
+        if len(faults) == 1:
+            rate /= 10  # of reads, there are many
+        elif any(str(argument).endswith(".jsonl") for argument in request.args):
+            rate = 0.3  # a commit is where most can go wrong
         if writer.outage:
             fault, writer.outage = "before", writer.outage - 1
-        elif self.random.random() < self.fault_rate / (1 if len(faults) > 1 else 10):
+        elif self.random.random() < rate:
             fault = self.random.choice(faults)
             writer.outage = self.random.choice([0, 0, 0, 1, 20]) if "repeated" not in fault else 0
             self.faults[fault] += 1

@@ -53,7 +53,7 @@ class Staging:
         self.folder.write(f"{_STAGED}/{self._name}/files/{key}", data)
 
     def sealed(self) -> Change:
-        """The fields by which a `rows` change names these files. Nobody may drop them after this."""
+        """The fields by which a `rows` change names these files. Now nobody may drop them."""
         if not self.folder.create(f"{_STAGED}/{self._name}/verdict", b"keep"):
             raise overtaken()
         self.may_be_committed = True
