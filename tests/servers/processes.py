@@ -1,6 +1,7 @@
 """Real servers as separate processes, all on loopback."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -61,10 +62,15 @@ def running(*command, cwd=None, output=subprocess.DEVNULL, **variables):
             kill(process)
 
 
-def kill(process):
+def interrupt(process, ending=signal.SIGINT):
+    """Sends the signal to the process and all its children, as a terminal does."""
     for member in family(process):
         with suppress(psutil.NoSuchProcess):
-            member.kill()
+            member.send_signal(ending)
+
+
+def kill(process):
+    interrupt(process, signal.SIGKILL)
 
 
 def start(*arguments, **options):

@@ -1,11 +1,15 @@
 """`dask scheduler` and `dask worker` as separate processes, whole and failing."""
 
 import json
+import os
+import re
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 import xarray as xr
 from distributed import Client
@@ -18,6 +22,7 @@ from tests.servers.processes import (
     Standing,
     family,
     finish,
+    interrupt,
     is_gone,
     kill,
     listening_addresses,
@@ -151,20 +156,85 @@ def test_a_worker_the_scheduler_and_the_client_die_during_a_grid(long_job, tmp_p
     assert_whole(out, expected)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_leaves_no_process_behind(long_job, tmp_path, ending):
     out = tmp_path / "out"
     with start("run", long_job[0], "--out", out, "--cluster", ROOT / "cluster/local.toml") as run:
         until(lambda: cells_so_far(out))
         members = family(run)
         assert listening_addresses(members) == {"127.0.0.1"}
-        for member in members if ending == signal.SIGINT else [run]:  # as a terminal sends it
-            member.send_signal(ending)
+        if ending == signal.SIGINT:
+            interrupt(run)
+        else:
+            run.send_signal(ending)
         said = run.communicate(timeout=60)[0]
         until(lambda: all(map(is_gone, members)), 10)
     assert "Dashboard, if bokeh is installed: http://127.0.0.1:" in said
+    assert last_words(said) == (["Aborted!"] if ending == signal.SIGINT else [])
     assert run.returncode != 0
     assert status(out)["state"] == "interrupted"
+
+
+def last_words(said):
+    return [
+        line for line in said.splitlines() if line and not re.match("Dashb|.* to compute", line)
+    ]
+
+
+@pytest.mark.parametrize("moment", ["starting", "scoring"])
+def test_ctrl_c_of_an_ask_on_local_processes_is_one_line(labelled, tmp_path, moment):
+    ask = ["ask", tmp_path / "pool", "--model", stalling(tmp_path, "asleep")]
+    with start(*ask, "--cluster", "local", "--workers", 2) as run:
+        until((tmp_path / "flag").exists if moment == "scoring" else lambda: len(family(run)) > 3)
+        time.sleep(0.2)  # until the workers' Python handles signals
+        members = family(run)
+        interrupt(run)
+        said = run.communicate(timeout=60)[0]
+        until(lambda: all(map(is_gone, members)), 10)
+    assert (run.returncode, last_words(said)) == (1, ["Aborted!"])
+    assert labelled.status()["pending"] == 0
+
+
+@pytest.fixture
+def labelled(pool, frame):
+    pool.label(dict(zip(frame.id[:30], frame.truth[:30], strict=True)))
+    return pool
+
+
+def stalling(folder, way):
+    return f"tests.servers.poison.Stalling(flag='{folder}/flag', way='{way}')"
+
+
+def test_a_worker_frozen_before_the_first_task_is_named(pool, tmp_path, standing):
+    with Client(standing.address, set_as_default=False) as client:
+        address, pid = client.run(os.getpid).popitem()
+    interrupt(psutil.Process(pid).parent(), signal.SIGSTOP)  # with its nanny
+    profile = write(tmp_path / "p.toml", f'address = "{standing.address}"\nwait = 10')
+    with (
+        pytest.raises(dask_al.ClusterError, match=f"worker {address} has not answered for 10 s"),
+        dask_al.use_cluster(profile),
+    ):
+        pool.ask()
+
+
+def test_a_worker_frozen_during_an_ask_is_named_and_ended(labelled, tmp_path):
+    profile = write(tmp_path / "p.toml", 'class = "local"\nworkers = 2\nwait = 10')
+    ask = ["ask", tmp_path / "pool", "--model", stalling(tmp_path, "frozen")]
+    with start(*ask, "--cluster", profile) as run:
+        until((tmp_path / "flag").exists)
+        members = family(run)
+        (line,) = last_words(run.communicate(timeout=90)[0])
+        until(lambda: all(map(is_gone, members)), 10)
+    assert line.startswith(f"Error: The worker {(tmp_path / 'flag').read_text()} has not answered")
+    assert labelled.status()["pending"] == 0
+
+
+def test_a_worker_too_busy_for_heartbeats_is_waited_for(labelled, tmp_path, standing):
+    expected = labelled.ask(5, dry_run=True, model="sklearn.naive_bayes.GaussianNB").ids
+    profile = write(tmp_path / "p.toml", f'address = "{standing.address}"\nwait = 10')
+    with dask_al.use_cluster(profile):
+        assert labelled.ask(5, model=stalling(tmp_path, "busy")).ids == expected
+    assert (tmp_path / "flag").exists()
 
 
 def test_a_detached_job_is_cancelled_resumed_and_joined_by_a_second(long_job, tmp_path, standing):

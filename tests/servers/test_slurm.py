@@ -2,17 +2,23 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
-from contextlib import ExitStack
+import threading
+import time
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import dask
 import pytest
 from distributed import get_client
 
 import dask_al
+from dask_al.engine import batch_jobs, queues
+from dask_al.engine import slurm as commands
 from tests.helpers import write
-from tests.servers.processes import BIN, ROOT, finish, free_port, running, start, until
+from tests.servers.processes import BIN, ROOT, finish, free_port, interrupt, running, start, until
 from tests.servers.test_dask import assert_whole, cells_so_far
 
 pytestmark = pytest.mark.servers
@@ -23,7 +29,10 @@ def say(*command, **options):
 
 
 def queue():
-    return say("squeue", "--noheader", "--states=pending,running", "--format=%i").split()
+    clean = {name: os.environ[name] for name in ("PATH", "SLURM_CONF")}
+    return say(
+        "squeue", "--all", "-h", "--states=pending,running", "--format=%i", env=clean
+    ).split()
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +57,9 @@ def slurm():
             "SlurmctldPidFile": home / "controller.pid",
             "SlurmdPidFile": home / "node.pid",
             "NodeName": "n1 NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=3 RealMemory=8000",
-            "PartitionName": "debug Nodes=n1 Default=YES State=UP",
+            "PartitionName": "debug Nodes=n1 Default=YES State=UP\n"
+            "PartitionName=stopped Nodes=n1 Hidden=YES State=DOWN",  # takes jobs, and starts none
+            "MessageTimeout": 3,
         }
         write(home / "slurm.conf", "".join(f"{key}={value}\n" for key, value in settings.items()))
         patch = stack.enter_context(pytest.MonkeyPatch.context())
@@ -60,10 +71,10 @@ def slurm():
             running("munged", "--foreground", f"--socket={home}/munge.sock", *files)
         )
         until((home / "munge.sock").exists)
-        stack.enter_context(running("slurmctld", "-D", "-i", "-c"))
+        controller = stack.enter_context(running("slurmctld", "-D", "-i", "-c"))
         stack.enter_context(running("slurmd", "-D", "-N", "n1"))
         until(lambda: "idle" in say("sinfo"))
-        yield
+        yield controller
         say("scancel", "--user=root")
         until(lambda: not say("squeue", "--noheader"))
 
@@ -115,6 +126,138 @@ def test_a_rejected_sbatch_is_an_error_at_once(profile, pool, tmp_path):
     assert code == 1
     assert "Error: Cannot start the cluster dask_jobqueue.SLURMCluster: sbatch: error" in said
     assert "Traceback" not in said
+
+
+FIXED = ("adaptive = true", "adaptive = false")
+NEVER_STARTING = ('# queue = "normal"', 'queue = "stopped"')
+
+
+@pytest.fixture
+def site(profile, tmp_path, monkeypatch):
+    """Puts a script in front of a command, as sites do. In it, `$real` is SLURM's own."""
+    (folder := tmp_path / "bin").mkdir()
+    monkeypatch.setattr(queues, "_MENDING_SECONDS", 0.3)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+    def wrap(command, script):
+        text = f'#!/bin/bash\nreal={shutil.which(command)}\n{script}\nexec $real "$@"\n'
+        write(folder / command, text).chmod(0o755)
+
+    return wrap
+
+
+@contextmanager
+def waiting_cluster(path, monkeypatch):
+    """A cluster whose jobs need not start."""
+    monkeypatch.setattr("dask_al.engine.cluster.require_fit", lambda _: 1)
+    with dask_al.use_cluster(path):
+        yield get_client().cluster
+
+
+def stays(jobs, seconds=2):
+    """Over several looks at the queue, it holds this many jobs, and always the same."""
+    until(lambda: len(queue()) == jobs, 20)
+    first, end = queue(), time.monotonic() + seconds
+    while time.monotonic() < end:
+        assert queue() == first
+        time.sleep(0.1)
+    return first
+
+
+def test_the_shells_settings_change_no_count_of_jobs(profile, site, monkeypatch):
+    variables = {
+        "SQUEUE_PARTITION": "debug",
+        "SQUEUE_STATES": "running",
+        "SQUEUE_NAMES": "other",
+        "SCANCEL_PARTITION": "debug",
+        "SCANCEL_STATE": "running",
+        "SBATCH_WAIT": "1",
+        "SBATCH_ARRAY_INX": "1-3",
+    }
+    others = say(
+        "sbatch", "--parsable", "-p", "stopped", "-J", "dask-worker", "--wrap=true"
+    ).strip()
+    site("sbatch", "echo You have 500 hours left")
+    # Root sees hidden partitions without --all. Other users see nothing there.
+    site("squeue", '[[ " $* " == *" --all "* ]] || exit 0')
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    with waiting_cluster(profile(FIXED, NEVER_STARTING), monkeypatch):
+        first = stays(3)
+        say("scancel", max(first, key=int), env=commands.environment())
+        assert stays(3) != first
+    assert queue() == [others]
+    say("scancel", others, env=commands.environment())
+
+
+@pytest.mark.parametrize("changes", [[FIXED], []], ids=["fixed", "adaptive"])
+def test_a_job_runs_on_what_a_submit_limit_allows(profile, site, tmp_path, changes):
+    limit = (
+        "echo refused >> refusals; echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1"
+    )
+    site("sbatch", f'if [ -n "$(squeue -h)" ]; then {limit}; fi')
+    job = write(tmp_path / "job.toml", 'runs = 60\nstrategies = "opal"\ndatasets = "two-clouds"')
+    cluster = ["--cluster", profile(*changes), "--workers", 50]
+    said, code = finish("run", job, "--out", tmp_path / "out", *cluster)
+    assert (code, said.count("QOSMaxSubmitJobPerUserLimit"), "Traceback" in said) == (0, 1, False)
+    assert dask_al.job_status(tmp_path / "out")["done"] == 60
+    assert len((tmp_path / "refusals").read_text().split()) < 10
+
+
+def test_a_controller_that_pauses_gets_no_job_too_many(slurm, profile, site, monkeypatch, notes):
+    with waiting_cluster(profile(FIXED, NEVER_STARTING), monkeypatch) as cluster:
+        first = stays(2, 0)
+        # The request times out, and the controller carries it out when it wakes.
+        site("sbatch", f"[ -e paused ] || {{ touch paused; kill -STOP {slurm.pid}; }}")
+        try:
+            cluster.scale(3)
+            until(lambda: "The queue refused a job" in notes.text, 30)
+        finally:
+            slurm.send_signal(signal.SIGCONT)
+        until(lambda: sum(bool(job.job_id) for job in list(cluster.workers.values())) == 3, 30)
+        assert set(first) < set(stays(3))
+        slurm.send_signal(signal.SIGSTOP)
+        threading.Timer(8, slurm.send_signal, [signal.SIGCONT]).start()
+    assert queue() == []
+
+
+def test_jobs_that_cannot_be_cancelled_are_reported(profile, site, monkeypatch, notes):
+    monkeypatch.setattr(batch_jobs, "_CLEARING_SECONDS", 0)
+    site("scancel", '[ "$1" = --user=root ] || exit 1')
+    with waiting_cluster(profile(FIXED, NEVER_STARTING), monkeypatch):
+        stays(2, 0)
+    say("scancel", "--user=root")
+    assert "may still be queued" in notes.text
+
+
+def test_jobs_sent_to_another_cluster_are_followed_there(profile, site, monkeypatch):
+    # Real clusters need SLURM's database, so the scripts play the other one.
+    site("sbatch", 'echo "$($real "$@") on cluster far"; exit')
+    there = '[ "$1" = --clusters=far ] && shift || [ "$1" = --all ] || exit 0'
+    site("squeue", there)
+    site("scancel", there)
+    with waiting_cluster(profile(FIXED, NEVER_STARTING), monkeypatch):
+        stays(2)
+    assert queue() == []
+
+
+@pytest.mark.parametrize("processes", ["processes = 2", ""])
+def test_a_waiting_job_of_several_processes_keeps_its_place(profile, site, monkeypatch, processes):
+    path = profile(NEVER_STARTING, ("cores = 1", "cores = 2"), ("processes = 1", processes))
+    with (
+        dask.config.set({"distributed.adaptive.interval": "100ms"}),
+        waiting_cluster(path, monkeypatch),
+    ):
+        stays(1)
+
+
+def test_ctrl_c_while_jobs_are_submitted_leaves_none(profile, site, pool, tmp_path):
+    site("sbatch", '$real "$@"; sleep 1; exit')
+    with start("ask", tmp_path / "pool", "--cluster", profile(FIXED, NEVER_STARTING)) as run:
+        until(queue)
+        interrupt(run)
+        said = run.communicate(timeout=60)[0]
+    assert (said.split(), queue()) == (["Aborted!"], [])
 
 
 def test_the_batch_script_is_cancelled_and_submitted_again(profile, long_job, tmp_path):

@@ -1,5 +1,7 @@
 """The `dask-al` command: arguments in, text out. Data goes to stdout, notes to stderr."""
 
+import signal
+
 from dask_al.cli import commands, jobs
 from dask_al.cli.root import group
 
@@ -7,4 +9,8 @@ __all__ = ["commands", "group", "jobs", "main"]
 
 
 def main() -> None:
-    group(prog_name="dask-al")
+    try:
+        group(prog_name="dask-al")
+    finally:
+        # All is cleaned up. While Python waits for its threads, Ctrl-C would print a traceback.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -21,11 +21,26 @@ class _Commands(click.Group):
         notes.handlers, notes.propagate = [logging.StreamHandler()], False
         notes.setLevel(logging.INFO)
         # Ending by an exception lets an ingest remove its half-made pool, and a cluster close.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+                signal.signal(ending, lambda number, _: sys.exit(128 + number))
         try:
             return super().invoke(context)
         except (dask_al.InputError, OSError) as error:
             raise click.ClickException(str(error)) from None
+        except EOFError as error:  # click would take it for Ctrl-D, and print only "Aborted!"
+            raise click.ClickException(f"A file or connection ended too early: {error}") from None
+        except Exception as error:
+            if _follows_interrupt(error):
+                raise KeyboardInterrupt from None
+            raise
+
+
+def _follows_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C in the middle of an import can surface as another error."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__ or error.__cause__
+    return error is not None
 
 
 @click.group(

@@ -1,7 +1,10 @@
 """Chooses where the work runs."""
 
 import logging
-from collections.abc import Iterator
+import signal
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from os import PathLike, fspath
 from typing import Any
@@ -13,7 +16,6 @@ from dask_al.core.errors import ClusterError, InputError
 from dask_al.core.progress import notes
 from dask_al.core.settings import whole_number
 from dask_al.engine.profiles import MOST_WORKERS, Profile
-from dask_al.engine.queues import replacing_lost_workers, request_first_worker
 from dask_al.engine.workers import WAIT_KEY, no_workers, require_fit, wait_seconds
 from dask_al.store.folder import local_path
 
@@ -91,31 +93,65 @@ def _connect(stack: ExitStack, profile: Profile) -> Any:
 
 
 def _start(stack: ExitStack, profile: Profile, workers: int | None) -> Any:
-    from distributed import Client, LocalCluster
+    from distributed import LocalCluster
 
     kind: Any = LocalCluster if profile.kind == "local" else profile.cluster_class()
     count = workers or profile.workers or (CPU_COUNT if kind is LocalCluster else 1)
     options = (_local_options(count) if kind is LocalCluster else {}) | profile.options
     # Dask's default makes glibc hand back every temporary array, which nearly doubles an ask.
     stack.enter_context(dask.config.set({_TRIM_THRESHOLD: None}))
+    started = ExitStack()
+    stack.callback(_uninterrupted, started.close)
+    client = _uninterrupted(lambda: _launch(started, profile, kind, options, count))
+    stack.enter_context(client)  # makes it this thread's current client
+    notes.info(f"Dashboard, if bokeh is installed: {client.cluster.dashboard_link}")
+    deadline = time.monotonic() + wait_seconds()
+    while not require_fit(client):
+        if time.monotonic() > deadline:
+            raise no_workers()
+        time.sleep(0.1)
+    return client
+
+
+def _launch(
+    stack: ExitStack, profile: Profile, kind: Any, options: dict[str, Any], count: int
+) -> Any:
+    from distributed import Client
+
+    from dask_al.engine.batch_jobs import BatchJobs, stderr_of
+    from dask_al.engine.queues import replacing_lost_workers, request_workers
+
+    jobs = BatchJobs(kind.job_cls) if getattr(kind, "job_cls", None) else None
+    if jobs:
+        options = {"job_cls": jobs.job_class} | options
+        stack.callback(jobs.clear)
     try:
         cluster = stack.enter_context(kind(**options))
-        request_first_worker(cluster)
+        request_workers(cluster, jobs, count, profile.adaptive)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
-        cause = str(error.__cause__ or error).rpartition("stderr:")[2].strip()
+        cause = stderr_of(error.__cause__ or error)
         raise ClusterError(f"Cannot start the cluster {profile.kind}: {cause}") from error
-    client = stack.enter_context(Client(cluster))
-    notes.info(f"Dashboard, if bokeh is installed: {cluster.dashboard_link}")
-    if profile.adaptive:
-        cluster.adapt(minimum=1, maximum=count)
-    else:
-        cluster.scale(count)
-    stack.enter_context(replacing_lost_workers(cluster))
-    try:
-        client.wait_for_workers(1, timeout=wait_seconds())
-    except TimeoutError:
-        raise no_workers() from None
+    client = Client(cluster)
+    stack.callback(client.close)
+    stack.enter_context(replacing_lost_workers(cluster, jobs))
     return client
+
+
+def _uninterrupted(call: Callable[[], Any]) -> Any:
+    """Lets `call` finish before Ctrl-C takes effect, since Dask cannot close half a cluster.
+
+    The threads and processes that it starts inherit a blocked SIGINT. A terminal sends Ctrl-C to
+    the workers too, and each would print a traceback.
+    """
+    from multiprocessing import resource_tracker
+
+    def blocked() -> Any:
+        resource_tracker.ensure_running()  # its start would unblock the signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        return call()
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(blocked).result()
 
 
 def _local_options(workers: int) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 from threadpoolctl import threadpool_limits
 
 from dask_al.engine import scheduling
-from dask_al.engine.workers import Arrivals, explaining_losses, require_fit
+from dask_al.engine.workers import Arrivals, explaining_losses, require_fit, watched
 
 Item = TypeVar("Item")
 
@@ -94,7 +94,7 @@ class FanOut:
                 error = future.exception()
                 return WorkerDied("its worker died") if isinstance(error, KilledWorker) else error
             try:
-                return future.result()
+                return watched(self._client, future.result)
             except KilledWorker:  # it was lost after it ended, and died when computed again
                 return WorkerDied("its worker died")
 

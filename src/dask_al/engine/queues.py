@@ -1,36 +1,65 @@
-"""Keeps workers coming from a queue. Dask only logs a refused job, and replaces no lost one."""
+"""Keeps workers coming to a cluster that we started. Dask replaces no lost one."""
 
-import subprocess
+import math
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+
+from distributed import Adaptive
+
+from dask_al.engine.batch_jobs import BatchJobs
 
 _MENDING_SECONDS = 10
 _MOST_VAIN_TRIES = 3  # with no worker in between; jobs that fail at once must not flood the queue
 
 
-def request_first_worker(cluster: Any) -> None:
-    """Raises if it is refused, before many more are requested."""
+def request_workers(cluster: Any, jobs: BatchJobs | None, count: int, adaptive: bool) -> None:
+    """Raises if the first is refused, before many more are requested."""
+    size = cluster._dummy_job.worker_processes if jobs else 1
+    if size > 1:  # dask-jobqueue leaves this out where it chose the number of processes itself
+        cluster.new_spec["group"] = [f"-{process}" for process in range(size)]
     if not hasattr(cluster, "worker_spec"):  # not built on Dask's SpecCluster
         cluster.scale(1)
-    elif not cluster.worker_spec:
-        cluster.worker_spec.update(cluster.new_worker_spec())
-        _start_missing(cluster)
+    else:
+        if not cluster.worker_spec:
+            cluster.worker_spec.update(cluster.new_worker_spec())
+        cluster.sync(_start_missing, cluster)
+    if jobs and jobs.refusal and not jobs.accepted:
+        raise jobs.refusal
+    if not adaptive:
+        cluster.scale(count)
+    elif size == 1:
+        cluster.adapt(minimum=1, maximum=count)
+    else:
+        cluster.adapt(_WholeJobs, minimum=1, maximum=count, worker_key=_job_of)
+
+
+class _WholeJobs(Adaptive):
+    """Dask would cancel a job that has one process too many, and then submit it again."""
+
+    async def safe_target(self) -> int:
+        size = len(self.cluster.new_spec["group"])  # type: ignore[attr-defined]
+        return math.ceil(await super().safe_target() / size) * size
+
+
+def _job_of(worker: Any) -> str:
+    return str(worker.name).rpartition("-")[0]
 
 
 @contextmanager
-def replacing_lost_workers(cluster: Any) -> Iterator[None]:
+def replacing_lost_workers(cluster: Any, jobs: BatchJobs | None) -> Iterator[None]:
     closing = threading.Event()
 
     def mend() -> None:
         tries = 0
         while not closing.wait(_MENDING_SECONDS):
             with suppress(Exception):  # if no worker comes, the work will say so
-                tries *= not cluster.scheduler_info["workers"]
-                ended = _ended_jobs(cluster) if tries < _MOST_VAIN_TRIES else []
-                tries += bool(ended)
-                _start_missing(cluster, ended)
+                if cluster.scheduler_info["workers"]:
+                    tries = 0
+                if jobs and tries < _MOST_VAIN_TRIES:
+                    tries += cluster.sync(_forget_ended, cluster, jobs)
+                cluster.sync(_start_missing, cluster)
 
     thread = threading.Thread(target=mend, daemon=True)
     if hasattr(cluster, "worker_spec"):
@@ -39,36 +68,24 @@ def replacing_lost_workers(cluster: Any) -> Iterator[None]:
         yield
     finally:
         closing.set()
+        if jobs:
+            jobs.closing = True
         if thread.is_alive():
             thread.join()
 
 
-def _ended_jobs(cluster: Any) -> list[Any]:
-    """Dask cannot know of a job that ended before its worker joined, but SLURM does."""
-    known = {name: job.job_id for name, job in list(cluster.workers.items()) if _is_slurm(job)}
-    if not known:
-        return []
-    command = ["squeue", "--me", "--noheader", "--format=%i"]
-    queued = subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout
-    return [name for name, number in known.items() if number not in queued.split()]
+async def _forget_ended(cluster: Any, jobs: BatchJobs) -> bool:
+    """Drops the jobs that ended or were refused, and tells whether any had ended.
 
-
-def _is_slurm(job: Any) -> bool:
-    return getattr(job, "submit_command", None) == "sbatch"
-
-
-def _start_missing(cluster: Any, ended: Sequence[Any] = ()) -> None:
-    from distributed.core import Status
-
-    async def settle() -> None:
-        for name in ended:
+    Dask cannot know of a job that ended before its worker joined, but the queue does.
+    """
+    ended = await jobs.ended()
+    for name, job in list(cluster.workers.items()):
+        if job in ended or job.job_id is None:
             cluster.workers.pop(name, None)
-        try:
-            await cluster  # which starts the workers it lacks, and raises what `scale` would log
-        finally:
-            # Closing the cluster would trip over a job that was refused.
-            for name, job in list(cluster.workers.items()):
-                if getattr(job, "job_id", "") is None:
-                    cluster.workers.pop(name).status = Status.failed
+            await job.close()
+    return bool(ended)
 
-    cluster.sync(settle)
+
+async def _start_missing(cluster: Any) -> None:
+    await cluster  # which starts the workers it lacks, and raises what `scale` would log

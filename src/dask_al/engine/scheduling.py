@@ -12,7 +12,7 @@ from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 
 from dask_al.core.progress import progress
-from dask_al.engine.workers import Arrivals, explaining_losses, require_fit
+from dask_al.engine.workers import Arrivals, explaining_losses, require_fit, watched
 
 
 def active_client() -> Any:
@@ -28,7 +28,7 @@ def active_client() -> Any:
 def cores(client: Any = None) -> int:
     if client := client or active_client():
         with explaining_losses(OSError, AttributeError):  # a closed client has no scheduler
-            return max(sum(client.nthreads().values()), 1)
+            return max(sum(watched(client, client.nthreads).values()), 1)
     return int(dask.config.get("num_workers", None) or CPU_COUNT)
 
 
@@ -79,7 +79,7 @@ def _on_cluster(
             if id(future) in counted:
                 on_step(future.key)
             waiting -= 1
-        values: Sequence[Any] = client.gather(results)
+        values: Sequence[Any] = watched(client, client.gather, results)
     return values
 
 

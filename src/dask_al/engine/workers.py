@@ -2,7 +2,8 @@
 
 import pkgutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -15,10 +16,12 @@ import dask
 from dask_al.core.errors import ClusterError
 from dask_al.core.hashing import digest
 from dask_al.core.version import __version__
+from dask_al.engine.frozen import frozen_worker
 from dask_al.store.folder import Folder
 
-WAIT_KEY, _USUAL_WAIT_SECONDS = "dask-al.wait", 60  # for a cluster that has no worker
+WAIT_KEY, _USUAL_WAIT_SECONDS = "dask-al.wait", 60  # for a first worker, or a frozen one
 _REPLY_SECONDS, _LOOK_SECONDS = 60, 2
+_LEAST_SILENCE_SECONDS = 10  # heartbeats can be five seconds apart
 _CHECKED: WeakKeyDictionary[Any, set[tuple[str, str]]] = WeakKeyDictionary()
 
 
@@ -29,8 +32,6 @@ def wait_seconds() -> float:
 @contextmanager
 def explaining_losses(*others: type[Exception]) -> Iterator[None]:
     """Turns Dask's ways of losing a cluster into one error."""
-    from concurrent.futures import CancelledError
-
     from distributed import KilledWorker
     from distributed.client import ClosedClientError
     from distributed.comm.core import CommClosedError
@@ -78,6 +79,36 @@ def require_fit(client: Any, folder: Folder | None = None) -> int:
     return len(addresses)
 
 
+def watched(client: Any, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """Calls a method of the client or a future, and raises if the cluster freezes meanwhile."""
+    import asyncio
+
+    async def call() -> Any:
+        return await method(*arguments, **options)  # on the client's loop, it is a coroutine
+
+    if client.status == "closed":
+        raise CancelledError
+    reply = asyncio.run_coroutine_threadsafe(call(), client.loop.asyncio_loop)
+    try:
+        while not wait([reply], _LOOK_SECONDS).done and not reply.cancelled():
+            _require_none_frozen(client)
+        return reply.result()
+    finally:
+        reply.cancel()
+
+
+def _require_none_frozen(client: Any) -> None:
+    silence = max(wait_seconds(), _LEAST_SILENCE_SECONDS)
+    with explaining_losses(OSError, AttributeError):  # a closed client has no scheduler
+        address = frozen_worker(client, silence, _REPLY_SECONDS)
+    if address:
+        raise ClusterError(
+            f"The worker {address} has not answered for {silence:g} seconds. Nothing stored is "
+            "harmed: end that worker or allow longer with the key 'wait' in a profile, and repeat "
+            "the command."
+        )
+
+
 class Arrivals:
     """Futures in the order of their ending. Waiting for one also watches the cluster, if any."""
 
@@ -101,6 +132,7 @@ class Arrivals:
         self._looked = time.monotonic()
         if require_fit(self._client):
             self._last_seen = self._looked
+            _require_none_frozen(self._client)
         elif self._looked - self._last_seen > wait_seconds():
             raise no_workers()
 
@@ -122,7 +154,7 @@ def source_digest() -> str:
 def _require_all(
     client: Any, workers: list[str], wanted: Any, *call: Any, place: str | None = None
 ) -> None:
-    replies = client.run(*call, workers=workers, on_error="return", callback_timeout=_REPLY_SECONDS)
+    replies = watched(client, client.run, *call, workers=workers, on_error="return")
     for address, reply in replies.items():
         # These are what Dask raises for a worker that has just died.
         if reply == wanted or type(reply).__name__ in ("CommClosedError", "OSError"):

@@ -1,11 +1,14 @@
 """The one place that sets numba's options."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from dask_al.kernels.cache import CheckedCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,11 +17,11 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the machine code on disk."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        # Neither the install nor the home folder is writable: compile in each process.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    # If neither the install nor the home folder is writable, each process compiles.
+    with suppress(RuntimeError):
+        compiled._cache = CheckedCache(function)  # where `cache=True` puts numba's own
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

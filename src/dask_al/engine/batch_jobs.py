@@ -1,0 +1,139 @@
+"""The batch jobs of a dask-jobqueue cluster: never more than asked for, and none left behind.
+
+dask-jobqueue stumbles over a refused job, and forgets one that it failed to cancel.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from subprocess import SubprocessError
+from typing import Any
+
+from distributed.core import Status
+
+from dask_al.core.progress import notes
+from dask_al.engine import slurm
+
+_CLEARING_SECONDS = 30
+
+
+class BatchJobs:
+    """Makes the `job_class` for one cluster, and keeps track of the jobs that it submits."""
+
+    def __init__(self, base: Any) -> None:
+        self.job_class = type(base.__name__, (_Job, base), {"owner": self})
+        self.on_slurm = base.submit_command == "sbatch"
+        self.closing = False
+        self.accepted: list[Any] = []
+        self.refusal: Exception | None = None  # the latest
+        self._failed_scripts: set[str] = set()  # an sbatch that timed out may yet be carried out
+        self._turn = asyncio.Lock()
+        # A command that failed is not tried again until the queue has answered `ended`.
+        self._submitting = self._cancelling = True
+
+    async def submit(self, job: Any, start: Callable[[], Awaitable[None]]) -> None:
+        async with self._turn:
+            if self.closing or not self._submitting:
+                return
+            try:
+                await start()
+                self.accepted.append(job)
+            except (OSError, RuntimeError, ValueError) as error:
+                if self.accepted and not self.refusal:
+                    notes.warning(
+                        "The queue refused a job, so the work goes on with fewer workers until it "
+                        f"takes more: {stderr_of(error)}"
+                    )
+                self.refusal, self._submitting = error, False
+                if not isinstance(error, OSError):  # which means that nothing was run
+                    self._failed_scripts.add(job.script)
+
+    async def cancel(self, job: slurm.JobId) -> None:
+        async with self._turn:
+            try:
+                if self._cancelling:
+                    await slurm.cancel(job)
+            except (OSError, SubprocessError):
+                self._submitting = self._cancelling = False
+
+    async def ended(self) -> list[Any]:
+        """The jobs that left the queue unasked. Cancels those that should have left it."""
+        async with self._turn:
+            ended = []
+            if self.on_slurm:
+                queued = await self._queued()
+                wanted = {job.slurm_id: job for job in self.accepted if job.status != Status.closed}
+                for unwanted in queued - set(wanted):
+                    await slurm.cancel(unwanted)
+                ended = [job for number, job in wanted.items() if number not in queued]
+            self._submitting = self._cancelling = True
+        return ended
+
+    def clear(self) -> None:
+        """After the cluster has closed, cancels what is left, or says that it could not."""
+        deadline = time.monotonic() + _CLEARING_SECONDS
+        while self.on_slurm and (self.accepted or self._failed_scripts):
+            try:
+                asyncio.run(self._cancel_all())
+                return
+            except (OSError, SubprocessError) as error:
+                if isinstance(error, OSError) or time.monotonic() > deadline:
+                    notes.warning(
+                        "SLURM does not answer, so workers' jobs may still be queued. Look with "
+                        "`squeue --me`, and end them with `scancel`."
+                    )
+                    return
+                time.sleep(2)
+
+    async def _cancel_all(self) -> None:
+        for job in await self._queued():
+            await slurm.cancel(job)
+
+    async def _queued(self) -> set[slurm.JobId]:
+        known = {job.slurm_id for job in self.accepted}
+        found: dict[slurm.JobId, str] = {}
+        for cluster in {job.cluster for job in known} or {None}:
+            found |= await slurm.queued(cluster)
+        return {
+            job for job, script in found.items() if job in known or script in self._failed_scripts
+        }
+
+
+def stderr_of(error: BaseException) -> str:
+    """The queue's own words in an error of dask-jobqueue, or else the whole error, on one line."""
+    return " ".join(str(error).rpartition("stderr:")[2].split())
+
+
+class _Job:
+    """Mixed into a job class of dask-jobqueue. A job that was not accepted has no `job_id`."""
+
+    owner: BatchJobs
+    script = ""
+    slurm_id: slurm.JobId | None = None
+
+    async def start(self) -> None:
+        await self.owner.submit(self, super().start)  # type: ignore[misc]
+        self.status = Status.running
+
+    async def close(self) -> None:
+        self.status = Status.closed
+        if self.slurm_id:
+            await self.owner.cancel(self.slurm_id)
+        else:
+            await super().close()  # type: ignore[misc]
+
+    async def _submit_job(self, script: str) -> Any:
+        self.script = script
+        return await super()._submit_job(script)  # type: ignore[misc]
+
+    def _job_id_from_submit_output(self, reply: str) -> str:
+        number: str = super()._job_id_from_submit_output(reply)  # type: ignore[misc]
+        if not self.owner.on_slurm:
+            return number
+        self.slurm_id = slurm.submitted(reply) or slurm.JobId(number)
+        return self.slurm_id.number
+
+    @classmethod
+    async def _call(cls, command: list[str], **options: Any) -> Any:
+        options.setdefault("env", slurm.environment())
+        return await super()._call(command, **options)  # type: ignore[misc]
