@@ -42,7 +42,7 @@ class Stalling(GaussianNB):
             elif self.way == "asleep":
                 time.sleep(3)
             else:
-                _compute_holding_the_gil(18)
+                _compute_holding_the_gil(16)
         return super().predict_proba(X)
 
 

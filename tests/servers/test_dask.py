@@ -176,8 +176,10 @@ def test_an_interrupt_leaves_no_process_behind(long_job, tmp_path, ending):
 
 
 def last_words(said):
+    """All but the notes and progress bars of an undisturbed command."""
+    usual = r"Dashboard|Strategy|.* to compute|[\w ]+: +\d+%"
     return [
-        line for line in said.splitlines() if line and not re.match("Dashb|.* to compute", line)
+        line for line in map(str.strip, said.splitlines()) if line and not re.match(usual, line)
     ]
 
 

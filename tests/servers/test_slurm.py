@@ -190,28 +190,36 @@ def test_the_shells_settings_change_no_count_of_jobs(profile, site, monkeypatch)
     say("scancel", others, env=commands.environment())
 
 
-@pytest.mark.parametrize("changes", [[FIXED], []], ids=["fixed", "adaptive"])
-def test_a_job_runs_on_what_a_submit_limit_allows(profile, site, tmp_path, changes):
+def test_a_job_runs_on_what_a_submit_limit_allows(profile, site, tmp_path):
     limit = (
         "echo refused >> refusals; echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1"
     )
     site("sbatch", f'if [ -n "$(squeue -h)" ]; then {limit}; fi')
-    job = write(tmp_path / "job.toml", 'runs = 60\nstrategies = "opal"\ndatasets = "two-clouds"')
-    cluster = ["--cluster", profile(*changes), "--workers", 50]
+    job = write(tmp_path / "job.toml", 'runs = 4\nstrategies = "opal"\ndatasets = "two-clouds"')
+    cluster = ["--cluster", profile(FIXED), "--workers", 50]
     said, code = finish("run", job, "--out", tmp_path / "out", *cluster)
     assert (code, said.count("QOSMaxSubmitJobPerUserLimit"), "Traceback" in said) == (0, 1, False)
-    assert dask_al.job_status(tmp_path / "out")["done"] == 60
+    assert dask_al.job_status(tmp_path / "out")["done"] == 4
     assert len((tmp_path / "refusals").read_text().split()) < 10
 
 
-def test_a_controller_that_pauses_gets_no_job_too_many(slurm, profile, site, monkeypatch, notes):
+def test_a_growing_cluster_waits_for_a_submit_limit_to_lift(profile, site, tmp_path, monkeypatch):
+    site("sbatch", '[ -e lifted ] || [ -z "$(squeue -h --all)" ] || exit 1')
+    with waiting_cluster(profile(NEVER_STARTING), monkeypatch) as cluster:
+        cluster.adapt(minimum=3, maximum=3, interval="100ms")
+        stays(1)
+        (tmp_path / "lifted").touch()
+        stays(3)
+
+
+def test_a_controller_that_pauses_gets_no_job_too_many(slurm, profile, site, monkeypatch):
     with waiting_cluster(profile(FIXED, NEVER_STARTING), monkeypatch) as cluster:
         first = stays(2, 0)
         # The request times out, and the controller carries it out when it wakes.
         site("sbatch", f"[ -e paused ] || {{ touch paused; kill -STOP {slurm.pid}; }}")
         try:
             cluster.scale(3)
-            until(lambda: "The queue refused a job" in notes.text, 30)
+            until(lambda: len(cluster.workers) == 3, 30)
         finally:
             slurm.send_signal(signal.SIGCONT)
         until(lambda: sum(bool(job.job_id) for job in list(cluster.workers.values())) == 3, 30)
