@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := $(VENV)-lowest
 
-.PHONY: demo test test-datasets test-programs test-servers lint bench
+.PHONY: demo test test-lowest test-datasets test-programs test-servers lint bench
 
 demo: $(VENV)/has-core
 	$(BIN)/dask-al demo
 
 test: $(VENV)/has-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-lowest: $(LOWEST)/has-test
+	$(LOWEST)/bin/pytest --numprocesses 2 --dist loadfile
 
 # DASK_AL_DATA names the folder with the public data sets; see docs/development.md.
 test-datasets: $(VENV)/has-test
@@ -28,6 +32,15 @@ lint: $(VENV)/has-lint
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# pip cannot choose the lowest versions. The second install keeps what the first one chose.
+$(LOWEST)/has-test: pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --upgrade --resolution lowest-direct \
+		--only-binary :all: --requirements pyproject.toml
+	$(LOWEST)/bin/python -m pip install --quiet --editable ".[test]"
+	@touch $@
 
 $(VENV)/has-core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -19,7 +19,7 @@ from dask_al.core.version import __version__
 from dask_al.engine.frozen import frozen_worker
 from dask_al.store.folder import Folder
 
-WAIT_KEY, _USUAL_WAIT_SECONDS = "dask-al.wait", 60  # for a first worker, or a frozen one
+WAIT_KEY, _USUAL_WAIT_SECONDS = "dask-al.wait", 60  # for a cluster with no worker, or a frozen one
 _REPLY_SECONDS, _LOOK_SECONDS = 60, 2
 _LEAST_SILENCE_SECONDS = 10  # heartbeats can be five seconds apart
 _CHECKED: WeakKeyDictionary[Any, set[tuple[str, str]]] = WeakKeyDictionary()
