@@ -15,6 +15,7 @@ from dask_al.core.wording import status_in_words
 from dask_al.models import logistic
 from dask_al.picking.plan import Plan
 from dask_al.picking.situation import Situation
+from dask_al.picking.predict import Predictor
 from tests.helpers import blobs, by_name
 
 
@@ -103,3 +104,20 @@ def test_many_costs_and_classes_are_summed_up(tmp_path):
     assert len(words) < 1000
     assert f"from {matrix[matrix > 0].min():.10g} to {matrix.max():.10g}" in words
     assert "40 classes with 1 to 2 labels each" in words
+
+
+def test_predictions_come_in_pieces_that_shrink_with_the_classes(tmp_path, monkeypatch):
+    rows, truth, _ = blobs(300, classes=10)
+    pool = dask_al.ingest(rows, tmp_path / "p", chunk_rows=128)
+    pool.label(dict(enumerate(truth[:40])))
+    expected, lengths = pool.predict(), []
+
+    def counting(self, block, real=Predictor.__call__):
+        lengths.append(len(block.rows))
+        return real(self, block)
+
+    monkeypatch.setattr("dask_al.engine.outputs._MOST_PROBABILITIES", 500)
+    monkeypatch.setattr(Predictor, "__call__", counting)
+    assert pool.predict().equals(expected)
+    assert pool.predict(rows).equals(expected)
+    assert (max(lengths), sum(lengths)) == (50, 600)

@@ -31,6 +31,19 @@ class Chunk:
     stop: int
     source: Callable[[], Any] | Delayed
 
+    def pieces(self, length: int) -> list["Chunk"]:
+        """Shorter chunks, each of which reads this one."""
+        if self.stop - self.start <= length:
+            return [self]
+        return [
+            Chunk(
+                at,
+                min(at + length, self.stop),
+                partial(_piece, self.source, at - self.start, length),
+            )
+            for at in range(self.start, self.stop, length)
+        ]
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -66,11 +79,15 @@ class DaskPool:
         self._require_ready()
         return self._computed(self._touching(rows), partial(_among, rows), _chained, "Reading")
 
-    def stream(self, part: Callable[[Block], T], title: str) -> Iterator[T]:
-        """`part` of each block, in row order, with only a few tasks' results held at a time."""
+    def stream(self, part: Callable[[Block], T], title: str, most_rows: int = 2**40) -> Iterator[T]:
+        """`part` of each block, in row order, with only a few tasks' results held at a time.
+
+        A task takes at most `most_rows`, for a `part` whose result is large.
+        """
         self._require_ready()
         shared, window = _once(partial(_listed, part)), 2 * self.cores
-        runs = _runs(self.chunks, max(len(self.chunks) * _STREAMED_ROWS // self.size, 1))
+        chunks = [piece for chunk in self.chunks for piece in chunk.pieces(most_rows)]
+        runs = _runs(chunks, max(len(chunks) * min(_STREAMED_ROWS, most_rows) // self.size, 1))
         with progress(title, self.size) as bar:
             for start in range(0, len(runs), window):
                 some = runs[start : start + window]
@@ -160,6 +177,10 @@ def _fold_chunks(
                 yield part(Block.starting_at(start + at, as_floats(values[at : at + block_rows])))
 
     return reduce(merge, parts())
+
+
+def _piece(source: Callable[[], Any], start: int, length: int) -> Any:
+    return source()[start : start + length]
 
 
 def _among(rows: Ints, block: Block) -> Block:

@@ -24,6 +24,8 @@ from dask_al.strategies import resolved
 
 Columns = dict[str, Any]
 
+_MOST_PROBABILITIES = 2**22  # in one piece of predictions
+
 
 def scores(state: State, pool: StoredPool, given: dict[str, Any]) -> Iterator[Columns]:
     plan = Plan.of(situation_of(state), settings_for(state, given), pool)
@@ -54,10 +56,12 @@ def predictions(
     notes.info(f"Model {name}, fitted on the labels so far ({len(situation.labelled):,}).")
     if len(np.unique(situation.classes)) < 2:
         notes.warning("Only one class has labels, so these predictions tell nothing apart.")
+    classes = len(situation.costs.classes)
+    most_rows = _MOST_PROBABILITIES // classes
     if source is None:
-        announce_comparing(len(situation.labelled), 0, pool, settings)
+        announce_comparing(len(situation.labelled), 0, pool, settings, classes)
         ids = Ids(state)
-        for found in pool.stream(predictor, "Predicting"):
+        for found in pool.stream(predictor, "Predicting", most_rows):
             yield _columns(
                 ids.between(int(found.rows[0]), int(found.rows[-1]) + 1), found, predictor
             )
@@ -74,9 +78,10 @@ def predictions(
             names = (
                 rows.texts[id_column].to_pylist() if id_column else range(start, start + len(rows))
             )
-            yield _columns(
-                names, predictor(Block.starting_at(start, rows.features(layout))), predictor
-            )
+            for piece in Block.starting_at(0, rows.features(layout)).pieces(most_rows):
+                yield _columns(
+                    names[piece.rows[0] : piece.rows[-1] + 1], predictor(piece), predictor
+                )
             start += len(rows)
             bar.update(len(rows))
     if start == 0:
