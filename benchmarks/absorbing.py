@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import heading, line, seconds
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
+from dask_al.experiments.simulation import Run
 from dask_al.models.embedding import embed
-from dask_al.simulate.run import Run
 
 JOB = {"datasets": "segment", "strategies": "alce", "checkpoints": 0.4}
 

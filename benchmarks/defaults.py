@@ -16,9 +16,9 @@ import dask_al
 from benchmarks.measure import heading, line
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
+from dask_al.experiments.simulation import Run
 from dask_al.reporting.comparisons import differences
 from dask_al.reporting.summaries import constant_loss, with_interval
-from dask_al.simulate.run import Run
 
 JOB, OUT = Path("jobs/defaults.toml"), Path("build/defaults")
 HALVES = {"chosen on": slice(0, 10), "held back": slice(10, 20)}

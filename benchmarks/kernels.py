@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import heading, in_turns, line, seconds
 from dask_al import best_gain
-from dask_al.neighbourhoods import Gaussian
+from dask_al.kernels.neighbourhoods import Gaussian
 
 ROWS, REFERENCES = 10_000, 2048
 

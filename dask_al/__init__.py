@@ -12,15 +12,15 @@ from dask_al.core.version import __version__
 if TYPE_CHECKING:
     from dask_al.engine.cluster import use_cluster
     from dask_al.engine.in_place import score, select
-    from dask_al.engine.ingest import ingest
-    from dask_al.engine.project import Project, open_pool
+    from dask_al.experiments.results.labelled import open_results
     from dask_al.experiments.runner import forecast, run, submit
     from dask_al.experiments.watching import cancel, job_status
     from dask_al.kernels.gain import best_gain, opal_gain
+    from dask_al.labelling.ingest import ingest
+    from dask_al.labelling.project import Project, open_pool
     from dask_al.reporting.report import report
-    from dask_al.store.results.labelled import open_results
-    from dask_al.store.sheet import Sheet
-    from dask_al.store.verify import verify
+    from dask_al.reporting.verify import verify
+    from dask_al.tables.sheet import Sheet
 
 __all__ = [
     "ClusterError",
@@ -48,23 +48,23 @@ __all__ = [
 
 # Imported on first use, so that the command line starts without numba, Dask or Zarr.
 _HOMES = {
-    "Project": "engine.project",
-    "Sheet": "store.sheet",
+    "Project": "labelling.project",
+    "Sheet": "tables.sheet",
     "best_gain": "kernels.gain",
     "cancel": "experiments.watching",
     "forecast": "experiments.runner",
-    "ingest": "engine.ingest",
+    "ingest": "labelling.ingest",
     "job_status": "experiments.watching",
     "opal_gain": "kernels.gain",
-    "open_pool": "engine.project",
-    "open_results": "store.results.labelled",
+    "open_pool": "labelling.project",
+    "open_results": "experiments.results.labelled",
     "report": "reporting.report",
     "run": "experiments.runner",
     "score": "engine.in_place",
     "select": "engine.in_place",
     "submit": "experiments.runner",
     "use_cluster": "engine.cluster",
-    "verify": "store.verify",
+    "verify": "reporting.verify",
 }
 
 

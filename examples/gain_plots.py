@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import dask_al
 
 # Not public: how dask-al writes its own outputs without replacing a user's file.
-from dask_al.store.output_files import OutputFile, figure_size, head_of
+from dask_al.storage.output_files import OutputFile, figure_size, head_of
 
 BANDWIDTH, BUDGET = 0.05, 20
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 # Not public: dask-al's own copy of the download, which checks the hash and honours DASK_AL_DATA.
 from dask_al.datasets.everyday import GERMAN
-from dask_al.store.output_files import OutputFile
+from dask_al.storage.output_files import OutputFile
 
 COLUMNS = [
     *("checking", "months", "history", "purpose", "amount", "savings", "employed", "instalment"),

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 
 from dask_al.core.costs import Costs
-from dask_al.picking.situation import Situation
+from dask_al.query.label_state import Situation
 
 
 def clusters(size, width=3, seed=0):

@@ -4,9 +4,9 @@ import numpy as np
 
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
-from dask_al.picking.plan import Plan
-from dask_al.picking.situation import Situation
-from dask_al.simulate.run import Run
+from dask_al.experiments.simulation import Run
+from dask_al.query.label_state import Situation
+from dask_al.query.plan import Plan
 
 TAUS = [0.1, 0.25, 0.5, 0.75, 0.9]
 

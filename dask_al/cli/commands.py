@@ -17,7 +17,7 @@ from dask_al.cli.options import (
 from dask_al.cli.printing import binary_stdout, echo
 from dask_al.cli.root import group
 from dask_al.core.errors import InputError, counted
-from dask_al.core.wording import (
+from dask_al.labelling.wording import (
     budget_in_words,
     classes_in_words,
     costs_in_words,
@@ -113,7 +113,7 @@ def ask(
     pool: str, n: int, dry_run: bool, cluster: str | None, workers: int | None, **flags: Any
 ) -> None:
     """Print a CSV sheet of the rows to label next, best first."""
-    from dask_al.store.output_files import write_all
+    from dask_al.storage.output_files import write_all
 
     project, settings = dask_al.open_pool(pool), settings_from(**flags)
     stdout = binary_stdout()
@@ -129,7 +129,7 @@ def ask(
 
 def _take_back(project: "dask_al.Project", ids: list[str]) -> None:
     """Release the rows of a sheet that nobody got whole."""
-    from dask_al.store.formulas import escaped
+    from dask_al.tables.formulas import escaped
 
     try:
         pending = set(project.status(advice=False)["pending_ids"])
@@ -222,13 +222,14 @@ def predict(
 
 def _open_for_output(pool: str, out: str | None, force: bool) -> "dask_al.Project":
     """Open a pool, and refuse a bad `--out` before a cluster starts."""
-    from dask_al.store.export import table_file
-    from dask_al.store.folder import Folder
+    from dask_al.labelling.exports import earlier_tables
+    from dask_al.storage import open_folder
     from dask_al.store.state import State
+    from dask_al.tables.export import table_file
 
-    state = State(Folder.at(pool))
+    state = State(open_folder(pool))
     if out:
-        table_file(out, state, force).check()
+        table_file(out, earlier_tables(state), force).check()
     return dask_al.Project(state)
 
 

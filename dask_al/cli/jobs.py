@@ -9,7 +9,7 @@ from dask_al.cli.options import cluster_options, force_option
 from dask_al.cli.printing import echo
 from dask_al.cli.root import group
 from dask_al.core.errors import InputError, counted
-from dask_al.core.wording import status_in_words
+from dask_al.labelling.wording import status_in_words
 
 
 @group.command()
@@ -51,10 +51,10 @@ def cancel(results: str) -> None:
 @click.option("--json", "as_json", is_flag=True, help="For programs.")
 def status(folder: str, as_json: bool) -> None:
     """Show how the labelling of a pool stands, or how a job does."""
-    from dask_al.store.folder import Folder
-    from dask_al.store.results.grids import holds_results
+    from dask_al.experiments.results.grids import holds_results
+    from dask_al.storage import open_folder
 
-    if holds_results(Folder.at(folder)):
+    if holds_results(open_folder(folder)):
         from dask_al.experiments.watching import job_in_words
 
         found = dask_al.job_status(folder)

@@ -15,7 +15,7 @@ def binary_stdout() -> BinaryIO:
 
 def echo(message: object) -> None:
     """Print a line. `click.echo` overlooks a short write if PYTHONUNBUFFERED is set."""
-    from dask_al.store.output_files import write_all
+    from dask_al.storage.output_files import write_all
 
     file = binary_stdout()
     errors = "backslashreplace" if sys.stdout.errors == "strict" else sys.stdout.errors

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
-from dask_al.store.folder import Folder
+from dask_al.storage import open_folder
+from dask_al.storage.folder import Folder
 
 _PATIENCE_SECONDS = 30
 _LARGEST_BYTES = 64 * 2**20
@@ -73,4 +74,4 @@ class PublicFile:
 
 def _data_folder() -> Folder:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    return Folder.at(os.environ.get("DASK_AL_DATA") or cache / "dask-al")
+    return open_folder(os.environ.get("DASK_AL_DATA") or cache / "dask-al")

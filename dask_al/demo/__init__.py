@@ -15,11 +15,11 @@ from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.demo import world
 from dask_al.demo.picture import draw_costs, draw_pool, new_figure
-from dask_al.engine.ingest import ingest
-from dask_al.picking.pick import pick
-from dask_al.picking.predict import Predictor
-from dask_al.picking.situation import Situation
-from dask_al.store.output_files import OutputFile, figure_size, head_of
+from dask_al.labelling.ingest import ingest
+from dask_al.query.label_state import Situation
+from dask_al.query.pick import pick
+from dask_al.query.predict import Predictor
+from dask_al.storage.output_files import OutputFile, figure_size, head_of
 
 ROWS, TEST_ROWS = 500_000, 50_000
 ROUNDS, BATCH = 8, 5

@@ -1,1 +1,1 @@
-"""Pools on Dask, clusters, and the labelling loop."""
+"""Everything that uses Dask: pools as graphs of tasks, and clusters."""

@@ -17,7 +17,7 @@ from dask_al.core.progress import notes
 from dask_al.core.settings import whole_number
 from dask_al.engine.profiles import MOST_WORKERS, Profile
 from dask_al.engine.workers import WAIT_KEY, no_workers, require_fit, wait_seconds
-from dask_al.store.folder import local_path
+from dask_al.storage.folder import local_path
 
 _CONNECT_SECONDS = 15
 _MOST_LOCAL_WORKERS = 1024

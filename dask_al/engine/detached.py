@@ -10,7 +10,7 @@ from typing import Any
 from dask_al.core.errors import ClusterError, InputError
 from dask_al.engine import scheduling
 from dask_al.engine.workers import WAIT_KEY, explaining_losses, require_fit, wait_seconds
-from dask_al.store.folder import Folder
+from dask_al.storage.folder import Folder
 
 
 def standing_client() -> Any:

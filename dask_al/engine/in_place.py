@@ -16,10 +16,10 @@ from dask_al.core.moments import Moments
 from dask_al.core.pool import Block, Column, default_chunk_rows
 from dask_al.core.settings import Settings
 from dask_al.engine.dask_pool import Chunk, DaskPool
-from dask_al.engine.given_labels import given_situation
-from dask_al.picking.pick import pick
-from dask_al.picking.plan import Plan
-from dask_al.store.user_arrays import by_rows, is_a, is_zarr, loaded, rows_per_task
+from dask_al.query.given_labels import given_situation
+from dask_al.query.pick import pick
+from dask_al.query.plan import Plan
+from dask_al.tables.user_arrays import by_rows, is_a, is_zarr, loaded, rows_per_task
 
 
 def select(

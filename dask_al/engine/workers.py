@@ -17,7 +17,7 @@ from dask_al.core.errors import ClusterError
 from dask_al.core.hashing import digest
 from dask_al.core.version import __version__
 from dask_al.engine.frozen import frozen_worker
-from dask_al.store.folder import Folder
+from dask_al.storage.folder import Folder
 
 WAIT_KEY, _USUAL_WAIT_SECONDS = "dask-al.wait", 60  # for a cluster with no worker, or a frozen one
 _REPLY_SECONDS, _LOOK_SECONDS = 60, 2

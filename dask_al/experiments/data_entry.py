@@ -12,10 +12,10 @@ from dask_al.core.errors import InputError
 from dask_al.core.moments import SCALINGS
 from dask_al.core.section import Section
 from dask_al.core.settings import Settings, require_one_of, whole_number
-from dask_al.store.folder import local_path
-from dask_al.store.ingest.in_memory import read_dataset
-from dask_al.store.ingest.roles import Roles
-from dask_al.store.tables import Dialect, open_table
+from dask_al.features.in_memory import read_dataset
+from dask_al.features.roles import Roles
+from dask_al.storage.folder import local_path
+from dask_al.tables import Dialect, open_table
 
 _DIALECT = ("encoding", "separator", "decimal")
 _COLUMNS = ("ignore", "category", "number", "date")

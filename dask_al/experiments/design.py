@@ -18,15 +18,15 @@ from dask_al.core.pool import MemoryPool
 from dask_al.core.section import within
 from dask_al.core.settings import Settings
 from dask_al.core.version import __version__
+from dask_al.experiments.cost_specs import Pricing
 from dask_al.experiments.data_entry import DataEntry
 from dask_al.experiments.job import Job, StrategyEntry
-from dask_al.models import foreign
-from dask_al.picking.situation import Situation
-from dask_al.simulate.pricing import Pricing
-from dask_al.simulate.run import Protocol
-from dask_al.simulate.trial import Trial
-from dask_al.store.results.grids import Grid
-from dask_al.store.results.labelled import bytes_when_open
+from dask_al.experiments.results.grids import Grid
+from dask_al.experiments.results.labelled import bytes_when_open
+from dask_al.experiments.simulation import Protocol
+from dask_al.experiments.trial import Trial
+from dask_al.models import sklearn_adapter
+from dask_al.query.label_state import Situation
 from dask_al.strategies import STRATEGIES, require_able, resolved
 
 _LARGEST_RESULTS_BYTES = 4 * 2**30
@@ -113,7 +113,7 @@ class Design:
         blind = not STRATEGIES[settings.strategy].uses_costs
         named = settings
         if settings.model not in list(models.MODELS):
-            named = replace(settings, model=foreign.fingerprint(settings.model))
+            named = replace(settings, model=sklearn_adapter.fingerprint(settings.model))
         for pricing in self.job.costs.values():
             selecting = Pricing() if blind else strategy.selecting or pricing
             causes = [asdict(part) for part in (protocol, named, selecting, pricing)]

@@ -8,18 +8,18 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from dask_al.core.annotations import MOST_LABELS
 from dask_al.core.errors import InputError
 from dask_al.core.section import Section, entry_place, read_toml, require_distinct, within
 from dask_al.core.settings import Settings, number, require_one_of, whole_number
+from dask_al.experiments.cost_specs import RECIPES, Pricing
 from dask_al.experiments.data_entry import KEYS as DATA_KEYS
 from dask_al.experiments.data_entry import DataEntry
 from dask_al.selection.batch import LARGEST_BATCH
-from dask_al.simulate.pricing import RECIPES, Pricing
-from dask_al.store.cost_files import read_costs
-from dask_al.store.folder import PathLike, local_path
-from dask_al.store.state import MOST_LABELS
-from dask_al.store.tables import Dialect
+from dask_al.storage.folder import PathLike, local_path
 from dask_al.strategies import require_names
+from dask_al.tables import Dialect
+from dask_al.tables.cost_files import read_costs
 
 MOST_CELLS = 2_000_000
 _MOST_USUAL_CHECKPOINTS = 200

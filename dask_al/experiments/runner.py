@@ -12,13 +12,14 @@ from dask_al.engine import detached, scheduling
 from dask_al.engine.fan_out import FanOut, WorkerDied
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
+from dask_al.experiments.results.cells import read_cells, write_cells
+from dask_al.experiments.results.grids import latest_entry, record_grid, require_usable
+from dask_al.experiments.results.labelled import open_results
 from dask_al.experiments.tasks import Task, compute_cells, packed, still_to_do, time_pairing
 from dask_al.experiments.watching import RUNS
-from dask_al.store.folder import Folder, PathLike
-from dask_al.store.presence import Presence, present
-from dask_al.store.results.cells import read_cells, write_cells
-from dask_al.store.results.grids import latest_entry, record_grid, require_usable
-from dask_al.store.results.labelled import open_results
+from dask_al.storage import open_folder
+from dask_al.storage.folder import PathLike
+from dask_al.storage.heartbeat import Presence, present
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -53,7 +54,7 @@ class Runner:
     """Making one checks the job, its data and the folder, and starts no work."""
 
     def __init__(self, job: PathLike | Mapping[str, Any], out: PathLike) -> None:
-        self._job, self._folder = Job(job), Folder.at(out)
+        self._job, self._folder = Job(job), open_folder(out)
         require_usable(self._folder)
         self._design = design = Design(self._job)
         taken = {(cell.key, cell.run) for cell in read_cells(self._folder) if not cell.error}

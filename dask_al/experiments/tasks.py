@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from dask_al.core.cell import Cell
 from dask_al.core.dataset import Dataset
+from dask_al.experiments.cell import Cell
 from dask_al.experiments.design import Pairing
-from dask_al.simulate.trial import Trial
+from dask_al.experiments.trial import Trial
 
 # Long enough to hide Dask's milliseconds and a synced file, short enough that a kill loses little.
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.3, 5.0

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from dask_al.core.errors import ClusterError
-from dask_al.store.folder import Folder, PathLike
-from dask_al.store.presence import SILENCE_SECONDS, ask_to_stop, present
-from dask_al.store.results.cells import read_cells
-from dask_al.store.results.grids import latest_grid
+from dask_al.experiments.results.cells import read_cells
+from dask_al.experiments.results.grids import latest_grid
+from dask_al.storage import open_folder
+from dask_al.storage.folder import PathLike
+from dask_al.storage.heartbeat import SILENCE_SECONDS, ask_to_stop, present
 
 RUNS = "runs"
 
@@ -20,7 +21,7 @@ def job_status(out: PathLike) -> dict[str, Any]:
 
     `state` says how the latest run stands or ended, and `errors` counts the failures by message.
     """
-    folder = Folder.at(out)
+    folder = open_folder(out)
     grid, runs = latest_grid(folder), present(folder, RUNS)
     places = Counter(np.ravel(grid.keys).tolist())
     errors: dict[tuple[str, int], str] = {}
@@ -43,7 +44,7 @@ def job_status(out: PathLike) -> dict[str, Any]:
 
 def cancel(out: PathLike) -> int:
     """Stop the jobs that run into this folder, and return how many there were. `run` resumes."""
-    folder = Folder.at(out)
+    folder = open_folder(out)
     latest_grid(folder)
     alive = [run for run in present(folder, RUNS) if run["alive"]]
     for run in alive:

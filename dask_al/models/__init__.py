@@ -10,7 +10,15 @@ from dask_al.core.errors import InputError
 from dask_al.core.problem import Estimator, Frequencies, Problem
 from dask_al.core.settings import is_import_path, require_one_of
 from dask_al.core.work import Shape, Work
-from dask_al.models import cost_embedding, foreign, logistic, naive_bayes, parzen, ridge, svm
+from dask_al.models import (
+    cost_embedding,
+    logistic,
+    naive_bayes,
+    parzen,
+    ridge,
+    sklearn_adapter,
+    svm,
+)
 from dask_al.models.classifier import Classifier
 
 
@@ -31,7 +39,7 @@ MODELS: dict[str, Model] = {
     "svm": Model(svm.blind, svm.work),
     "svm-bayes": Model(svm.bayes, svm.work),
 }
-_FOREIGN = Model(foreign.fit, lambda shape: Work(), wide=False)  # its own time is unknown
+_FOREIGN = Model(sklearn_adapter.fit, lambda shape: Work(), wide=False)  # its own time is unknown
 
 
 def choose_model(model: Any) -> Model:
@@ -46,7 +54,7 @@ def work(model: Any, shape: Shape) -> Work:
 
 def require_model(model: Any) -> None:
     if is_import_path(model):
-        foreign.template(model)
+        sklearn_adapter.template(model)
         return
     try:
         require_one_of("model", model, ["auto", *MODELS])

@@ -14,9 +14,9 @@ from dask_al.core.problem import Problem
 from dask_al.core.work import Shape, Work
 from dask_al.kernels import gaussian
 from dask_al.kernels.classwise import dots, product
+from dask_al.kernels.neighbourhoods import Gaussian
 from dask_al.models import rbf
 from dask_al.models.classifier import Classifier, normalised, sigmoid
-from dask_al.neighbourhoods import Gaussian
 
 MOST_LABELS = 100_000
 # The prior variance of a logit from each kernel. The linear one's is that of an average row.

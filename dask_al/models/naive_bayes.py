@@ -14,8 +14,8 @@ from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.problem import Frequencies, Problem
 from dask_al.core.work import Shape, Work
+from dask_al.kernels.neighbourhoods import Gaussian, frequencies_from
 from dask_al.models.classifier import Classifier
-from dask_al.neighbourhoods import Gaussian, frequencies_from
 
 _KERNEL_VARIANCE = 0.5 / math.log(2)  # of 2 ** -x², the kernel in whitened coordinates
 

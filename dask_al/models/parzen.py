@@ -8,9 +8,9 @@ from dask_al.core.arrays import Floats
 from dask_al.core.problem import Estimator, Frequencies, Neighbourhood, Problem
 from dask_al.core.work import Shape, Work
 from dask_al.kernels import gaussian
+from dask_al.kernels.neighbourhoods import Gaussian, frequencies_from
 from dask_al.models import rbf
 from dask_al.models.classifier import Classifier, one_hot
-from dask_al.neighbourhoods import Gaussian, frequencies_from
 
 _MOST_ONE_HOT_CLASSES = 32  # with more, a column for each would be nearly all zeros
 

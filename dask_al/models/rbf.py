@@ -11,7 +11,7 @@ from dask_al.core.moments import Moments
 from dask_al.core.problem import Problem
 from dask_al.core.work import Work
 from dask_al.kernels import gaussian
-from dask_al.neighbourhoods import Gaussian
+from dask_al.kernels.neighbourhoods import Gaussian
 
 MOST_LABELS = 10_000  # their kernel matrix takes 800 MB
 DEFAULT_VARIANCE = 1 / math.log(2)  # of the pool, in all, once `default_kernel` whitens it

@@ -4,10 +4,10 @@ import re
 from contextlib import ExitStack
 
 from dask_al.core.progress import notes
-from dask_al.store import log
-from dask_al.store.disk import Disk
-from dask_al.store.folder import Folder
-from dask_al.store.output_files import OutputFile, figure_size, sync
+from dask_al.storage import log
+from dask_al.storage.disk import Disk
+from dask_al.storage.folder import Folder
+from dask_al.storage.output_files import OutputFile, figure_size, sync
 
 _HOME = "report"
 

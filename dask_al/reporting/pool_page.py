@@ -8,17 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from dask_al.core import wording
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
-from dask_al.engine import settling
-from dask_al.engine.project import Project
-from dask_al.engine.status import MOST_JUDGED_LABELS
 from dask_al.engine.stored_pool import StoredPool
+from dask_al.labelling import stability, wording
+from dask_al.labelling.project import Project
+from dask_al.labelling.status import MOST_JUDGED_LABELS
 from dask_al.reporting.rendering import house_style, png, render
 from dask_al.reporting.views import View
-from dask_al.store.folder import Folder
+from dask_al.storage.folder import Folder
 from dask_al.store.state import State
 
 _COUNTS = ("rows", "labelled", "pending", "skipped", "unlabelled")
@@ -33,7 +32,7 @@ def pool_page(folder: Folder) -> str:
     names, labels = list(status["classes"]), state.labels
     position = {name: index for index, name in enumerate(names)}
     answers = np.array([position[name] for name in labels.values()], np.int64)
-    sample = settling.fixed_sample(pool).features
+    sample = stability.fixed_sample(pool).features
     predicted, trend = _predictions(state, pool) if labels else (None, [])
     project, explained = _main_directions(sample)
 
@@ -72,9 +71,9 @@ def _predictions(state: State, pool: StoredPool) -> tuple[Ints | None, list[dict
     labels, predicted, trend = len(state.labels), None, []
     step = max(-(-labels // _MOST_POINTS), _LEAST_STEP)
     try:
-        predicted = settling.predictions_after(state, pool, [labels])[0]
+        predicted = stability.predictions_after(state, pool, [labels])[0]
         if labels <= MOST_JUDGED_LABELS:
-            trend = settling.trend(state, pool, list(range(labels, 0, -step))[::-1])
+            trend = stability.trend(state, pool, list(range(labels, 0, -step))[::-1])
     except InputError as error:
         notes.warning(f"The report leaves out some predictions. {error}")
     return predicted, trend

@@ -6,13 +6,14 @@ from typing import Any
 
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
+from dask_al.experiments.results.grids import latest_grid
 from dask_al.reporting.parts import Parts, write_parts
 from dask_al.reporting.pool_page import pool_page
 from dask_al.reporting.results_page import results_page
-from dask_al.store.disk import Disk
-from dask_al.store.folder import Folder, PathLike, local_path
-from dask_al.store.output_files import OutputFile, head_of, not_replaced, sync
-from dask_al.store.results.grids import latest_grid
+from dask_al.storage import open_folder
+from dask_al.storage.disk import Disk
+from dask_al.storage.folder import PathLike, local_path
+from dask_al.storage.output_files import OutputFile, head_of, not_replaced, sync
 from dask_al.store.state import State
 
 # How templates/base.html starts, in this and all earlier releases.
@@ -32,13 +33,13 @@ def report(
     the figures and CSV tables also go into the subfolder `report`. For a page on S3, the result is
     its URL. Replacing a file that is not an earlier report needs `force=True`.
     """
-    folder = Folder.at(path)
+    folder = open_folder(path)
     is_pool = folder.read("zarr.json") is not None
     if is_pool and reference is not None:
         raise InputError("A pool has no strategies to compare. Leave out --reference.")
     home, key = folder, "derived/report.html" if is_pool else "report.html"
     if out is not None:
-        home, key = Folder.at(local_path(out).parent), local_path(out).name
+        home, key = open_folder(local_path(out).parent), local_path(out).name
     if not key.lower().endswith((".html", ".htm")):
         raise InputError(f"End the page's name in .html, not {key!r}.")
 

@@ -6,13 +6,13 @@ import pandas as pd
 import xarray as xr
 
 from dask_al.core.settings import require_one_of
+from dask_al.experiments.results.labelled import open_results
 from dask_al.reporting import comparisons, summaries, views
 from dask_al.reporting.figures import learning_curves
 from dask_al.reporting.parts import Parts, figure_name
 from dask_al.reporting.rendering import render
-from dask_al.store.folder import Folder
-from dask_al.store.formulas import csv_line
-from dask_al.store.results.labelled import open_results
+from dask_al.storage.folder import Folder
+from dask_al.tables.formulas import csv_line
 
 _MARK = "\N{NO-BREAK SPACE}‡"  # of a reconstruction
 

@@ -1,1 +1,1 @@
-"""Every format on disk, and the reading and writing of users' tables. See docs/formats.md."""
+"""The format of a stored pool."""

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dask_al.core.errors import StorageError
-from dask_al.store.checksums import sealed, unsealed
-from dask_al.store.folder import Folder
-from dask_al.store.layout import Layout
+from dask_al.features.schema import Layout
+from dask_al.storage.checksums import sealed, unsealed
+from dask_al.storage.folder import Folder
 
 MOST_TEXT_ROWS = 2**14  # in a chunk, since text is fetched a row at a time
 _NUMBER_CODECS = [{"name": "bytes", "configuration": {"endian": "little"}}]
@@ -167,7 +167,8 @@ class TextArray:
         return found
 
     def at(self, rows: list[int]) -> list[Any]:
-        step, found = self._array.chunk_rows, {}
+        step = self._array.chunk_rows
+        found: dict[int, Any] = {}
         for chunk, group in groupby(sorted(rows), lambda row: row // step):
             wanted = list(group)
             values = self._array.read(self._folder, chunk)[np.array(wanted) % step]

@@ -6,8 +6,8 @@ import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block
+from dask_al.storage.folder import Folder
 from dask_al.store.arrays import Array
-from dask_al.store.folder import Folder
 
 
 @dataclass(frozen=True)

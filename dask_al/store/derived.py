@@ -9,8 +9,8 @@ import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block, Column
-from dask_al.store.checksums import sealed, unsealed
-from dask_al.store.folder import Folder
+from dask_al.storage.checksums import sealed, unsealed
+from dask_al.storage.folder import Folder
 
 _MOST_REMEMBERED_BYTES = 64 * 2**20
 

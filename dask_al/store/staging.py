@@ -16,8 +16,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from dask_al.core.errors import InputError, StorageError
-from dask_al.store.folder import Folder, fingerprint
-from dask_al.store.log import Change
+from dask_al.storage.folder import Folder, fingerprint
+from dask_al.storage.log import Change
 
 _STAGED = "log/staged"
 _NAME = re.compile(r"(\d+)-[0-9a-f]{32}")

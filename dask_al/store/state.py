@@ -3,32 +3,25 @@
 import json
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from dask_al.core.annotations import Mark, Status
 from dask_al.core.classes import Speller
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, StorageError
 from dask_al.core.moments import STATISTICS, Moments
 from dask_al.core.progress import notes
 from dask_al.core.settings import is_import_path
-from dask_al.store import log, staging
-from dask_al.store.folder import Folder
-from dask_al.store.layout import Layout
-from dask_al.store.log import Change
+from dask_al.features.schema import Layout
+from dask_al.storage import log
+from dask_al.storage.folder import Folder
+from dask_al.storage.log import Change
+from dask_al.store import staging
 
 FORMAT = "dask-al pool"
 FORMAT_VERSION = 2
-MOST_LABELS = 1_000_000
-
-Status = Literal["labelled", "pending", "skipped", "unlabelled"]
-
-
-class Mark(NamedTuple):
-    id: str
-    status: Status
-    label: str | None = None
 
 
 class State:
@@ -161,11 +154,6 @@ def history(folder: Folder) -> Iterator[tuple[str, int, Mark]]:
 def marks_changes(marks: Mapping[int, Mark]) -> list[Change]:
     """One change, or none if there are no marks."""
     return [{"kind": "marks", "marks": [[row, *marks[row]] for row in marks]}] if marks else []
-
-
-def require_room_for(labels: int) -> None:
-    if labels > MOST_LABELS:
-        raise InputError(f"A pool holds at most {MOST_LABELS:,} labels.")
 
 
 def _require_occupied(folder: Folder) -> None:

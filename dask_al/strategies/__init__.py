@@ -11,10 +11,10 @@ from dask_al.core.work import Work
 from dask_al.models import logistic, require_model, ridge
 from dask_al.strategies import (
     alce,
-    doubt,
     error_reduction,
     fresh_margin,
     hierarchical,
+    model_uncertainty,
     opal,
     probabilistic,
     random,
@@ -78,14 +78,17 @@ STRATEGIES: dict[str, Strategy] = {
         work=ridge.work,  # it fits a regression of its own
     ),
     "distance": Strategy(
-        "The smallest top decision value", doubt.distance, model="svm", uses_costs=False
+        "The smallest top decision value", model_uncertainty.distance, model="svm", uses_costs=False
     ),
     "entropy": Strategy(
-        "The entropy of the class probabilities", doubt.entropy, model="svm", uses_costs=False
+        "The entropy of the class probabilities",
+        model_uncertainty.entropy,
+        model="svm",
+        uses_costs=False,
     ),
     "information-density": Strategy(
         "That entropy, times the density",
-        doubt.entropy,
+        model_uncertainty.entropy,
         model="svm",
         density_power=1,
         uses_costs=False,

@@ -12,8 +12,8 @@ from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Column
 from dask_al.core.problem import Neighbourhood, Problem
 from dask_al.kernels.classwise import product, two_smallest
+from dask_al.kernels.neighbourhoods import kept_neighbourhood
 from dask_al.models.classifier import Classifier
-from dask_al.neighbourhoods import kept_neighbourhood
 
 WIDENING = math.sqrt(2)
 _PATIENCE = 5  # labels of one class

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_al
-from dask_al.store.export import export
-from dask_al.store.formulas import csv_line, escaped, unescaped
+from dask_al.tables.export import export
+from dask_al.tables.formulas import csv_line, escaped, unescaped
 from tests.helpers import records, write
 
 TEXTS = ["a;=1+1;", "b,=1+1,", 'g;"=1+1";', "h; =1+1;=1+1", "i;'=1+1"]

@@ -18,7 +18,7 @@ import pytest
 import dask_al
 from dask_al import InputError
 from dask_al.models import MODELS
-from dask_al.store.output_files import OutputFile
+from dask_al.storage.output_files import OutputFile
 from tests.helpers import contents, python, records, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -187,7 +187,7 @@ def test_a_failed_sync_keeps_the_old_file(pool, tmp_path, monkeypatch):
 
 WRITER = """
 import pathlib, sys
-from dask_al.store.output_files import OutputFile
+from dask_al.storage.output_files import OutputFile
 with OutputFile(pathlib.Path(sys.argv[1]), force=True).open() as file:
     print(flush=True)
     file.write(sys.stdin.buffer.read())

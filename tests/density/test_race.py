@@ -10,9 +10,9 @@ from dask_al.core.pool import Block, MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.density import estimate, ladder, race
 from dask_al.density.bounds import highest_scores, lowest_scores
-from dask_al.neighbourhoods import default_bandwidth
-from dask_al.picking.pick import pick
-from dask_al.picking.plan import Plan
+from dask_al.kernels.neighbourhoods import default_bandwidth
+from dask_al.query.pick import pick
+from dask_al.query.plan import Plan
 from dask_al.selection.candidates import Candidates
 from tests import datasets, oracles
 from tests.helpers import clusters, situation

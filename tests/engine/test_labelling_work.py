@@ -11,10 +11,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import dask_al
-from dask_al.engine import asking
-from dask_al.store import log
-from dask_al.store.folder import Folder
-from dask_al.store.references import could_have_become
+from dask_al.labelling import asking
+from dask_al.labelling.references import could_have_become
+from dask_al.storage import log, open_folder
 from tests.helpers import contents, python, records, write
 
 ODD_IDS = [
@@ -239,7 +238,7 @@ def test_stored_settings_hold_until_overridden_or_removed(pool, tmp_path):
 
 def test_a_pool_that_names_code_is_refused(pool, tmp_path):
     log.append(
-        Folder.at(tmp_path / "pool"), 2, [{"kind": "settings", "settings": {"model": "a.B"}}]
+        open_folder(tmp_path / "pool"), 2, [{"kind": "settings", "settings": {"model": "a.B"}}]
     )
     with pytest.raises(dask_al.StorageError, match="names code to import"):
         pool.ask()

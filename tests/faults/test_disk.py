@@ -13,8 +13,8 @@ import xarray as xr
 import zarr
 
 import dask_al
-from dask_al.store.disk import Disk
-from dask_al.store.ingest import array_writer
+from dask_al.storage.disk import Disk
+from dask_al.store import array_writer
 from tests.helpers import clusters, contents, write
 
 ROWS = clusters(160)[0]
@@ -66,7 +66,7 @@ def test_a_missing_ability_is_named_before_any_work(
     module, call, number, cause, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(module, call, failing(number))
-    monkeypatch.setattr("dask_al.store.ingest.write.Survey", None)
+    monkeypatch.setattr("dask_al.store.write.Survey", None)
     with pytest.raises(dask_al.StorageError, match=f"{tmp_path}.* does not support {cause}"):
         dask_al.ingest(ROWS, tmp_path / "p")
 

@@ -18,7 +18,7 @@ import zarr
 from zarr.storage import LocalStore, ObjectStore
 
 import dask_al
-from dask_al.store.folder import Folder
+from dask_al.storage import open_folder
 from tests.faults.world import WRITE_FAULTS, Killed, World, fail_disk, fail_s3
 
 HISTORIES = int(os.environ.get("DASK_AL_HISTORIES", "15"))
@@ -85,7 +85,7 @@ def work(world, record, place):
 
 
 def logged_changes(place):
-    folder = Folder.at(place)
+    folder = open_folder(place)
     names = sorted(name for name in folder.names("log") if name.endswith(".jsonl"))
     entries = [json.loads(folder.read(f"log/{name}").splitlines()[0]) for name in names]
     return [change for entry in entries for change in entry["changes"]]
@@ -132,7 +132,7 @@ def history(seed, storage, folder):
             fail_disk(world, patch)
         world.run([partial(work, world, record, place)] * WRITERS)
         # Nothing that is left may block the next ingest, once the dead have been silent for long.
-        patch.setattr("dask_al.store.presence.SILENCE_SECONDS", 0)
+        patch.setattr("dask_al.storage.heartbeat.SILENCE_SECONDS", 0)
         ingest(world, record, place)
         ingests = check(record, place, store)
     shutil.rmtree(folder, ignore_errors=True)

@@ -20,7 +20,7 @@ from types import SimpleNamespace
 from obstore.exceptions import AlreadyExistsError, GenericError
 from obstore.store import MemoryStore
 
-from dask_al.store import bucket, disk, presence, s3_requests
+from dask_al.storage import bucket, disk, heartbeat, s3_requests
 from dask_al.store.ids import Ids
 
 WRITE_FAULTS = ["before", "after", "late", "repeated", "repeated late", "conflict", "kill"]
@@ -129,8 +129,8 @@ class World:
         patch.setattr(uuid, "uuid4", lambda: uuid.UUID(int=names.getrandbits(128)))
         now = time.time()
         clock = SimpleNamespace(time=lambda: now + (self.writer.skew if self.writer else 0))
-        patch.setattr(presence, "time", clock)
-        patch.setattr(presence, "_BEAT_SECONDS", 1e6)
+        patch.setattr(heartbeat, "time", clock)
+        patch.setattr(heartbeat, "_BEAT_SECONDS", 1e6)
         # Python 3.11 holds one lock for all instances, which a waiting writer would keep.
         patch.setattr(Ids._stored, "lock", nullcontext(), raising=False)
 

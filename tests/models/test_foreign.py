@@ -28,8 +28,8 @@ from dask_al.core.classes import as_text, as_texts
 from dask_al.core.costs import Costs
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
-from dask_al.picking.predict import Predictor
-from dask_al.picking.situation import Situation
+from dask_al.query.label_state import Situation
+from dask_al.query.predict import Predictor
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -20,7 +20,7 @@ from dask_al.core.memo import Memo
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.models import ridge, svm
-from dask_al.picking.situation import Situation
+from dask_al.query.label_state import Situation
 from tests.helpers import blobs, by_name
 
 pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "error::DeprecationWarning")

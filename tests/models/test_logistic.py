@@ -7,7 +7,7 @@ import dask_al
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.models import logistic
-from dask_al.picking.situation import Situation
+from dask_al.query.label_state import Situation
 from tests.helpers import blobs
 
 

@@ -11,11 +11,11 @@ from dask_al import models
 from dask_al.core.costs import Costs
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
-from dask_al.core.wording import status_in_words
+from dask_al.labelling.wording import status_in_words
 from dask_al.models import logistic
-from dask_al.picking.plan import Plan
-from dask_al.picking.situation import Situation
-from dask_al.picking.predict import Predictor
+from dask_al.query.label_state import Situation
+from dask_al.query.plan import Plan
+from dask_al.query.predict import Predictor
 from tests.helpers import blobs, by_name
 
 
@@ -116,7 +116,7 @@ def test_predictions_come_in_pieces_that_shrink_with_the_classes(tmp_path, monke
         lengths.append(len(block.rows))
         return real(self, block)
 
-    monkeypatch.setattr("dask_al.engine.outputs._MOST_PROBABILITIES", 500)
+    monkeypatch.setattr("dask_al.labelling.outputs._MOST_PROBABILITIES", 500)
     monkeypatch.setattr(Predictor, "__call__", counting)
     assert pool.predict().equals(expected)
     assert pool.predict(rows).equals(expected)

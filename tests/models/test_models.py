@@ -8,7 +8,7 @@ from dask_al import InputError, models
 from dask_al.core.moments import Moments
 from dask_al.core.pool import Block
 from dask_al.core.settings import Settings
-from dask_al.neighbourhoods import default_bandwidth
+from dask_al.kernels.neighbourhoods import default_bandwidth
 from tests import oracles
 from tests.helpers import clusters, situation
 

@@ -8,7 +8,7 @@ import pytest
 
 import dask_al
 from dask_al import InputError, StorageError
-from dask_al.store.folder import Folder
+from dask_al.storage import open_folder
 from tests.helpers import contents, write
 from tests.servers.conftest import s3  # noqa: F401
 
@@ -109,7 +109,7 @@ def test_on_s3(tmp_path, monkeypatch):
     def denied(*_, **__):
         raise StorageError("AccessDenied")
 
-    bucket = Folder.at(url := "s3://test/results")
+    bucket = open_folder(url := "s3://test/results")
     dask_al.run(JOB | {"datasets": "two-clouds"}, url)
     dask_al.report(url)
     bucket.write("report/notes.txt", b"mine")

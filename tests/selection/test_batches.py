@@ -11,7 +11,7 @@ from dask_al.core.hashing import uniform
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.datasets.opal import SETS
-from dask_al.picking.pick import pick
+from dask_al.query.pick import pick
 from dask_al.selection.candidates import Candidates
 from dask_al.strategies import STRATEGIES
 from tests import oracles, simulation

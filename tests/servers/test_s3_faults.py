@@ -18,8 +18,7 @@ from obstore.store import S3Store
 from zarr.storage import ObjectStore
 
 import dask_al
-from dask_al.store import bucket, log, s3_requests
-from dask_al.store.folder import Folder
+from dask_al.storage import bucket, log, open_folder, s3_requests
 from tests.helpers import clusters
 
 pytestmark = pytest.mark.servers
@@ -182,7 +181,7 @@ def test_slow_down_is_waited_out_and_a_denial_is_not(proxy):
 def test_a_stall_is_retried_and_a_slow_reply_is_not_cut(proxy, monkeypatch):
     monkeypatch.setattr(s3_requests, "_SILENCE_SECONDS", 1)
     s3_requests._connected.cache_clear()
-    Folder.at(POOL).write("long", data := bytes(5000))
+    open_folder(POOL).write("long", data := bytes(5000))
     requests = []
 
     def rule(request):
@@ -191,20 +190,20 @@ def test_a_stall_is_retried_and_a_slow_reply_is_not_cut(proxy, monkeypatch):
         return request.forward()
 
     proxy.rule, proxy.pace = rule, 0.25
-    assert Folder.at(POOL).read("long") == data
+    assert open_folder(POOL).read("long") == data
     assert len(requests) == 2
     monkeypatch.setenv("AWS_TIMEOUT", "1s")
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
     with pytest.raises(dask_al.StorageError, match="did not answer in time"):
-        Folder.at(POOL).read("long")
+        open_folder(POOL).read("long")
     monkeypatch.setenv("AWS_TIMEOUT", "30")
     requests.clear()
-    assert Folder.at(POOL).read("long") == data
+    assert open_folder(POOL).read("long") == data
 
 
 def test_the_log_is_read_concurrently(proxy):
     for number in range(1, 9):
-        log.append(Folder.at(POOL), number, [{"kind": "budget", "budget": number}])
+        log.append(open_folder(POOL), number, [{"kind": "budget", "budget": number}])
     together = threading.Barrier(9, timeout=15)
 
     def rule(request):
@@ -220,8 +219,8 @@ def test_a_long_listing_is_whole(moto_port, monkeypatch):
     monkeypatch.setattr(bucket, "_PAGE_KEYS", 2)
     keys = [f"a/{number}" for number in range(5)]
     for key in [*keys, "ab"]:
-        Folder.at(POOL).write(key, b"")
-    assert list(Folder.at(POOL).walk("a")) == keys
+        open_folder(POOL).write(key, b"")
+    assert list(open_folder(POOL).walk("a")) == keys
 
 
 def test_a_private_authority_is_trusted_by_aws_ca_bundle(moto_port, certificates, monkeypatch):
@@ -252,7 +251,7 @@ def test_a_path_that_s3_cannot_take_is_named(moto_port, place):
 
 @pytest.mark.parametrize("users", [[], ["notes.txt", "features/mine.csv", "inner/zarr.json"]])
 def test_only_the_leftovers_of_a_killed_0_2_0_ingest_go(moto_port, users):
-    folder = Folder.at(POOL)
+    folder = open_folder(POOL)
     left = ["log/.unfinished", "zarr.json", "id/zarr.json", "id/c/0", "features/c/0/0"]
     for key in left + users:
         folder.write(key, b"old")

@@ -19,7 +19,7 @@ from obstore.store import S3Store
 from zarr.storage import ObjectStore
 
 import dask_al
-from dask_al.store.folder import Folder
+from dask_al.storage import open_folder
 from tests.helpers import clusters, write
 from tests.servers.processes import Standing, finish, start, until
 
@@ -60,7 +60,7 @@ def test_results_on_s3_and_no_secret_anywhere(s3, tmp_path):
     xr.testing.assert_identical(dask_al.run(JOB, "s3://test/out").drop_vars("seconds"), expected)
     dask_al.report("s3://test/out")
     dask_al.ingest(np.eye(3), "s3://test/pool").ask()
-    folder = Folder.at("s3://test")
+    folder = open_folder("s3://test")
     stored = list(folder.read_each(folder.walk("")))
     said = [
         finish("status", place)[0]
@@ -88,7 +88,7 @@ def test_people_on_s3_lose_no_label_and_share_no_row(s3):
 
 def test_a_killed_ingest_on_s3_is_no_pool_and_blocks_nobody(s3, tmp_path):
     np.save(tmp_path / "d.npy", rows := clusters(60_000)[0])
-    folder = Folder.at("s3://test/p")
+    folder = open_folder("s3://test/p")
     with start("ingest", tmp_path / "d.npy", folder, "--chunk-rows", 100) as ingest:
         until(lambda: any("features/c" in key for key in folder.walk("log/staged")))
         with pytest.raises(dask_al.InputError, match="Another ingest"):

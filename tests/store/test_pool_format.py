@@ -10,8 +10,7 @@ import pytest
 import xarray as xr
 
 import dask_al
-from dask_al.store import log
-from dask_al.store.folder import Folder
+from dask_al.storage import log, open_folder
 from tests.helpers import contents
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -112,7 +111,7 @@ def test_damage_is_an_error_and_never_a_wrong_answer(pool, tmp_path, key, harm):
 
 
 def test_a_newer_format_or_change_is_refused(pool, tmp_path):
-    log.append(Folder.at(tmp_path / "pool"), 2, [{"kind": "from the future"}])
+    log.append(open_folder(tmp_path / "pool"), 2, [{"kind": "from the future"}])
     with pytest.raises(dask_al.StorageError, match=r"from the future.*Upgrade"):
         pool.status()
     file = tmp_path / "pool" / "zarr.json"
@@ -150,7 +149,7 @@ def test_an_open_pool_never_writes_to_its_replacement(pool, tmp_path):
 
 
 def test_exactly_one_writer_creates_a_file(tmp_path):
-    folder = Folder.at(tmp_path)
+    folder = open_folder(tmp_path)
     with ThreadPoolExecutor(8) as threads:
         for key in map(str, range(20)):
             won = list(threads.map(folder.create, [key] * 8, [bytes([n]) * 999 for n in range(8)]))
@@ -162,7 +161,7 @@ def test_exactly_one_writer_creates_a_file(tmp_path):
 def test_a_label_is_synced_before_and_after_it_gets_its_name(pool, tmp_path, monkeypatch):
     entry, synced = tmp_path / "pool" / "log" / "00000002.jsonl", []
     monkeypatch.setattr(
-        "dask_al.store.disk._sync", lambda path: synced.append((path.is_dir(), entry.exists()))
+        "dask_al.storage.disk._sync", lambda path: synced.append((path.is_dir(), entry.exists()))
     )
     pool.label({"r1": "ham"})
     assert synced == [(False, False), (True, True)]

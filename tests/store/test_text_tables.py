@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_al
-from dask_al.store.tables import Dialect, open_table, records
+from dask_al.tables import Dialect, open_table, records
 from tests.helpers import write
 
 CELLS = st.text(st.sampled_from("aé語😀 \"'\\,;|\t\r\n\x0c\u2028NA"), max_size=8)

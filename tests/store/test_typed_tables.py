@@ -16,10 +16,10 @@ import pytest
 import dask_al
 from dask_al import InputError
 from dask_al.core.moments import Moments
-from dask_al.store.folder import Folder
-from dask_al.store.ingest.rows import read_rows
+from dask_al.features.rows import read_rows
+from dask_al.storage import open_folder
 from dask_al.store.state import State
-from dask_al.store.tables import Dialect, open_table, typed
+from dask_al.tables import Dialect, open_table, typed
 from tests.helpers import python, write
 from tests.store.sources import columns, stored
 
@@ -199,7 +199,7 @@ def test_periods_in_a_process_that_has_seen_none(tmp_path):
     quarters = pd.period_range("2024Q1", periods=2, freq="Q")
     pd.DataFrame({"q": quarters}).to_parquet(tmp_path / "0.parquet")
     code = (
-        "import sys; from dask_al.store.tables import *\n"
+        "import sys; from dask_al.tables import *\n"
         "print(next(open_table(sys.argv[1], Dialect()).batches(['q'])).text('q').to_pylist())"
     )
     assert python("-c", code, tmp_path).stdout == "['2024Q1', '2024Q2']\n"
@@ -253,7 +253,7 @@ def test_short_text_leaves_the_statistics_of_one_batch(tmp_path, as_source):
     x = np.random.default_rng(0).normal(size=(5000, 1))
     frame = pd.DataFrame({"x": x[:, 0], "key": [f"r{row}" for row in range(5000)]})
     dask_al.ingest(as_source(frame), tmp_path / "pool", id="key")
-    (column,) = State(Folder.at(tmp_path / "pool")).layout.columns
+    (column,) = State(open_folder(tmp_path / "pool")).layout.columns
     assert (column.centre, column.scale) == (
         Moments.of(x).mean[0],
         Moments.of(x).variance[0] ** 0.5,
@@ -263,7 +263,7 @@ def test_short_text_leaves_the_statistics_of_one_batch(tmp_path, as_source):
 def test_batches_shrink_with_the_encoded_width(tmp_path):
     frame = pd.DataFrame({"x": np.arange(40_000.0), "code": np.arange(40_000) % 1000})
     dask_al.ingest(frame[:1000], tmp_path / "pool", category="code", scale="none")
-    layout, start = State(Folder.at(tmp_path / "pool")).layout, 0
+    layout, start = State(open_folder(tmp_path / "pool")).layout, 0
     levels = np.array(layout.columns[1].levels, int)
     for rows in read_rows(open_table(frame, Dialect()), layout, Dialect()):
         features, expected = rows.features(layout), frame[start : start + len(rows)]

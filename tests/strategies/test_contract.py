@@ -11,10 +11,10 @@ from dask_al.core.costs import Costs
 from dask_al.core.pool import Block, MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.picking.pick import pick
-from dask_al.picking.plan import Plan
-from dask_al.picking.situation import Situation
-from dask_al.store.folder import Folder
+from dask_al.query.label_state import Situation
+from dask_al.query.pick import pick
+from dask_al.query.plan import Plan
+from dask_al.storage import open_folder
 from dask_al.store.state import State
 from dask_al.strategies import STRATEGIES
 from tests.helpers import clusters, situation
@@ -36,7 +36,7 @@ def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pools")
     for rows in (7, 10, 103):
         dask_al.ingest(ROWS, folder / str(rows), scale="none", chunk_rows=rows)
-    return lambda rows: StoredPool(State(Folder.at(folder / str(rows))))
+    return lambda rows: StoredPool(State(open_folder(folder / str(rows))))
 
 
 @pytest.fixture(params=["memory", "stored"])

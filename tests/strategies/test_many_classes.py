@@ -15,10 +15,10 @@ from dask_al.core.costs import Costs
 from dask_al.core.dataset import Dataset
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
+from dask_al.experiments.simulation import Protocol, Run
 from dask_al.models.embedding import embed
-from dask_al.picking.pick import pick
-from dask_al.picking.situation import Situation
-from dask_al.simulate.run import Protocol, Run
+from dask_al.query.label_state import Situation
+from dask_al.query.pick import pick
 from dask_al.strategies import STRATEGIES, hierarchical
 from tests import oracles
 from tests.helpers import blobs, by_name, python

@@ -1,0 +1,78 @@
+"""What a results folder says about itself: its format, and a log of the grids run into it."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from dask_al.core.errors import InputError, StorageError, listed
+from dask_al.core.version import __version__
+from dask_al.storage import log
+from dask_al.storage.folder import Folder
+
+FORMAT = "dask-al results"
+FORMAT_VERSION = 1
+_MARKER = "results.json"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The axes of a job, as plain values. See docs/formats.md."""
+
+    job: str
+    versions: dict[str, str]
+    runs: int
+    datasets: list[dict[str, Any]]
+    costs: list[dict[str, Any]]
+    strategies: list[dict[str, Any]]
+    keys: list[list[list[str]]]  # of each series of cells, by data set, costs and strategy
+
+
+def holds_results(folder: Folder) -> bool:
+    data = folder.read(_MARKER)
+    if data is None:
+        return False
+    try:
+        marker = json.loads(data)
+        name, version = marker["format"], int(marker["format_version"])
+    except (ValueError, KeyError, TypeError):
+        name = None
+    if name != FORMAT:
+        raise StorageError(f"{folder / _MARKER} is damaged, or belongs to another program.")
+    if version > FORMAT_VERSION:
+        raise StorageError(
+            f"{folder} has format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade dask-al."
+        )
+    return True
+
+
+def require_usable(folder: Folder) -> None:
+    if (names := folder.names("")) and not holds_results(folder):
+        raise InputError(
+            f"{folder} is a file, or holds something other than results: "
+            f"{listed(sorted(names), 3)}. Name a new or empty folder."
+        )
+
+
+def latest_grid(folder: Folder) -> Grid:
+    if not holds_results(folder) or not (grids := _grids(folder)):
+        raise InputError(f"{folder} holds no results. Make them with `dask-al run`.")
+    return grids[-1]
+
+
+def record_grid(folder: Folder, grid: Grid) -> None:
+    marker = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
+    folder.create(_MARKER, json.dumps(marker).encode() + b"\n")
+    while (grids := _grids(folder))[-1:] != [grid]:
+        log.append(folder, len(grids), [{"kind": "grid", "grid": asdict(grid)}])
+
+
+def latest_entry(folder: Folder) -> str:
+    """The key of a file that tells this folder from any other."""
+    return f"log/{max(folder.names('log'))}"
+
+
+def _grids(folder: Folder) -> list[Grid]:
+    if not folder.names("log"):
+        return []
+    return [Grid(**entry.changes[0]["grid"]) for entry in log.entries(folder, 0)]

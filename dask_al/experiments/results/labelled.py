@@ -1,0 +1,118 @@
+"""`dask_al.open_results`: the latest grid's cells as labelled arrays."""
+
+import json
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from dask_al.experiments.cell import Cell
+from dask_al.experiments.results.cells import read_cells
+from dask_al.experiments.results.grids import FORMAT_VERSION, Grid, latest_grid
+from dask_al.storage import open_folder
+from dask_al.storage.folder import PathLike
+
+_CELL = ("dataset", "costs", "strategy", "run")
+_OF_DATASETS, _OF_STRATEGIES = ("train", "test", "credit"), ("base", "model", "reconstruction")
+# Each variable's dimensions, the value that marks a gap, and its type.
+_VARIABLES: dict[str, tuple[tuple[str, ...], Any, Any]] = {
+    "loss": ((*_CELL, "checkpoint"), np.nan, np.float64),
+    "confusion": ((*_CELL, "checkpoint", "truth", "predicted"), -1, np.int32),
+    "picks": ((*_CELL, "pick"), -1, np.int32),
+    "answers": ((*_CELL, "pick"), -1, np.int16),
+    "seconds": (_CELL, np.nan, np.float64),
+    "error": (_CELL, "", object),
+    "cost_matrix": (("dataset", "costs", "run", "truth", "predicted"), np.nan, np.float64),
+}
+
+
+def open_results(path: PathLike) -> xr.Dataset:
+    """The results of the job that last ran into this folder, whether it finished or not.
+
+    `loss(dataset, costs, strategy, run, checkpoint)` is the mean cost of a test row, and NaN in a
+    cell that is missing. `labels(dataset, checkpoint)` says how many labels the model had.
+    """
+    folder = open_folder(path)
+    grid = latest_grid(folder)
+    sizes = _sizes(grid)
+    arrays = {
+        name: np.full([sizes[dimension] for dimension in dimensions], gap, kind)
+        for name, (dimensions, gap, kind) in _VARIABLES.items()
+    }
+    places = defaultdict(list)
+    for index, key in np.ndenumerate(np.array(grid.keys)):
+        places[key].append(index)
+    for cell in read_cells(folder):
+        for dataset, costs, strategy in places[cell.key] if cell.run < grid.runs else ():
+            classes = len(grid.datasets[dataset]["classes"])
+            _place(cell, arrays, (dataset, costs, strategy, cell.run), classes)
+    variables = {name: (_VARIABLES[name][0], values) for name, values in arrays.items()}
+    variables["labels"] = (("dataset", "checkpoint"), np.array(_column(grid.datasets, "labels")))
+    attributes = {
+        "format_version": FORMAT_VERSION,
+        "job": grid.job,
+        "versions": json.dumps(grid.versions),
+    }
+    return xr.Dataset(variables, _coordinates(grid, sizes), attributes)
+
+
+def bytes_when_open(grid: Grid) -> int:
+    sizes = _sizes(grid)
+    return sum(
+        np.dtype(kind).itemsize * math.prod(sizes[dimension] for dimension in dimensions)
+        for dimensions, _, kind in _VARIABLES.values()
+    )
+
+
+def _sizes(grid: Grid) -> dict[str, int]:
+    classes = max(len(dataset["classes"]) for dataset in grid.datasets)
+    return {
+        "dataset": len(grid.datasets),
+        "costs": len(grid.costs),
+        "strategy": len(grid.strategies),
+        "run": grid.runs,
+        "checkpoint": len(grid.datasets[0]["labels"]),
+        "pick": max(dataset["labels"][-1] for dataset in grid.datasets),
+        "truth": classes,
+        "predicted": classes,
+    }
+
+
+def _place(cell: Cell, arrays: dict[str, NDArray[Any]], at: tuple[int, ...], classes: int) -> None:
+    """A cell that failed once and later succeeded counts as done, in whichever order they come."""
+    if not np.isnan(arrays["seconds"][at]):
+        return
+    arrays["error"][at] = cell.error
+    if cell.error:
+        return
+    arrays["seconds"][at], arrays["loss"][at] = cell.seconds, cell.loss
+    arrays["picks"][at][: len(cell.picks)] = cell.picks
+    arrays["answers"][at][: len(cell.picks)] = cell.answers
+    arrays["confusion"][at][:, :classes, :classes] = cell.confusion.reshape(-1, classes, classes)
+    matrix = arrays["cost_matrix"][at[0], at[1], at[3]]
+    matrix[:classes, :classes] = cell.cost_matrix.reshape(classes, classes)
+
+
+def _coordinates(grid: Grid, sizes: dict[str, int]) -> dict[str, Any]:
+    classes = [d["classes"] + [""] * (sizes["truth"] - len(d["classes"])) for d in grid.datasets]
+    return {
+        "dataset": _column(grid.datasets, "name"),
+        "costs": _column(grid.costs, "name"),
+        "strategy": _column(grid.strategies, "name"),
+        "run": np.arange(grid.runs),
+        "checkpoint": np.arange(sizes["checkpoint"]),
+        "classes": (("dataset", "truth"), classes),
+        "tau": ("costs", np.array(_column(grid.costs, "tau"), float)),
+        **{n: ("dataset", _column(grid.datasets, n)) for n in ("train", "test", "credit")},
+        **{
+            n: ("strategy", _column(grid.strategies, n))
+            for n in ("base", "model", "reconstruction")
+        },
+    }
+
+
+def _column(entries: list[dict[str, Any]], name: str) -> list[Any]:
+    return [entry[name] for entry in entries]

@@ -1,0 +1,44 @@
+"""Reads a fully labelled table into memory, by the rules that make a pool."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dask_al.core.classes import Speller
+from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
+from dask_al.core.errors import InputError
+from dask_al.features.roles import Roles, draft_layout
+from dask_al.features.rows import read_rows
+from dask_al.features.statistics import Survey
+from dask_al.tables import Dialect, Table
+from dask_al.tables.labels import LabelReader
+
+
+def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> Dataset:
+    draft, speller = draft_layout([table], roles, scaling), Speller([], declared=False)
+    survey = Survey(replace(draft, label_column=None), 0, speller)
+    reader = LabelReader()
+    name = draft.label_column or ""
+    labels = []
+    for rows in read_rows(table, draft, dialect):
+        survey.add(rows)
+        _require_room(table, survey.end, len(draft.columns))
+        for index, label in enumerate(reader.read(rows.batch, name, rows.texts[name]).to_pylist()):
+            try:
+                if not label:
+                    raise InputError("the label is blank. An experiment needs every row's class.")
+                labels.append(speller(label))
+            except InputError as error:
+                raise rows.batch.error(index, str(error)) from None
+    speller.warn_of_missing_marks(labels)
+    layout = survey.layout(None)
+    _require_room(table, survey.end, len(layout.features))
+    features = [rows.features(layout) for rows in read_rows(table, layout, dialect)]
+    return Dataset.of(np.concatenate(features), labels)
+
+
+def _require_room(table: Table, rows: int, width: int) -> None:
+    if 4 * rows * width > LARGEST_DATA_BYTES:
+        raise InputError(
+            f"{table.name} passes the limit of an experiment, 1 GiB of features. Use a sample."
+        )

@@ -1,0 +1,93 @@
+"""Whether a column holds numbers, dates or categories, judged by its first filled cells."""
+
+import re
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from dask_al.core.progress import notes
+from dask_al.features.schema import Category, Numeric
+from dask_al.tables import Table, dates
+from dask_al.tables.numbers import (
+    first_quantity,
+    is_number_type,
+    is_plain_number,
+    without_missing,
+)
+from dask_al.tables.table import Batch
+
+_NAMED_LIKE_AN_ID = re.compile(r"(^|[\W_])(?i:id|key|no|nr|number|index)$|[a-z]I[dD]$")
+_FEWEST_TO_TELL_AN_ID = 20
+
+
+def detected(tables: list[Table], names: list[str]) -> dict[str, Numeric | Category]:
+    """Reads on only for columns that start empty. One with no value anywhere is a category."""
+    found: dict[str, Numeric | Category] = {name: Category(name, [], False) for name in names}
+    waiting = dict.fromkeys(names)
+    for table in tables:
+        own = {name: table.require(name) for name in waiting}
+        for batch in table.batches(list(own.values())) if own else ():
+            for name in list(waiting):
+                if column := _judged(tables, batch, name, own[name]):
+                    found[name] = column
+                    del waiting[name]
+            if not waiting:
+                break
+    return found
+
+
+def _date_column(
+    tables: list[Table], first: Batch, own: str, name: str, formats: list[str]
+) -> Numeric:
+    """The batch at hand mostly settles the format, which saves a reading for each column."""
+    again = (
+        (batch, found)
+        for table in tables
+        for found in [table.require(name)]
+        for batch in table.batches([found])
+    )
+    batches = (
+        Batch(batch.table, batch.data.select([found]).rename_columns([name]), batch.records)
+        for batch, found in chain([(first, own)], again)
+    )
+    return Numeric(name, kind="date", date_format=dates.settle_format(name, formats, batches))
+
+
+def _judged(tables: list[Table], batch: Batch, name: str, own: str) -> Numeric | Category | None:
+    values = batch.data.column(own)
+    if batch.is_categorical(own):
+        return Category(name, [], declared=True)
+    if pa.types.is_temporal(values.type):
+        return Numeric(name, kind="date")
+    if is_number_type(values.type):
+        _warn_if_an_id(name, values)
+        return Numeric(name)
+    text = without_missing(batch.text(own)).drop_null()
+    if len(text) == 0:
+        return None
+    first = text[0].as_py()
+    if not is_plain_number(first) and (formats := dates.formats_of(first)):
+        return _date_column(tables, batch, own, name, formats)
+    # Any cell decides, so that one typo cannot turn a column of numbers into categories.
+    if first_quantity(text) < 0:
+        return Category(name, [], declared=False)
+    _warn_if_an_id(name, text)
+    return Numeric(name)
+
+
+def _warn_if_an_id(name: str, values: pa.Array) -> None:
+    """Only a warning: years and counts can look the same, and one number blows nothing up."""
+    try:
+        numbers = values[:1000].drop_null().cast(pa.int64()).to_numpy()
+    except pa.ArrowException:
+        return
+    if len(np.unique(numbers)) < max(len(numbers), _FEWEST_TO_TELL_AN_ID):
+        return
+    if name.casefold() != "id" and (
+        _NAMED_LIKE_AN_ID.search(name) or np.ptp(numbers) < len(numbers)
+    ):
+        notes.warning(
+            f"The column {name!r} looks like an id, but becomes a feature. If it is one, name it "
+            "with --id, --keep or --ignore."
+        )

@@ -1,0 +1,135 @@
+"""Which column of a table is the id, the label, kept text or a feature."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from dask_al.core.errors import InputError, listed
+from dask_al.core.moments import require_width
+from dask_al.core.progress import notes
+from dask_al.features.kinds import detected
+from dask_al.features.schema import Category, Layout, Numeric
+from dask_al.features.statistics import most_padded_rows
+from dask_al.tables import Table
+from dask_al.tables.sheet import SHEET_COLUMNS
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Column names as the user gave them. A date may be `NAME=FORMAT`."""
+
+    id: str | None = None
+    label: str | None = None
+    price: str | None = None
+    keep: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    category: Sequence[str] = ()
+    number: Sequence[str] = ()
+    date: Sequence[str] = ()
+
+    @property
+    def date_formats(self) -> dict[str, str | None]:
+        parts = (re.fullmatch(r"(?s)(.*?)(?:=([^=]*%[^=]*))?", given) for given in self.date)
+        if spelt := [given for given in self.date if re.search("(?i)=.*yy", given)]:
+            raise InputError(f"Write the format in {spelt[0]!r} as for strptime, such as %d/%m/%Y.")
+        return {part[1]: part[2] for part in parts if part}
+
+
+def draft_layout(tables: list[Table], roles: Roles, scaling: str) -> Layout:
+    """A layout with no scaling, levels or chunk size yet. The first table names the columns."""
+    table = tables[0]
+    singles = [
+        None if n is None else table.require(n) for n in (roles.id, roles.label, roles.price)
+    ]
+    kept, ignored, categories, numbers = (
+        list(dict.fromkeys(table.require(name) for name in names))
+        for names in (roles.keep, roles.ignore, roles.category, roles.number)
+    )
+    formats = {table.require(name): given for name, given in roles.date_formats.items()}
+    others = [name for name in singles if name is not None] + kept + ignored
+    named = [*categories, *numbers, *formats]
+    if twice := [name for name, times in Counter(others + named).items() if times > 1]:
+        raise InputError(f"The column {twice[0]!r} was given two roles. Choose one.")
+    if clashing := [name for name in kept if name.casefold() in SHEET_COLUMNS]:
+        raise InputError(f"The sheet has its own column {clashing[0]!r}. Rename yours to keep it.")
+    names = _without(table.columns, others)
+    require_width(len(names))
+    if next(table.batches(names), None) is None:
+        raise InputError(f"{table.name} has no rows.")
+    # Unnamed columns are left out here, and checked to be empty as they are read.
+    names = _without(names, _without(table.unnamed, named))
+    require_width(len(names))
+    for name in names:
+        if name.casefold() in ("id", "label"):
+            notes.warning(f"The column {name!r} becomes a feature. Did you mean --{name.lower()}?")
+    columns = detected(
+        tables, [n for n in _without(names, categories + numbers) if not formats.get(n)]
+    )
+    columns |= {name: Category(name, [], declared=True) for name in categories}
+    columns |= {name: Numeric(name) for name in numbers}
+    for name, given in formats.items():
+        if given or getattr(columns[name], "kind", None) != "date":
+            columns[name] = Numeric(name, kind="date", date_format=given)
+    id_column, label, price = singles
+    return Layout([columns[n] for n in names], scaling, id_column, label, kept, ignored, 0, price)
+
+
+def _without(names: list[str], others: list[str]) -> list[str]:
+    unwanted = set(others)
+    return [name for name in names if name not in unwanted]
+
+
+def layout_for_append(
+    stored: Layout, roles: Roles, scaling: str | None, chunk_rows: int | None
+) -> Layout:
+    """New rows are read as the first were. Labels, ignored columns and dates' form may differ."""
+
+    def loosely(names: Sequence[str | None]) -> set[str]:
+        return {name.casefold() for name in names if name is not None}
+
+    categories = [column.name for column in stored.columns if isinstance(column, Category)]
+    numeric = [column for column in stored.columns if isinstance(column, Numeric)]
+    dates, formats = [c.name for c in numeric if c.kind == "date"], roles.date_formats
+    # The first ingest may have made its chunks smaller than was asked for.
+    cut_down = most_padded_rows(len(stored.features)) <= stored.chunk_rows < (chunk_rows or 0)
+    agreements = {
+        "--price": loosely([roles.price]) <= loosely([stored.price_column]),
+        "--number": loosely(roles.number)
+        <= loosely([c.name for c in numeric if c.kind == "number"]),
+        "--date": loosely(list(formats)) <= loosely(dates),
+        "--id": loosely([roles.id]) <= loosely([stored.id_column]),
+        "--keep": loosely(roles.keep) <= loosely(stored.kept),
+        "--category": loosely(roles.category) <= loosely(categories),
+        "--ignore": loosely(roles.ignore).isdisjoint(loosely([c.name for c in stored.columns])),
+        "--scale": scaling in (None, stored.scaling),
+        "--chunk-rows": chunk_rows in (None, stored.chunk_rows) or cut_down,
+    }
+    if changed := [option for option, agrees in agreements.items() if not agrees]:
+        raise InputError(
+            f"Appended rows are read like the pool's first rows, so {listed(changed)} cannot "
+            "change. Leave it out, or make a new pool."
+        )
+    label = roles.label or stored.label_column
+    given = {name.casefold(): known for name, known in formats.items() if known}
+    columns = [
+        replace(c, date_format=given.get(c.name.casefold(), c.date_format))
+        if isinstance(c, Numeric)
+        else c
+        for c in stored.columns
+    ]
+    ignored = [*stored.ignored, *roles.ignore]
+    return replace(stored, columns=columns, label_column=label, ignored=ignored)
+
+
+def require_no_strangers(table: Table, layout: Layout) -> None:
+    """A column with no role must not be dropped in silence."""
+    names = [layout.id_column, layout.label_column, layout.price_column]
+    names += [*layout.kept, *layout.ignored]
+    names += [column.name for column in layout.columns]
+    known = {table.find(name) for name in names if name is not None} | set(table.unnamed)
+    if strangers := [name for name in table.columns if name not in known]:
+        raise InputError(
+            f"{table.name} has columns that the pool lacks: {listed(strangers)}. Delete or "
+            "--ignore them."
+        )

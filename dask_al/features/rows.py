@@ -1,0 +1,181 @@
+"""Reads a table by a layout: columns by name, checked and turned into features."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.classes import loose
+from dask_al.core.moments import first_unusable
+from dask_al.core.progress import notes
+from dask_al.features.schema import Category, Layout, Numeric
+from dask_al.tables import Dialect, Table
+from dask_al.tables.arrow_types import periods_in
+from dask_al.tables.booleans import read_booleans
+from dask_al.tables.dates import read_days
+from dask_al.tables.numbers import NumberReader
+from dask_al.tables.table import Batch
+
+_MOST_VALUES = 2**24  # in one batch, once its categories are encoded
+_REMEDY = (
+    " A column counts as numbers if any cell starts with a digit. If it holds none, name it"
+    " with --id, --keep, --ignore, --category or "
+    "--date. If it holds several, name the --separator."
+)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One batch. The dictionaries go by the layout's names. A missing number is NaN."""
+
+    batch: Batch
+    numbers: dict[str, Floats]
+    texts: dict[str, pa.Array]
+    prices: Floats | None
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def pieces(self, length: int) -> Iterator["Rows"]:
+        if len(self) <= length:
+            yield self
+            return
+        for start in range(0, len(self), length):
+            rows = slice(start, start + length)
+            yield Rows(
+                replace(self.batch, data=self.batch.data[rows], records=self.batch.records[rows]),
+                {name: values[rows] for name, values in self.numbers.items()},
+                {name: text[rows] for name, text in self.texts.items()},
+                None if self.prices is None else self.prices[rows],
+            )
+
+    def features(self, layout: Layout) -> Floats:
+        """Centred in float64 before narrowing, so that large coordinates keep their spread."""
+        features = np.zeros((len(self), len(layout.features)), np.float32)
+        at = 0
+        for column in layout.columns:
+            if isinstance(column, Numeric):
+                scaled = (self.numbers[column.name] - column.centre) / column.scale
+                if (missing := np.isnan(scaled)).any():
+                    scaled[missing] = column.fill
+                if (unusable := first_unusable(scaled)) is not None:
+                    raise self.batch.error(
+                        unusable[0], f"column {column.name!r} is too far from the pool's values."
+                    )
+                features[:, at] = scaled
+                if column.gaps:
+                    features[:, at + 1] = missing
+            else:
+                levels = _levels(self.texts[column.name], column)
+                known = np.flatnonzero(levels >= 0)
+                features[known, at + levels[known]] = 1
+            at += len(column.features)
+        return features
+
+
+def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
+    """The label column may be absent. Every other column of the layout must be there."""
+    numeric = {c.name: table.require(c.name) for c in layout.columns if isinstance(c, Numeric)}
+    names = [layout.id_column, *layout.kept, *(column.name for column in layout.columns)]
+    if layout.label_column is not None and table.find(layout.label_column):
+        names.append(layout.label_column)
+    textual = {
+        name: table.require(name) for name in names if name is not None and name not in numeric
+    }
+    price = [table.require(layout.price_column)] if layout.price_column else []
+    used = [*numeric.values(), *textual.values(), *price]
+    unused = [name for name in table.unnamed if name not in used and name not in layout.ignored]
+    numbers = NumberReader(dialect.decimal, _REMEDY)
+    most_rows = _MOST_VALUES // max(len(layout.features), 1)
+    batch = None
+    for batch in table.batches(list(dict.fromkeys(used + unused))):
+        for name in unused:
+            _refuse(
+                batch,
+                pc.not_equal(batch.text(name), ""),
+                f"{name} has values but no name. Name it, or pass --ignore '{name}'.",
+            )
+        texts = {name: batch.text(found) for name, found in textual.items()}
+        if layout.id_column is not None:
+            _refuse(batch, pc.equal(texts[layout.id_column], ""), "the id is blank.")
+        for role, column in (("id", layout.id_column), ("label", layout.label_column)):
+            if column in texts:
+                broken = pc.match_substring_regex(texts[column], r"[\r\n]")
+                _refuse(batch, broken, f"the {role} holds a line break. Is a quote left open?")
+        values = {
+            column.name: _values(batch, numeric[column.name], column, numbers)
+            for column in layout.columns
+            if isinstance(column, Numeric)
+        }
+        prices = _prices(batch, price[0], numbers) if price else None
+        yield from Rows(batch, values, texts, prices).pieces(most_rows)
+    numbers.finish()
+    if batch is not None and table.columns[0] in textual.values():
+        last = batch.text(table.columns[0])[-1].as_py()
+        if re.fullmatch(r"(grand )?(total|sum)s?:?", last, re.IGNORECASE):
+            raise batch.error(len(batch) - 1, "this looks like a row of totals. Delete it.")
+        others = (batch.text(name)[-1].as_py() for name in used if name != table.columns[0])
+        if table.separator and len(set(used)) > 2 and not any(others):
+            raise batch.error(
+                len(batch) - 1,
+                "only the first cell of this last row is filled. Delete it if it is a footnote, "
+                "or else write NA in another of its cells.",
+            )
+
+
+def warn_of_new_values(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows]:
+    """Passes the batches on, with one warning for each column that has a value the pool lacks."""
+    watched = {c.name: c for c in layout.columns if isinstance(c, Category)}
+    complete = [c.name for c in layout.columns if isinstance(c, Numeric) and not c.gaps]
+    for rows in batches:
+        for name in [name for name in complete if np.isnan(rows.numbers[name]).any()]:
+            notes.warning(
+                f"The column {name!r} has missing values, which the pool's first rows had not. "
+                "They count as its mean."
+            )
+            complete.remove(name)
+        for name in list(watched):
+            new = rows.texts[name].filter(_levels(rows.texts[name], watched[name]) < 0)
+            if len(new):
+                notes.warning(
+                    f"The column {name!r} has values that the pool's first rows lacked, such as "
+                    f"{new[0].as_py()!r}. They count as none of its categories."
+                )
+                del watched[name]
+        yield rows
+
+
+def _values(batch: Batch, name: str, column: Numeric, numbers: NumberReader) -> Floats:
+    if column.kind == "date":
+        return read_days(batch, name, column.date_format)
+    if (periods := periods_in(batch, name)) is not None and column.kind == "number":
+        ordinals: Floats = np.where(periods.isna(), np.nan, periods.asi8)
+        return ordinals
+    if column.kind == "boolean" or pa.types.is_boolean(batch.data.column(name).type):
+        return read_booleans(batch, name)
+    return numbers.read(batch, name)
+
+
+def _prices(batch: Batch, name: str, numbers: NumberReader) -> Floats:
+    prices = numbers.read_all(batch, name)
+    _refuse(batch, pa.array(prices < 1e-30), f"the price in column {name!r} must be above zero.")
+    return prices
+
+
+def _levels(text: pa.Array, column: Category) -> Ints:
+    """Each cell's position among the levels, or -1. Another spelling of a level is that level."""
+    exact = {level: index for index, level in enumerate(column.levels)}
+    alike = {loose(level): index for level, index in exact.items()}
+    cells = text.dictionary_encode()
+    found = [exact.get(cell, alike.get(loose(cell), -1)) for cell in cells.dictionary.to_pylist()]
+    positions: Ints = np.array(found)[cells.indices.to_numpy()]
+    return positions
+
+
+def _refuse(batch: Batch, faulty: pa.Array, problem: str) -> None:
+    if (index := pc.index(faulty, True).as_py()) >= 0:
+        raise batch.error(index, problem)

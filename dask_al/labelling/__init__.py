@@ -1,0 +1,1 @@
+"""The labelling loop on a stored pool: ingest, ask, label and predict."""

@@ -1,0 +1,159 @@
+"""Decides what answers, skips and releases mean for the rows, before anything is logged."""
+
+import re
+from collections.abc import Callable
+
+from dask_al.core.annotations import Mark, Status, require_room_for
+from dask_al.core.errors import InputError, counted
+from dask_al.core.progress import notes
+from dask_al.labelling.references import (
+    are_serial_numbers,
+    as_number,
+    could_have_become,
+    reference,
+    row_in,
+)
+from dask_al.store.ids import Ids
+from dask_al.store.state import State, history
+from dask_al.tables.formulas import unescaped
+
+
+def resolve_sheet(
+    state: State, ids: list[str], references: list[str], place: Callable[[int], str]
+) -> list[tuple[int, str]]:
+    """`resolve` for a file, whose ids a spreadsheet or a labelling tool may have changed."""
+    rows = {
+        index: row for index, text in enumerate(references) if (row := row_in(text)) is not None
+    }
+    unmarked = [row for row in rows.values() if row not in state.marks and row < state.size]
+    names = dict(zip(unmarked, Ids(state).of(unmarked), strict=True)) if unmarked else {}
+    mended, foreign, unexplained = list(ids), [], []
+    for index, row in rows.items():
+        stored, cell = state.marks[row].id if row in state.marks else names.get(row, ""), ids[index]
+        if reference(row, stored) != references[index].lower():
+            foreign.append(index)
+            continue
+        if stored not in (cell, unescaped(cell)):
+            if cell and not could_have_become(stored, cell):
+                unexplained.append(index)
+            mended[index] = stored
+    if unexplained:
+        all_have_refs = len(rows) == len(ids) and not foreign
+        if not (all_have_refs and _renumbered(state, ids, mended)):
+            index = unexplained[0]
+            raise InputError(
+                f"{place(index)}: the id is {ids[index]!r}, but the line's ref belongs to "
+                f"{mended[index]!r}. Were only some columns sorted? If a program replaced the ids, "
+                "empty the column id to go by the refs. Empty a ref only where its line's label is "
+                "meant for that id."
+            )
+        notes.warning("The ids of this sheet were renumbered, so its answers go by the column ref.")
+    if foreign or (unmarked and state.layout.id_column is None):
+        notes.warning(
+            "Some rows of this sheet were never handed out by this pool. They go by their ids, so "
+            "make sure that those mean the same rows here."
+        )
+    for index in foreign:
+        del rows[index]
+    resolved = resolve(state, mended, place)
+    _require_no_lookalike(
+        state, {i: pair for i, pair in enumerate(resolved) if i not in rows}, place
+    )
+    return resolved
+
+
+def _renumbered(state: State, cells: list[str], stored: list[str]) -> bool:
+    """Whether most ids gave way to serial numbers, one for each row."""
+    pairs = set(zip(cells, stored, strict=True))
+    changed = sum(cell != row_id for cell, row_id in pairs)
+    if not len(pairs) == len(set(cells)) == len(set(stored)) < 2 * changed:
+        return False
+    asked = {mark.id for _, _, mark in history(state.folder) if mark.status == "pending"}
+    return are_serial_numbers(cells, list(asked.union(stored)))
+
+
+def _require_no_lookalike(
+    state: State, answered: dict[int, tuple[int, str]], place: Callable[[int], str]
+) -> None:
+    """With no ref, an answer for 7 may have been meant for the pending 007."""
+    rows = {row for row, _ in answered.values()}
+    waiting = [m.id for row, m in state.marks.items() if m.status == "pending" and row not in rows]
+    # A spreadsheet leaves plain whole numbers of up to 15 digits alone.
+    by_value = {as_number(i): i for i in waiting if not re.fullmatch(r"[1-9]\d{0,14}", i)}
+    by_value.pop(None, None)
+    for index, (row, row_id) in answered.items() if by_value else ():
+        if row not in state.marks and (other := by_value.get(as_number(row_id))):
+            raise InputError(
+                f"{place(index)}: {row_id!r} was never asked for, but {other!r} is pending. Did a "
+                "spreadsheet change the id? Send the sheet with its column ref, or answer or "
+                f"release {other!r} first."
+            )
+
+
+def resolve(
+    state: State, ids: list[str], place: Callable[[int], str] | None
+) -> list[tuple[int, str]]:
+    """The row and the stored id for each id, which may still carry a sheet's apostrophe."""
+    found = Ids(state).rows(unescaped(text) for text in ids)
+    missing = [text for text in ids if unescaped(text) not in found]
+    found |= Ids(state).rows(missing) if missing else {}
+    resolved = []
+    for index, text in enumerate(ids):
+        stored = unescaped(text) if unescaped(text) in found else text
+        if stored not in found:
+            where = f"{place(index)}: " if place else ""
+            raise InputError(f"{where}Unknown id {text!r}. No row of the pool has it.")
+        resolved.append((found[stored], stored))
+    return resolved
+
+
+def label_marks(
+    state: State,
+    rows: list[tuple[int, str]],
+    labels: list[str],
+    place: Callable[[int], str],
+    correct: bool,
+) -> dict[int, Mark]:
+    """The answers that say something new."""
+    speller = state.speller()
+    answered: dict[int, Mark] = {}
+    for index, ((row, row_id), answer) in enumerate(zip(rows, labels, strict=True)):
+        try:
+            mark = Mark(row_id, "labelled", speller(answer))
+            if answered.setdefault(row, mark) != mark:
+                raise InputError(f"The id {row_id!r} is repeated, with another label.")
+            before = state.marks.get(row, mark).label
+            if before not in (None, mark.label) and not correct:
+                raise InputError(
+                    f"The id {row_id!r} is already labelled {before!r}. To change it to "
+                    f"{mark.label!r}, pass --correct."
+                )
+        except InputError as error:
+            raise InputError(f"{place(index)}: {error} Nothing was stored.") from None
+    require_room_for(len(state.labels.keys() | answered.keys()))
+    new = {row: mark for row, mark in answered.items() if state.marks.get(row) != mark}
+    speller.warn_of_missing_marks(mark.label or "" for mark in new.values())
+    pending = state.rows_that_are("pending")
+    if pending and answered.keys().isdisjoint(pending) and new.keys() - state.marks.keys():
+        notes.warning(
+            f"None of these answers is for a pending row, and {counted(len(pending), 'row')} will "
+            "stay pending. If the ids were changed, withdraw the labels with `dask-al release "
+            "--correct`, and send the sheet with its column ref."
+        )
+    return new
+
+
+def status_marks(
+    state: State, rows: list[tuple[int, str]], status: Status, correct: bool
+) -> dict[int, Mark]:
+    """Marks that skip or release these rows."""
+    marks = {}
+    for row, row_id in rows:
+        before = state.marks.get(row, Mark(row_id, "unlabelled"))
+        if before.status == "labelled" and not correct:
+            raise InputError(
+                f"The id {row_id!r} is labelled. To withdraw its label, release it with --correct."
+            )
+        if before.status != status:
+            marks[row] = Mark(row_id, status)
+    return marks

@@ -1,0 +1,135 @@
+"""An ask on a stored pool: within the budget, and safe beside other people's asks and labels."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dask_al.core.annotations import Mark
+from dask_al.core.errors import InputError, counted
+from dask_al.core.progress import notes
+from dask_al.core.settings import Settings, is_import_path
+from dask_al.engine.stored_pool import StoredPool
+from dask_al.kernels.neighbourhoods import choose_neighbourhood
+from dask_al.labelling.references import reference
+from dask_al.query.label_state import Situation
+from dask_al.query.pick import pick_by, prices_of
+from dask_al.query.plan import Plan
+from dask_al.query.reasons import reasons
+from dask_al.storage.log import Change
+from dask_al.store import spending
+from dask_al.store.ids import Ids
+from dask_al.store.state import State, marks_changes
+from dask_al.strategies import require_able, resolved
+from dask_al.tables.sheet import Sheet
+
+_FARTHEST_LOOK_AHEAD = 1000  # labels; OPAL's best m is hardly ever larger
+
+
+def situation_of(state: State) -> Situation:
+    pending, skipped = (np.array(state.rows_that_are(s), np.int64) for s in ("pending", "skipped"))
+    return replace(
+        Situation.of(state.labels, state.costs),
+        pending=pending,
+        skipped=skipped,
+        prices=spending.prices_of(state),
+        money=spending.left(state),
+    )
+
+
+def settings_for(state: State, given: Mapping[str, Any]) -> Settings:
+    """The caller's settings, then the pool's, and then OPAL's look-ahead from the budget."""
+    settings = state.settings | {name: value for name, value in given.items() if value is not None}
+    if state.budget is not None and "budget" not in settings:
+        prices = spending.prices_of(state)
+        usual = (
+            float(prices.of(np.linspace(0, state.size - 1, 64, dtype=int)).mean()) if prices else 1
+        )
+        labels = math.floor(spending.left(state) / usual)
+        settings["budget"] = min(max(labels, 1), _FARTHEST_LOOK_AHEAD)
+    return Settings.of(settings)
+
+
+def storable(state: State, changed: Mapping[str, Any]) -> dict[str, Any]:
+    """The pool's settings after a change, checked against the pool, as plain values."""
+    if changed.get("model") is not None and is_import_path(changed["model"]):
+        raise InputError(
+            "A pool stores no scikit-learn model, since opening a pool never imports what it "
+            "names. Pass --model to each command."
+        )
+    values = {name: v for name, v in (state.settings | dict(changed)).items() if v is not None}
+    settings = resolved(Settings.of(values | dict(changed)), 0)
+    require_able(settings.strategy, Situation.of(state.labels, state.costs).costs)
+    choose_neighbourhood(settings, state.moments)
+    return {name: np.asarray(value).tolist() for name, value in values.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class _Draft:
+    sheet: Sheet
+    rows: list[int]
+    price: float
+    basis: tuple[Any, ...]
+
+
+def ask(
+    state: State,
+    pool: Callable[[], StoredPool],
+    count: int,
+    dry_run: bool,
+    given: Mapping[str, Any],
+) -> Sheet:
+    drafts: list[_Draft] = []
+
+    def changes() -> list[Change]:
+        if not drafts or not _still_holds(drafts[-1], state):
+            drafts.append(_draft(state, pool(), count, given))
+        pairs = zip(drafts[-1].rows, drafts[-1].sheet.ids, strict=True)
+        return [] if dry_run else marks_changes({row: Mark(i, "pending") for row, i in pairs})
+
+    state.commit(changes)
+    sheet = drafts[-1].sheet
+    if len(sheet) < count:
+        notes.warning(_shortage(state, len(sheet), dry_run))
+    return sheet
+
+
+def _draft(state: State, pool: StoredPool, count: int, given: Mapping[str, Any]) -> _Draft:
+    situation = situation_of(state)
+    plan = Plan.of(situation, settings_for(state, given), pool)
+    picks = pick_by(pool, plan, count, pool.derived)
+    rows, ids, extra = picks.rows.tolist(), Ids(state), reasons(pool, plan, picks)
+    names, prices = ids.of(rows), prices_of(picks, situation).tolist()
+    if situation.prices:
+        extra["price"] = prices
+    extra["ref"] = [reference(row, name) for row, name in zip(rows, names, strict=True)]
+    sheet = Sheet(names, picks.scores.tolist(), ids.kept(rows), picks.tolerance, extra)
+    return _Draft(sheet, rows, math.fsum(prices), _basis(state))
+
+
+def _basis(state: State) -> tuple[Any, ...]:
+    return state.data_version, state.costs, state.settings
+
+
+def _still_holds(draft: _Draft, state: State) -> bool:
+    """Labels that arrive during an ask do not restart it, or busy labellers could starve it."""
+    free = state.marks.keys().isdisjoint(draft.rows)
+    return free and draft.basis == _basis(state) and draft.price <= max(spending.left(state), 0)
+
+
+def _shortage(state: State, found: int, dry_run: bool) -> str:
+    if state.budget is not None and len(state.marks) + found * dry_run < state.size:
+        return (
+            f"The budget allows {counted(found, 'row')}. Now {spending.spent(state):,.10g} of "
+            f"{state.budget:,.10g} is spent on labelled and pending rows. Raise it with `dask-al "
+            "budget`, or release pending rows."
+        )
+    labelled, pending, skipped = (
+        len(state.rows_that_are(s)) for s in ("labelled", "pending", "skipped")
+    )
+    return (
+        f"{counted(found, 'row')} left to ask for. Now {labelled:,} are labelled, {pending:,} "
+        f"pending and {skipped:,} skipped."
+    )

@@ -1,0 +1,126 @@
+"""A fitted scikit-learn classifier, read in terms of our classes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.errors import InputError
+from dask_al.models.classifier import UNSEEN, largest
+from dask_al.models.sklearn_targets import Targets, parts
+
+_CHECKED_ROWS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    estimator: Any
+    targets: Targets
+    method: str
+
+    @classmethod
+    def on(cls, estimator: Any, targets: Targets, features: Floats, classes: Ints) -> "Fitted":
+        """Fits the estimator itself, and tries it on a few rows."""
+        estimator.fit(features.astype(np.float64), targets.values[classes])
+        methods = ("predict_proba", "decision_function", "predict")
+        fitted = cls(estimator, targets, next(m for m in methods if hasattr(estimator, m)))
+        rows = features[:_CHECKED_ROWS]
+        fitted._predicted(rows)
+        if fitted.method == "decision_function" and not fitted._decides_by_class(rows):
+            fitted = replace(fitted, method="predict")
+        fitted._outputs(rows)
+        return fitted
+
+    @property
+    def has_threshold(self) -> bool:
+        from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+
+        kinds = (FixedThresholdClassifier, TunedThresholdClassifierCV)
+        return isinstance(_final(self.estimator), kinds)
+
+    @property
+    def lacks_scores(self) -> bool:
+        """Whether a search could not score some candidate, of which it only warns."""
+        results = (getattr(part, "cv_results_", None) for part in parts(self.estimator))
+        return any(
+            np.isnan(scores).any()
+            for result in results
+            if isinstance(result, dict)
+            for name, scores in result.items()
+            if name.startswith("mean_test_")
+        )
+
+    def outputs(self, features: Floats) -> Floats:
+        """A column for every class, whether the estimator has seen it or not."""
+        with self._naming_errors():
+            return self._outputs(features)
+
+    def predict(self, features: Floats) -> Ints:
+        with self._naming_errors():
+            return self._predicted(features)
+
+    def _outputs(self, features: Floats) -> Floats:
+        gap = UNSEEN if self.method == "decision_function" else 0.0
+        outputs = np.full((len(self.targets.names), len(features)), gap)
+        if self.method == "predict":
+            outputs[self._predicted(features), np.arange(len(features))] = 1
+            return outputs.T
+        values = np.asarray(getattr(self.estimator, self.method)(features.astype(np.float64)))
+        if not np.isfinite(values).all():
+            raise InputError("it gave a value that is not finite")
+        if self.method == "decision_function" and values.size == len(features):
+            values = np.c_[-values, values]
+        columns = self.targets.positions(self.estimator.classes_)
+        if values.shape != (len(features), len(columns)):
+            raise InputError(f"its {self.method} has not one column for each of its classes")
+        outputs[columns] = values.T
+        return outputs.T
+
+    def _predicted(self, features: Floats) -> Ints:
+        found = self.estimator.predict(features.astype(np.float64))
+        return self.targets.positions(found).reshape(len(features))
+
+    def _decides_by_class(self, rows: Floats) -> bool:
+        """With "ovo", an SVM has a decision value for each pair of classes."""
+        final, classes = _final(self.estimator), len(self.estimator.classes_)
+        if _is_pairwise(final):
+            final.decision_function_shape = "ovr"  # changes neither the fit nor the predictions
+        elif classes > 2 and any(_is_pairwise(part) for part in parts(self.estimator)):
+            width = self.estimator.decision_function(rows.astype(np.float64)).shape[1]
+            return width == classes and np.array_equal(
+                largest(self._outputs(rows)), self._predicted(rows)
+            )
+        return True
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            name = type(self.estimator).__name__
+            raise InputError(f"{name} cannot predict: {cause(error)}.") from error
+
+
+def cause(error: Exception) -> str:
+    """For the middle of a message."""
+    text = str(error).strip().rstrip(".")
+    return text if isinstance(error, ValueError) else f"{type(error).__name__}: {text}"
+
+
+def _is_pairwise(estimator: Any) -> bool:
+    return getattr(estimator, "decision_function_shape", None) == "ovo"
+
+
+def _final(estimator: Any) -> Any:
+    """The classifier whose predictions a pipeline, a search or a frozen estimator passes on."""
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.pipeline import Pipeline
+
+    if isinstance(estimator, Pipeline):
+        return _final(estimator[-1])
+    if isinstance(estimator, FrozenEstimator):
+        return _final(estimator.estimator)
+    return _final(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else estimator

@@ -1,0 +1,77 @@
+"""Labels and costs as Python callers give them beside an array."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dask_al.core.annotations import require_room_for
+from dask_al.core.classes import as_text, costs_from_mapping, loose
+from dask_al.core.costs import Costs
+from dask_al.core.errors import InputError, listed
+from dask_al.core.settings import whole_number
+from dask_al.query.label_state import Situation
+
+_USUAL_PAIRS = (("1", "0"), ("True", "False"))  # positive, negative
+
+
+def given_situation(y: Any, size: int, tau: float | None, positive: Any, costs: Any) -> Situation:
+    labels = _labels(y, size)
+    seen = sorted(set(labels.values()))
+    if (costs is not None and tau is not None) or (positive is not None and tau is None):
+        raise InputError("Give either `costs`, or `tau` with `positive`.")
+    if costs is not None:
+        declared = costs_from_mapping(costs)
+    elif tau is not None:
+        declared = Costs.from_tau(*_two_classes(seen, as_text(positive)), tau)
+    else:
+        return Situation.of(labels, None)
+    if strangers := [name for name in seen if name not in declared.classes]:
+        raise InputError(
+            f"y holds {listed(strangers)}, but the classes are {listed(declared.classes)}. Mark "
+            "unlabelled rows with NaN or None."
+        )
+    return Situation.of(labels, declared)
+
+
+def _labels(y: Any, size: int) -> dict[int, str]:
+    if y is None or isinstance(y, Mapping):
+        given = {whole_number("A row in y", row, 0, size - 1): c for row, c in (y or {}).items()}
+    else:
+        import pandas as pd
+
+        if hasattr(y, "__dask_graph__"):
+            y = y.compute()  # np.asarray would drop a mask
+        # A list stays objects, or NumPy would turn a NaN among text into the class "nan".
+        values = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+        if values.shape != (size,):
+            raise InputError(
+                f"y needs one entry for each of the {size:,} rows, not {values.shape}."
+            )
+        known = values != values.dtype.type() if values.dtype.kind in "SU" else pd.notna(values)
+        rows = np.flatnonzero(known & ~np.ma.getmask(y))
+        require_room_for(len(rows))
+        given = dict(zip(rows.tolist(), values[rows].tolist(), strict=True))
+    return {row: as_text(value) for row, value in given.items() if as_text(value)}
+
+
+def _two_classes(seen: list[str], positive: str) -> tuple[str, str]:
+    if len(seen) > 2:
+        raise InputError(
+            f"tau needs two classes, but y holds {listed(seen)}. Mark unlabelled rows with NaN or "
+            "None."
+        )
+    if positive:
+        alike = {_as_digit(name): name for name in seen}
+        positive = positive if positive in seen else alike.get(_as_digit(positive), positive)
+        if len(seen) == 2 and positive not in seen:
+            raise InputError(f"The positive class {positive!r} is not among {listed(seen)}.")
+        return positive, next((name for name in seen if name != positive), f"not {positive}")
+    for pair in _USUAL_PAIRS:
+        if set(seen) <= set(pair):
+            return pair
+    raise InputError(f"Which of {listed(seen)} is the positive class? Name it with positive=.")
+
+
+def _as_digit(name: str) -> str:
+    return {"true": "1", "false": "0"}.get(loose(name), loose(name))

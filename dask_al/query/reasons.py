@@ -1,0 +1,59 @@
+"""Why rows were picked, in terms that the person who labels them can check."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from dask_al.core.arrays import Floats
+from dask_al.core.errors import InputError
+from dask_al.core.pool import Pool
+from dask_al.core.progress import notes
+from dask_al.core.work import announce_seconds
+from dask_al.query.forecast import announce_fits, shape_of
+from dask_al.query.pick import Picks
+from dask_al.query.plan import Plan
+from dask_al.query.predict import Predictor
+
+_NEAREST = 5
+_PIECE_VALUES = 2**22
+
+
+def reasons(pool: Pool, plan: Plan, picks: Picks) -> dict[str, list[Any]]:
+    situation, count = plan.situation, len(picks.rows)
+    predictions, nearby, names = [""] * count, [""] * count, situation.costs.classes
+    if count and len(situation.labelled):
+        task = f"Finding the nearest of {len(situation.labelled):,} labels for {count:,} rows"
+        seconds = count * len(situation.labelled) * (10 + pool.width / 15) / 1e9
+        announce_seconds(task, seconds, 1, plan.settings, "Ask for fewer rows")
+        labelled = pool.take(situation.labelled).features
+        for index, nearest in enumerate(_nearest(picks.chosen.features, labelled)):
+            votes = Counter(names[c] for c in situation.classes[nearest]).most_common()
+            nearby[index] = " / ".join(f"{name} x{times}" for name, times in votes)
+        try:
+            if plan.strategy.draws:  # any other strategy's forecast has the fit in it
+                announce_fits([shape_of(situation, pool)], count, plan.settings)
+            predictor = Predictor.fitted(pool, situation, plan.settings, plan.memo)
+            predictions = [names[c] for c in predictor.decide(picks.chosen.features)]
+        except InputError as error:  # a random draw must work without its model
+            notes.warning(f"The sheet has no predictions. {error}")
+    return {
+        "rank": list(range(1, count + 1)),
+        "prediction": predictions,
+        "nearby": nearby,
+        "gain": picks.chosen.worth.tolist(),
+    }
+
+
+def _nearest(rows: Floats, labelled: Floats) -> list[list[int]]:
+    """For each row, the positions of its nearest labelled rows, the nearest first."""
+    centre = labelled.mean(axis=0, dtype=np.float64)
+    rows, labelled = rows - centre, labelled - centre
+    norms, count = (labelled**2).sum(axis=1), min(_NEAREST, len(labelled))
+    found, step = [], max(_PIECE_VALUES // len(labelled), 1)
+    for start in range(0, len(rows), step):
+        distances = norms - 2 * rows[start : start + step] @ labelled.T
+        near = np.argpartition(distances, count - 1, axis=1)[:, :count]
+        order = np.take_along_axis(distances, near, axis=1).argsort(axis=1, kind="stable")
+        found += np.take_along_axis(near, order, axis=1).tolist()
+    return found

@@ -1,0 +1,61 @@
+"""`dask_al.verify`: reads every file that a pool or a results folder depends on."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from dask_al.core.errors import StorageError, counted
+from dask_al.core.progress import progress
+from dask_al.experiments.results.cells import cells_in
+from dask_al.experiments.results.grids import holds_results, latest_grid
+from dask_al.storage import open_folder
+from dask_al.storage.folder import Folder, PathLike
+from dask_al.store.arrays import Array, coordinates, damaged, row_arrays
+from dask_al.store.state import State
+
+_MOST_LISTED = 20
+
+Check = Callable[[], Any]
+
+
+def verify(path: PathLike) -> int:
+    """Returns the number of parts that were checked, or raises `StorageError` with the damage."""
+    folder, faults = open_folder(path), []
+    checks = list(_of_results(folder) if holds_results(folder) else _of_pool(State(folder)))
+    with progress("Checking", len(checks), "files") as bar:
+        for check in checks:
+            try:
+                check()
+            except StorageError as error:
+                faults.append(str(error))
+            bar.update()
+    if faults := list(dict.fromkeys(faults)):
+        heading = f"Found {counted(len(faults), 'fault')} in {folder}:"
+        raise StorageError("\n".join([heading, *faults[:_MOST_LISTED]]))
+    return len(checks)
+
+
+def _of_results(folder: Folder) -> Iterator[Check]:
+    yield partial(latest_grid, folder)
+    yield from (partial(cells_in, folder, name) for name in folder.names("cells"))
+
+
+def _of_pool(state: State) -> Iterator[Check]:
+    """Opening the state has checked the log."""
+    sizes = {array: len(names) for array, names in coordinates(state.layout).items()}
+    sizes |= dict.fromkeys(row_arrays(state.layout).values(), state.size)
+    for array, size in sizes.items():
+        yield partial(_require_rows, state.folder, array, size)
+        with suppress(StorageError):  # the check above reports it
+            stored = array.as_stored(state.folder) if array.is_text else array
+            chunks = range(math.ceil(size / stored.chunk_rows))
+            yield from (partial(stored.read, state.folder, chunk) for chunk in chunks)
+
+
+def _require_rows(folder: Folder, array: Array, size: int) -> None:
+    """An array may have more rows than the log, if an append has just added some."""
+    rows = array.stored_metadata(folder)["shape"][0]
+    if rows < size or (rows > size and array.dimensions[0] != "row"):
+        raise damaged(folder, array.metadata_key)

@@ -1,0 +1,178 @@
+"""A folder on S3. Each process finds the secrets in its own environment, so they never travel."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
+from typing import Any, TypeVar
+
+from dask_al.core.errors import InputError, StorageError
+from dask_al.storage.folder import Folder, busy, fingerprint
+from dask_al.storage.heartbeat import Presence, present
+from dask_al.storage.s3_requests import Conflict, NotImplementedByStore, Requests
+
+T = TypeVar("T")
+
+WRITERS = "derived/writers"
+_AT_ONCE = 32  # requests
+_PAGE_KEYS = 1000
+_PROBED: set[str] = set()  # places that were seen to refuse a second write
+
+
+@dataclass(frozen=True)
+class Bucket(Folder):
+    url: str
+
+    @classmethod
+    def of(cls, url: str) -> "Bucket":
+        if not re.fullmatch(r"s3://[\w.-]+(/[^?#]*)?", url):  # not repeated: it may hold a secret
+            raise InputError(
+                "Give S3 places as s3://BUCKET/PATH, and the secrets in AWS_ACCESS_KEY_ID and "
+                "AWS_SECRET_ACCESS_KEY."
+            )
+        return cls(url.rstrip("/"))
+
+    def __str__(self) -> str:
+        return self.url
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Bucket, (self.url,)
+
+    def read(self, key: str) -> bytes | None:
+        return self._read_tagged(key)[0]
+
+    def read_each(self, keys: Iterable[str]) -> Iterator[bytes | None]:
+        return _concurrently(self.read, keys)
+
+    def names(self, prefix: str) -> list[str]:
+        found = self._requests.send(lambda store: store.list_with_delimiter(prefix or None))
+        paths = [*found["common_prefixes"], *(file["path"] for file in found["objects"])]
+        return [name for path in paths if (name := path.rpartition("/")[2])[:1] not in ("", ".")]
+
+    def walk(self, prefix: str) -> Iterator[str]:
+        last = None
+        while True:
+            page = self._requests.send(partial(_page, prefix, last))
+            # Some tools mark a folder by an empty file with the folder's own name.
+            yield from (key for key in page if key != prefix)
+            if len(page) < _PAGE_KEYS:
+                return
+            last = page[-1]
+
+    def write(self, key: str, data: bytes, *, synced: bool = True) -> None:
+        self._put(key, data, "overwrite")
+
+    def create(self, key: str, data: bytes) -> bool:
+        self._require_conditional_writes(posixpath.dirname(key))
+        pauses = self._requests.pauses()
+        while not self._put(key, data, "create"):
+            # A retry meets its own file if the first reply was lost. It meets no file if S3
+            # turned it down for another request that was still under way.
+            if (found := self.read(key)) is not None:
+                return found == data
+            self._wait(pauses, key)
+        return True
+
+    def move_up(self, prefix: str, replaced: Mapping[str, str | None]) -> None:
+        """S3 cannot rename, so this copies. The caller removes the sources."""
+        keys = {key.removeprefix(f"{prefix}/") for key in self.walk(prefix)}
+        list(_concurrently(partial(self._copy, prefix), sorted(keys - replaced.keys())))
+        for key in sorted(keys & replaced.keys()):
+            if (data := self.read(f"{prefix}/{key}")) is not None:
+                self._replace(key, replaced[key], data)
+
+    def remove(self, key: str) -> None:
+        keys = [*self.walk(key), key]
+        with suppress(FileNotFoundError):
+            self._requests.send(lambda store: store.delete(keys))
+
+    @contextmanager
+    def sole_writer(self) -> Iterator[None]:
+        """S3 has no locks. Each writer shows itself, and then looks for others."""
+        with Presence(self, WRITERS, keeps_record=False) as own:
+            if any(other["alive"] and other["id"] != own.id for other in present(self, WRITERS)):
+                raise busy()
+            yield
+
+    @cached_property
+    def _requests(self) -> Requests:
+        return Requests(self.url)
+
+    def _read_tagged(self, key: str) -> tuple[bytes | None, str | None]:
+        """A file and its ETag."""
+
+        def get(store: Any) -> tuple[bytes, str | None]:
+            reply = store.get(key)
+            tag = reply.meta["e_tag"]
+            return bytes(reply.bytes()), tag
+
+        with suppress(FileNotFoundError):
+            return self._requests.send(get)
+        return None, None
+
+    def _put(self, key: str, data: bytes, mode: Any) -> bool:
+        """False if the condition in `mode` was turned down."""
+        try:
+            self._requests.send(
+                lambda s: s.put(key, data, mode=mode, use_multipart=False), len(data)
+            )
+        except Conflict:
+            if mode == "overwrite":
+                raise StorageError(f"S3 reported a conflict on {self / key}.") from None
+            return False
+        return True
+
+    def _copy(self, prefix: str, key: str) -> None:
+        with suppress(FileNotFoundError, Conflict):  # someone else was quicker
+            self._requests.send(lambda store: store.copy(f"{prefix}/{key}", key))
+        try:  # S3 can answer a copy that failed with 200
+            self._requests.send(lambda store: store.head(key))
+        except FileNotFoundError:
+            raise StorageError(f"S3 did not copy {self / prefix}/{key}.") from None
+
+    def _replace(self, key: str, expected: str | None, data: bytes) -> None:
+        """Writes a file only while it holds what has the `expected` fingerprint."""
+        pauses = self._requests.pauses()
+        while True:
+            found, tag = self._read_tagged(key)
+            if fingerprint(found) != expected:
+                return
+            try:
+                if self._put(key, data, "create" if found is None else {"e_tag": tag}):
+                    return
+            except NotImplementedByStore:  # it lacks If-Match, and the pool must still open
+                self.write(key, data)
+                return
+            self._wait(pauses, key)
+
+    def _wait(self, pauses: Iterator[bool], key: str) -> None:
+        if not next(pauses, False):
+            raise StorageError(f"S3 keeps reporting a conflict on {self / key}.")
+
+    def _require_conditional_writes(self, prefix: str) -> None:
+        key = posixpath.join(prefix, ".probe")
+        if self.url not in _PROBED and all(self._put(key, b"", "create") for _ in range(2)):
+            raise StorageError(
+                f"The store of {self} ignores conditional writes (If-None-Match), so two writers "
+                "could lose each other's labels. Use a store that supports them."
+            )
+        _PROBED.add(self.url)
+
+
+def _page(prefix: str, after: str | None, store: Any) -> list[str]:
+    files: list[Any] = next(
+        iter(store.list(prefix or None, offset=after, chunk_size=_PAGE_KEYS)), []
+    )
+    return [file["path"] for file in files]
+
+
+def _concurrently(call: Callable[[str], T], keys: Iterable[str]) -> Iterator[T]:
+    """`map`, with several requests under way and few replies held at a time."""
+    waiting = iter(keys)
+    with ThreadPoolExecutor(_AT_ONCE) as threads:
+        while some := list(islice(waiting, 4 * _AT_ONCE)):
+            yield from threads.map(call, some)

@@ -1,0 +1,230 @@
+"""A folder on a local or mounted POSIX file system."""
+
+import errno
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import locket
+
+from dask_al.core.errors import InputError, StorageError
+from dask_al.storage.folder import Folder, busy
+
+_LOCK = "log/.lock"
+_UNSUPPORTED = (errno.ENOSYS, errno.ENOTSUP, errno.ENOLCK, errno.EINVAL, errno.EPERM)
+
+
+@dataclass(frozen=True)
+class Disk(Folder):
+    path: Path
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scratch", self.path)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def read(self, key: str) -> bytes | None:
+        try:
+            return (self.path / key).read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def names(self, prefix: str) -> list[str]:
+        if prefix == "" and self.path.is_file():
+            return [self.path.name]
+        return [path.name for path in self._children(self.path / prefix) if path.name[0] != "."]
+
+    def walk(self, prefix: str) -> Iterator[str]:
+        if prefix == "" and self.path.is_file():
+            yield self.path.name
+        for path in self._children(self.path / prefix):
+            key = path.relative_to(self.path).as_posix()
+            if path.is_dir() and not path.is_symlink():
+                yield from self.walk(key)
+            else:
+                yield key
+
+    def write(self, key: str, data: bytes, *, synced: bool = True) -> None:
+        self._store(key, data, os.replace, synced)
+
+    def create(self, key: str, data: bytes) -> bool:
+        try:
+            self._store(key, data, _link, synced=True)
+        except FileExistsError:
+            if self.read(key) is None:  # so nothing shows that another writer made it
+                raise
+            return False
+        return True
+
+    def move_up(self, prefix: str, replaced: Mapping[str, str | None]) -> None:
+        """A rename uses up its source, so a late one fails and `replaced` is not needed."""
+        self._merge(self.path / prefix, self.path)
+
+    def remove(self, key: str) -> None:
+        if (self.path / key).is_dir():
+            shutil.rmtree(self.path / key, ignore_errors=True)
+        else:
+            (self.path / key).unlink(missing_ok=True)
+
+    @contextmanager
+    def sole_writer(self) -> Iterator[None]:
+        (self.path / _LOCK).parent.mkdir(parents=True, exist_ok=True)
+        lock = locket.lock_file(self.path / _LOCK, timeout=0)
+        try:
+            with _needing("locks", self.path):
+                lock.acquire()
+        except locket.LockError:
+            raise busy() from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def for_new_pool(self) -> Iterator[Folder]:
+        """A folder that exists is used as it is, since it may be shared or a mount point.
+
+        Any other is built under a hidden name, so that a pool's path exists only with the pool.
+        """
+        if self.path.exists():
+            with self._left_empty_on_error():
+                yield self
+            return
+        hidden = Disk(self.path.with_name(f".{self.path.name}.partial"))
+        try:
+            with hidden.sole_writer():
+                if hidden.read("log/00000000.jsonl") or hidden.read("zarr.json"):
+                    hidden._discard()  # its ingest was killed before it could rename it
+            with hidden._left_empty_on_error():
+                yield hidden
+                self._take_over(hidden)
+        finally:
+            with suppress(OSError):
+                hidden.path.rmdir()
+
+    @contextmanager
+    def _left_empty_on_error(self) -> Iterator[None]:
+        with self.sole_writer():
+            try:
+                yield
+            except BaseException:
+                with suppress(OSError):
+                    if list(self.walk("log")) == [_LOCK]:
+                        self.remove(_LOCK)
+                        for folder in [*self._children(self.path / "log"), self.path / "log"]:
+                            folder.rmdir()
+                raise
+
+    def _take_over(self, hidden: "Disk") -> None:
+        try:
+            hidden.path.rename(self.path)
+        except OSError as error:
+            if hidden.path.exists():  # else it has moved after all
+                hidden._discard()
+                if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
+                    raise InputError(f"{self} was made while this ingest ran.") from None
+                raise
+        _sync(self.path.parent)
+
+    def _discard(self) -> None:
+        """Renames first, so that half a folder can never take a pool's name."""
+        away = self.path.with_name(_draft_name())
+        try:
+            self.path.rename(away)
+        finally:
+            shutil.rmtree(away, ignore_errors=True)
+
+    def _store(
+        self, key: str, data: bytes, give_name: Callable[[Path, Path], None], synced: bool
+    ) -> None:
+        """Writes a hidden draft, and then gives it its name."""
+        target = self.path / key
+        new_folders = [folder for folder in target.parents if not folder.exists()]
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(_draft_name())
+        try:
+            try:
+                draft.write_bytes(data)
+                if synced:
+                    _sync(draft)
+            except StorageError:
+                raise
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(target)) from None
+            try:
+                give_name(draft, target)
+            except OSError:
+                # On NFS, a call that worked can report a failure. See BUGS in link(2), rename(2).
+                if self.read(key) != data:
+                    raise
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+        if synced:
+            for entry in (target, *new_folders):
+                _sync(entry.parent)
+
+    def _merge(self, source: Path, target: Path) -> None:
+        """Renames whole folders where it can. Sorted, `zarr.json` follows the chunks."""
+        for path in sorted(self._children(source)):
+            destination = target / path.name
+            if destination.is_dir():
+                self._merge(path, destination)
+                continue
+            try:
+                path.replace(destination)
+            except OSError as error:
+                if error.errno == errno.EXDEV:  # the user linked an array to another disk
+                    self._copy(path, destination)
+                elif path.exists():  # else it has moved after all, or someone else moved it
+                    raise
+        _sync(target)
+
+    def _copy(self, source: Path, target: Path) -> None:
+        for file in [source, *source.rglob("*")]:
+            if file.is_file():
+                key = (target / file.relative_to(source)).relative_to(self.path)
+                self.write(str(key), file.read_bytes())
+
+    @staticmethod
+    def _children(folder: Path) -> list[Path]:
+        try:
+            return [path for path in folder.iterdir() if path.name != "lost+found"]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+
+def _draft_name() -> str:
+    return f".{uuid.uuid4().hex}.partial"
+
+
+def _link(draft: Path, target: Path) -> None:
+    with _needing("hard links", target.parent):
+        os.link(draft, target)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        with _needing("syncing of files and folders", path):
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _needing(ability: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise StorageError(
+            f"The file system of {path} does not support {ability} ({error.strerror}), which "
+            "dask-al needs to store anything safely. Use another file system, or s3://."
+        ) from None

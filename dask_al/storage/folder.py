@@ -1,0 +1,97 @@
+"""The interface to storage. Every file of a pool or of results goes through `Folder`."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from dask_al.core.errors import InputError
+from dask_al.core.hashing import digest
+
+PathLike = str | os.PathLike[str]
+
+
+class Folder(ABC):
+    """Files by key. A reader sees the whole of a file or none of it.
+
+    A write that raises may have happened, or may still happen later. So may a second copy of one
+    that returned. Callers must stay right in all these cases.
+
+    A folder pickles as its place alone, and `folder / key` names a file in a message.
+    """
+
+    scratch: Path | None = None  # for temporary files, if not the system's place
+
+    def __truediv__(self, key: str) -> str:
+        return f"{self}/{key}"
+
+    @property
+    def name(self) -> str:
+        return str(self).rpartition("/")[2]
+
+    @abstractmethod
+    def read(self, key: str) -> bytes | None:
+        """A file's bytes, or None if there is no such file."""
+
+    def read_each(self, keys: Iterable[str]) -> Iterator[bytes | None]:
+        """`read` of each key, in order."""
+        return map(self.read, keys)
+
+    @abstractmethod
+    def names(self, prefix: str) -> list[str]:
+        """The files and folders directly in a folder, without the hidden ones."""
+
+    @abstractmethod
+    def walk(self, prefix: str) -> Iterator[str]:
+        """The keys of all files below a folder, with the hidden ones."""
+
+    @abstractmethod
+    def write(self, key: str, data: bytes, *, synced: bool = True) -> None: ...
+
+    @abstractmethod
+    def create(self, key: str, data: bytes) -> bool:
+        """Write and sync a file unless it exists, and return whether it now holds this data.
+
+        False means that other data is there, so this write can never land.
+        """
+
+    @abstractmethod
+    def move_up(self, prefix: str, replaced: Mapping[str, str | None]) -> None:
+        """Give each file `prefix/KEY` the name `KEY`. Several processes may do so at once.
+
+        `replaced` has the `fingerprint` of what each of some keys holds now. It must list every
+        key that may get other contents later, so that a late move cannot bring old contents back.
+        """
+
+    @abstractmethod
+    def remove(self, key: str) -> None:
+        """Delete a file, or a folder with all in it. It need not exist."""
+
+    @abstractmethod
+    def sole_writer(self) -> AbstractContextManager[None]:
+        """A lock that spares two ingests from doing work of which only one's can count."""
+
+    @contextmanager
+    def for_new_pool(self) -> Iterator["Folder"]:
+        """The folder, locked, in which to build a pool that is to appear here."""
+        with self.sole_writer():
+            yield self
+
+
+def fingerprint(data: bytes | None) -> str | None:
+    return None if data is None else f"{digest(data):016x}"
+
+
+def busy() -> InputError:
+    return InputError("Another ingest is writing this pool. Wait for it to end.")
+
+
+def local_path(path: PathLike) -> Path:
+    scheme, is_url, _ = os.fspath(path).partition("://")
+    if is_url:
+        raise InputError(
+            f"Cannot use a {scheme}:// URL here. Pools and results may lie on s3://, and all other "
+            "files must be local or mounted."
+        )
+    return Path(path).expanduser()

@@ -1,0 +1,71 @@
+"""The append-only log: numbered files, each holding changes that happened together."""
+
+import errno
+import json
+import uuid
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from dask_al.core.errors import StorageError
+from dask_al.core.version import __version__
+from dask_al.storage.checksums import checksum
+from dask_al.storage.folder import Folder
+
+Change = dict[str, Any]
+
+_NOTHING_WRITTEN = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+
+
+class Entry(NamedTuple):
+    time: str
+    changes: list[Change]
+
+
+def entries(folder: Folder, start: int) -> Iterator[Entry]:
+    """The entries from number `start` on. A gap or a damaged entry is an error, never skipped."""
+    stems = (name.removesuffix(".jsonl") for name in folder.names("log"))
+    last = max((int(stem) for stem in stems if stem.isdecimal()), default=0)
+    keys = [_key(number) for number in range(start, last + 1)]
+    for key, data in zip(keys, folder.read_each(keys), strict=True):
+        yield _decoded(data, folder / key)
+
+
+def first_changes(folder: Folder) -> list[Change]:
+    """The changes of the first entry, or none if there is no log."""
+    data = folder.read(_key(0))
+    return [] if data is None else _decoded(data, folder / _key(0)).changes
+
+
+def append(folder: Folder, number: int, changes: list[Change]) -> bool:
+    """False if someone else wrote this entry first. When it returns True, the entry is synced."""
+    time = datetime.now(UTC).isoformat(timespec="seconds")
+    # The nonce tells an entry from another writer's equal one.
+    entry = {"time": time, "nonce": uuid.uuid4().hex, "written_by": __version__, "changes": changes}
+    body = json.dumps(entry, allow_nan=False).encode()
+    try:
+        return folder.create(_key(number), body + b"\n" + _seal(body))
+    except OSError as error:
+        if isinstance(error, PermissionError) or error.errno in _NOTHING_WRITTEN:
+            raise
+        raise StorageError(
+            f"{str(error).rstrip('.')}. The change may be stored despite this error, so look at "
+            "`dask-al status` before you repeat the command."
+        ) from error
+
+
+def _decoded(data: bytes | None, name: str) -> Entry:
+    body, _, seal = (data or b"").partition(b"\n")
+    if seal != _seal(body):
+        problem = "missing" if data is None else "damaged"
+        raise StorageError(f"{name} is {problem}. Restore it from a copy.")
+    return Entry(*itemgetter("time", "changes")(json.loads(body)))
+
+
+def _key(number: int) -> str:
+    return f"log/{number:08d}.jsonl"
+
+
+def _seal(body: bytes) -> bytes:
+    return b'{"crc32c": %d}\n' % checksum(body)

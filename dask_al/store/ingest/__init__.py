@@ -1,1 +1,0 @@
-"""From tables to a pool, in two passes: one checks and measures, the other writes."""

@@ -1,0 +1,119 @@
+"""Arrow's extension types and pandas' own types, as the plain columns that they stand for."""
+
+import json
+import uuid
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dask_al.core.classes import as_text
+from dask_al.tables.table import Batch
+
+_MONTHS = "a column of intervals counts months, which have no fixed length. Convert it to days."
+_FREQUENCY = b"dask_al:frequency"  # marks timestamps that are the starts of pandas periods
+
+
+class TypedBatch(Batch):
+    """A batch whose periods count as their first moment, and are spelt as pandas spells them."""
+
+    def text(self, name: str) -> pa.Array:
+        periods = periods_in(self, name)
+        return super().text(name) if periods is None else _spelt(periods)
+
+
+def periods_in(batch: Batch, name: str) -> Any:
+    """The column as a `PeriodIndex`, or None if its source held no periods there."""
+    frequency = (batch.data.field(name).metadata or {}).get(_FREQUENCY)
+    if frequency is None:
+        return None
+    import pandas as pd
+
+    return pd.DatetimeIndex(batch.data.column(name).to_pandas()).to_period(frequency.decode())
+
+
+def plain(field: pa.Field, column: pa.Array) -> tuple[pa.Field, pa.Array]:
+    """The same values without an extension type."""
+    extension, parameters = _extension(field)
+    metadata = None
+    if isinstance(column, pa.ExtensionArray):
+        column = column.storage
+    if extension == "arrow.uuid":
+        column = uuids(column)
+    elif extension == "arrow.bool8":
+        column = pc.not_equal(column, 0)
+    elif extension == "pandas.period":
+        frequency = json.loads(parameters)["freq"]
+        column, metadata = _starts(column, frequency), {_FREQUENCY: frequency}
+    elif extension == "pandas.interval":
+        column = _intervals(column, json.loads(parameters)["closed"])
+    elif pa.types.is_run_end_encoded(column.type):
+        column = pc.run_end_decode(column)
+    elif pa.types.is_interval(column.type):
+        raise ValueError(_MONTHS)
+    return pa.field(field.name, column.type, metadata=metadata), column
+
+
+def uuids(column: pa.Array) -> pa.Array:
+    return _spelt(cell and uuid.UUID(bytes=cell) for cell in column.to_pylist())
+
+
+def durations(column: pa.Array) -> pa.Array:
+    """Parquet's INTERVAL: months, days and milliseconds."""
+    cells = b"".join(column.fill_null(bytes(12)).to_pylist())
+    months, days, milliseconds = np.frombuffer(cells, "<u4").reshape(-1, 3).T.astype(np.int64)
+    if months.any():
+        raise ValueError(_MONTHS)
+    missing = column.is_null().to_numpy(zero_copy_only=False)
+    return pa.array(days * 86_400_000 + milliseconds, pa.duration("ms"), mask=missing)
+
+
+def from_pandas(values: Any) -> pa.Array:
+    """A pandas array. Mixed Python objects are read as text, like a column of a CSV file."""
+    import pandas as pd
+
+    if isinstance(values, pd.Categorical):
+        levels = values.categories
+        is_spelt = isinstance(levels, pd.PeriodIndex | pd.IntervalIndex)
+        dictionary = _spelt(levels) if is_spelt else from_pandas(levels.array)
+        return pa.DictionaryArray.from_arrays(values.codes, dictionary, mask=values.codes < 0)
+    if type(values) in (pd.arrays.SparseArray, pd.arrays.NumpyExtensionArray):
+        values = np.asarray(values)
+        if values.dtype == object:
+            return _spelt(values)
+        wide = values.dtype == np.longdouble
+        values = values.astype(np.float64 if wide else values.dtype.newbyteorder("="), copy=False)
+    column = pa.array(values, from_pandas=True)
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def _extension(field: pa.Field) -> tuple[str, bytes]:
+    """Its name and parameters. They stay in the metadata where no library has registered it."""
+    if isinstance(field.type, pa.ExtensionType):
+        return field.type.extension_name, field.type.__arrow_ext_serialize__()
+    if isinstance(field.type, pa.BaseExtensionType):
+        return field.type.extension_name, b""
+    metadata = field.metadata or {}
+    name = metadata.get(b"ARROW:extension:name", b"").decode()
+    return name, metadata.get(b"ARROW:extension:metadata", b"")
+
+
+def _starts(ordinals: pa.Array, frequency: str) -> pa.Array:
+    import pandas as pd
+
+    counts = ordinals.fill_null(pd.NaT.value).to_numpy()
+    return pa.array(pd.PeriodIndex.from_ordinals(counts, freq=frequency).to_timestamp())
+
+
+def _intervals(bounds: pa.Array, closed: str) -> pa.Array:
+    """Intervals are categories, as `pandas.cut` makes them."""
+    import pandas as pd
+
+    pairs = zip(*(side.to_pylist() for side in bounds.flatten()), strict=True)
+    cells = (None if left is None else pd.Interval(left, right, closed) for left, right in pairs)
+    return _spelt(cells).dictionary_encode()
+
+
+def _spelt(cells: Any) -> pa.Array:
+    return pa.array(map(as_text, cells), pa.string())

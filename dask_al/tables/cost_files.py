@@ -1,0 +1,107 @@
+"""Reads a table of truth, predicted and cost. Each mistake is refused with its line."""
+
+from collections import Counter
+from collections.abc import Collection
+from difflib import get_close_matches
+from itertools import permutations
+from typing import Any
+
+from dask_al.core.classes import loose
+from dask_al.core.costs import MOST_CLASSES, Costs
+from dask_al.core.errors import InputError, listed
+from dask_al.tables import Dialect, Table, open_table
+from dask_al.tables.numbers import NumberReader
+
+_COLUMNS = ("truth", "predicted", "cost")
+
+Pair = tuple[str, str]
+
+
+def read_costs(source: Any, dialect: Dialect, labelled: Collection[str] = ()) -> Costs:
+    """The file must name the classes that are already `labelled`."""
+    try:
+        table = open_table(source, dialect, expected=_COLUMNS)
+        columns = [table.require(name) for name in _COLUMNS]
+    except InputError as error:
+        raise InputError(
+            f"{error} A cost file has the columns truth, predicted and cost."
+        ) from None
+    pairs, records = _read(table, columns, dialect)
+    if mistake := _left_out(records, labelled) or _missing(records) or _benefit(pairs):
+        raise InputError(f"{table.place(records[mistake[0]])}: {mistake[1]}")
+    try:
+        return Costs.from_pairs(pairs)
+    except InputError as error:
+        raise InputError(f"{table.name}: {error}") from None
+
+
+def _read(
+    table: Table, columns: list[str], dialect: Dialect
+) -> tuple[dict[Pair, float], dict[Pair, int]]:
+    truth, predicted, cost = columns
+    numbers, pairs, records = NumberReader(dialect.decimal), {}, dict[Pair, int]()
+    names: set[str] = set()
+    for batch in table.batches(columns):
+        classes = zip(batch.text(truth).to_pylist(), batch.text(predicted).to_pylist(), strict=True)
+        for index, (pair, value) in enumerate(
+            zip(classes, numbers.read_all(batch, cost), strict=True)
+        ):
+            if not all(pair):
+                raise batch.error(index, "a class name is blank.")
+            names.update(pair)
+            if len(names) > MOST_CLASSES:
+                raise batch.error(index, f"this passes the limit of {MOST_CLASSES:,} classes.")
+            if pair in records:
+                raise batch.error(
+                    index, f"the truth {pair[0]!r} with the prediction {pair[1]!r} is repeated."
+                )
+            if value < 0:
+                raise batch.error(index, f"a cost cannot be negative ({value:g}).")
+            pairs[pair], records[pair] = float(value), int(batch.records[index])
+    numbers.finish()
+    return pairs, records
+
+
+def _left_out(pairs: Collection[Pair], labelled: Collection[str]) -> tuple[Pair, str] | None:
+    """Points to the class that is most likely another spelling of a labelled one."""
+    named = {name for pair in pairs for name in pair}
+    lacking, others = sorted(set(labelled) - named), sorted(named - set(labelled))
+    if not lacking or not others:
+        return None
+    starts = {name[:100]: name for name in others}  # comparing takes quadratic time
+    suspect = starts[get_close_matches(lacking[0][:100], starts, 1, cutoff=0)[0]]
+    return next(pair for pair in pairs if suspect in pair), (
+        f"it names the class {suspect!r}, but some rows are labelled {listed(lacking)}, which the "
+        "file never names. Mend the spelling, add the class, or withdraw those labels with "
+        "`dask-al release --correct`."
+    )
+
+
+def _missing(pairs: Collection[Pair]) -> tuple[Pair, str] | None:
+    """Points to the class with the fewest lines, since a misspelt one has a single line."""
+    lines = Counter(name for pair in pairs if pair[0] != pair[1] for name in pair)
+    classes = list(dict.fromkeys(name for pair in pairs for name in pair))
+    if all(lines[name] == 2 * (len(classes) - 1) for name in classes):
+        return None
+    rarest = min(classes, key=lines.__getitem__)
+    line = next(pair for pair in pairs if rarest in pair)
+    if alike := [name for name in classes if name != rarest and loose(name) == loose(rarest)]:
+        return line, f"is {rarest!r} the class {alike[0]!r}? Spell it one way."
+    needed = (
+        pair for other in classes for pair in permutations((rarest, other)) if other != rarest
+    )
+    truth, predicted = next(pair for pair in needed if pair not in pairs)
+    return line, (
+        f"it names the class {rarest!r}, but the cost of predicting {predicted!r} when the truth "
+        f"is {truth!r} is missing."
+    )
+
+
+def _benefit(pairs: dict[Pair, float]) -> tuple[Pair, str] | None:
+    for (truth, predicted), cost in pairs.items():
+        if cost < pairs.get((truth, truth), 0):
+            return (truth, truth), (
+                f"the right prediction costs more than predicting {predicted!r}. Give costs, not "
+                "benefits."
+            )
+    return None

@@ -1,0 +1,117 @@
+"""Reads dates as days since 1970, and never guesses whether the day or the month comes first."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+
+from dask_al.core.arrays import Floats
+from dask_al.core.errors import InputError
+from dask_al.tables.numbers import without_missing
+from dask_al.tables.table import Batch
+
+ISO = "ISO8601"
+_LOOKS_ISO = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?($|[T ])")
+_DAYS = [
+    *(
+        f"{a}{mark}{b}{mark}{y}"
+        for a, b in (("%d", "%m"), ("%m", "%d"))
+        for mark in "/-"
+        for y in ("%Y", "%y")
+    ),
+    *(
+        "%y-%m-%d",
+        "%d.%m.%Y",
+        "%d.%m.%y",
+        "%d-%b-%Y",
+        "%d-%b-%y",
+        "%d %b %Y",
+        "%d %B %Y",
+        "%b %d, %Y",
+        "%B %d, %Y",
+    ),
+]
+_TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+
+
+def formats_of(cell: str) -> list[str]:
+    """Every known format that reads the cell. `01/02/2024` has two."""
+    found = [ISO] if _LOOKS_ISO.match(cell) else []
+    for day, time in product(_DAYS, _TIMES) if re.search(r"\d", cell) else ():
+        with suppress(ValueError):
+            datetime.strptime(cell, day + time)
+            found.append(day)
+    # May reads as a short and as a long name, and means the same.
+    return list({known.replace("%B", "%b"): known for known in reversed(found)}.values())[::-1]
+
+
+def settle_format(name: str, formats: list[str], batches: Iterable[Batch]) -> str:
+    """Reads on until one format is left. If none is, the reader will name the line."""
+    for batch in batches if len(formats) > 1 else ():
+        text = without_missing(batch.text(name)).drop_null().unique()
+        unread = [int(np.isnan(_days(text, known)).sum()) for known in formats]
+        formats = [f for f, count in zip(formats, unread, strict=True) if count == min(unread)]
+        if len(formats) == 1:
+            break
+    if len(formats) > 1:
+        raise InputError(
+            f"Does the day or the month come first in the column {name!r}, or the year? Say so "
+            f"with --date '{name}={formats[0]}' or --date '{name}={formats[1]}'."
+        )
+    return formats[0]
+
+
+def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:
+    """NaN where the value is missing. Times with a zone count in UTC."""
+    column = batch.data.column(name)
+    if pa.types.is_temporal(column.type):
+        return _typed_days(column)
+    text = without_missing(batch.text(name))
+    days = _days(text, date_format or ISO)
+    unread = np.flatnonzero(np.isnan(days) & text.is_valid().to_numpy(zero_copy_only=False))
+    if len(unread):
+        raise batch.error(
+            unread[0],
+            f"column {name!r} holds {text[unread[0]].as_py()[:40]!r}, which is no date of the form "
+            f"{'2024-01-31' if date_format in (None, ISO) else date_format}. Mend that line, or "
+            f"give the form as in --date '{name}=%d/%m/%Y'. At a first ingest, --category and "
+            "--ignore help too.",
+        )
+    return days
+
+
+def _days(text: pa.Array, date_format: str) -> Floats:
+    import pandas as pd
+
+    cells = text.to_pandas().str.replace(r" UTC$", "Z", regex=True)
+    is_iso = cells.str.match(_LOOKS_ISO.pattern, na=False)
+    days = np.full(len(cells), np.nan)
+    months = dict.fromkeys([date_format, date_format.replace("%b", "%B")])
+    has_time = date_format == ISO or re.search("%[HI]", date_format)
+    for known in (
+        *(day + time for day in months for time in _TIMES[: 1 if has_time else None]),
+        ISO,
+    ):
+        wanted = np.isnan(days) & (is_iso if known == ISO else cells.notna()).to_numpy(bool)
+        if not wanted.any():
+            continue
+        try:
+            times = pd.to_datetime(cells[wanted], format=known, utc=True, errors="coerce")
+        except (ValueError, re.error) as error:
+            raise InputError(f"Cannot use the date format {known!r}: {error}") from None
+        days[wanted] = _typed_days(pa.array(times))
+    return days
+
+
+def _typed_days(column: pa.Array) -> Floats:
+    """A duration or a time of day counts in days too."""
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("s"))
+    ticks = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
+    per_day = np.timedelta64(1, "D") / np.timedelta64(1, column.type.unit)
+    days: Floats = ticks.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) / per_day
+    return days

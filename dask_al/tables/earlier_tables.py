@@ -1,0 +1,90 @@
+"""Tells the tables that `score`, `predict` and `export` wrote from a user's own."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from dask_al.core.errors import InputError
+from dask_al.storage.output_files import head_of
+from dask_al.tables.formulas import unescaped
+
+_SCORES = ["id", "score"]
+_PREDICTIONS = ["id", "prediction", "expected_cost"]  # and a probability for each class
+_LABELS = ["id", "label", "time"]  # and `status` in a history
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+00:00")
+_SAMPLED_ROWS = 100
+
+Rows = Iterator[Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class EarlierTables:
+    """The tables that may have been written about one pool."""
+
+    source_columns: set[str]
+    known_labels: Callable[[], set[tuple[str, str]]]  # every (id, label) that the pool ever had
+
+    def include(self, path: Path) -> bool:
+        """Scores and predictions can be made again. Labels can be only if the pool knows them."""
+        try:
+            with _opened(path) as (header, rows):
+                if set(header) == self.source_columns:
+                    return False
+                if header == _SCORES:
+                    _numbers(rows, 1)
+                    return True
+                if header[:3] == _PREDICTIONS and all(name[:2] == "p_" for name in header[3:]):
+                    # A user's further column, such as `p_value`, spoils the probabilities' sum.
+                    return not any(abs(sum(row[1:]) - 1) > 1e-3 for row in _numbers(rows, 2))
+                if header not in (_LABELS, [*_LABELS, "status"]):
+                    return False
+                labels = [(row_id, label, time) for row_id, label, time, *_ in rows]
+        except (ValueError, TypeError, csv.Error, pa.ArrowException):  # not the cells that we write
+            return False
+        if not all(_TIME.fullmatch(str(time)) for _, _, time in labels):
+            return False
+        self._require_known(path, [(str(row_id), str(label)) for row_id, label, _ in labels])
+        return True
+
+    def _require_known(self, path: Path, labels: list[tuple[str, str]]) -> None:
+        known = self.known_labels()
+        for row_id, label in labels:
+            if known.isdisjoint([(row_id, label), (unescaped(row_id), unescaped(label))]):
+                raise InputError(
+                    f"{path} holds labels that this pool never had, such as {label!r} for "
+                    f"{row_id!r}. It was edited, or comes from another pool. Name another file, or "
+                    "replace it with --force."
+                )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[list[str], Rows]]:
+    """The header and the rows. There are none if another program saved the file in its own way."""
+    head = head_of(path)
+    if head.startswith(b"PAR1"):
+        with pyarrow.parquet.ParquetFile(path) as parquet:
+            schema = parquet.schema_arrow
+            is_ours = not schema.metadata and schema.types[:1] == [pa.string()]
+            batches = parquet.iter_batches(_SAMPLED_ROWS)
+            rows = (list(row.values()) for batch in batches for row in batch.to_pylist())
+            yield schema.names if is_ours else [], rows
+    elif found := re.match(rb"id([,\t])(score\n|prediction\1|label\1time(\1status)?\n)", head):
+        with path.open(encoding="utf-8", newline="") as text:
+            lines = csv.reader(text, delimiter=found[1].decode(), strict=True)
+            header = next(lines)
+            yield header, ([c for _, c in zip(header, line, strict=True)] for line in lines)
+    else:
+        yield [], iter(())
+
+
+def _numbers(rows: Rows, start: int) -> list[list[float]]:
+    """The first rows, from the column `start` on. Text there raises a `ValueError`."""
+    return [[float(cell) for cell in row[start:]] for row in islice(rows, _SAMPLED_ROWS)]

@@ -1,0 +1,103 @@
+"""Finds the separator and the header in the first lines of a CSV file."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+from dask_al.core.classes import PLAIN_NUMBER
+from dask_al.core.errors import InputError, listed
+from dask_al.tables.records import Splitter, unquoted
+
+# Where two fit equally, the earlier one is less likely to turn up inside a cell.
+_SEPARATORS = "\t;|,"
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+@dataclass(frozen=True)
+class Line:
+    cells: list[str]
+    quoted: list[bool]  # for each cell
+    first: int  # its first line in the file, from 1
+    number: int  # its last line
+    end: int  # the characters up to the next line
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell) for cell in self.cells)
+
+
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    line: Line
+    titles: list[Line]
+    has_rows: bool
+
+    @classmethod
+    def at(cls, index: int, lines: list[Line], separator: str, head: str) -> "Header":
+        below = head[lines[index].end :].strip("\r\n")
+        return cls(separator, lines[index], lines[:index], bool(below))
+
+
+def find_header(name: str, head: str, separator: str | None, expected: tuple[str, ...]) -> Header:
+    readings = {mark: _lines(head, mark) for mark in separator or _SEPARATORS}
+    if not all(readings.values()):
+        raise InputError(f"{name} is empty, or is not a text table.")
+    best = max(readings, key=lambda mark: _fit(readings[mark]))
+    wanted = {column.strip().casefold() for column in expected}
+    for mark in (best, *readings) if wanted else ():
+        for index, line in enumerate(readings[mark]):
+            if wanted <= {cell.casefold() for cell in line.cells}:
+                return Header.at(index, readings[mark], mark, head)
+    lines = readings[best]
+    fullest = max(line.filled for line in lines)
+    index = next(i for i, line in enumerate(lines) if not _is_title(line, lines, fullest))
+    _require_names(name, lines[index], lines[index + 1 :])
+    return Header.at(index, lines, best, head)
+
+
+def _lines(head: str, separator: str) -> list[Line]:
+    splitter, lines, number = Splitter(separator), [], 0
+    for text, end in islice(splitter.split(head), 1000):
+        raw = splitter.cells(text)
+        first, number = number + 1, number + 1 + len(_LINE_END.findall(text))
+        cells = [unquoted(cell).strip() for cell in raw]
+        lines.append(Line(cells, [cell.startswith('"') for cell in raw], first, number, end))
+    return [line for line in lines if line.filled]
+
+
+def _usual_width(lines: list[Line]) -> int:
+    widths = Counter(len(line.cells) for line in lines)
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def _fit(lines: list[Line]) -> float:
+    """The share of lines that have the usual number of cells, or zero if that number is one."""
+    width = _usual_width(lines)
+    return sum(len(line.cells) == width for line in lines) / len(lines) if width > 1 else 0.0
+
+
+def _is_title(line: Line, lines: list[Line], fullest: int) -> bool:
+    if line.filled > fullest / 2 or any(PLAIN_NUMBER.fullmatch(cell) for cell in line.cells[:1]):
+        return False
+    # A full-width line with only its first name blank is the header of a table with an index.
+    return len(line.cells) < _usual_width(lines) or not line.cells[-1]
+
+
+def _require_names(name: str, line: Line, below: list[Line]) -> None:
+    """A first row of data must not be taken for the header. Column numbers or years may be one."""
+    numbers = [cell for cell in line.cells if PLAIN_NUMBER.fullmatch(cell)]
+    first = int(numbers[0]) if numbers and re.fullmatch(r"\d{1,18}", numbers[0]) else 0
+    counting = numbers == [str(first + step) for step in range(len(numbers))]
+    plausible = len(numbers) > 1 and (first == 0 or (first > 1900 and len(numbers) > 2))
+    all_text = not any(PLAIN_NUMBER.fullmatch(cell) for other in below for cell in other.cells)
+    values = (pair for other in below for pair in enumerate(other.cells))
+    if (numbers and not (counting and plausible)) or (
+        all_text and not set(enumerate(line.cells)).difference(values)
+    ):
+        raise InputError(
+            f"{name}, line {line.number}: this looks like data, not a header "
+            f"({listed(line.cells, 5)}). Put a line of column names that are not numbers above it, "
+            "or name the --separator."
+        )

@@ -1,0 +1,135 @@
+"""Reads columns as numbers, with a decimal point or a decimal comma, and never guesses which."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dask_al.core.arrays import Floats
+from dask_al.core.moments import LARGEST_VALUE
+from dask_al.tables.table import Batch
+
+# A digit before any letter, as in 5 kg, $3 or 01-Jan-2024: meant as a quantity, not a category.
+_QUANTITY = r"(?i)^[^\pL]*\d|^[+-]?inf(inity)?$"
+_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_MARK_NAMES = {",": "comma", ".": "point"}
+# How people and programs write that a number, a date or a boolean is missing.
+MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", "-", "."]
+
+
+def without_missing(text: pa.Array) -> pa.Array:
+    """With nulls where a cell says that it has no value."""
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
+
+
+def is_plain_number(cell: str) -> bool:
+    return _parses(pa.scalar(cell.replace(",", ".")))
+
+
+def first_quantity(text: pa.Array) -> int:
+    """The position of the first cell that is meant as a number, or -1."""
+    # Arrow compiles a pattern at each call, which for all letters is slow in a wide table.
+    if len(text) and re.match(r"[+-]?[0-9]", text[0].as_py() or ""):
+        return 0
+    if not pc.any(pc.match_substring_regex(text, r"\d|(?i:inf)")).as_py():
+        return -1
+    return int(pc.index(pc.match_substring_regex(text, _QUANTITY), True).as_py())
+
+
+class NumberReader:
+    """Serves one pass over one table. Call `finish` after the last batch."""
+
+    def __init__(self, decimal: str | None, remedy: str = "") -> None:
+        self._decimal = decimal
+        self._remedy = remedy
+        self._seen: dict[str, str] = {}  # an example of each decimal mark
+        self._doubts: dict[str, tuple[Batch, int, str]] = {}
+        self._sure = {decimal}  # the marks that cannot be thousands separators
+
+    def read(self, batch: Batch, name: str) -> Floats:
+        """NaN where the value is missing."""
+        column = batch.data.column(name)
+        if not is_number_type(column.type):
+            column = self._parsed(batch, name)
+        values: Floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        if len(huge := np.flatnonzero(np.abs(values) > LARGEST_VALUE)):
+            problem = f"is infinite or beyond ±{LARGEST_VALUE:g} ({values[huge[0]]:g})."
+            raise batch.error(huge[0], f"column {name!r} {problem}")
+        return values
+
+    def read_all(self, batch: Batch, name: str) -> Floats:
+        """For a column in which no value may be missing."""
+        values = self.read(batch, name)
+        if len(gaps := np.flatnonzero(np.isnan(values))):
+            raise batch.error(gaps[0], f"column {name!r} has no value. Fill it in.")
+        return values
+
+    def finish(self) -> None:
+        for mark, (batch, index, cell) in self._doubts.items():
+            if mark not in self._sure:
+                raise batch.error(
+                    index,
+                    f"does the {_MARK_NAMES[mark]} in {cell!r} mark decimals or thousands? Pass "
+                    f"--decimal '{mark}' or remove the thousands separators.",
+                )
+
+    def _parsed(self, batch: Batch, name: str) -> pa.Array:
+        try:
+            return self._cast(batch, batch.text(name))
+        except pa.ArrowInvalid:  # only now look for missing values, which takes as long again
+            text = without_missing(batch.text(name))
+        try:
+            return self._cast(batch, text)
+        except pa.ArrowInvalid:
+            cells = text if self._decimal == "." else pc.replace_substring(text, ",", ".")
+            index = next(i for i, cell in enumerate(cells) if not _parses(cell))
+            problem = f"holds {text[index].as_py()[:40]!r}, which is not a plain number"
+            raise batch.error(
+                index,
+                f"column {name!r} {problem}. Remove any unit or thousands separator.{self._remedy}",
+            ) from None
+
+    def _cast(self, batch: Batch, text: pa.Array) -> pa.Array:
+        original, raw = text, bytes(text.buffers()[2] or b"")
+        if b"," in raw and self._decimal != ".":
+            text = pc.replace_substring(text, ",", ".")
+        values = text.cast(pa.float64())
+        for mark in ".,":
+            if mark.encode() in raw:
+                self._note_mark(batch, original, mark)
+        return values
+
+    def _note_mark(self, batch: Batch, text: pa.Array, mark: str) -> None:
+        if mark in self._seen and mark in self._sure:
+            return
+        has_mark = pc.match_substring(text, mark)
+        index = pc.index(has_mark, True).as_py()
+        if index < 0:
+            return
+        cell = self._seen[mark] = text[index].as_py()
+        if len(self._seen) > 1 or self._decimal not in (None, mark):
+            other = self._seen.get("." if mark == "," else ",", "--decimal")
+            raise batch.error(
+                index,
+                f"{cell!r} and {other!r} disagree on the decimal mark. Use one mark throughout, "
+                "and no thousands separators.",
+            )
+        self._doubts.setdefault(mark, (batch, index, cell))
+        doubtful = pc.match_substring_regex(text.filter(has_mark), _MAYBE_THOUSANDS)
+        # Points mark thousands where commas mark decimals, and those files use semicolons.
+        if not pc.all(doubtful).as_py() or (mark == "." and batch.table.separator != ";"):
+            self._sure.add(mark)
+
+
+def is_number_type(kind: pa.DataType) -> bool:
+    checks = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
+    return any(check(kind) for check in checks)
+
+
+def _parses(cell: pa.Scalar) -> bool:
+    try:
+        cell.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True
