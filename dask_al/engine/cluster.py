@@ -5,7 +5,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike, fspath
 from typing import Any
 
@@ -125,6 +125,8 @@ def _launch(
     if jobs:
         options = {"job_cls": jobs.job_class} | options
         stack.callback(jobs.clear)
+    # On a busy machine, closing raises this if a killed worker is slow to vanish.
+    stack.enter_context(suppress(TimeoutError))
     try:
         cluster = stack.enter_context(kind(**options))
         request_workers(cluster, jobs, count, profile.adaptive)

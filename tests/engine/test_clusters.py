@@ -6,7 +6,7 @@ import numpy as np
 import psutil
 import pytest
 from dask.threaded import get
-from distributed import get_client
+from distributed import LocalCluster, get_client
 from tqdm import tqdm
 
 import dask_al
@@ -86,6 +86,20 @@ def test_a_local_cluster_listens_on_loopback_alone_and_stops(pool):
         assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
     assert worker != me.pid
     assert not psutil.pid_exists(worker)
+
+
+def test_a_worker_that_is_slow_to_vanish_does_not_fail_finished_work(tmp_path, monkeypatch):
+    closed, close = [], LocalCluster.close
+
+    def slow_close(cluster):
+        close(cluster)
+        closed.append(cluster.status.name)
+        raise TimeoutError
+
+    text = "class = 'local'\nworkers = 1\noptions = {processes = false}"
+    with monkeypatch.context() as patch, dask_al.use_cluster(write(tmp_path / "p.toml", text)):
+        patch.setattr(LocalCluster, "close", slow_close)
+    assert closed == ["closed"]
 
 
 def test_a_scheduler_by_address_or_from_dasks_configuration(pool, processes):
