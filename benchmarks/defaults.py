@@ -35,10 +35,10 @@ def labels_to_match(curve, counts, loss):
     return f"> {counts[-1]}" if found == counts[-1] else f"{found:.0f}"
 
 
-def peer_loss(data, trial, pricing, number, weighted):
+def peer_loss(data, trial, cost_spec, number, weighted):
     """scikit-activeml's margin sampling, on the same split. It predicts the cheapest class."""
     run = Run(data, trial.protocol, number)
-    costs, classes = pricing.costs(data, run.seed).matrix, list(range(len(data.classes)))
+    costs, classes = cost_spec.costs(data, run.seed).matrix, list(range(len(data.classes)))
     rows, y = run.pool.whole.features, np.full(run.pool.size, np.nan)
     model = SklearnClassifier(
         LogisticRegression(), classes=classes, cost_matrix=costs, random_state=0
@@ -55,11 +55,11 @@ def peer_loss(data, trial, pricing, number, weighted):
     ].mean()
 
 
-def peer_losses(data, trial, pricings, weighted):
+def peer_losses(data, trial, cost_specs, weighted):
     warnings.simplefilter("ignore")  # it warns in each round until two classes have labels
     with threadpool_limits(1):
         return [
-            [peer_loss(data, trial, p, r, weighted) for r in range(PEER_RUNS)] for p in pricings
+            [peer_loss(data, trial, p, r, weighted) for r in range(PEER_RUNS)] for p in cost_specs
         ]
 
 

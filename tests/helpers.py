@@ -8,7 +8,7 @@ import sys
 import numpy as np
 
 from dask_al.core.costs import Costs
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 
 
 def clusters(size, width=3, seed=0):
@@ -20,9 +20,9 @@ def clusters(size, width=3, seed=0):
     return rows.astype(np.float32), member % 2 == 1
 
 
-def situation(positive, rows, tau=0.25):
+def label_state(positive, rows, tau=0.25):
     labels = {int(row): "yes" if positive[row] else "no" for row in rows}
-    return Situation.of(labels, Costs.from_tau("yes", "no", tau))
+    return LabelState.of(labels, Costs.from_tau("yes", "no", tau))
 
 
 def write(path, text):

@@ -5,8 +5,8 @@ import numpy as np
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
 from dask_al.experiments.simulation import Run
-from dask_al.query.label_state import Situation
-from dask_al.query.plan import Plan
+from dask_al.query.label_state import LabelState
+from dask_al.query.plan import QueryPlan
 
 TAUS = [0.1, 0.25, 0.5, 0.75, 0.9]
 
@@ -16,8 +16,10 @@ def top_ten(run, settings, costs):
     picks, pool, memo = np.arange(0), run.pool, run.memo()
     while len(picks) < 40:
         rows = np.sort(picks)
-        plan = Plan(Situation(rows, run.truth[rows], costs), settings, pool.size, pool.width, memo)
-        rated = plan.rater_for(pool, memo)(pool.take(np.arange(pool.size)))
+        plan = QueryPlan(
+            LabelState(rows, run.truth[rows], costs), settings, pool.size, pool.width, memo
+        )
+        rated = plan.chunk_scorer_for(pool, memo)(pool.take(np.arange(pool.size)))
         picks = np.append(picks, rated.top(rated.scores, 10, run.seed))
     return picks
 

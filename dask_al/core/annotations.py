@@ -9,7 +9,7 @@ MOST_LABELS = 1_000_000
 Status = Literal["labelled", "pending", "skipped", "unlabelled"]
 
 
-class Mark(NamedTuple):
+class Annotation(NamedTuple):
     id: str
     status: Status
     label: str | None = None

@@ -40,7 +40,7 @@ def costs_from_mapping(costs: Any) -> Costs:
     return Costs.from_pairs({(as_text(t), as_text(p)): cost for (t, p), cost in costs.items()})
 
 
-class Speller:
+class LabelNormaliser:
     """Maps answers to class names. Spreadsheets change letter case and turn 1 into 1.0."""
 
     def __init__(self, classes: Iterable[str], declared: bool) -> None:

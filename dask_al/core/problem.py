@@ -39,7 +39,7 @@ class Neighbourhood(Protocol):
     def frequencies(self, features: Floats, references: Floats, weights: Floats) -> Frequencies:
         """Eq. 1, with one column of weights for each class."""
 
-    def clearance(self, features: Floats, references: Floats) -> Floats:
+    def penaliser(self, features: Floats, references: Floats) -> Floats:
         """Π_r (1 - K(x, r)), but never quite zero."""
 
     def matrix(self, features: Floats, references: Floats) -> Floats:
@@ -76,7 +76,7 @@ class Problem:
         self.note(f"{summary} {detail}")
 
 
-Estimator = Callable[[Floats], Frequencies]
+FrequencyEstimator = Callable[[Floats], Frequencies]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from dask_al.core.settings import Settings
 from dask_al.demo import world
 from dask_al.demo.picture import draw_costs, draw_pool, new_figure
 from dask_al.labelling.ingest import ingest
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 from dask_al.query.pick import pick
 from dask_al.query.predict import Predictor
 from dask_al.storage.output_files import OutputFile, figure_size, head_of
@@ -60,11 +60,11 @@ class _Judge:
 
     def random_rows(self, seed: int) -> Ints:
         settings = Settings(strategy="random", seed=seed)
-        return pick(self._pool, Situation.of({}, self._costs), settings, ROUNDS * BATCH).rows
+        return pick(self._pool, LabelState.of({}, self._costs), settings, ROUNDS * BATCH).rows
 
     def fault_chance(self, rows: list[int] | Ints, points: Floats) -> Floats:
-        situation = Situation.of(self.answers(rows), self._costs)
-        predictor = Predictor.fitted(self._pool, situation, Settings(**_METHOD))
+        label_state = LabelState.of(self.answers(rows), self._costs)
+        predictor = Predictor.fitted(self._pool, label_state, Settings(**_METHOD))
         probabilities = predictor(Block.starting_at(0, points)).probabilities
         return probabilities[:, self._costs.classes.index("faulty")]
 

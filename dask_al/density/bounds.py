@@ -17,12 +17,12 @@ def highest_scores(rated: Candidates, sample: float, pool_size: int, risk: float
     """
     own, level = 1 / pool_size, -np.log(risk) / sample
     margin = np.sqrt(2 * level * np.maximum(rated.density - own, 0))
-    density = rated.density + np.where(rated.worth < 0, -margin, margin + level)
+    density = rated.density + np.where(rated.utility < 0, -margin, margin + level)
     return rated.with_density(density.clip(own, 1)).scores
 
 
 def lowest_scores(rated: Candidates, sample: float, pool_size: int, risk: float) -> Floats:
-    return -highest_scores(replace(rated, worth=-rated.worth), sample, pool_size, risk)
+    return -highest_scores(replace(rated, utility=-rated.utility), sample, pool_size, risk)
 
 
 def bar_above(score: float, tolerance: float) -> float:

@@ -16,9 +16,9 @@ from dask_al.core.moments import Moments
 from dask_al.core.pool import Block, Column, default_chunk_rows
 from dask_al.core.settings import Settings
 from dask_al.engine.dask_pool import Chunk, DaskPool
-from dask_al.query.given_labels import given_situation
+from dask_al.query.given_labels import given_label_state
 from dask_al.query.pick import pick
-from dask_al.query.plan import Plan
+from dask_al.query.plan import QueryPlan
 from dask_al.tables.user_arrays import by_rows, is_a, is_zarr, loaded, rows_per_task
 
 
@@ -40,10 +40,10 @@ def select(
     class 1 unless named.
     """
     pool = _pool_over(_unwrapped(X))
-    situation = given_situation(y, pool.size, tau, positive, costs)
-    if len(situation.labelled) == pool.size:
+    label_state = given_label_state(y, pool.size, tau, positive, costs)
+    if len(label_state.labelled) == pool.size:
         raise InputError("Every row is labelled. In y, mark the unlabelled rows with NaN or None.")
-    return pick(pool, situation, Settings.of(settings), n).rows
+    return pick(pool, label_state, Settings.of(settings), n).rows
 
 
 def score(
@@ -62,14 +62,14 @@ def score(
     """
     array = _unwrapped(X)
     pool = _pool_over(array)
-    situation = given_situation(y, pool.size, tau, positive, costs)
-    plan = Plan.of(situation, Settings.of(settings), pool)
+    label_state = given_label_state(y, pool.size, tau, positive, costs)
+    plan = QueryPlan.of(label_state, Settings.of(settings), pool)
     plan.announce(pool)
     if is_dask_collection(array):
         scores = _lazy_scores(pool, plan)
     else:
         plan.describe(pool.moments)
-        scores = np.concatenate(list(pool.stream(plan.rater_for(pool).scores, "Scoring")))
+        scores = np.concatenate(list(pool.stream(plan.chunk_scorer_for(pool).scores, "Scoring")))
     plan.warn_if_estimated()
     if not is_a(X, "xarray", "DataArray"):
         return scores
@@ -77,7 +77,7 @@ def score(
     return type(X)(scores, coordinates, X.dims[:1], name="score")
 
 
-def _lazy_scores(pool: DaskPool, plan: Plan) -> Any:
+def _lazy_scores(pool: DaskPool, plan: QueryPlan) -> Any:
     import dask.array as da
 
     scorer = delayed(partial(_scorer, plan))(pool.lazy_take(plan.rows_needed), pool.lazy_moments())
@@ -88,8 +88,8 @@ def _lazy_scores(pool: DaskPool, plan: Plan) -> Any:
     return da.concatenate(pieces)
 
 
-def _scorer(plan: Plan, known: Block, moments: Moments) -> Column:
-    return plan.rater(known, moments).scores
+def _scorer(plan: QueryPlan, known: Block, moments: Moments) -> Column:
+    return plan.chunk_scorer(known, moments).scores
 
 
 def _unwrapped(X: Any) -> Any:

@@ -22,8 +22,8 @@ class StoredPool(DaskPool):
     """One version of the pool's rows. On a cluster they stay in worker memory if they fit."""
 
     def __init__(self, state: State) -> None:
-        step, width = state.layout.chunk_rows, len(state.layout.features)
-        read = FeatureChunks(state.folder, row_arrays(state.layout)["features"])
+        step, width = state.schema.chunk_rows, len(state.schema.features)
+        read = FeatureChunks(state.folder, row_arrays(state.schema)["features"])
         bounds = [(at, min(at + step, state.size)) for at in range(0, state.size, step)]
         super().__init__([Chunk(*pair, partial(read, *pair)) for pair in bounds], width)
         self.moments = state.moments

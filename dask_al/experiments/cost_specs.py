@@ -23,7 +23,7 @@ RECIPES: dict[str, Callable[[Floats, Floats], Floats]] = {
 
 
 @dataclass(frozen=True)
-class Pricing:
+class CostSpec:
     """By τ, by a file's (truth, predicted, cost), or else by a recipe."""
 
     tau: float | None = None

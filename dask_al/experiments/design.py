@@ -18,7 +18,7 @@ from dask_al.core.pool import MemoryPool
 from dask_al.core.section import within
 from dask_al.core.settings import Settings
 from dask_al.core.version import __version__
-from dask_al.experiments.cost_specs import Pricing
+from dask_al.experiments.cost_specs import CostSpec
 from dask_al.experiments.data_entry import DataEntry
 from dask_al.experiments.job import Job, StrategyEntry
 from dask_al.experiments.results.grids import Grid
@@ -26,7 +26,7 @@ from dask_al.experiments.results.labelled import bytes_when_open
 from dask_al.experiments.simulation import Protocol
 from dask_al.experiments.trial import Trial
 from dask_al.models import sklearn_adapter
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 from dask_al.strategies import STRATEGIES, require_able, resolved
 
 _LARGEST_RESULTS_BYTES = 4 * 2**30
@@ -54,7 +54,7 @@ class Design:
             for entry in job.datasets:
                 with within(f"data set {entry.name!r}"):
                     self._add(entry)
-            costs = [{"name": name, "tau": pricing.tau} for name, pricing in job.costs.items()]
+            costs = [{"name": name, "tau": cost_spec.tau} for name, cost_spec in job.costs.items()]
             strategies = [_described(name, chosen) for name, chosen in self._chosen.items()]
             axes = (job.runs, self._datasets, costs, strategies, self._keys)
             self.grid = Grid(job.text, _versions(), *axes)
@@ -72,19 +72,19 @@ class Design:
         first = entry.first_labels if job.first_labels is None else job.first_labels
         counts = job.label_counts(train, first * len(data.classes))
         protocol = Protocol(job.seed, train, first, counts)
-        for pricing in job.costs.values():
-            pricing.costs(data, 0)
+        for cost_spec in job.costs.values():
+            cost_spec.costs(data, 0)
         pool, keys = MemoryPool(data.features), []
         for strategy in job.strategies:
             with within(f"strategy {strategy.name!r}"):
                 settings = Settings.of(entry.settings(job.settings) | strategy.settings)
-                costs = (strategy.selecting or Pricing()).costs(data, 0)
+                costs = (strategy.selecting or CostSpec()).costs(data, 0)
                 settings = resolved(settings, counts[-1])
                 require_able(settings.strategy, costs)
-                start = Situation(NO_ROWS, NO_ROWS, costs)
+                start = LabelState(NO_ROWS, NO_ROWS, costs)
                 models.fit(start.problem(pool.take(NO_ROWS), pool.moments, settings))
             self._chosen[strategy.name].append(settings)
-            trials: dict[Pricing, Trial] = {}
+            trials: dict[CostSpec, Trial] = {}
             keys.append([*self._series(data, protocol, strategy, settings, trials)])
             title = f"{strategy.name} on {entry.name}"
             self.pairings.append(Pairing(len(self.data), title, list(trials.values())))
@@ -107,20 +107,20 @@ class Design:
         protocol: Protocol,
         strategy: StrategyEntry,
         settings: Settings,
-        trials: dict[Pricing, Trial],
+        trials: dict[CostSpec, Trial],
     ) -> Iterator[str]:
         """The key for each of the job's costs, which is also entered into its trial."""
         blind = not STRATEGIES[settings.strategy].uses_costs
         named = settings
         if settings.model not in list(models.MODELS):
             named = replace(settings, model=sklearn_adapter.fingerprint(settings.model))
-        for pricing in self.job.costs.values():
-            selecting = Pricing() if blind else strategy.selecting or pricing
-            causes = [asdict(part) for part in (protocol, named, selecting, pricing)]
+        for cost_spec in self.job.costs.values():
+            selecting = CostSpec() if blind else strategy.selecting or cost_spec
+            causes = [asdict(part) for part in (protocol, named, selecting, cost_spec)]
             spelt = json.dumps(causes, default=lambda value: np.asarray(value).tolist())
             key = f"{digest(__version__, data.key, strategy.batch, spelt):016x}"
             trials.setdefault(selecting, Trial(protocol, settings, strategy.batch, selecting, {}))
-            trials[selecting].judged[key] = pricing
+            trials[selecting].judged[key] = cost_spec
             yield key
 
 

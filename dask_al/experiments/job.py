@@ -12,7 +12,7 @@ from dask_al.core.annotations import MOST_LABELS
 from dask_al.core.errors import InputError
 from dask_al.core.section import Section, entry_place, read_toml, require_distinct, within
 from dask_al.core.settings import Settings, number, require_one_of, whole_number
-from dask_al.experiments.cost_specs import RECIPES, Pricing
+from dask_al.experiments.cost_specs import RECIPES, CostSpec
 from dask_al.experiments.data_entry import KEYS as DATA_KEYS
 from dask_al.experiments.data_entry import DataEntry
 from dask_al.selection.batch import LARGEST_BATCH
@@ -33,7 +33,7 @@ class StrategyEntry:
     name: str
     settings: dict[str, Any]  # its own, which outrank the job's and the data set's
     batch: int
-    selecting: Pricing | None  # where it selects by other costs than those it is judged by
+    selecting: CostSpec | None  # where it selects by other costs than those it is judged by
 
 
 class Job:
@@ -96,7 +96,7 @@ class Job:
             keys.text("as", keys.text("name")),
             settings,
             keys.whole("batch", self.batch, 1, LARGEST_BATCH),
-            Pricing(number("tau", keys.values["tau"], 0, 1)) if "tau" in keys else None,
+            CostSpec(number("tau", keys.values["tau"], 0, 1)) if "tau" in keys else None,
         )
 
 
@@ -117,26 +117,26 @@ def _checkpoints(keys: Section, batch: int) -> list[int] | list[float]:
     return points
 
 
-def _costs(keys: Section, folder: Path) -> dict[str, Pricing]:
+def _costs(keys: Section, folder: Path) -> dict[str, CostSpec]:
     keys.require_not_both("tau", "costs")
     if "tau" in keys:
         taus = [number("tau", tau, 0, 1) for tau in keys.several("tau")]
-        named = [(f"tau={tau:.12g}", Pricing(tau)) for tau in taus]
+        named = [(f"tau={tau:.12g}", CostSpec(tau)) for tau in taus]
     else:
         names = keys.several("costs") if "costs" in keys else ["equal"]
-        named = [(name, _pricing(name, folder)) for name in names]
+        named = [(name, _cost_spec(name, folder)) for name in names]
     require_distinct("costs", [name for name, _ in named], "List each once.")
     return dict(named)
 
 
-def _pricing(name: Any, folder: Path) -> Pricing:
+def _cost_spec(name: Any, folder: Path) -> CostSpec:
     if not isinstance(name, str):
         raise InputError(f"costs must name a recipe or a cost file, not {name!r}.")
     if not set(name) & set("./") and not (folder / name).is_file():
         require_one_of("cost recipe", name, list(RECIPES))
     if name in RECIPES:
-        return Pricing(recipe=name)
-    return Pricing(pairs=tuple(read_costs(folder / local_path(name), Dialect()).pairs().items()))
+        return CostSpec(recipe=name)
+    return CostSpec(pairs=tuple(read_costs(folder / local_path(name), Dialect()).pairs().items()))
 
 
 def _require_no_stray_keys(entry: Any) -> None:

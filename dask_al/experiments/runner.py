@@ -19,7 +19,7 @@ from dask_al.experiments.tasks import Task, compute_cells, packed, still_to_do, 
 from dask_al.experiments.watching import RUNS
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
-from dask_al.storage.heartbeat import Presence, present
+from dask_al.storage.heartbeat import Heartbeat, heartbeats_in
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -75,9 +75,9 @@ class Runner:
         if not self._begin():
             return
         detached.require_reachable(client, folder, latest_entry(folder))
-        earlier, deadline = len(present(folder, RUNS)), time.monotonic() + _STARTING_SECONDS
+        earlier, deadline = len(heartbeats_in(folder, RUNS)), time.monotonic() + _STARTING_SECONDS
         detached.start(client, self._drive)
-        while len(present(folder, RUNS)) == earlier:
+        while len(heartbeats_in(folder, RUNS)) == earlier:
             if time.monotonic() > deadline:
                 raise ClusterError("The scheduler did not start the job. See its log.")
             time.sleep(0.1)
@@ -87,14 +87,14 @@ class Runner:
         record_grid(self._folder, self._design.grid)
         if not self._work:
             notes.info(f"{self._folder} already holds all {self._job.cells:,} cells.")
-        elif any(other["alive"] for other in present(self._folder, RUNS)):
+        elif any(other["alive"] for other in heartbeats_in(self._folder, RUNS)):
             notes.warning("Another job runs into this folder. That is safe, but repeats its work.")
         return bool(self._work)
 
     def _drive(self, client: Any) -> int:
         start = time.perf_counter()
         with (
-            Presence(self._folder, RUNS) as own,
+            Heartbeat(self._folder, RUNS) as own,
             FanOut(self._design.data, client, own.asked_to_stop) as workers,
         ):
             tasks = self._tasks(workers)

@@ -11,9 +11,9 @@ from dask_al.core.hashing import digest, shuffled
 from dask_al.core.memo import Memo
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 from dask_al.query.pick import pick_quietly
-from dask_al.query.plan import Plan
+from dask_al.query.plan import QueryPlan
 from dask_al.query.predict import Predictor
 
 
@@ -60,7 +60,9 @@ class Run:
         left = self.protocol.checkpoints[-1] - len(picks)
         if left < settings.budget:
             settings = replace(settings, budget=left)
-        plan = Plan(self._situation(picks, costs), settings, self.pool.size, self.pool.width, memo)
+        plan = QueryPlan(
+            self._label_state(picks, costs), settings, self.pool.size, self.pool.width, memo
+        )
         return np.append(picks, pick_quietly(self.pool, plan, min(batch, left), memo).rows)
 
     def confusions(self, picks: Ints, settings: Settings, costs: Costs) -> Ints:
@@ -70,11 +72,11 @@ class Run:
         return np.array([self.confusion(picks[:n], settings, costs, memo) for n in counts])
 
     def confusion(self, picks: Ints, settings: Settings, costs: Costs, memo: Memo) -> Ints:
-        predictor = Predictor.fitted(self.pool, self._situation(picks, costs), settings, memo)
+        predictor = Predictor.fitted(self.pool, self._label_state(picks, costs), settings, memo)
         classes = len(costs.classes)
         pairs = self._test_truth * classes + predictor.decide(self._test)
         return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
 
-    def _situation(self, picks: Ints, costs: Costs) -> Situation:
+    def _label_state(self, picks: Ints, costs: Costs) -> LabelState:
         rows = np.sort(picks)
-        return Situation(rows, self.truth[rows], costs)
+        return LabelState(rows, self.truth[rows], costs)

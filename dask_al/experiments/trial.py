@@ -9,7 +9,7 @@ from dask_al.core.dataset import Dataset
 from dask_al.core.memo import Memo
 from dask_al.core.settings import Settings
 from dask_al.experiments.cell import Cell
-from dask_al.experiments.cost_specs import Pricing
+from dask_al.experiments.cost_specs import CostSpec
 from dask_al.experiments.simulation import Protocol, Run
 
 _TYPICAL_SHARE = 0.55  # of the labels; a pick's time grows with them, linearly or a little faster
@@ -22,8 +22,8 @@ class Trial:
     protocol: Protocol
     settings: Settings
     batch: int
-    selecting: Pricing
-    judged: dict[str, Pricing]
+    selecting: CostSpec
+    judged: dict[str, CostSpec]
 
     def cells(self, data: Dataset, number: int) -> list[Cell]:
         return self.outcome(data, number)[0]
@@ -34,8 +34,8 @@ class Trial:
         start = time.perf_counter()
         picks = run.picks(self.settings, self.selecting.costs(data, run.seed), self.batch)
         seconds, cells = time.perf_counter() - start, []
-        for key, pricing in self.judged.items():
-            costs = pricing.costs(data, run.seed)
+        for key, cost_spec in self.judged.items():
+            costs = cost_spec.costs(data, run.seed)
             confusion = run.confusions(picks, self.settings, costs)
             loss = (confusion * costs.matrix).sum(axis=(1, 2)) / confusion[0].sum()
             outcome = (loss, confusion, costs.matrix, run.train[picks], run.truth[picks])

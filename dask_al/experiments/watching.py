@@ -11,7 +11,7 @@ from dask_al.experiments.results.cells import read_cells
 from dask_al.experiments.results.grids import latest_grid
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
-from dask_al.storage.heartbeat import SILENCE_SECONDS, ask_to_stop, present
+from dask_al.storage.heartbeat import SILENCE_SECONDS, ask_to_stop, heartbeats_in
 
 RUNS = "runs"
 
@@ -22,7 +22,7 @@ def job_status(out: PathLike) -> dict[str, Any]:
     `state` says how the latest run stands or ended, and `errors` counts the failures by message.
     """
     folder = open_folder(out)
-    grid, runs = latest_grid(folder), present(folder, RUNS)
+    grid, runs = latest_grid(folder), heartbeats_in(folder, RUNS)
     places = Counter(np.ravel(grid.keys).tolist())
     errors: dict[tuple[str, int], str] = {}
     for cell in read_cells(folder):
@@ -46,11 +46,11 @@ def cancel(out: PathLike) -> int:
     """Stop the jobs that run into this folder, and return how many there were. `run` resumes."""
     folder = open_folder(out)
     latest_grid(folder)
-    alive = [run for run in present(folder, RUNS) if run["alive"]]
+    alive = [run for run in heartbeats_in(folder, RUNS) if run["alive"]]
     for run in alive:
         ask_to_stop(folder, RUNS, run)
     deadline, asked = time.monotonic() + 2 * SILENCE_SECONDS, {run["id"] for run in alive}
-    while any(run["alive"] and run["id"] in asked for run in present(folder, RUNS)):
+    while any(run["alive"] and run["id"] in asked for run in heartbeats_in(folder, RUNS)):
         if time.monotonic() > deadline:
             raise ClusterError("The job was asked to stop, but still runs. See `dask-al status`.")
         time.sleep(0.3)

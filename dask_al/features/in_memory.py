@@ -4,36 +4,36 @@ from dataclasses import replace
 
 import numpy as np
 
-from dask_al.core.classes import Speller
+from dask_al.core.classes import LabelNormaliser
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError
-from dask_al.features.roles import Roles, draft_layout
+from dask_al.features.roles import Roles, draft_schema
 from dask_al.features.rows import read_rows
-from dask_al.features.statistics import Survey
+from dask_al.features.statistics import ColumnStatistics
 from dask_al.tables import Dialect, Table
 from dask_al.tables.labels import LabelReader
 
 
 def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> Dataset:
-    draft, speller = draft_layout([table], roles, scaling), Speller([], declared=False)
-    survey = Survey(replace(draft, label_column=None), 0, speller)
+    draft, normaliser = draft_schema([table], roles, scaling), LabelNormaliser([], declared=False)
+    statistics = ColumnStatistics(replace(draft, label_column=None), 0, normaliser)
     reader = LabelReader()
     name = draft.label_column or ""
     labels = []
     for rows in read_rows(table, draft, dialect):
-        survey.add(rows)
-        _require_room(table, survey.end, len(draft.columns))
+        statistics.add(rows)
+        _require_room(table, statistics.end, len(draft.columns))
         for index, label in enumerate(reader.read(rows.batch, name, rows.texts[name]).to_pylist()):
             try:
                 if not label:
                     raise InputError("the label is blank. An experiment needs every row's class.")
-                labels.append(speller(label))
+                labels.append(normaliser(label))
             except InputError as error:
                 raise rows.batch.error(index, str(error)) from None
-    speller.warn_of_missing_marks(labels)
-    layout = survey.layout(None)
-    _require_room(table, survey.end, len(layout.features))
-    features = [rows.features(layout) for rows in read_rows(table, layout, dialect)]
+    normaliser.warn_of_missing_marks(labels)
+    schema = statistics.schema(None)
+    _require_room(table, statistics.end, len(schema.features))
+    features = [rows.features(schema) for rows in read_rows(table, schema, dialect)]
     return Dataset.of(np.concatenate(features), labels)
 
 

@@ -9,7 +9,7 @@ from dask_al.core.errors import InputError, listed
 from dask_al.core.moments import require_width
 from dask_al.core.progress import notes
 from dask_al.features.kinds import detected
-from dask_al.features.schema import Category, Layout, Numeric
+from dask_al.features.schema import Category, Numeric, Schema
 from dask_al.features.statistics import most_padded_rows
 from dask_al.tables import Table
 from dask_al.tables.sheet import SHEET_COLUMNS
@@ -36,7 +36,7 @@ class Roles:
         return {part[1]: part[2] for part in parts if part}
 
 
-def draft_layout(tables: list[Table], roles: Roles, scaling: str) -> Layout:
+def draft_schema(tables: list[Table], roles: Roles, scaling: str) -> Schema:
     """A layout with no scaling, levels or chunk size yet. The first table names the columns."""
     table = tables[0]
     singles = [
@@ -72,7 +72,7 @@ def draft_layout(tables: list[Table], roles: Roles, scaling: str) -> Layout:
         if given or getattr(columns[name], "kind", None) != "date":
             columns[name] = Numeric(name, kind="date", date_format=given)
     id_column, label, price = singles
-    return Layout([columns[n] for n in names], scaling, id_column, label, kept, ignored, 0, price)
+    return Schema([columns[n] for n in names], scaling, id_column, label, kept, ignored, 0, price)
 
 
 def _without(names: list[str], others: list[str]) -> list[str]:
@@ -80,9 +80,9 @@ def _without(names: list[str], others: list[str]) -> list[str]:
     return [name for name in names if name not in unwanted]
 
 
-def layout_for_append(
-    stored: Layout, roles: Roles, scaling: str | None, chunk_rows: int | None
-) -> Layout:
+def schema_for_append(
+    stored: Schema, roles: Roles, scaling: str | None, chunk_rows: int | None
+) -> Schema:
     """New rows are read as the first were. Labels, ignored columns and dates' form may differ."""
 
     def loosely(names: Sequence[str | None]) -> set[str]:
@@ -122,11 +122,11 @@ def layout_for_append(
     return replace(stored, columns=columns, label_column=label, ignored=ignored)
 
 
-def require_no_strangers(table: Table, layout: Layout) -> None:
+def require_no_strangers(table: Table, schema: Schema) -> None:
     """A column with no role must not be dropped in silence."""
-    names = [layout.id_column, layout.label_column, layout.price_column]
-    names += [*layout.kept, *layout.ignored]
-    names += [column.name for column in layout.columns]
+    names = [schema.id_column, schema.label_column, schema.price_column]
+    names += [*schema.kept, *schema.ignored]
+    names += [column.name for column in schema.columns]
     known = {table.find(name) for name in names if name is not None} | set(table.unnamed)
     if strangers := [name for name in table.columns if name not in known]:
         raise InputError(

@@ -12,7 +12,7 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.classes import loose
 from dask_al.core.moments import first_unusable
 from dask_al.core.progress import notes
-from dask_al.features.schema import Category, Layout, Numeric
+from dask_al.features.schema import Category, Numeric, Schema
 from dask_al.tables import Dialect, Table
 from dask_al.tables.arrow_types import periods_in
 from dask_al.tables.booleans import read_booleans
@@ -53,11 +53,11 @@ class Rows:
                 None if self.prices is None else self.prices[rows],
             )
 
-    def features(self, layout: Layout) -> Floats:
+    def features(self, schema: Schema) -> Floats:
         """Centred in float64 before narrowing, so that large coordinates keep their spread."""
-        features = np.zeros((len(self), len(layout.features)), np.float32)
+        features = np.zeros((len(self), len(schema.features)), np.float32)
         at = 0
-        for column in layout.columns:
+        for column in schema.columns:
             if isinstance(column, Numeric):
                 scaled = (self.numbers[column.name] - column.centre) / column.scale
                 if (missing := np.isnan(scaled)).any():
@@ -77,20 +77,20 @@ class Rows:
         return features
 
 
-def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
+def read_rows(table: Table, schema: Schema, dialect: Dialect) -> Iterator[Rows]:
     """The label column may be absent. Every other column of the layout must be there."""
-    numeric = {c.name: table.require(c.name) for c in layout.columns if isinstance(c, Numeric)}
-    names = [layout.id_column, *layout.kept, *(column.name for column in layout.columns)]
-    if layout.label_column is not None and table.find(layout.label_column):
-        names.append(layout.label_column)
+    numeric = {c.name: table.require(c.name) for c in schema.columns if isinstance(c, Numeric)}
+    names = [schema.id_column, *schema.kept, *(column.name for column in schema.columns)]
+    if schema.label_column is not None and table.find(schema.label_column):
+        names.append(schema.label_column)
     textual = {
         name: table.require(name) for name in names if name is not None and name not in numeric
     }
-    price = [table.require(layout.price_column)] if layout.price_column else []
+    price = [table.require(schema.price_column)] if schema.price_column else []
     used = [*numeric.values(), *textual.values(), *price]
-    unused = [name for name in table.unnamed if name not in used and name not in layout.ignored]
+    unused = [name for name in table.unnamed if name not in used and name not in schema.ignored]
     numbers = NumberReader(dialect.decimal, _REMEDY)
-    most_rows = _MOST_VALUES // max(len(layout.features), 1)
+    most_rows = _MOST_VALUES // max(len(schema.features), 1)
     batch = None
     for batch in table.batches(list(dict.fromkeys(used + unused))):
         for name in unused:
@@ -100,15 +100,15 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
                 f"{name} has values but no name. Name it, or pass --ignore '{name}'.",
             )
         texts = {name: batch.text(found) for name, found in textual.items()}
-        if layout.id_column is not None:
-            _refuse(batch, pc.equal(texts[layout.id_column], ""), "the id is blank.")
-        for role, column in (("id", layout.id_column), ("label", layout.label_column)):
+        if schema.id_column is not None:
+            _refuse(batch, pc.equal(texts[schema.id_column], ""), "the id is blank.")
+        for role, column in (("id", schema.id_column), ("label", schema.label_column)):
             if column in texts:
                 broken = pc.match_substring_regex(texts[column], r"[\r\n]")
                 _refuse(batch, broken, f"the {role} holds a line break. Is a quote left open?")
         values = {
             column.name: _values(batch, numeric[column.name], column, numbers)
-            for column in layout.columns
+            for column in schema.columns
             if isinstance(column, Numeric)
         }
         prices = _prices(batch, price[0], numbers) if price else None
@@ -127,10 +127,10 @@ def read_rows(table: Table, layout: Layout, dialect: Dialect) -> Iterator[Rows]:
             )
 
 
-def warn_of_new_values(batches: Iterator[Rows], layout: Layout) -> Iterator[Rows]:
+def warn_of_new_values(batches: Iterator[Rows], schema: Schema) -> Iterator[Rows]:
     """Passes the batches on, with one warning for each column that has a value the pool lacks."""
-    watched = {c.name: c for c in layout.columns if isinstance(c, Category)}
-    complete = [c.name for c in layout.columns if isinstance(c, Numeric) and not c.gaps]
+    watched = {c.name: c for c in schema.columns if isinstance(c, Category)}
+    complete = [c.name for c in schema.columns if isinstance(c, Numeric) and not c.gaps]
     for rows in batches:
         for name in [name for name in complete if np.isnan(rows.numbers[name]).any()]:
             notes.warning(

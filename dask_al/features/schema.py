@@ -35,7 +35,7 @@ class Category:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Schema:
     columns: list[Numeric | Category]
     scaling: str
     id_column: str | None
@@ -49,7 +49,7 @@ class Layout:
     def features(self) -> list[str]:
         return [feature for column in self.columns for feature in column.features]
 
-    def with_fills(self, means: list[float]) -> "Layout":
+    def with_fills(self, means: list[float]) -> "Schema":
         """Format 1 stored no fills. These are the features' means over the pool's first rows."""
         mean = dict(zip(self.features, means, strict=True))
         columns = [
@@ -66,7 +66,7 @@ class Layout:
         return {**asdict(self), "columns": columns}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Layout":
+    def from_json(cls, stored: dict[str, Any]) -> "Schema":
         columns = [
             {"number": Numeric, "category": Category}[column["type"]](
                 **{key: value for key, value in column.items() if key != "type"}

@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from dask_al.core.annotations import Mark, require_room_for
+from dask_al.core.annotations import Annotation, require_room_for
 from dask_al.core.arrays import Floats
-from dask_al.core.classes import Speller, loose
+from dask_al.core.classes import LabelNormaliser, loose
 from dask_al.core.errors import InputError, listed
 from dask_al.core.moments import NOTHING, STATISTICS, Moments, require_width
 from dask_al.core.pool import default_chunk_rows
 from dask_al.core.progress import notes
 from dask_al.features.rows import Rows
-from dask_al.features.schema import Category, Layout, Numeric
+from dask_al.features.schema import Category, Numeric, Schema
 from dask_al.tables.booleans import WORDS
 from dask_al.tables.labels import LabelReader
 from dask_al.tables.numbers import MISSING, first_quantity
@@ -27,33 +27,33 @@ _LARGEST_CHUNK_BYTES = 2**30
 _MOST_PADDING_BYTES = 2**25
 
 
-class Survey:
-    def __init__(self, layout: Layout, first_row: int, speller: Speller) -> None:
+class ColumnStatistics:
+    def __init__(self, schema: Schema, first_row: int, normaliser: LabelNormaliser) -> None:
         self.end = first_row
-        self.marks: dict[int, Mark] = {}
-        self._layout, self._speller = layout, speller
+        self.annotations: dict[int, Annotation] = {}
+        self._schema, self._normaliser = schema, normaliser
         self._labels = LabelReader()
         self._numbers, self._counts = NOTHING, np.zeros(1, np.int64)
         self._levels: dict[str, Counter[str]] = {
-            column.name: Counter() for column in layout.columns if isinstance(column, Category)
+            column.name: Counter() for column in schema.columns if isinstance(column, Category)
         }
 
     def add(self, rows: Rows) -> None:
         if rows.numbers:
             self._add_numbers(np.array(list(rows.numbers.values())).T)
-        for column in self._layout.columns:
+        for column in self._schema.columns:
             if isinstance(column, Category):
                 self._add_levels(column, rows)
-        if self._layout.label_column in rows.texts:
+        if self._schema.label_column in rows.texts:
             self._add_labels(rows)
         self.end += len(rows)
 
-    def layout(self, chunk_rows: int | None) -> Layout:
+    def schema(self, chunk_rows: int | None) -> Schema:
         """The draft, completed by what was measured."""
         numeric = self._numeric()
         found = {
             column.name: next(numeric) if isinstance(column, Numeric) else self._category(column)
-            for column in self._layout.columns
+            for column in self._schema.columns
         }
         columns = [column for column in found.values() if column]
         if empty := [name for name, column in found.items() if not column]:
@@ -71,10 +71,10 @@ class Survey:
         if self.end > _MOST_CHUNKS * chunk_rows:
             raise InputError(f"A pool has at most {_MOST_CHUNKS:,} chunks. Raise --chunk-rows.")
         return replace(
-            self._layout,
+            self._schema,
             columns=columns,
             chunk_rows=chunk_rows,
-            ignored=self._layout.ignored + empty,
+            ignored=self._schema.ignored + empty,
         )
 
     def _add_levels(self, column: Category, rows: Rows) -> None:
@@ -91,20 +91,20 @@ class Survey:
             raise _no_category(column.name, levels, f"{len(levels):,} or more different values")
 
     def _add_labels(self, rows: Rows) -> None:
-        layout = self._layout
-        name = layout.label_column or ""
+        schema = self._schema
+        name = schema.label_column or ""
         labels = self._labels.read(rows.batch, name, rows.texts[name])
         filled = pc.indices_nonzero(pc.not_equal(labels, "")).to_numpy()
-        require_room_for(len(self.marks) + len(filled))
+        require_room_for(len(self.annotations) + len(filled))
         numbers = (self.end + filled).tolist()
-        ids = rows.texts[layout.id_column].take(filled).to_pylist() if layout.id_column else numbers
+        ids = rows.texts[schema.id_column].take(filled).to_pylist() if schema.id_column else numbers
         answers = labels.take(filled).to_pylist()
         for row, row_id, label in zip(numbers, ids, answers, strict=True):
             try:
-                self.marks[row] = Mark(str(row_id), "labelled", self._speller(label))
+                self.annotations[row] = Annotation(str(row_id), "labelled", self._normaliser(label))
             except InputError as error:
                 raise rows.batch.error(row - self.end, str(error)) from None
-        self._speller.warn_of_missing_marks(answers)
+        self._normaliser.warn_of_missing_marks(answers)
 
     def _add_numbers(self, values: Floats) -> None:
         """Each column's statistics leave out its own missing values."""
@@ -120,8 +120,8 @@ class Survey:
 
     def _numeric(self) -> Iterator[Numeric | None]:
         """Each numeric column in turn, or None for one with no value at all."""
-        centres, units = self._numbers.scaling(self._layout.scaling)
-        drafts = (column for column in self._layout.columns if isinstance(column, Numeric))
+        centres, units = self._numbers.scaling(self._schema.scaling)
+        drafts = (column for column in self._schema.columns if isinstance(column, Numeric))
         measured = (part.tolist() for part in (centres, units, self._numbers.mean, self._counts))
         for column, centre, unit, mean, count in zip(drafts, *measured, strict=False):
             fill, gaps = (mean - centre) / unit, self.end - count

@@ -24,7 +24,7 @@ from dask_al.kernels.lanes import (
 
 WIDEST_NARROW = 32  # above this many features, distances come from a matrix product
 # A row that coincides with a reference keeps this much clearance, so copies can still be ranked.
-LEAST_CLEARANCE = 2.0**-20
+LEAST_PENALISER = 2.0**-20
 
 _TO_BASE_TWO = math.sqrt(0.5 / math.log(2))
 _GROUP = 30  # references, in fives, whose distances stay in the L1 cache together
@@ -65,7 +65,7 @@ def order_free_sums(rows: Floats, references: Floats) -> Floats:
     return _run(_ORDER_FREE, rows, references, np.ones((len(references), 1)))[0][:, 0]
 
 
-def clearance(rows: Floats, references: Floats) -> Floats:
+def penaliser(rows: Floats, references: Floats) -> Floats:
     """Π_j (1 - K(x, r_j)): one far from all references, nearly zero on top of one."""
     return _run(_CLEARANCE, rows, references, np.ones((len(references), 1)))[0][:, 0]
 
@@ -133,7 +133,7 @@ def _absorb(mode: int, squares: Floats, weights: Floats, total: Floats, shift: F
     if mode == _CLEARANCE:
         running = load(total, 0)
         for j in range(count):
-            running = running * (1.0 - _half_to_the(load(squares, j)) * (1 - LEAST_CLEARANCE))
+            running = running * (1.0 - _half_to_the(load(squares, j)) * (1 - LEAST_PENALISER))
         store(total, 0, running)
         return
     if mode == _RELATIVE:

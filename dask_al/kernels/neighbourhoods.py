@@ -52,8 +52,8 @@ class Gaussian:
         rows, references = self.whiten(features), self.whiten(references)
         return frequencies_from(*gaussian.relative_sums(rows, references, weights))
 
-    def clearance(self, features: Floats, references: Floats) -> Floats:
-        return gaussian.clearance(self.whiten(features), self.whiten(references))
+    def penaliser(self, features: Floats, references: Floats) -> Floats:
+        return gaussian.penaliser(self.whiten(features), self.whiten(references))
 
     def matrix(self, features: Floats, references: Floats) -> Floats:
         return gaussian.matrix(self.whiten(features), self.whiten(references))
@@ -76,8 +76,8 @@ class Counts:
     def frequencies(self, features: Floats, references: Floats, weights: Floats) -> Frequencies:
         return frequencies_from(_equal_sums(features, references, weights), np.zeros(1))
 
-    def clearance(self, features: Floats, references: Floats) -> Floats:
-        return gaussian.LEAST_CLEARANCE ** self.sums(features, references)
+    def penaliser(self, features: Floats, references: Floats) -> Floats:
+        return gaussian.LEAST_PENALISER ** self.sums(features, references)
 
     def matrix(self, features: Floats, references: Floats) -> Floats:
         return np.equal.outer(_fingerprints(references), _fingerprints(features)).astype(np.float32)

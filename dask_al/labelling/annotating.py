@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from dask_al.core.annotations import Mark, Status, require_room_for
+from dask_al.core.annotations import Annotation, Status, require_room_for
 from dask_al.core.errors import InputError, counted
 from dask_al.core.progress import notes
 from dask_al.labelling.references import (
@@ -25,11 +25,16 @@ def resolve_sheet(
     rows = {
         index: row for index, text in enumerate(references) if (row := row_in(text)) is not None
     }
-    unmarked = [row for row in rows.values() if row not in state.marks and row < state.size]
-    names = dict(zip(unmarked, Ids(state).of(unmarked), strict=True)) if unmarked else {}
+    unannotated = [
+        row for row in rows.values() if row not in state.annotations and row < state.size
+    ]
+    names = dict(zip(unannotated, Ids(state).of(unannotated), strict=True)) if unannotated else {}
     mended, foreign, unexplained = list(ids), [], []
     for index, row in rows.items():
-        stored, cell = state.marks[row].id if row in state.marks else names.get(row, ""), ids[index]
+        stored, cell = (
+            state.annotations[row].id if row in state.annotations else names.get(row, ""),
+            ids[index],
+        )
         if reference(row, stored) != references[index].lower():
             foreign.append(index)
             continue
@@ -48,7 +53,7 @@ def resolve_sheet(
                 "meant for that id."
             )
         notes.warning("The ids of this sheet were renumbered, so its answers go by the column ref.")
-    if foreign or (unmarked and state.layout.id_column is None):
+    if foreign or (unannotated and state.schema.id_column is None):
         notes.warning(
             "Some rows of this sheet were never handed out by this pool. They go by their ids, so "
             "make sure that those mean the same rows here."
@@ -68,7 +73,11 @@ def _renumbered(state: State, cells: list[str], stored: list[str]) -> bool:
     changed = sum(cell != row_id for cell, row_id in pairs)
     if not len(pairs) == len(set(cells)) == len(set(stored)) < 2 * changed:
         return False
-    asked = {mark.id for _, _, mark in history(state.folder) if mark.status == "pending"}
+    asked = {
+        annotation.id
+        for _, _, annotation in history(state.folder)
+        if annotation.status == "pending"
+    }
     return are_serial_numbers(cells, list(asked.union(stored)))
 
 
@@ -77,12 +86,14 @@ def _require_no_lookalike(
 ) -> None:
     """With no ref, an answer for 7 may have been meant for the pending 007."""
     rows = {row for row, _ in answered.values()}
-    waiting = [m.id for row, m in state.marks.items() if m.status == "pending" and row not in rows]
+    waiting = [
+        m.id for row, m in state.annotations.items() if m.status == "pending" and row not in rows
+    ]
     # A spreadsheet leaves plain whole numbers of up to 15 digits alone.
     by_value = {as_number(i): i for i in waiting if not re.fullmatch(r"[1-9]\d{0,14}", i)}
     by_value.pop(None, None)
     for index, (row, row_id) in answered.items() if by_value else ():
-        if row not in state.marks and (other := by_value.get(as_number(row_id))):
+        if row not in state.annotations and (other := by_value.get(as_number(row_id))):
             raise InputError(
                 f"{place(index)}: {row_id!r} was never asked for, but {other!r} is pending. Did a "
                 "spreadsheet change the id? Send the sheet with its column ref, or answer or "
@@ -107,34 +118,38 @@ def resolve(
     return resolved
 
 
-def label_marks(
+def label_annotations(
     state: State,
     rows: list[tuple[int, str]],
     labels: list[str],
     place: Callable[[int], str],
     correct: bool,
-) -> dict[int, Mark]:
+) -> dict[int, Annotation]:
     """The answers that say something new."""
-    speller = state.speller()
-    answered: dict[int, Mark] = {}
+    normaliser = state.normaliser()
+    answered: dict[int, Annotation] = {}
     for index, ((row, row_id), answer) in enumerate(zip(rows, labels, strict=True)):
         try:
-            mark = Mark(row_id, "labelled", speller(answer))
-            if answered.setdefault(row, mark) != mark:
+            annotation = Annotation(row_id, "labelled", normaliser(answer))
+            if answered.setdefault(row, annotation) != annotation:
                 raise InputError(f"The id {row_id!r} is repeated, with another label.")
-            before = state.marks.get(row, mark).label
-            if before not in (None, mark.label) and not correct:
+            before = state.annotations.get(row, annotation).label
+            if before not in (None, annotation.label) and not correct:
                 raise InputError(
                     f"The id {row_id!r} is already labelled {before!r}. To change it to "
-                    f"{mark.label!r}, pass --correct."
+                    f"{annotation.label!r}, pass --correct."
                 )
         except InputError as error:
             raise InputError(f"{place(index)}: {error} Nothing was stored.") from None
     require_room_for(len(state.labels.keys() | answered.keys()))
-    new = {row: mark for row, mark in answered.items() if state.marks.get(row) != mark}
-    speller.warn_of_missing_marks(mark.label or "" for mark in new.values())
+    new = {
+        row: annotation
+        for row, annotation in answered.items()
+        if state.annotations.get(row) != annotation
+    }
+    normaliser.warn_of_missing_marks(annotation.label or "" for annotation in new.values())
     pending = state.rows_that_are("pending")
-    if pending and answered.keys().isdisjoint(pending) and new.keys() - state.marks.keys():
+    if pending and answered.keys().isdisjoint(pending) and new.keys() - state.annotations.keys():
         notes.warning(
             f"None of these answers is for a pending row, and {counted(len(pending), 'row')} will "
             "stay pending. If the ids were changed, withdraw the labels with `dask-al release "
@@ -143,17 +158,17 @@ def label_marks(
     return new
 
 
-def status_marks(
+def status_annotations(
     state: State, rows: list[tuple[int, str]], status: Status, correct: bool
-) -> dict[int, Mark]:
+) -> dict[int, Annotation]:
     """Marks that skip or release these rows."""
-    marks = {}
+    annotations = {}
     for row, row_id in rows:
-        before = state.marks.get(row, Mark(row_id, "unlabelled"))
+        before = state.annotations.get(row, Annotation(row_id, "unlabelled"))
         if before.status == "labelled" and not correct:
             raise InputError(
                 f"The id {row_id!r} is labelled. To withdraw its label, release it with --correct."
             )
         if before.status != status:
-            marks[row] = Mark(row_id, status)
-    return marks
+            annotations[row] = Annotation(row_id, status)
+    return annotations

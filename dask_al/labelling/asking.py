@@ -7,31 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from dask_al.core.annotations import Mark
+from dask_al.core.annotations import Annotation
 from dask_al.core.errors import InputError, counted
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings, is_import_path
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.kernels.neighbourhoods import choose_neighbourhood
 from dask_al.labelling.references import reference
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 from dask_al.query.pick import pick_by, prices_of
-from dask_al.query.plan import Plan
+from dask_al.query.plan import QueryPlan
 from dask_al.query.reasons import reasons
 from dask_al.storage.log import Change
 from dask_al.store import spending
 from dask_al.store.ids import Ids
-from dask_al.store.state import State, marks_changes
+from dask_al.store.state import State, annotations_changes
 from dask_al.strategies import require_able, resolved
 from dask_al.tables.sheet import Sheet
 
 _FARTHEST_LOOK_AHEAD = 1000  # labels; OPAL's best m is hardly ever larger
 
 
-def situation_of(state: State) -> Situation:
+def label_state_of(state: State) -> LabelState:
     pending, skipped = (np.array(state.rows_that_are(s), np.int64) for s in ("pending", "skipped"))
     return replace(
-        Situation.of(state.labels, state.costs),
+        LabelState.of(state.labels, state.costs),
         pending=pending,
         skipped=skipped,
         prices=spending.prices_of(state),
@@ -61,7 +61,7 @@ def storable(state: State, changed: Mapping[str, Any]) -> dict[str, Any]:
         )
     values = {name: v for name, v in (state.settings | dict(changed)).items() if v is not None}
     settings = resolved(Settings.of(values | dict(changed)), 0)
-    require_able(settings.strategy, Situation.of(state.labels, state.costs).costs)
+    require_able(settings.strategy, LabelState.of(state.labels, state.costs).costs)
     choose_neighbourhood(settings, state.moments)
     return {name: np.asarray(value).tolist() for name, value in values.items()}
 
@@ -87,7 +87,11 @@ def ask(
         if not drafts or not _still_holds(drafts[-1], state):
             drafts.append(_draft(state, pool(), count, given))
         pairs = zip(drafts[-1].rows, drafts[-1].sheet.ids, strict=True)
-        return [] if dry_run else marks_changes({row: Mark(i, "pending") for row, i in pairs})
+        return (
+            []
+            if dry_run
+            else annotations_changes({row: Annotation(i, "pending") for row, i in pairs})
+        )
 
     state.commit(changes)
     sheet = drafts[-1].sheet
@@ -97,12 +101,12 @@ def ask(
 
 
 def _draft(state: State, pool: StoredPool, count: int, given: Mapping[str, Any]) -> _Draft:
-    situation = situation_of(state)
-    plan = Plan.of(situation, settings_for(state, given), pool)
+    label_state = label_state_of(state)
+    plan = QueryPlan.of(label_state, settings_for(state, given), pool)
     picks = pick_by(pool, plan, count, pool.derived)
     rows, ids, extra = picks.rows.tolist(), Ids(state), reasons(pool, plan, picks)
-    names, prices = ids.of(rows), prices_of(picks, situation).tolist()
-    if situation.prices:
+    names, prices = ids.of(rows), prices_of(picks, label_state).tolist()
+    if label_state.prices:
         extra["price"] = prices
     extra["ref"] = [reference(row, name) for row, name in zip(rows, names, strict=True)]
     sheet = Sheet(names, picks.scores.tolist(), ids.kept(rows), picks.tolerance, extra)
@@ -115,12 +119,12 @@ def _basis(state: State) -> tuple[Any, ...]:
 
 def _still_holds(draft: _Draft, state: State) -> bool:
     """Labels that arrive during an ask do not restart it, or busy labellers could starve it."""
-    free = state.marks.keys().isdisjoint(draft.rows)
+    free = state.annotations.keys().isdisjoint(draft.rows)
     return free and draft.basis == _basis(state) and draft.price <= max(spending.left(state), 0)
 
 
 def _shortage(state: State, found: int, dry_run: bool) -> str:
-    if state.budget is not None and len(state.marks) + found * dry_run < state.size:
+    if state.budget is not None and len(state.annotations) + found * dry_run < state.size:
         return (
             f"The budget allows {counted(found, 'row')}. Now {spending.spent(state):,.10g} of "
             f"{state.budget:,.10g} is spent on labelled and pending rows. Raise it with `dask-al "

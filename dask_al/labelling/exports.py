@@ -11,22 +11,24 @@ def label_columns(state: State, with_history: bool) -> dict[str, Any]:
     changes = list(history(state.folder))
     if not with_history:
         times = {row: time for time, row, _ in changes}
-        changes = [(times[row], row, state.marks[row]) for row in state.labels]
+        changes = [(times[row], row, state.annotations[row]) for row in state.labels]
     columns = {
-        "id": [mark.id for _, _, mark in changes],
-        "label": [mark.label or "" for _, _, mark in changes],
+        "id": [annotation.id for _, _, annotation in changes],
+        "label": [annotation.label or "" for _, _, annotation in changes],
         "time": [time for time, _, _ in changes],
     }
     if with_history:
-        columns["status"] = [mark.status for _, _, mark in changes]
+        columns["status"] = [annotation.status for _, _, annotation in changes]
     return {name: text_column(values) for name, values in columns.items()}
 
 
 def earlier_tables(state: State) -> EarlierTables:
-    layout = state.layout
-    roles = filter(None, (layout.id_column, layout.label_column, layout.price_column))
-    names = (column.name for column in layout.columns)
+    schema = state.schema
+    roles = filter(None, (schema.id_column, schema.label_column, schema.price_column))
+    names = (column.name for column in schema.columns)
     return EarlierTables(
-        {*roles, *names, *layout.kept, *layout.ignored},
-        lambda: {(mark.id, mark.label or "") for _, _, mark in history(state.folder)},
+        {*roles, *names, *schema.kept, *schema.ignored},
+        lambda: {
+            (annotation.id, annotation.label or "") for _, _, annotation in history(state.folder)
+        },
     )

@@ -9,7 +9,7 @@ from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.moments import SCALINGS
 from dask_al.core.progress import notes
 from dask_al.core.settings import require_one_of, whole_number
-from dask_al.features.roles import Roles, draft_layout, layout_for_append
+from dask_al.features.roles import Roles, draft_schema, schema_for_append
 from dask_al.features.schema import Category, Numeric
 from dask_al.labelling.project import Project
 from dask_al.storage import open_folder
@@ -67,9 +67,9 @@ def ingest(
         if label:
             for table in sources.tables:
                 table.require(label)
-        write.append(state, sources, layout_for_append(state.layout, roles, scale, chunk_rows))
+        write.append(state, sources, schema_for_append(state.schema, roles, scale, chunk_rows))
     else:
-        draft = draft_layout(sources.tables, roles, scale or "standard")
+        draft = draft_schema(sources.tables, roles, scale or "standard")
         write.create(folder, sources, draft, chunk_rows)
         state = State(folder)
     _describe(state)
@@ -77,15 +77,15 @@ def ingest(
 
 
 def _describe(state: State) -> None:
-    layout = state.layout
+    schema = state.schema
     notes.info(
         f"{state.folder} holds {counted(state.size, 'row')}, "
-        f"{counted(len(layout.features), 'feature')} and {counted(len(state.labels), 'label')}."
+        f"{counted(len(schema.features), 'feature')} and {counted(len(state.labels), 'label')}."
     )
     if by_class := Counter(state.labels.values()):
         notes.info(f"Labels by class: {dict(by_class.most_common(20))}.")
-    numeric = [column for column in layout.columns if isinstance(column, Numeric)]
-    for kind, title in (("number", f"Numbers (scale {layout.scaling})"), ("boolean", "Booleans")):
+    numeric = [column for column in schema.columns if isinstance(column, Numeric)]
+    for kind, title in (("number", f"Numbers (scale {schema.scaling})"), ("boolean", "Booleans")):
         if names := [column.name for column in numeric if column.kind == kind]:
             notes.info(f"{title}: {listed(names, _MOST_LISTED)}.")
     for dated in (column for column in numeric if column.kind == "date"):
@@ -94,6 +94,6 @@ def _describe(state: State) -> None:
     if gaps := [f"{column.name!r} {column.gaps:,}" for column in numeric if column.gaps]:
         shown = ", ".join(gaps[:_MOST_LISTED])
         notes.info(f"Missing values, filled with the mean and marked by a feature: {shown}.")
-    for column in layout.columns:
+    for column in schema.columns:
         if isinstance(column, Category):
             notes.info(f"Category {column.name!r}: {listed(column.levels, 6)}.")

@@ -10,11 +10,11 @@ from dask_al.core.errors import InputError
 from dask_al.core.pool import Block
 from dask_al.core.progress import notes, progress
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.features.roles import Roles, layout_for_append
+from dask_al.features.roles import Roles, schema_for_append
 from dask_al.features.rows import read_rows, warn_of_new_values
-from dask_al.labelling.asking import settings_for, situation_of
+from dask_al.labelling.asking import label_state_of, settings_for
 from dask_al.models import model_name
-from dask_al.query.plan import Plan, announce_comparing
+from dask_al.query.plan import QueryPlan, announce_comparing
 from dask_al.query.predict import Predictions, Predictor
 from dask_al.store.ids import Ids
 from dask_al.store.state import State
@@ -28,12 +28,12 @@ _MOST_PROBABILITIES = 2**22  # in one piece of predictions
 
 
 def scores(state: State, pool: StoredPool, given: dict[str, Any]) -> Iterator[Columns]:
-    plan = Plan.of(situation_of(state), settings_for(state, given), pool)
+    plan = QueryPlan.of(label_state_of(state), settings_for(state, given), pool)
     plan.announce(pool, pool.derived)
     plan.describe(pool.moments)
-    rater, ids, start = plan.rater_for(pool, pool.derived), Ids(state), 0
+    chunk_scorer, ids, start = plan.chunk_scorer_for(pool, pool.derived), Ids(state), 0
     plan.warn_if_estimated()
-    for values in pool.stream(rater.scores, "Scoring"):
+    for values in pool.stream(chunk_scorer.scores, "Scoring"):
         free = np.flatnonzero(~np.isnan(values))
         yield {
             "id": text_column(ids.between(start, start + len(values)), free),
@@ -50,35 +50,35 @@ def predictions(
     dialect: Dialect,
     dates: list[str],
 ) -> Iterator[Columns]:
-    situation = situation_of(state)
-    settings = resolved(settings_for(state, given), len(situation.labelled))
-    name, predictor = model_name(settings.model), Predictor.fitted(pool, situation, settings)
-    notes.info(f"Model {name}, fitted on the labels so far ({len(situation.labelled):,}).")
-    if len(np.unique(situation.classes)) < 2:
+    label_state = label_state_of(state)
+    settings = resolved(settings_for(state, given), len(label_state.labelled))
+    name, predictor = model_name(settings.model), Predictor.fitted(pool, label_state, settings)
+    notes.info(f"Model {name}, fitted on the labels so far ({len(label_state.labelled):,}).")
+    if len(np.unique(label_state.classes)) < 2:
         notes.warning("Only one class has labels, so these predictions tell nothing apart.")
-    classes = len(situation.costs.classes)
+    classes = len(label_state.costs.classes)
     most_rows = _MOST_PROBABILITIES // classes
     if source is None:
-        announce_comparing(len(situation.labelled), 0, pool, settings, classes)
+        announce_comparing(len(label_state.labelled), 0, pool, settings, classes)
         ids = Ids(state)
         for found in pool.stream(predictor, "Predicting", most_rows):
             yield _columns(
                 ids.between(int(found.rows[0]), int(found.rows[-1]) + 1), found, predictor
             )
         return
-    table, id_column = open_table(source, dialect), state.layout.id_column
+    table, id_column = open_table(source, dialect), state.schema.id_column
     if id_column is not None and table.find(id_column) is None:
         notes.warning(f"{table.name} has no column {id_column!r}, so its rows are numbered from 0.")
         id_column = None
-    layout = layout_for_append(state.layout, Roles(date=dates), None, None)
-    layout = replace(layout, id_column=id_column, label_column=None, kept=[], price_column=None)
+    schema = schema_for_append(state.schema, Roles(date=dates), None, None)
+    schema = replace(schema, id_column=id_column, label_column=None, kept=[], price_column=None)
     start = 0
     with progress("Predicting", None) as bar:
-        for rows in warn_of_new_values(read_rows(table, layout, dialect), layout):
+        for rows in warn_of_new_values(read_rows(table, schema, dialect), schema):
             names = (
                 rows.texts[id_column].to_pylist() if id_column else range(start, start + len(rows))
             )
-            for piece in Block.starting_at(0, rows.features(layout)).pieces(most_rows):
+            for piece in Block.starting_at(0, rows.features(schema)).pieces(most_rows):
                 yield _columns(
                     names[piece.rows[0] : piece.rows[-1] + 1], predictor(piece), predictor
                 )

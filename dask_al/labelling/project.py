@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from dask_al.core.annotations import Mark, Status
+from dask_al.core.annotations import Annotation, Status
 from dask_al.core.classes import as_text, as_texts, costs_from_mapping, loose
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
@@ -14,7 +14,7 @@ from dask_al.labelling import annotating, status
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike, local_path
 from dask_al.storage.log import Change
-from dask_al.store.state import State, costs_change, marks_changes
+from dask_al.store.state import State, annotations_changes, costs_change
 from dask_al.tables.sheet import Sheet
 
 if TYPE_CHECKING:
@@ -147,7 +147,9 @@ class Project:
         if not ids:
             notes.warning("No label is filled in.")
         known = set(self._state.labels.values())
-        new = self._mark(lambda: annotating.label_marks(self._state, rows, labels, place, correct))
+        new = self._annotation(
+            lambda: annotating.label_annotations(self._state, rows, labels, place, correct)
+        )
         more = set(self._state.labels.values()) - known
         if more and len(known) > 1 and not self._state.costs:
             notes.warning(
@@ -220,10 +222,12 @@ class Project:
     def _set_status(self, ids: Iterable[Any], status: Status, correct: bool) -> int:
         texts = as_texts(ids)
         rows = annotating.resolve(self._state.refreshed(), texts, None)
-        return self._mark(lambda: annotating.status_marks(self._state, rows, status, correct))
+        return self._annotation(
+            lambda: annotating.status_annotations(self._state, rows, status, correct)
+        )
 
-    def _mark(self, decide: Callable[[], dict[int, Mark]]) -> int:
-        stored = self._state.commit(lambda: marks_changes(decide()))
+    def _annotation(self, decide: Callable[[], dict[int, Annotation]]) -> int:
+        stored = self._state.commit(lambda: annotations_changes(decide()))
         return sum(len(change["marks"]) for change in stored)
 
     @property

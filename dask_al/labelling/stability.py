@@ -11,7 +11,7 @@ from dask_al.core.pool import Block
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.query.forecast import announce_fits, shape_of
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 from dask_al.query.predict import Predictor
 from dask_al.store.state import State
 from dask_al.strategies import resolved
@@ -29,15 +29,15 @@ def fixed_sample(pool: StoredPool) -> Block:
 
 def predictions_after(state: State, pool: StoredPool, counts: list[int]) -> list[Ints]:
     """The classes that the sample got from the first so many labels."""
-    whole, labels = Situation.of(state.labels, state.costs), list(state.labels.items())
+    whole, labels = LabelState.of(state.labels, state.costs), list(state.labels.items())
     settings = resolved(Settings.of(state.settings), len(labels))
     sample, found = fixed_sample(pool).features, []
     shape = shape_of(whole, pool)
     announce_fits([shape._replace(labels=count) for count in counts], len(sample), settings)
     pool.take(whole.labelled)  # reads them all in one pass, and keeps them
     for count in counts:
-        situation = Situation.of(dict(labels[:count]), whole.costs)
-        found.append(Predictor.fitted(pool, situation, settings, Memo(quiet=True)).decide(sample))
+        label_state = LabelState.of(dict(labels[:count]), whole.costs)
+        found.append(Predictor.fitted(pool, label_state, settings, Memo(quiet=True)).decide(sample))
     return found
 
 

@@ -18,7 +18,7 @@ MOST_JUDGED_LABELS = 2000  # beyond these, four fits would make `status` slow
 
 
 def counts(state: State) -> dict[str, Any]:
-    by_status = Counter(mark.status for mark in state.marks.values())
+    by_status = Counter(annotation.status for annotation in state.annotations.values())
     by_class = Counter(state.labels.values())
     classes = state.costs.classes if state.costs else sorted(by_class)
     pairs = state.costs.pairs() if state.costs else {}
@@ -27,11 +27,15 @@ def counts(state: State) -> dict[str, Any]:
         "labelled": by_status["labelled"],
         "pending": by_status["pending"],
         "skipped": by_status["skipped"],
-        "unlabelled": state.size - len(state.marks),
-        "features": len(state.layout.features),
+        "unlabelled": state.size - len(state.annotations),
+        "features": len(state.schema.features),
         "classes": {name: by_class[name] for name in classes},
         "costs": [{"truth": t, "predicted": p, "cost": cost} for (t, p), cost in pairs.items()],
-        "pending_ids": [mark.id for mark in state.marks.values() if mark.status == "pending"],
+        "pending_ids": [
+            annotation.id
+            for annotation in state.annotations.values()
+            if annotation.status == "pending"
+        ],
         "budget": state.budget,
         "spent": spending.spent(state),
         "settings": asdict(Settings.of(state.settings)),

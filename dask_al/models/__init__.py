@@ -7,7 +7,7 @@ from typing import Any
 
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
-from dask_al.core.problem import Estimator, Frequencies, Problem
+from dask_al.core.problem import Frequencies, FrequencyEstimator, Problem
 from dask_al.core.settings import is_import_path, require_one_of
 from dask_al.core.work import Shape, Work
 from dask_al.models import (
@@ -80,7 +80,7 @@ def fit(problem: Problem) -> Classifier:
     return latest[min(latest)]
 
 
-def frequencies(problem: Problem) -> Estimator:
+def frequencies(problem: Problem) -> FrequencyEstimator:
     """Label statistics. A model that counts no labels gives p̂, and the Parzen window gives n."""
     classifier = fit(problem)
     if classifier.frequencies:
@@ -88,5 +88,5 @@ def frequencies(problem: Problem) -> Estimator:
     return partial(_combined, parzen.frequencies(problem), classifier)
 
 
-def _combined(counter: Estimator, classifier: Classifier, features: Floats) -> Frequencies:
+def _combined(counter: FrequencyEstimator, classifier: Classifier, features: Floats) -> Frequencies:
     return Frequencies(counter(features).total, classifier.shares(classifier.outputs(features)))

@@ -9,7 +9,7 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import Costs
 from dask_al.core.pool import Block
-from dask_al.core.problem import Estimator, Problem
+from dask_al.core.problem import FrequencyEstimator, Problem
 from dask_al.kernels.classwise import product, row_sums, two_smallest
 
 UNSEEN = -1e6  # the decision value of a class that has no label
@@ -28,11 +28,13 @@ class Classifier:
     shares: Callable[[Floats], Floats] = _unchanged  # from outputs to probabilities
     choice: Callable[[Floats], Ints] | None = None  # from outputs, in place of the cheapest class
     predict: Callable[[Floats], Ints] | None = None  # from features, in place of either
-    frequencies: Estimator | None = None  # if the model itself counts the labels near a row
+    frequencies: FrequencyEstimator | None = (
+        None  # if the model itself counts the labels near a row
+    )
     table: Floats | None = None  # the outputs for every row of a simulation's pool
 
     @classmethod
-    def counting(cls, frequencies: Estimator) -> "Classifier":
+    def counting(cls, frequencies: FrequencyEstimator) -> "Classifier":
         return cls(partial(_shares_of, frequencies), frequencies=frequencies)
 
     @classmethod
@@ -100,7 +102,7 @@ def label_shares(problem: Problem) -> Floats:
     return counts / float(counts.sum())
 
 
-def _shares_of(frequencies: Estimator, features: Floats) -> Floats:
+def _shares_of(frequencies: FrequencyEstimator, features: Floats) -> Floats:
     return frequencies(features).shares
 
 

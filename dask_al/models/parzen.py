@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from dask_al.core.arrays import Floats
-from dask_al.core.problem import Estimator, Frequencies, Neighbourhood, Problem
+from dask_al.core.problem import Frequencies, FrequencyEstimator, Neighbourhood, Problem
 from dask_al.core.work import Shape, Work
 from dask_al.kernels import gaussian
 from dask_al.kernels.neighbourhoods import Gaussian, frequencies_from
@@ -15,7 +15,7 @@ from dask_al.models.classifier import Classifier, one_hot
 _MOST_ONE_HOT_CLASSES = 32  # with more, a column for each would be nearly all zeros
 
 
-def frequencies(problem: Problem) -> Estimator:
+def frequencies(problem: Problem) -> FrequencyEstimator:
     near, classes = problem.neighbourhood, len(problem.costs.classes)
     if classes <= _MOST_ONE_HOT_CLASSES:
         return partial(near.frequencies, references=problem.features, weights=one_hot(problem))

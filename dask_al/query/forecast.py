@@ -4,11 +4,13 @@ from dask_al import models
 from dask_al.core.pool import Pool
 from dask_al.core.settings import Settings
 from dask_al.core.work import Shape, Work, announce_seconds
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 
 
-def shape_of(situation: Situation, pool: Pool, sample: int = 0) -> Shape:
-    return Shape(len(situation.labelled), max(len(situation.costs.classes), 2), pool.width, sample)
+def shape_of(label_state: LabelState, pool: Pool, sample: int = 0) -> Shape:
+    return Shape(
+        len(label_state.labelled), max(len(label_state.costs.classes), 2), pool.width, sample
+    )
 
 
 def announce_fits(shapes: list[Shape], rows: int, settings: Settings) -> None:

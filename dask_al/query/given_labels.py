@@ -10,12 +10,14 @@ from dask_al.core.classes import as_text, costs_from_mapping, loose
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.settings import whole_number
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 
 _USUAL_PAIRS = (("1", "0"), ("True", "False"))  # positive, negative
 
 
-def given_situation(y: Any, size: int, tau: float | None, positive: Any, costs: Any) -> Situation:
+def given_label_state(
+    y: Any, size: int, tau: float | None, positive: Any, costs: Any
+) -> LabelState:
     labels = _labels(y, size)
     seen = sorted(set(labels.values()))
     if (costs is not None and tau is not None) or (positive is not None and tau is None):
@@ -25,13 +27,13 @@ def given_situation(y: Any, size: int, tau: float | None, positive: Any, costs: 
     elif tau is not None:
         declared = Costs.from_tau(*_two_classes(seen, as_text(positive)), tau)
     else:
-        return Situation.of(labels, None)
+        return LabelState.of(labels, None)
     if strangers := [name for name in seen if name not in declared.classes]:
         raise InputError(
             f"y holds {listed(strangers)}, but the classes are {listed(declared.classes)}. Mark "
             "unlabelled rows with NaN or None."
         )
-    return Situation.of(labels, declared)
+    return LabelState.of(labels, declared)
 
 
 def _labels(y: Any, size: int) -> dict[int, str]:

@@ -18,7 +18,7 @@ from dask_al.kernels.neighbourhoods import kept_neighbourhood
 
 
 @dataclass(frozen=True, eq=False)
-class Situation:
+class LabelState:
     """Row numbers are sorted, so the order in which answers arrived cannot change a score."""
 
     labelled: Ints
@@ -30,7 +30,7 @@ class Situation:
     money: float = math.inf  # that is left for labels
 
     @classmethod
-    def of(cls, labels: Mapping[int, str], costs: Costs | None) -> "Situation":
+    def of(cls, labels: Mapping[int, str], costs: Costs | None) -> "LabelState":
         """Without costs, all errors cost the same and the classes are those labelled."""
         costs = costs or Costs.equal(labels.values())
         position = {name: index for index, name in enumerate(costs.classes)}

@@ -11,9 +11,9 @@ from dask_al.core.pool import Block, Cache, Pool
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings, whole_number
 from dask_al.density.race import Outcome, Race
-from dask_al.query.label_state import Situation
-from dask_al.query.plan import Plan
-from dask_al.query.scoring import Rater
+from dask_al.query.label_state import LabelState
+from dask_al.query.plan import QueryPlan
+from dask_al.query.scoring import ChunkScorer
 from dask_al.selection.batch import LARGEST_BATCH, shortlist, spread
 from dask_al.selection.candidates import Candidates
 
@@ -37,13 +37,13 @@ class Picks:
 
 @dataclass(frozen=True)
 class _Shortlister:
-    rater: Rater
+    chunk_scorer: ChunkScorer
     race: Race | None
     count: int
     salt: int
 
     def part(self, block: Block) -> Candidates:
-        return self._kept(self.rater(block))
+        return self._kept(self.chunk_scorer(block))
 
     def merge(self, left: Candidates, right: Candidates) -> Candidates:
         return self._kept(left.joined(right))
@@ -55,18 +55,18 @@ class _Shortlister:
 
 
 def pick(
-    pool: Pool, situation: Situation, settings: Settings, count: int, cache: Cache | None = None
+    pool: Pool, label_state: LabelState, settings: Settings, count: int, cache: Cache | None = None
 ) -> Picks:
     """Up to `count` rows to label next. They depend on neither the chunks nor the workers."""
-    return pick_by(pool, Plan.of(situation, settings, pool), count, cache)
+    return pick_by(pool, QueryPlan.of(label_state, settings, pool), count, cache)
 
 
-def pick_by(pool: Pool, plan: Plan, count: int, cache: Cache | None) -> Picks:
-    situation, settings = plan.situation, plan.settings
+def pick_by(pool: Pool, plan: QueryPlan, count: int, cache: Cache | None) -> Picks:
+    label_state, settings = plan.label_state, plan.settings
     count = whole_number("The number of rows to ask for", count, 1, LARGEST_BATCH)
-    if not situation.prices:
-        count = math.floor(min(count, situation.money))
-    if len(situation.taken) == pool.size or count < 1:
+    if not label_state.prices:
+        count = math.floor(min(count, label_state.money))
+    if len(label_state.taken) == pool.size or count < 1:
         nothing = np.empty(0)
         return Picks(
             NO_ROWS, nothing, Candidates(NO_ROWS, pool.take(NO_ROWS).features, nothing, nothing, 0)
@@ -76,13 +76,13 @@ def pick_by(pool: Pool, plan: Plan, count: int, cache: Cache | None) -> Picks:
     picks = pick_quietly(pool, plan, count, cache)
     if picks.outcome:
         _report(picks.outcome, settings)
-    return picks[_affordable(prices_of(picks, situation), situation.money)]
+    return picks[_affordable(prices_of(picks, label_state), label_state.money)]
 
 
-def prices_of(picks: Picks, situation: Situation) -> Floats:
+def prices_of(picks: Picks, label_state: LabelState) -> Floats:
     order, prices = np.argsort(picks.rows), np.ones(len(picks.rows))
-    if situation.prices:
-        prices[order] = situation.prices(Block(picks.rows[order], picks.chosen.features[order]))
+    if label_state.prices:
+        prices[order] = label_state.prices(Block(picks.rows[order], picks.chosen.features[order]))
     return prices
 
 
@@ -95,21 +95,21 @@ def _affordable(prices: Floats, money: float) -> Ints:
     return np.array(kept, np.int64)
 
 
-def pick_quietly(pool: Pool, plan: Plan, count: int, cache: Cache | None) -> Picks:
+def pick_quietly(pool: Pool, plan: QueryPlan, count: int, cache: Cache | None) -> Picks:
     """`pick_by`, without its checks and notes, and blind to what a whole batch costs."""
-    settings, rater = plan.settings, plan.rater_for(pool, cache)
+    settings, chunk_scorer = plan.settings, plan.chunk_scorer_for(pool, cache)
     # A new salt for each situation: the race's samples must not have chosen the earlier labels.
-    salt = digest(settings.seed, plan.situation.taken.astype("<i8").tobytes())
-    race = Race(pool, rater.neighbourhood, settings, salt) if plan.estimated else None
-    shortlister = _Shortlister(rater, race, count, salt)
+    salt = digest(settings.seed, plan.label_state.taken.astype("<i8").tobytes())
+    race = Race(pool, chunk_scorer.neighbourhood, settings, salt) if plan.estimated else None
+    shortlister = _Shortlister(chunk_scorer, race, count, salt)
     kept = pool.fold(shortlister.part, shortlister.merge, "Scoring")
     if not kept.free.any() or (not race and (count == 1 or plan.strategy.draws)):
         best = kept[kept.top(kept.scores, count, salt)]
         return Picks(best.rows, best.scores, best)
-    outcome = race.run(pool, rater, kept) if race else None
+    outcome = race.run(pool, chunk_scorer, kept) if race else None
     first = outcome.winner if outcome else kept[kept.top(kept.scores, 1, salt)]
     others = kept[shortlist(kept, count, salt)]
-    rows, scores = spread(first, others, count, rater.neighbourhood, salt)
+    rows, scores = spread(first, others, count, chunk_scorer.neighbourhood, salt)
     known = first.joined(others)
     position = {row: index for index, row in enumerate(known.rows.tolist())}
     return Picks(rows, scores, known[np.array([position[row] for row in rows.tolist()])], outcome)

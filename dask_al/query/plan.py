@@ -20,27 +20,27 @@ from dask_al.kernels.neighbourhoods import default_bandwidth, kept_neighbourhood
 from dask_al.models import choose_model, model_name
 from dask_al.models.rbf import default_width
 from dask_al.query.forecast import announce_rating, shape_of
-from dask_al.query.label_state import Situation
-from dask_al.query.scoring import Rater
+from dask_al.query.label_state import LabelState
+from dask_al.query.scoring import ChunkScorer
 from dask_al.strategies import STRATEGIES, require_able, resolved
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class QueryPlan:
     """What rating a pool will take. Its settings are resolved: nothing in them is `auto`."""
 
-    situation: Situation
+    label_state: LabelState
     settings: Settings
     size: int
     width: int
     memo: Memo = field(default_factory=Memo)
 
     @classmethod
-    def of(cls, situation: Situation, settings: Settings, pool: Pool) -> "Plan":
+    def of(cls, label_state: LabelState, settings: Settings, pool: Pool) -> "QueryPlan":
         """This checks the settings, and reads no row."""
-        settings = resolved(settings, len(situation.labelled))
-        require_able(settings.strategy, situation.costs)
-        return cls(situation, settings, pool.size, pool.width)
+        settings = resolved(settings, len(label_state.labelled))
+        require_able(settings.strategy, label_state.costs)
+        return cls(label_state, settings, pool.size, pool.width)
 
     @property
     def strategy(self) -> Strategy:
@@ -53,7 +53,7 @@ class Plan:
         if self.settings.density_power is not None:
             return self.settings.density_power
         skips = self.strategy.skips_density
-        return 0.0 if skips and skips(self.situation.classes) else self.strategy.density_power
+        return 0.0 if skips and skips(self.label_state.classes) else self.strategy.density_power
 
     @property
     def estimated(self) -> bool:
@@ -61,24 +61,26 @@ class Plan:
 
     @property
     def rows_needed(self) -> Ints:
-        rows = [self.situation.labelled, self._avoided, self._references, self._sample]
+        rows = [self.label_state.labelled, self._avoided, self._references, self._sample]
         return np.unique(np.concatenate(rows))
 
-    def rater(self, known: Block, moments: Moments, cache: Cache | None = None) -> Rater:
+    def chunk_scorer(
+        self, known: Block, moments: Moments, cache: Cache | None = None
+    ) -> ChunkScorer:
         """`known` holds `rows_needed`."""
-        problem = self.situation.problem(known, moments, self.settings, self.memo, self._sample)
+        problem = self.label_state.problem(known, moments, self.settings, self.memo, self._sample)
         near = self._neighbourhood(moments)
         density = None
         if self.power:
             density = self.memo.keep("density", lambda: self._density(known, near, cache))
-        avoided, taken = known.features_of(self._avoided), self.situation.taken
-        spending = (self.situation.prices, self.situation.money, not self.strategy.draws)
+        avoided, taken = known.features_of(self._avoided), self.label_state.taken
+        spending = (self.label_state.prices, self.label_state.money, not self.strategy.draws)
         scorer = self.strategy.prepare(problem)
         classes = len(problem.costs.classes)
-        return Rater(scorer, near, taken, avoided, density, self.power, *spending, classes)
+        return ChunkScorer(scorer, near, taken, avoided, density, self.power, *spending, classes)
 
-    def rater_for(self, pool: Pool, cache: Cache | None = None) -> Rater:
-        return self.rater(pool.take(self.rows_needed), pool.moments, cache)
+    def chunk_scorer_for(self, pool: Pool, cache: Cache | None = None) -> ChunkScorer:
+        return self.chunk_scorer(pool.take(self.rows_needed), pool.moments, cache)
 
     def announce(self, pool: Pool, cache: Cache | None = None) -> None:
         """Says how long slow work will take, and refuses it past the limit."""
@@ -89,7 +91,7 @@ class Plan:
             estimate.announce_density(pool, settings)
         if self.strategy.draws:
             return
-        shape = shape_of(self.situation, pool, len(self._sample))
+        shape = shape_of(self.label_state, pool, len(self._sample))
         model, own = models.work(settings.model, shape), self.strategy.work(shape)
         quicker = ""
         if own.seconds(self.size, self.width) > model.seconds(self.size, self.width):
@@ -108,7 +110,7 @@ class Plan:
                 parts.append(f"bandwidth {bandwidth:.4g} (from all {self.size:,} rows)")
         if self.power and not self.estimated:
             parts.append("exact density")
-        if not strategy.draws and len(self.situation.labelled) == 0:
+        if not strategy.draws and len(self.label_state.labelled) == 0:
             decider = (
                 "density"
                 if self.power or (strategy.samples and not strategy.uses_costs)
@@ -143,7 +145,7 @@ class Plan:
 
     @property
     def _avoided(self) -> Ints:
-        return NO_ROWS if self.strategy.draws else self.situation.pending
+        return NO_ROWS if self.strategy.draws else self.label_state.pending
 
     @cached_property
     def _references(self) -> Ints:

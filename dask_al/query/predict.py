@@ -15,7 +15,7 @@ from dask_al.core.settings import Settings
 from dask_al.kernels.classwise import row_sums
 from dask_al.models.classifier import Classifier, cheapest, piece_rows
 from dask_al.query.forecast import announce_fits, shape_of
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 
 
 class Predictions(NamedTuple):
@@ -32,17 +32,17 @@ class Predictor:
 
     @classmethod
     def fitted(
-        cls, pool: Pool, situation: Situation, settings: Settings, memo: Memo | None = None
+        cls, pool: Pool, label_state: LabelState, settings: Settings, memo: Memo | None = None
     ) -> "Predictor":
         """The settings must name a model, not `auto`. Who brings a memo announces the work."""
-        if len(situation.labelled) == 0:
+        if len(label_state.labelled) == 0:
             raise InputError(
                 "The pool has no labels to predict from. Ask and label some rows first."
             )
         if memo is None:
-            announce_fits([shape_of(situation, pool)], 0, settings)
-        problem = situation.problem(pool.take(situation.labelled), pool.moments, settings, memo)
-        return cls(models.fit(problem), situation.costs)
+            announce_fits([shape_of(label_state, pool)], 0, settings)
+        problem = label_state.problem(pool.take(label_state.labelled), pool.moments, settings, memo)
+        return cls(models.fit(problem), label_state.costs)
 
     def __call__(self, block: Block) -> Predictions:
         count, width = len(block.rows), len(self.costs.classes)

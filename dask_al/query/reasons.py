@@ -12,28 +12,28 @@ from dask_al.core.progress import notes
 from dask_al.core.work import announce_seconds
 from dask_al.query.forecast import announce_fits, shape_of
 from dask_al.query.pick import Picks
-from dask_al.query.plan import Plan
+from dask_al.query.plan import QueryPlan
 from dask_al.query.predict import Predictor
 
 _NEAREST = 5
 _PIECE_VALUES = 2**22
 
 
-def reasons(pool: Pool, plan: Plan, picks: Picks) -> dict[str, list[Any]]:
-    situation, count = plan.situation, len(picks.rows)
-    predictions, nearby, names = [""] * count, [""] * count, situation.costs.classes
-    if count and len(situation.labelled):
-        task = f"Finding the nearest of {len(situation.labelled):,} labels for {count:,} rows"
-        seconds = count * len(situation.labelled) * (10 + pool.width / 15) / 1e9
+def reasons(pool: Pool, plan: QueryPlan, picks: Picks) -> dict[str, list[Any]]:
+    label_state, count = plan.label_state, len(picks.rows)
+    predictions, nearby, names = [""] * count, [""] * count, label_state.costs.classes
+    if count and len(label_state.labelled):
+        task = f"Finding the nearest of {len(label_state.labelled):,} labels for {count:,} rows"
+        seconds = count * len(label_state.labelled) * (10 + pool.width / 15) / 1e9
         announce_seconds(task, seconds, 1, plan.settings, "Ask for fewer rows")
-        labelled = pool.take(situation.labelled).features
+        labelled = pool.take(label_state.labelled).features
         for index, nearest in enumerate(_nearest(picks.chosen.features, labelled)):
-            votes = Counter(names[c] for c in situation.classes[nearest]).most_common()
+            votes = Counter(names[c] for c in label_state.classes[nearest]).most_common()
             nearby[index] = " / ".join(f"{name} x{times}" for name, times in votes)
         try:
             if plan.strategy.draws:  # any other strategy's forecast has the fit in it
-                announce_fits([shape_of(situation, pool)], count, plan.settings)
-            predictor = Predictor.fitted(pool, situation, plan.settings, plan.memo)
+                announce_fits([shape_of(label_state, pool)], count, plan.settings)
+            predictor = Predictor.fitted(pool, label_state, plan.settings, plan.memo)
             predictions = [names[c] for c in predictor.decide(picks.chosen.features)]
         except InputError as error:  # a random draw must work without its model
             notes.warning(f"The sheet has no predictions. {error}")
@@ -41,7 +41,7 @@ def reasons(pool: Pool, plan: Plan, picks: Picks) -> dict[str, list[Any]]:
         "rank": list(range(1, count + 1)),
         "prediction": predictions,
         "nearby": nearby,
-        "gain": picks.chosen.worth.tolist(),
+        "gain": picks.chosen.utility.tolist(),
     }
 
 

@@ -13,7 +13,7 @@ from dask_al.selection.candidates import Candidates
 
 
 @dataclass(frozen=True, eq=False)
-class Rater:
+class ChunkScorer:
     scorer: Column
     neighbourhood: Neighbourhood
     taken: Ints
@@ -27,17 +27,19 @@ class Rater:
 
     def __call__(self, block: Block) -> Candidates:
         pieces = block.pieces(piece_rows(self.classes))
-        worth = np.concatenate([self.scorer(piece) for piece in pieces])
+        utility = np.concatenate([self.scorer(piece) for piece in pieces])
         if len(self.pending):
-            worth = discounted(worth, self.neighbourhood.clearance(block.features, self.pending))
+            utility = discounted(
+                utility, self.neighbourhood.penaliser(block.features, self.pending)
+            )
         if self.prices:
             prices = self.prices(block)
             if self.weighs_prices:  # a dearer row must rank lower, whatever its sign
-                worth = np.where(worth < 0, worth * prices, worth / prices)
-            worth[prices > self.money] = -np.inf
-        worth[block.positions_of(self.taken)] = -np.inf
-        density = self.density(block).astype(np.float64) if self.density else np.ones(len(worth))
-        return Candidates(block.rows, block.features, worth, density, self.power)
+                utility = np.where(utility < 0, utility * prices, utility / prices)
+            utility[prices > self.money] = -np.inf
+        utility[block.positions_of(self.taken)] = -np.inf
+        density = self.density(block).astype(np.float64) if self.density else np.ones(len(utility))
+        return Candidates(block.rows, block.features, utility, density, self.power)
 
     def scores(self, block: Block) -> Floats:
         """NaN for a row that cannot be asked for."""

@@ -44,8 +44,8 @@ def _of_results(folder: Folder) -> Iterator[Check]:
 
 def _of_pool(state: State) -> Iterator[Check]:
     """Opening the state has checked the log."""
-    sizes = {array: len(names) for array, names in coordinates(state.layout).items()}
-    sizes |= dict.fromkeys(row_arrays(state.layout).values(), state.size)
+    sizes = {array: len(names) for array, names in coordinates(state.schema).items()}
+    sizes |= dict.fromkeys(row_arrays(state.schema).values(), state.size)
     for array, size in sizes.items():
         yield partial(_require_rows, state.folder, array, size)
         with suppress(StorageError):  # the check above reports it

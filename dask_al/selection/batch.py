@@ -10,9 +10,9 @@ from dask_al.selection.candidates import Candidates
 LARGEST_BATCH = 10_000
 
 
-def discounted(scores: Floats, clearance: Floats) -> Floats:
+def discounted(scores: Floats, penaliser: Floats) -> Floats:
     """Scores lowered by the share 1 - clearance of their size, whatever their sign."""
-    return scores * np.where(scores < 0, 2 - clearance, clearance)
+    return scores * np.where(scores < 0, 2 - penaliser, penaliser)
 
 
 def shortlist(candidates: Candidates, count: int, salt: int) -> Ints:
@@ -37,15 +37,15 @@ def spread(
 ) -> tuple[Ints, Floats]:
     """`first`, then greedy picks from `others`, each with its score at the time it was picked."""
     others = others[others.rows != first.rows[0]]
-    scores, clearance = others.scores, np.ones(len(others))
+    scores, penaliser = others.scores, np.ones(len(others))
     left = np.ones(len(others), bool)
     draws = uniform(salt, others.rows)
     rows, picked_at, latest = [first.rows[0]], [first.scores[0]], first.features
     for _ in range(min(count - 1, len(others))):
-        clearance *= neighbourhood.clearance(others.features, latest)
-        current = np.where(left, discounted(scores, clearance), -np.inf)
+        penaliser *= neighbourhood.penaliser(others.features, latest)
+        current = np.where(left, discounted(scores, penaliser), -np.inf)
         tied = np.flatnonzero(current == current.max())
-        tied = tied[clearance[tied] == clearance[tied].max()]  # scores of zero must spread too
+        tied = tied[penaliser[tied] == penaliser[tied].max()]  # scores of zero must spread too
         pick = tied[draws[tied].argmax()]
         left[pick], latest = False, others.features[pick : pick + 1]
         rows.append(others.rows[pick])

@@ -15,7 +15,7 @@ class Candidates:
 
     rows: Ints
     features: Floats
-    worth: Floats
+    utility: Floats
     density: Floats
     power: float
 
@@ -26,7 +26,7 @@ class Candidates:
         return Candidates(
             self.rows[index],
             self.features[index],
-            self.worth[index],
+            self.utility[index],
             self.density[index],
             self.power,
         )
@@ -35,7 +35,7 @@ class Candidates:
         return Candidates(
             np.concatenate([self.rows, other.rows]),
             np.concatenate([self.features, other.features]),
-            np.concatenate([self.worth, other.worth]),
+            np.concatenate([self.utility, other.utility]),
             np.concatenate([self.density, other.density]),
             self.power,
         )
@@ -48,11 +48,11 @@ class Candidates:
 
     @property
     def free(self) -> Mask:
-        return self.worth > -np.inf
+        return self.utility > -np.inf
 
     @cached_property
     def scores(self) -> Floats:
-        return self.worth * self.density**self.power if self.power else self.worth
+        return self.utility * self.density**self.power if self.power else self.utility
 
     def top(self, keys: Floats, count: int, salt: int) -> Ints:
         """The positions of the free rows with the `count` largest keys, best first.
@@ -64,7 +64,7 @@ class Candidates:
             near = np.flatnonzero(keys >= bar)
         else:
             near = np.arange(len(keys))
-        near = near[self.worth[near] > -np.inf]
+        near = near[self.utility[near] > -np.inf]
         if len(near) < 2:
             return near
         draws = uniform(salt, self.rows[near])

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from dask_al.core.errors import InputError, StorageError
 from dask_al.storage.folder import Folder, busy, fingerprint
-from dask_al.storage.heartbeat import Presence, present
+from dask_al.storage.heartbeat import Heartbeat, heartbeats_in
 from dask_al.storage.s3_requests import Conflict, NotImplementedByStore, Requests
 
 T = TypeVar("T")
@@ -93,8 +93,10 @@ class Bucket(Folder):
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
         """S3 has no locks. Each writer shows itself, and then looks for others."""
-        with Presence(self, WRITERS, keeps_record=False) as own:
-            if any(other["alive"] and other["id"] != own.id for other in present(self, WRITERS)):
+        with Heartbeat(self, WRITERS, keeps_record=False) as own:
+            if any(
+                other["alive"] and other["id"] != own.id for other in heartbeats_in(self, WRITERS)
+            ):
                 raise busy()
             yield
 

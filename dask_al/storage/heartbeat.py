@@ -18,7 +18,7 @@ SILENCE_SECONDS = 60  # after these, a process counts as dead. No stored data de
 _ENDED: set[str] = set()  # in this process, whether or not the folder could be told
 
 
-class Presence:
+class Heartbeat:
     """While entered, a thread rewrites the file `PREFIX/ID.json`."""
 
     def __init__(self, folder: Folder, prefix: str, keeps_record: bool = True) -> None:
@@ -58,7 +58,7 @@ class Presence:
         self._folder.write(f"{self._key}.json", json.dumps(record).encode(), synced=False)
 
 
-def present(folder: Folder, prefix: str) -> list[dict[str, Any]]:
+def heartbeats_in(folder: Folder, prefix: str) -> list[dict[str, Any]]:
     """The records, oldest first, with `id` and `alive`. One that cannot be read is passed over."""
     records = []
     names = [name for name in folder.names(prefix) if name.endswith(".json")]

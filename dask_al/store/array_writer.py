@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dask_al.core.errors import InputError
 from dask_al.core.version import __version__
-from dask_al.features.schema import Layout
+from dask_al.features.schema import Schema
 from dask_al.store.arrays import Array, coordinates, group_metadata
 from dask_al.store.staging import Staging
 from dask_al.store.state import FORMAT, FORMAT_VERSION
@@ -22,7 +22,7 @@ _CELL_BYTES = 50  # that Python needs for a string, besides its text
 _WINDOW_ROWS = 32
 
 
-def write_group(staging: Staging, layout: Layout) -> None:
+def write_group(staging: Staging, schema: Schema) -> None:
     """The files of a new pool that do not depend on its rows."""
     attributes = {
         "format": FORMAT,
@@ -33,7 +33,7 @@ def write_group(staging: Staging, layout: Layout) -> None:
     staging.write("zarr.json", _as_json(group_metadata(attributes)))
     for name in ("log", "derived"):  # as groups, Zarr and xarray pass over them without a warning
         staging.write(f"{name}/zarr.json", _as_json(group_metadata({})))
-    for array, names in coordinates(layout).items():
+    for array, names in coordinates(schema).items():
         staging.write(array.metadata_key, _as_json(array.metadata(len(names))))
         staging.write(array.key(0), array.encoded(np.array(names, object)))
 

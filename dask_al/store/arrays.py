@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dask_al.core.errors import StorageError
-from dask_al.features.schema import Layout
+from dask_al.features.schema import Schema
 from dask_al.storage.checksums import sealed, unsealed
 from dask_al.storage.folder import Folder
 
@@ -121,22 +121,22 @@ def _chunk_rows(metadata: dict[str, Any]) -> int:
     return int(metadata["chunk_grid"]["configuration"]["chunk_shape"][0])
 
 
-def row_arrays(layout: Layout) -> dict[str, Array]:
+def row_arrays(schema: Schema) -> dict[str, Array]:
     """The arrays that have an entry for each row of the pool."""
-    rows, text_rows = layout.chunk_rows, min(layout.chunk_rows, MOST_TEXT_ROWS)
-    arrays = [Array("features", "float32", ("row", "feature"), (rows, len(layout.features)))]
-    if layout.price_column is not None:
+    rows, text_rows = schema.chunk_rows, min(schema.chunk_rows, MOST_TEXT_ROWS)
+    arrays = [Array("features", "float32", ("row", "feature"), (rows, len(schema.features)))]
+    if schema.price_column is not None:
         arrays.append(Array("price", "float64", ("row",), (rows,)))
-    if layout.id_column is not None:
+    if schema.id_column is not None:
         arrays.append(Array("id", "string", ("row",), (text_rows,)))
-    if layout.kept:
-        arrays.append(Array("kept", "string", ("row", "column"), (text_rows, len(layout.kept))))
+    if schema.kept:
+        arrays.append(Array("kept", "string", ("row", "column"), (text_rows, len(schema.kept))))
     return {array.name: array for array in arrays}
 
 
-def coordinates(layout: Layout) -> dict[Array, list[str]]:
+def coordinates(schema: Schema) -> dict[Array, list[str]]:
     """The arrays that name the features and the kept columns, each with its one chunk."""
-    named = {"feature": layout.features, "column": layout.kept}
+    named = {"feature": schema.features, "column": schema.kept}
     return {
         Array(name, "string", (name,), (len(values),)): values
         for name, values in named.items()
@@ -155,9 +155,9 @@ def damaged(folder: Folder, key: str) -> StorageError:
 class TextArray:
     """A reader of a pool's `id` or `kept` array."""
 
-    def __init__(self, folder: Folder, layout: Layout, name: str) -> None:
+    def __init__(self, folder: Folder, schema: Schema, name: str) -> None:
         self._folder = folder
-        self._array = row_arrays(layout)[name].as_stored(folder)
+        self._array = row_arrays(schema)[name].as_stored(folder)
 
     def between(self, start: int, stop: int) -> list[Any]:
         step, found = self._array.chunk_rows, []

@@ -13,7 +13,7 @@ class Ids:
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self._numbered = state.layout.id_column is None
+        self._numbered = state.schema.id_column is None
 
     def of(self, rows: list[int]) -> list[str]:
         return [str(row) for row in rows] if self._numbered else self._stored.at(rows)
@@ -26,7 +26,7 @@ class Ids:
         return self._stored.in_chunks(self._state.size)
 
     def kept(self, rows: list[int]) -> dict[str, list[str]]:
-        names = self._state.layout.kept
+        names = self._state.schema.kept
         cells = self._open("kept").at(rows) if names else []
         return {name: [row[index] for row in cells] for index, name in enumerate(names)}
 
@@ -36,7 +36,11 @@ class Ids:
         if self._numbered:
             numbers = {int(text) for text in wanted if text.isdecimal() and len(text) < 19}
             return {str(row): row for row in numbers if row < size and str(row) in wanted}
-        found = {mark.id: row for row, mark in self._state.marks.items() if mark.id in wanted}
+        found = {
+            annotation.id: row
+            for row, annotation in self._state.annotations.items()
+            if annotation.id in wanted
+        }
         if len(found) == len(wanted):
             return found
         with progress("Finding ids", size) as bar:
@@ -53,4 +57,4 @@ class Ids:
         return self._open("id")
 
     def _open(self, name: str) -> TextArray:
-        return TextArray(self._state.folder, self._state.layout, name)
+        return TextArray(self._state.folder, self._state.schema, name)

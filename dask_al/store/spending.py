@@ -10,15 +10,17 @@ from dask_al.store.state import State
 
 
 def prices_of(state: State) -> PriceChunks | None:
-    if not state.layout.price_column:
+    if not state.schema.price_column:
         return None
-    return PriceChunks(state.folder, row_arrays(state.layout)["price"])
+    return PriceChunks(state.folder, row_arrays(state.schema)["price"])
 
 
 def spent(state: State) -> float:
     """Labelled and pending rows count, except labels that came with the table."""
     rows = [
-        r for r, mark in state.marks.items() if mark.status != "skipped" and r not in state.given
+        r
+        for r, annotation in state.annotations.items()
+        if annotation.status != "skipped" and r not in state.given
     ]
     prices = prices_of(state)
     return math.fsum(prices.of(np.array(sorted(rows), np.int64))) if prices else len(rows)

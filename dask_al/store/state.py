@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from dask_al.core.annotations import Mark, Status
-from dask_al.core.classes import Speller
+from dask_al.core.annotations import Annotation, Status
+from dask_al.core.classes import LabelNormaliser
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, StorageError
 from dask_al.core.moments import STATISTICS, Moments
 from dask_al.core.progress import notes
 from dask_al.core.settings import is_import_path
-from dask_al.features.schema import Layout
+from dask_al.features.schema import Schema
 from dask_al.storage import log
 from dask_al.storage.folder import Folder
 from dask_al.storage.log import Change
@@ -25,14 +25,14 @@ FORMAT_VERSION = 2
 
 
 class State:
-    layout: Layout
+    schema: Schema
     moments: Moments
     data_version: str  # changes whenever rows are added
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.costs: Costs | None = None
-        self.marks: dict[int, Mark] = {}  # by row, in the order of their making
+        self.annotations: dict[int, Annotation] = {}  # by row, in the order of their making
         self.given: set[int] = set()  # rows whose labels came with the table
         self.budget: float | None = None
         self.settings: dict[str, Any] = {}
@@ -71,15 +71,21 @@ class State:
 
     @property
     def labels(self) -> dict[int, str]:
-        return {row: mark.label for row, mark in self.marks.items() if mark.label is not None}
+        return {
+            row: annotation.label
+            for row, annotation in self.annotations.items()
+            if annotation.label is not None
+        }
 
     def rows_that_are(self, status: Status) -> list[int]:
-        return sorted(row for row, mark in self.marks.items() if mark.status == status)
+        return sorted(
+            row for row, annotation in self.annotations.items() if annotation.status == status
+        )
 
-    def speller(self) -> Speller:
+    def normaliser(self) -> LabelNormaliser:
         if self.costs:
-            return Speller(self.costs.classes, declared=True)
-        return Speller(self.labels.values(), declared=False)
+            return LabelNormaliser(self.costs.classes, declared=True)
+        return LabelNormaliser(self.labels.values(), declared=False)
 
     def _replay(self, entries: list[list[Change]], to_write: bool) -> None:
         """Rows count once their files are in place. Whoever sees them first moves them there."""
@@ -98,26 +104,28 @@ class State:
             for change in changes:
                 self._apply(change)
             if any(change["kind"] == "rows" for change in changes):
-                self.given.update(mark[0] for c in changes for mark in c.get("marks", ()))
+                self.given.update(
+                    annotation[0] for c in changes for annotation in c.get("marks", ())
+                )
             self._entries += 1
 
     def _apply(self, change: Change) -> None:
         match change["kind"]:
             case "layout":
-                self.layout = Layout.from_json(change["layout"])
+                self.schema = Schema.from_json(change["layout"])
             case "rows":
                 self.moments = Moments(change["rows"], *(np.array(change[m]) for m in STATISTICS))
                 self.data_version = change["data_version"]
-                self.layout = self.layout.with_fills(change["mean"])
+                self.schema = self.schema.with_fills(change["mean"])
             case "costs":
                 self.costs = Costs(tuple(change["classes"]), np.array(change["matrix"]))
             case "marks":
                 for row, *fields in change["marks"]:
-                    self.marks.pop(row, None)
-                    if (mark := Mark(*fields)).status == "unlabelled":
+                    self.annotations.pop(row, None)
+                    if (annotation := Annotation(*fields)).status == "unlabelled":
                         self.given.discard(row)
                     else:
-                        self.marks[row] = mark
+                        self.annotations[row] = annotation
             case "budget":
                 self.budget = change["budget"]
             case "settings":
@@ -131,8 +139,8 @@ class State:
                 )
 
 
-def layout_change(layout: Layout) -> Change:
-    return {"kind": "layout", "layout": layout.to_json()}
+def schema_change(schema: Schema) -> Change:
+    return {"kind": "layout", "layout": schema.to_json()}
 
 
 def rows_change(moments: Moments) -> Change:
@@ -144,16 +152,22 @@ def costs_change(costs: Costs) -> Change:
     return {"kind": "costs", "classes": costs.classes, "matrix": costs.matrix.tolist()}
 
 
-def history(folder: Folder) -> Iterator[tuple[str, int, Mark]]:
+def history(folder: Folder) -> Iterator[tuple[str, int, Annotation]]:
     """Every mark that was ever made, with its time and row."""
     for time, changes in log.entries(folder, 0):
         for change in changes:
-            yield from ((time, row, Mark(*fields)) for row, *fields in change.get("marks", ()))
+            yield from (
+                (time, row, Annotation(*fields)) for row, *fields in change.get("marks", ())
+            )
 
 
-def marks_changes(marks: Mapping[int, Mark]) -> list[Change]:
+def annotations_changes(annotations: Mapping[int, Annotation]) -> list[Change]:
     """One change, or none if there are no marks."""
-    return [{"kind": "marks", "marks": [[row, *marks[row]] for row in marks]}] if marks else []
+    return (
+        [{"kind": "marks", "marks": [[row, *annotations[row]] for row in annotations]}]
+        if annotations
+        else []
+    )
 
 
 def _require_occupied(folder: Folder) -> None:

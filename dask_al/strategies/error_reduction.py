@@ -7,7 +7,7 @@ from functools import partial
 from dask_al import models
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Estimator, Frequencies, Problem
+from dask_al.core.problem import Frequencies, FrequencyEstimator, Problem
 from dask_al.kernels.reduction import Loss
 from dask_al.strategies.random import indifferent
 
@@ -16,7 +16,7 @@ _BETA = 0.001  # labels of each class that every row is taken to have seen
 
 @dataclass(frozen=True, eq=False)
 class _ExpectedDrop:
-    estimator: Estimator
+    estimator: FrequencyEstimator
     loss: Loss
     matrix: Callable[[Floats], Floats]
 
@@ -55,7 +55,7 @@ def _on_unlabelled_rows(problem: Problem, loss: Callable[[Floats, Floats], Loss]
     return _ExpectedDrop(estimator, loss(*estimator(rows)), matrix)
 
 
-def _corrected(estimator: Estimator, features: Floats) -> Frequencies:
+def _corrected(estimator: FrequencyEstimator, features: Floats) -> Frequencies:
     total, shares = estimator(features)
     corrected = total + 2 * _BETA
     return Frequencies(corrected, (total[:, None] * shares + _BETA) / corrected[:, None])

@@ -48,10 +48,10 @@ class _CloseCall:
     def __call__(self, block: Block) -> Floats:
         _, first, second = two_smallest(product(self.classifier.shares_for(block), self.regrets))
         crowd = 1 + self.near.sums(block.features, self.labelled)
-        worth: Floats = first * (first / (np.maximum(second, 1e-300) * crowd)) ** 2
-        return worth
+        utility: Floats = first * (first / (np.maximum(second, 1e-300) * crowd)) ** 2
+        return utility
 
 
 def _unexplored(near: Neighbourhood, labelled: Floats, block: Block) -> Floats:
     """Until a second class turns up, there is no call to be close."""
-    return near.clearance(block.features, labelled) ** 2
+    return near.penaliser(block.features, labelled) ** 2

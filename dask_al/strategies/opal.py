@@ -7,7 +7,7 @@ import numpy as np
 from dask_al import models
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Estimator, Problem
+from dask_al.core.problem import FrequencyEstimator, Problem
 from dask_al.kernels.gain import largest_gain
 from dask_al.strategies.random import indifferent
 
@@ -17,7 +17,7 @@ _CENTRED_PRIOR_WEIGHT = 0.5  # in labels
 
 @dataclass(frozen=True)
 class _Gain:
-    estimator: Estimator
+    estimator: FrequencyEstimator
     tau: float
     budget: int
     prior: tuple[float, float]

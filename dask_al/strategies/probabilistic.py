@@ -8,7 +8,7 @@ import numpy as np
 from dask_al import models
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Estimator, Problem
+from dask_al.core.problem import FrequencyEstimator, Problem
 from dask_al.core.work import Shape, Work
 from dask_al.kernels.classwise import row_sums
 from dask_al.kernels.lookahead import multiclass_gain, savings
@@ -38,17 +38,17 @@ def xpal_work(shape: Shape) -> Work:
     return Work(row=shape.sample * (shape.classes - 2) ** 2 / 100, pairs=4 * shape.sample)
 
 
-def _counts(estimator: Estimator, features: Floats) -> Floats:
+def _counts(estimator: FrequencyEstimator, features: Floats) -> Floats:
     total, shares = estimator(features)
     return total[:, None] * shares
 
 
-def _gain(estimator: Estimator, costs: Floats, budget: int, block: Block) -> Floats:
+def _gain(estimator: FrequencyEstimator, costs: Floats, budget: int, block: Block) -> Floats:
     return multiclass_gain(_counts(estimator, block.features), costs, budget)
 
 
 def _saving(
-    estimator: Estimator,
+    estimator: FrequencyEstimator,
     costs: Floats,
     counts: Floats,
     matrix: Callable[[Floats], Floats],

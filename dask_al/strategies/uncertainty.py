@@ -7,7 +7,7 @@ import numpy as np
 from dask_al import models
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Estimator, Frequencies, Problem
+from dask_al.core.problem import Frequencies, FrequencyEstimator, Problem
 from dask_al.models.classifier import cheapest
 from dask_al.strategies.random import indifferent
 
@@ -33,7 +33,7 @@ def self_training(problem: Problem) -> Column:
     return partial(_uncertainty, partial(_together, labelled, guessed), problem.costs.tau)
 
 
-def _uncertainty(estimator: Estimator, tau: float, block: Block) -> Floats:
+def _uncertainty(estimator: FrequencyEstimator, tau: float, block: Block) -> Floats:
     """1 - 2 |q - ½|, where q = (1 - τ) F₊ / ((1 - τ) F₊ + τ F₋), and ½ for 0/0."""
     total, shares = estimator(block.features)
     negative, positive = tau * shares[:, 0], (1 - tau) * shares[:, 1]
@@ -49,7 +49,7 @@ def _complement(scorer: Column, block: Block) -> Floats:
     return 1 - scorer(block)
 
 
-def _together(one: Estimator, other: Estimator, features: Floats) -> Frequencies:
+def _together(one: FrequencyEstimator, other: FrequencyEstimator, features: Floats) -> Frequencies:
     first, second = one(features), other(features)
     total = first.total + second.total
     weight = np.divide(first.total, total, out=np.ones(len(total)), where=total > 0)[:, None]

@@ -12,10 +12,10 @@ from dask_al.density import estimate, ladder, race
 from dask_al.density.bounds import highest_scores, lowest_scores
 from dask_al.kernels.neighbourhoods import default_bandwidth
 from dask_al.query.pick import pick
-from dask_al.query.plan import Plan
+from dask_al.query.plan import QueryPlan
 from dask_al.selection.candidates import Candidates
 from tests import datasets, oracles
-from tests.helpers import clusters, situation
+from tests.helpers import clusters, label_state
 
 ROWS, POSITIVE = clusters(12_000)
 
@@ -40,9 +40,9 @@ def exact_density(bandwidth):
 
 def shortfall(pool, rows, density, known, settings):
     """How far the raced pick lies below the best row under `density`, and the pick."""
-    plan = Plan.of(known, replace(settings, density="none"), pool)
+    plan = QueryPlan.of(known, replace(settings, density="none"), pool)
     scores = (
-        plan.rater_for(pool).scores(Block.starting_at(0, rows))
+        plan.chunk_scorer_for(pool).scores(Block.starting_at(0, rows))
         * density**plan.strategy.density_power
     )
     picks = pick(pool, known, settings, 1)
@@ -55,7 +55,7 @@ def label_sets(positive, count, bandwidth):
         generator = np.random.default_rng(seed)
         rows = generator.choice(len(positive), generator.choice([0, 2, 10, 40, 150]), replace=False)
         strategy = generator.choice(["opal", "cspal", "opal-centred"])
-        known = situation(positive, rows, generator.choice([0.1, 0.25, 0.5, 0.9]))
+        known = label_state(positive, rows, generator.choice([0.1, 0.25, 0.5, 0.9]))
         yield known, Settings(str(strategy), bandwidth=bandwidth, seed=seed)
 
 
@@ -69,11 +69,11 @@ def test_the_pick_keeps_its_promise(bandwidth):
 
 
 def test_the_stored_estimate_alone_would_break_the_promise():
-    known = situation(POSITIVE, range(20))
+    known = label_state(POSITIVE, range(20))
     pool = MemoryPool(ROWS)
-    rater = Plan.of(known, Settings("opal", bandwidth=0.2), pool).rater_for(pool)
-    rated = rater(Block.starting_at(0, ROWS))
-    exact = rated.worth * exact_density(0.2)
+    chunk_scorer = QueryPlan.of(known, Settings("opal", bandwidth=0.2), pool).chunk_scorer_for(pool)
+    rated = chunk_scorer(Block.starting_at(0, ROWS))
+    exact = rated.utility * exact_density(0.2)
     assert exact[rated.scores.argmax()] < 0.99 * exact.max()
 
 
@@ -89,7 +89,7 @@ def test_the_tolerance_is_a_setting(tolerance):
 
 @pytest.mark.usefixtures("_every_stage")
 def test_negative_gains_make_the_sparsest_row_the_best():
-    known = situation(np.arange(12_000) % 7 == 0, range(7), tau=0.13)
+    known = label_state(np.arange(12_000) % 7 == 0, range(7), tau=0.13)
     settings = Settings("cspal", bandwidth=np.full(3, 30.0))
     missed, picks = shortfall(MemoryPool(ROWS), ROWS, exact_density(30.0), known, settings)
     assert picks.scores[0] < 0
@@ -97,7 +97,7 @@ def test_negative_gains_make_the_sparsest_row_the_best():
 
 
 def test_gains_that_are_all_zero_need_no_race():
-    known = situation(np.ones(12_000, bool), range(50), tau=0.5)
+    known = label_state(np.ones(12_000, bool), range(50), tau=0.5)
     picks = pick(MemoryPool(ROWS), known, Settings("cspal", bandwidth=30.0), 3)
     assert (picks.scores.tolist(), picks.tolerance) == ([0, 0, 0], 0.01)
 
@@ -120,7 +120,7 @@ def test_a_capped_race_says_what_it_reached(limit, monkeypatch, notes):
     if limit == "rivals":
         monkeypatch.setattr(race, "_RIVAL_ROWS", 5)
     settings = Settings("opal", bandwidth=0.2, effort=0 if limit == "effort" else 1)
-    known = situation(POSITIVE, range(20))
+    known = label_state(POSITIVE, range(20))
     missed, picks = shortfall(MemoryPool(ROWS), ROWS, exact_density(0.2), known, settings)
     assert missed <= picks.tolerance
     assert 0.01 < picks.tolerance < 1
@@ -131,7 +131,7 @@ def test_a_capped_race_says_what_it_reached(limit, monkeypatch, notes):
 @pytest.mark.usefixtures("_every_stage")
 def test_a_raced_batch_is_the_same_for_any_chunks_and_scheduler(tmp_path, scheduler, notes):
     settings = {"strategy": "opal", "bandwidth": 0.5}
-    expected = pick(MemoryPool(ROWS), situation(POSITIVE, range(20)), Settings(**settings), 10)
+    expected = pick(MemoryPool(ROWS), label_state(POSITIVE, range(20)), Settings(**settings), 10)
     for chunk_rows in (997, 5000):
         pool = dask_al.ingest(ROWS, tmp_path / str(chunk_rows), scale="none", chunk_rows=chunk_rows)
         pool.set_costs(positive="yes", negative="no", tau=0.25)

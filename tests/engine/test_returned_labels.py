@@ -91,9 +91,12 @@ def test_a_mark_in_the_data_set_of_a_job(tmp_path, notes):
 
 
 def test_spelling_an_answer_does_not_go_through_all_classes(monkeypatch):
-    speller, calls = classes.Speller([f"class {n}" for n in range(1000)], declared=True), []
+    normaliser, calls = (
+        classes.LabelNormaliser([f"class {n}" for n in range(1000)], declared=True),
+        [],
+    )
     monkeypatch.setattr(classes, "loose", lambda name: calls.append(name) or name.lower())
-    assert (speller("CLASS 7"), len(calls)) == ("class 7", 1)
+    assert (normaliser("CLASS 7"), len(calls)) == ("class 7", 1)
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ def test_every_sum_matches_scikit_learn(width, references):
     np.testing.assert_allclose(sums * 2 ** exponents[:, None], kernel @ weights, rtol=1e-5)
     np.testing.assert_allclose(gaussian.weighted_sums(x, r, weights), kernel @ weights, rtol=1e-5)
     np.testing.assert_allclose(gaussian.order_free_sums(x, r), kernel.sum(axis=1), rtol=1e-5)
-    np.testing.assert_allclose(gaussian.clearance(x, r), (1 - kernel).prod(axis=1), atol=1e-5)
+    np.testing.assert_allclose(gaussian.penaliser(x, r), (1 - kernel).prod(axis=1), atol=1e-5)
 
 
 @pytest.mark.parametrize("width", [2, 100])
@@ -85,5 +85,5 @@ def test_order_free_sums_ignore_how_references_are_split(width):
 def test_empty_inputs(width):
     x, none = np.zeros((3, width)), np.zeros((0, width))
     assert gaussian.weighted_sums(x, none, np.zeros((0, 2))).tolist() == [[0, 0]] * 3
-    assert gaussian.clearance(x, none).tolist() == [1, 1, 1]
+    assert gaussian.penaliser(x, none).tolist() == [1, 1, 1]
     assert gaussian.order_free_sums(none, x).shape == (0,)

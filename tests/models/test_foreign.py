@@ -28,7 +28,7 @@ from dask_al.core.classes import as_text, as_texts
 from dask_al.core.costs import Costs
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 from dask_al.query.predict import Predictor
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -44,7 +44,7 @@ def data(classes, size=200):
 
 def predicted(model, rows, y, costs=None):
     """The predictions, and the probabilities by name."""
-    pool, known = MemoryPool(rows), Situation.of(dict(enumerate(as_texts(y))), costs)
+    pool, known = MemoryPool(rows), LabelState.of(dict(enumerate(as_texts(y))), costs)
     predictor = Predictor.fitted(pool, known, Settings(model=model))
     found, names = predictor(pool.whole), known.costs.classes
     assert (predictor.decide(rows) == found.classes).all()

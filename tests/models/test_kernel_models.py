@@ -20,7 +20,7 @@ from dask_al.core.memo import Memo
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.models import ridge, svm
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 from tests.helpers import blobs, by_name
 
 pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "error::DeprecationWarning")
@@ -31,7 +31,7 @@ GAMMA = 0.5 / 1.3**2
 
 
 def problem(labelled, memo=None, **settings):
-    known = Situation(np.sort(labelled), TRUTH[np.sort(labelled)], COSTS)
+    known = LabelState(np.sort(labelled), TRUTH[np.sort(labelled)], COSTS)
     return known.problem(POOL.whole, POOL.moments, Settings(bandwidth=1.3, **settings), memo)
 
 

@@ -7,12 +7,12 @@ import dask_al
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.models import logistic
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 from tests.helpers import blobs
 
 
 def fitted(rows, truth, **settings):
-    pool, known = MemoryPool(rows), Situation.of(dict(enumerate(map(str, truth))), None)
+    pool, known = MemoryPool(rows), LabelState.of(dict(enumerate(map(str, truth))), None)
     return logistic.fit(known.problem(pool.whole, pool.moments, Settings(**settings)))
 
 

@@ -13,14 +13,14 @@ from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.labelling.wording import status_in_words
 from dask_al.models import logistic
-from dask_al.query.label_state import Situation
-from dask_al.query.plan import Plan
+from dask_al.query.label_state import LabelState
+from dask_al.query.plan import QueryPlan
 from dask_al.query.predict import Predictor
 from tests.helpers import blobs, by_name
 
 
 def posed(rows, truth, costs=None, **settings):
-    pool, known = MemoryPool(rows), Situation.of(dict(enumerate(map(str, truth))), costs)
+    pool, known = MemoryPool(rows), LabelState.of(dict(enumerate(map(str, truth))), costs)
     return known.problem(pool.whole, pool.moments, Settings(**settings))
 
 
@@ -63,10 +63,12 @@ def test_memory_grows_with_neither_labels_nor_rows_times_classes():
     rows, truth, _ = blobs(50_000, 1000, 2)
     problem = posed(rows, truth, model="parzen")
     assert peak_mib(lambda: models.fit(problem)) < 20  # a column for each class takes 380
-    pool, known = MemoryPool(rows[:16_384]), Situation.of({n: str(n) for n in range(1000)}, None)
-    plan = Plan.of(known, Settings(strategy="entropy", model="naive-bayes"), pool)
-    rater = plan.rater_for(pool)
-    assert peak_mib(lambda: rater(pool.whole)) < 125  # the size of one array for all the rows
+    pool, known = MemoryPool(rows[:16_384]), LabelState.of({n: str(n) for n in range(1000)}, None)
+    plan = QueryPlan.of(known, Settings(strategy="entropy", model="naive-bayes"), pool)
+    chunk_scorer = plan.chunk_scorer_for(pool)
+    assert (
+        peak_mib(lambda: chunk_scorer(pool.whole)) < 125
+    )  # the size of one array for all the rows
 
 
 @pytest.fixture(scope="module")

@@ -10,14 +10,14 @@ from dask_al.core.pool import Block
 from dask_al.core.settings import Settings
 from dask_al.kernels.neighbourhoods import default_bandwidth
 from tests import oracles
-from tests.helpers import clusters, situation
+from tests.helpers import clusters, label_state
 
 ROWS, POSITIVE = clusters(300)
 MATRIX = [[1.0, 0.6, 0.0], [0.6, 2.0, -0.3], [0.0, -0.3, 0.5]]
 
 
 def frequencies(rows, labelled, positive=POSITIVE, **settings):
-    known = situation(positive, labelled)
+    known = label_state(positive, labelled)
     problem = known.problem(
         Block.starting_at(0, rows), Moments.of(rows), Settings(**{"model": "parzen"} | settings)
     )

@@ -15,7 +15,7 @@ from dask_al.query.pick import pick
 from dask_al.selection.candidates import Candidates
 from dask_al.strategies import STRATEGIES
 from tests import oracles, simulation
-from tests.helpers import clusters, situation
+from tests.helpers import clusters, label_state
 
 SPREADING = [name for name, strategy in STRATEGIES.items() if not strategy.draws]
 
@@ -25,16 +25,16 @@ SPREADING = [name for name, strategy in STRATEGIES.items() if not strategy.draws
     st.integers(1, 12),
     st.integers(1, 25),
 )
-def test_the_top_of_the_chunks_tops_is_a_full_sort(worth, count, chunk):
-    rows = np.arange(len(worth))
-    rated = Candidates(rows, np.zeros((len(rows), 1)), np.array(worth), np.ones(len(rows)), 0)
+def test_the_top_of_the_chunks_tops_is_a_full_sort(utility, count, chunk):
+    rows = np.arange(len(utility))
+    rated = Candidates(rows, np.zeros((len(rows), 1)), np.array(utility), np.ones(len(rows)), 0)
 
     def top(some):
         return some[some.top(some.scores, count, salt=5)]
 
     parts = (top(rated[at : at + chunk]) for at in range(0, len(rows), chunk))
     merged = reduce(lambda left, right: top(left.joined(right)), parts)
-    ranked = sorted(zip(worth, uniform(5, rows), rows, strict=True), reverse=True)
+    ranked = sorted(zip(utility, uniform(5, rows), rows, strict=True), reverse=True)
     assert merged.rows.tolist() == [row for value, _, row in ranked if value > -np.inf][:count]
 
 
@@ -60,7 +60,7 @@ def test_a_batch_is_greedy_under_the_product_of_one_minus_the_kernel():
 @pytest.mark.parametrize("strategy", SPREADING)
 def test_rows_pending_from_earlier_sheets_count_as_picks(strategy):
     rows, positive = clusters(400)
-    pool, known, settings = MemoryPool(rows), situation(positive, range(10)), Settings(strategy)
+    pool, known, settings = MemoryPool(rows), label_state(positive, range(10)), Settings(strategy)
     whole = pick(pool, known, settings, 8).rows
     later = pick(pool, replace(known, pending=np.sort(whole[:5])), settings, 3).rows
     assert later.tolist() == whole[5:].tolist()

@@ -253,7 +253,7 @@ def test_short_text_leaves_the_statistics_of_one_batch(tmp_path, as_source):
     x = np.random.default_rng(0).normal(size=(5000, 1))
     frame = pd.DataFrame({"x": x[:, 0], "key": [f"r{row}" for row in range(5000)]})
     dask_al.ingest(as_source(frame), tmp_path / "pool", id="key")
-    (column,) = State(open_folder(tmp_path / "pool")).layout.columns
+    (column,) = State(open_folder(tmp_path / "pool")).schema.columns
     assert (column.centre, column.scale) == (
         Moments.of(x).mean[0],
         Moments.of(x).variance[0] ** 0.5,
@@ -263,10 +263,10 @@ def test_short_text_leaves_the_statistics_of_one_batch(tmp_path, as_source):
 def test_batches_shrink_with_the_encoded_width(tmp_path):
     frame = pd.DataFrame({"x": np.arange(40_000.0), "code": np.arange(40_000) % 1000})
     dask_al.ingest(frame[:1000], tmp_path / "pool", category="code", scale="none")
-    layout, start = State(open_folder(tmp_path / "pool")).layout, 0
-    levels = np.array(layout.columns[1].levels, int)
-    for rows in read_rows(open_table(frame, Dialect()), layout, Dialect()):
-        features, expected = rows.features(layout), frame[start : start + len(rows)]
+    schema, start = State(open_folder(tmp_path / "pool")).schema, 0
+    levels = np.array(schema.columns[1].levels, int)
+    for rows in read_rows(open_table(frame, Dialect()), schema, Dialect()):
+        features, expected = rows.features(schema), frame[start : start + len(rows)]
         assert features.nbytes <= 2**26
         assert rows.batch.place(0).endswith(f"row {start} (counting from 0)")
         np.testing.assert_array_equal(features[:, 0], expected.x)

@@ -11,18 +11,20 @@ from dask_al.core.costs import Costs
 from dask_al.core.pool import Block, MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 from dask_al.query.pick import pick
-from dask_al.query.plan import Plan
+from dask_al.query.plan import QueryPlan
 from dask_al.storage import open_folder
 from dask_al.store.state import State
 from dask_al.strategies import STRATEGIES
-from tests.helpers import clusters, situation
+from tests.helpers import clusters, label_state
 
 ROWS, POSITIVE = clusters(103)
 ROWS = ROWS.round()[np.arange(103) % 40]  # copies on a grid, so that scores tie
 POSITIVE = POSITIVE[np.arange(103) % 40]
-KNOWN = replace(situation(POSITIVE, range(0, 24, 3)), pending=np.array([1]), skipped=np.array([50]))
+KNOWN = replace(
+    label_state(POSITIVE, range(0, 24, 3)), pending=np.array([1]), skipped=np.array([50])
+)
 NEIGHBOURS = [{}, {"model": "naive-bayes"}, {"neighbourhood": "counts"}]
 
 
@@ -55,7 +57,11 @@ def test_picks_are_the_same_everywhere(settings, neighbours, stored, scheduler):
 
 
 def test_a_batch_is_distinct_free_rows_led_by_the_best(settings, pool):
-    scores = Plan.of(KNOWN, settings, pool).rater_for(pool).scores(Block.starting_at(0, ROWS))
+    scores = (
+        QueryPlan.of(KNOWN, settings, pool)
+        .chunk_scorer_for(pool)
+        .scores(Block.starting_at(0, ROWS))
+    )
     batch = pick(pool, KNOWN, settings, 20)
     assert len(set(batch.rows) - set(KNOWN.taken)) == 20
     assert batch.rows[0] == pick(pool, KNOWN, settings, 1).rows[0]
@@ -64,14 +70,14 @@ def test_a_batch_is_distinct_free_rows_led_by_the_best(settings, pool):
 
 
 def test_a_rater_pickles_and_scores_a_row_alike_alone(settings, pool):
-    rater = Plan.of(KNOWN, settings, pool).rater_for(pool)
-    copy = pickle.loads(pickle.dumps(rater))
+    chunk_scorer = QueryPlan.of(KNOWN, settings, pool).chunk_scorer_for(pool)
+    copy = pickle.loads(pickle.dumps(chunk_scorer))
     alone = [copy.scores(Block.starting_at(row, ROWS[row : row + 1]))[0] for row in range(103)]
-    np.testing.assert_array_equal(alone, rater.scores(Block.starting_at(0, ROWS)))
+    np.testing.assert_array_equal(alone, chunk_scorer.scores(Block.starting_at(0, ROWS)))
 
 
 def test_the_seed_breaks_ties_and_not_the_row_order(settings):
-    pool, nothing = MemoryPool(np.zeros((50, 2))), Situation.of({}, None)
+    pool, nothing = MemoryPool(np.zeros((50, 2))), LabelState.of({}, None)
     firsts = {pick(pool, nothing, replace(settings, seed=seed), 1).rows[0] for seed in range(12)}
     assert len(firsts) > 6
 
@@ -80,37 +86,37 @@ def test_the_seed_breaks_ties_and_not_the_row_order(settings):
 @pytest.mark.parametrize("labels", [{}, dict.fromkeys(range(5), "no")])
 @pytest.mark.parametrize("tau", [None, 0, 0.1, 1])
 def test_no_labels_or_one_class_is_enough(settings, neighbours, labels, tau):
-    known = Situation.of(labels, None if tau is None else Costs.from_tau("yes", "no", tau))
+    known = LabelState.of(labels, None if tau is None else Costs.from_tau("yes", "no", tau))
     picks = pick(MemoryPool(ROWS), known, replace(settings, **neighbours), 3)
     assert len(set(picks.rows) - set(labels)) == 3
     assert np.isfinite(picks.scores).all()
 
 
 def test_identical_rows_need_no_bandwidth(settings):
-    picks = pick(MemoryPool(np.full((9, 2), 0.1)), situation([1, 0], [0, 1]), settings, 4)
+    picks = pick(MemoryPool(np.full((9, 2), 0.1)), label_state([1, 0], [0, 1]), settings, 4)
     assert len(set(picks.rows)) == 4
     assert np.isfinite(picks.scores).all()
 
 
 def test_the_pool_can_be_emptied(settings, pool):
     assert sorted([*pick(pool, KNOWN, settings, 500).rows, *KNOWN.taken]) == list(range(103))
-    assert len(pick(pool, situation(POSITIVE, range(103)), settings, 1).rows) == 0
+    assert len(pick(pool, label_state(POSITIVE, range(103)), settings, 1).rows) == 0
 
 
 def test_renaming_the_classes_changes_nothing(settings):
     labels = {row: "a" if POSITIVE[row] else "no" for row in KNOWN.labelled}
-    renamed = Situation.of(labels, Costs.from_tau("a", "no", 0.25))
+    renamed = LabelState.of(labels, Costs.from_tau("a", "no", 0.25))
     block, pool = Block.starting_at(0, ROWS), MemoryPool(ROWS)
     one, other = (
-        Plan.of(known, settings, pool).rater_for(pool).scores(block)
-        for known in (situation(POSITIVE, KNOWN.labelled), renamed)
+        QueryPlan.of(known, settings, pool).chunk_scorer_for(pool).scores(block)
+        for known in (label_state(POSITIVE, KNOWN.labelled), renamed)
     )
     solved_to = 1e-4 if STRATEGIES[settings.strategy].model == "svm" else 1e-12
     np.testing.assert_allclose(one, other, atol=solved_to)
 
 
 def test_three_classes_work_or_are_refused_with_a_remedy(settings, pool):
-    known = Situation.of({0: "a", 1: "b", 2: "c"}, None)
+    known = LabelState.of({0: "a", 1: "b", 2: "c"}, None)
     if STRATEGIES[settings.strategy].two_classes:
         with pytest.raises(dask_al.InputError, match=r"needs two classes.*'a', 'b', 'c'.*'random'"):
             pick(pool, known, settings, 1)

@@ -17,7 +17,7 @@ from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.experiments.simulation import Protocol, Run
 from dask_al.models.embedding import embed
-from dask_al.query.label_state import Situation
+from dask_al.query.label_state import LabelState
 from dask_al.query.pick import pick
 from dask_al.strategies import STRATEGIES, hierarchical
 from tests import oracles
@@ -113,7 +113,7 @@ def test_the_pruning_follows_the_bounds(count):
 
 
 def test_hierarchical_draws_a_node_in_proportion_to_its_bound():
-    pool, known = MemoryPool(ROWS[:100]), Situation(np.arange(50), TRUTH[:50], COSTS)
+    pool, known = MemoryPool(ROWS[:100]), LabelState(np.arange(50), TRUTH[:50], COSTS)
     _, nodes = literal_pruning(hierarchical.Tree.over(ROWS[:100]), 198, dict(enumerate(TRUTH[:50])))
     nodes = [(leaves, error) for leaves, error in nodes if max(leaves) >= 50]
     picks = [pick(pool, known, Settings("hierarchical", seed=s), 1).rows[0] for s in range(600)]
@@ -140,7 +140,7 @@ def test_a_simulation_picks_what_asks_would(strategy):
     for count in range(4, 24):
         rows = np.sort(picks[:count])
         assert (
-            pick(run.pool, Situation(rows, run.truth[rows], COSTS), settings, 1).rows
+            pick(run.pool, LabelState(rows, run.truth[rows], COSTS), settings, 1).rows
             == picks[count]
         )
 
