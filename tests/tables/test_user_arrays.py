@@ -12,7 +12,7 @@ from scipy import sparse
 import dask_al
 from dask_al import InputError
 from dask_al.tables import Dialect, open_table, user_arrays, user_zarr
-from tests.store.sources import columns, peak_bytes, stored
+from tests.tables.sources import columns, peak_bytes, stored
 
 DENSE = np.random.default_rng(0).integers(-4, 5, (60, 4)).clip(0).astype(float)
 Y = {0: 0, 1: 1, 2: 0}

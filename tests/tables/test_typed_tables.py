@@ -21,7 +21,7 @@ from dask_al.storage import open_folder
 from dask_al.store.state import State
 from dask_al.tables import Dialect, open_table, typed
 from tests.helpers import python, write
-from tests.store.sources import columns, stored
+from tests.tables.sources import columns, stored
 
 
 def part(path, *values):
