@@ -1,0 +1,82 @@
+"""What worked under release 0.2.0 gives the same answers today. See scenarios.py."""
+
+import gzip
+import json
+import math
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+
+import dask_al
+from tests.released import scenarios
+
+RECORDED = json.loads(gzip.decompress((scenarios.HERE / "answers.json.gz").read_bytes()))
+
+
+def differences(old, new, place=""):
+    """Dictionaries may gain keys, and floats may differ by the rounding of 32 bits."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old:
+            yield from differences(old[key], new.get(key, "(missing)"), f"{place}/{key}")
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from differences(*pair, f"{place}[{index}]")
+    elif isinstance(old, float) and isinstance(new, float):
+        if not math.isclose(old, new, rel_tol=1e-4, abs_tol=1e-6):
+            yield f"{place}: was {old}, is {new}"
+    elif old != new:
+        yield f"{place}: was {old!r}, is {new!r}"
+
+
+@pytest.mark.parametrize("scenario", RECORDED | scenarios.SCENARIOS)
+def test_the_answers_are_those_of_the_release(scenario):
+    found = list(differences(RECORDED[scenario], scenarios.answers(scenario)))
+    assert not found, "\n".join([f"{len(found)} differences:", *found[:40]])
+
+
+@pytest.mark.parametrize("name", scenarios.JOBS)
+def test_the_results_of_the_release_leave_nothing_to_compute(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.unpack_archive(scenarios.HERE / "results.tar.xz", "out", filter="data")
+    job = scenarios.built_in_jobs()[name]
+    forecast = dask_al.forecast(job, "out")
+    # A cell is reused only by the version that computed it.
+    assert forecast["to_compute"] == (0 if dask_al.__version__ == "0.2.0" else forecast["cells"])
+    recorded = RECORDED[f"job-{name.replace(' ', '-')}"]["results"]
+    assert not list(differences(recorded, scenarios.plain(dask_al.run(job, "out"))))
+
+
+@pytest.fixture
+def unpickle(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.unpack_archive(scenarios.HERE / "pickles.tar.xz", filter="data")
+    return lambda name: pickle.loads(Path(f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", ["InputError", "ClusterError", "StorageError"])
+def test_a_pickled_error_loads(name, unpickle):
+    error = unpickle(name)
+    assert (type(error), str(error)) == (getattr(dask_al, name), "why")
+
+
+def test_a_pickled_sheet_loads(unpickle):
+    sheet = unpickle("Sheet")
+    assert type(sheet) is dask_al.Sheet
+    fresh = scenarios.new_pool("fresh", 2, 12).ask(3)
+    assert not list(differences(scenarios.plain(sheet), scenarios.plain(fresh)))
+    assert scenarios.parsed(sheet.to_csv()).id.tolist() == fresh.ids
+
+
+def test_a_pickled_project_goes_on(unpickle):
+    def go_on(pool):
+        pending = pool.status()["pending_ids"]
+        stored = pool.label({pending[0]: "a"})
+        return scenarios.plain([pending, stored, pool.ask(2), pool.score(), pool.predict()])
+
+    pool, fresh = unpickle("Project"), scenarios.new_pool("fresh", 2, 12)
+    fresh.ask(3)
+    assert type(pool) is dask_al.Project
+    assert not list(differences(go_on(fresh), go_on(pool)))
+    assert dask_al.open_pool("pool").status()["labelled"] == 13
