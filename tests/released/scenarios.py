@@ -276,16 +276,17 @@ def settings():
 
 
 def race():
-    pool = new_pool("pool", 2, 12, size=24_000)
+    pool = new_pool("pool", 2, 12, size=90_000)  # too many for an exact density
     for given in (
         {},
         {"strategy": "opal", "tolerance": 0.1, "seed": 3},
         {"strategy": "opal", "effort": 0},
         {"strategy": "opal", "effort": 0, "confidence": 0.6},
     ):
-        yield f"{given}", asked(pool, 3, **given)
-    yield "estimated scores", pool.score(strategy="opal")[::1000]
-    yield "exact scores", pool.score(strategy="opal", density="exact")[::1000]
+        sheet = asked(pool, 3, **given)
+        assert sheet["tolerance"] > 0, "There was no race."
+        yield f"{given}", sheet
+    yield "estimated scores", pool.score(strategy="opal")[::3000]
 
 
 def own_arrays():
