@@ -8,7 +8,10 @@ import sys
 import numpy as np
 
 from dask_al.core.costs import Costs
+from dask_al.core.pool import MemoryPool
+from dask_al.core.settings import Settings
 from dask_al.query.label_state import LabelState
+from dask_al.query.plan import QueryPlan
 
 
 def clusters(size, width=3, seed=0):
@@ -55,3 +58,11 @@ def blobs(size, classes=4, width=3, seed=0):
 
 def by_name(matrix):
     return {(str(t), str(p)): cost for (t, p), cost in np.ndenumerate(matrix)}
+
+
+def query_context(rows, known, **settings):
+    """What a strategy would be given. Its `model` is fitted on the labels in `known`."""
+    pool, settings = MemoryPool(rows), Settings.of({"strategy": "random"} | settings)
+    plan = QueryPlan.of(known, settings, pool)
+    plan.chunk_scorer_for(pool)
+    return plan.context

@@ -250,9 +250,10 @@ def strategies() -> None:
     from dask_al.models import MODELS
     from dask_al.strategies import STRATEGIES
 
-    echo(f"{'auto':<27}The default: {AUTO_STRATEGY}, with the model {AUTO_MODEL}")
-    for name, strategy in STRATEGIES.items():
-        remarks = " (two classes)" * strategy.two_classes
-        remarks += " (a reconstruction)" * strategy.reconstruction
-        echo(f"{name:<27}{strategy.summary}{remarks}")
-    echo(f"\nModels: auto, {', '.join(MODELS)}, or a scikit-learn classifier's import path")
+    for name, kind in STRATEGIES.classes().items():
+        summary = (kind.__doc__ or "").strip().partition("\n")[0].removesuffix(".")
+        if name == "auto":
+            summary = f"The default: {AUTO_STRATEGY}, with the model {AUTO_MODEL}"
+        remarks = {" (two classes)": kind.two_classes, " (a reconstruction)": kind.reconstruction}
+        echo(f"{name:<26} {summary}{''.join(text for text, holds in remarks.items() if holds)}")
+    echo(f"\nModels: {', '.join(MODELS)}, or a scikit-learn classifier's import path")

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import json
+import re
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -56,7 +57,14 @@ model_options = _all_of(
 )
 strategy_options = _all_of(
     click.option("--strategy", metavar="NAME", help="See `dask-al strategies`.  [default: auto]"),
-    click.option("--budget", type=int, metavar="M", help="Labels OPAL looks ahead.  [default: 40]"),
+    click.option(
+        "--lookahead",
+        "--budget",
+        "budget",
+        type=int,
+        metavar="M",
+        help="How many labels OPAL looks ahead.  [default: 40]",
+    ),
     click.option(
         "--density", metavar="auto|exact|none", help="The density weight.  [default: auto]"
     ),
@@ -67,6 +75,7 @@ strategy_options = _all_of(
 
 def settings_from(extra: tuple[str, ...], **flags: Any) -> dict[str, Any]:
     from dask_al.core.settings import Settings
+    from dask_al.query.learner import require_known
 
     settings = {name: value for name, value in flags.items() if value is not None}
     if "bandwidth" in settings:
@@ -79,15 +88,16 @@ def settings_from(extra: tuple[str, ...], **flags: Any) -> dict[str, Any]:
         if key in settings:
             raise InputError(f"The setting {key!r} is given twice.")
         settings[key] = _parsed(value) if value else None
-    Settings.of(settings)  # refuse a bad value before a cluster starts
+    # A bad setting is refused before a cluster starts.
+    for name, value in Settings.of(settings).given.items():
+        require_known(name, value)
     return settings
 
 
 def _parsed(text: str) -> Any:
-    """A number or a list of numbers where the text is one, else the text."""
+    """A number, a boolean or a list where the text is one, and otherwise the text."""
+    is_json = text.lstrip().startswith("[") or re.fullmatch(r"-?\d+|true|false", text)
     try:
-        return (
-            json.loads(text) if text.lstrip().startswith("[") or text.isdecimal() else float(text)
-        )
+        return json.loads(text) if is_json else float(text)
     except ValueError:
         return text

@@ -52,24 +52,6 @@ class Costs:
             raise InputError("No error costs more than the right prediction, so no label can help.")
         return cls(classes, matrix)
 
-    @property
-    def tau(self) -> float:
-        """The paper's τ, with the second of two classes as the positive one."""
-        false_positive = self.matrix[0, 1] - self.matrix[0, 0]
-        false_negative = self.matrix[1, 0] - self.matrix[1, 1]
-        return float(false_positive / (false_positive + false_negative))
-
-    @property
-    def regrets(self) -> Floats:
-        """Without the part of each cost that no prediction avoids, which changes no decision."""
-        return self.matrix - self.matrix.diagonal()[:, None]
-
-    @property
-    def are_equal(self) -> bool:
-        """Whether all errors cost the same, so that the likeliest class is the cheapest."""
-        errors = self.regrets[~np.eye(len(self.classes), dtype=bool)]
-        return bool((errors == errors[0]).all())
-
     def pairs(self) -> dict[tuple[str, str], float]:
         """The inverse of `from_pairs`."""
         matrix = self.matrix.astype(float).tolist()
@@ -79,6 +61,23 @@ class Costs:
             for j, predicted in enumerate(self.classes)
             if i != j or matrix[i][j]
         }
+
+
+def regrets(costs: Floats) -> Floats:
+    """A cost matrix without the part that no prediction avoids, which changes no decision."""
+    return costs - costs.diagonal()[:, None]
+
+
+def tau_of(costs: Floats) -> float:
+    """The OPAL paper's τ, with the second of two classes as the positive one."""
+    false_positive, false_negative = costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1]
+    return float(false_positive / (false_positive + false_negative))
+
+
+def are_equal(costs: Floats) -> bool:
+    """Whether all errors cost the same, so that the likeliest class is the cheapest."""
+    errors = regrets(costs)[~np.eye(len(costs), dtype=bool)]
+    return bool((errors == errors[0]).all())
 
 
 def sorted_classes(names: Iterable[str]) -> tuple[str, ...]:

@@ -1,26 +1,17 @@
-"""What a simulated run need not compute again in each round."""
+"""A cache for what a simulated run need not compute again in each round."""
 
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from dask_al.core.arrays import Floats
-from dask_al.core.pool import Block, Column
+from dask_al.core.pool import Column
 
 T = TypeVar("T")
 
 
 class Memo:
-    """Values that hold for one pool, one set of costs and one of settings, whatever the labels.
+    """Values that hold for one pool and one set of settings, whatever the labels."""
 
-    An ask starts with an empty one. A simulation's is `quiet`, and while it picks, it knows the
-    `pool`: the one block that every round scores, and for which it is the `Cache`.
-    """
-
-    def __init__(
-        self, pool: Block | None = None, quiet: bool = False, warnings: dict[str, str] | None = None
-    ) -> None:
-        self.pool, self.quiet = pool, quiet
-        self.warnings = {} if warnings is None else warnings  # details, by their summary
+    def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -33,7 +24,5 @@ class Memo:
         return key in self._values
 
     def column(self, key: int, compute: Column) -> Column:
-        def kept(block: Block) -> Floats:
-            return self.keep(key, lambda: compute(block))
-
-        return kept
+        """`compute`, done once. This is the `Cache` of a pool that is a single block."""
+        return lambda block: self.keep(key, lambda: compute(block))

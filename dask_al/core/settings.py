@@ -1,8 +1,8 @@
-"""Everything a user can tune about an ask, checked once."""
+"""The settings of an ask that belong to no strategy or model, and checks of single values."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from numbers import Real
 from typing import Any
@@ -13,21 +13,41 @@ from dask_al.core.errors import InputError, listed
 
 AUTO_STRATEGY, AUTO_MODEL = "fresh-margin", "kernel-logistic"
 LARGEST_BUDGET = 100_000
-_WHOLE = {
-    "budget": (1, LARGEST_BUDGET),
-    "seed": (0, 2**64 - 1),
-    "sample": (2, 100_000),
-    "refit_every": (1, 10**6),
+_WHOLE = {"seed": (0, 2**64 - 1), "sample": (2, 100_000), "refit_every": (1, 10**6)}
+# The settings of 0.2.0. `status` shows them all, and the keys of stored cells cover them in order.
+RELEASED_DEFAULTS: dict[str, Any] = {
+    "strategy": "auto",
+    "model": "auto",
+    "budget": 40,
+    "bandwidth": None,
+    "density": "auto",
+    "seed": 0,
+    "neighbourhood": "gaussian",
+    "tolerance": 0.01,
+    "confidence": 0.999,
+    "effort": 1.0,
+    "max_hours": 1.0,
+    "density_power": None,
+    "sample": 4096,
+    "regularisation": 1.0,
+    "embedding": "auto",
+    "dimension": 1.0,
+    "reading": "bayes",
+    "eta": 0.05,
+    "refit_every": 1,
 }
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is a keyword in Python, and a flag or `--set` key. See docs/settings.md."""
+    """What a user can tune about an ask. See docs/settings.md.
 
-    strategy: str = "auto"
-    model: Any = "auto"  # a name, an import path or a scikit-learn classifier
-    budget: int = 40
+    `given` has all that the caller named, with the parameters of the strategy and the model.
+    `inherited` has what a pool stores or a job sets for all its strategies, which ranks lower.
+    """
+
+    strategy: Any = "auto"  # a name or an object
+    model: Any = "auto"  # a name, an object, or a class's import path
     bandwidth: ArrayLike | None = None
     density: str = "auto"
     seed: int = 0
@@ -38,44 +58,48 @@ class Settings:
     max_hours: float = 1.0
     density_power: float | None = None
     sample: int = 4096
-    regularisation: float = 1.0
-    embedding: str = "auto"
-    dimension: float = 1.0  # up to 1.0 a share of the classes, else a count
-    reading: str = "bayes"
-    eta: float = 0.05
     refit_every: int = 1
+    given: Mapping[str, Any] = field(default_factory=dict)
+    inherited: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, values: Mapping[str, Any]) -> "Settings":
-        known = [field.name for field in fields(cls)]
-        if "tau" in values:
+    def of(cls, given: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> "Settings":
+        """From keywords, of which those that are None count as not given."""
+        if "tau" in given:
             raise InputError("tau is no setting of a pool. Set it with `dask-al costs`.")
-        for name in values:
-            require_one_of("setting", name, known)
-        return cls(**{name: value for name, value in values.items() if value is not None})
+        given, inherited = _normalised(given), _normalised(inherited or {})
+        own = {name: v for name, v in (inherited | given).items() if name in SHARED_SETTINGS}
+        return cls(**own, given=given, inherited=inherited)
 
     def __post_init__(self) -> None:
         require_one_of("density", self.density, ["auto", "exact", "none"])
         require_one_of("neighbourhood", self.neighbourhood, ["gaussian", "counts"])
-        require_one_of("embedding", self.embedding, ["auto", "metric", "non-metric"])
-        require_one_of("reading", self.reading, ["bayes", "most-probable"])
         for name, limits in _WHOLE.items():
             object.__setattr__(self, name, whole_number(name, getattr(self, name), *limits))
-        if number("dimension", self.dimension, 1e-3, 1e6) > 1:
-            whole_number("dimension, unless a share up to 1.0,", self.dimension, 1, 10**6)
-        number("regularisation", self.regularisation, 1e-3, 1e6)
         if self.density_power is not None:
             number("density_power", self.density_power, 0, 10)
-        number("eta", self.eta, 0, 1e6)
         number("tolerance", self.tolerance, 0, 0.5)
         number("confidence", self.confidence, 0.5, 0.999999999)
         number("effort", self.effort, 0, math.inf)
         number("max_hours", self.max_hours, 0, math.inf)
 
 
+SHARED_SETTINGS = [f.name for f in fields(Settings) if f.name not in ("given", "inherited")]
+
+
+def _normalised(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Without None, and with the parameter `lookahead` under its first name, `budget`."""
+    found = {name: value for name, value in values.items() if value is not None}
+    if "lookahead" in found:
+        if "budget" in found:
+            raise InputError("budget and lookahead are one setting. Give only one of them.")
+        found["budget"] = found.pop("lookahead")
+    return found
+
+
 def is_import_path(model: Any) -> bool:
-    """As opposed to the name of one of our models. A classifier object counts as one, too."""
-    return not isinstance(model, str) or bool(set(model) & set(".:"))
+    """Whether a model is given as text that names code, as opposed to a registered name."""
+    return isinstance(model, str) and bool(set(model) & set(".:"))
 
 
 def require_one_of(what: str, value: object, names: list[str]) -> None:

@@ -17,6 +17,7 @@ from dask_al.demo import world
 from dask_al.demo.picture import draw_costs, draw_pool, new_figure
 from dask_al.labelling.ingest import ingest
 from dask_al.query.label_state import LabelState
+from dask_al.query.learner import Learner
 from dask_al.query.pick import pick
 from dask_al.query.predict import Predictor
 from dask_al.storage.output_files import OutputFile, figure_size, head_of
@@ -64,7 +65,7 @@ class _Judge:
 
     def fault_chance(self, rows: list[int] | Ints, points: Floats) -> Floats:
         label_state = LabelState.of(self.answers(rows), self._costs)
-        predictor = Predictor.fitted(self._pool, label_state, Settings(**_METHOD))
+        predictor = Predictor.fitted(self._pool, label_state, Learner.of(Settings.of(_METHOD)))
         probabilities = predictor(Block.starting_at(0, points)).probabilities
         return probabilities[:, self._costs.classes.index("faulty")]
 

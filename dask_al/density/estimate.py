@@ -8,9 +8,9 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, uniform
 from dask_al.core.pool import Block, Pool
-from dask_al.core.problem import Neighbourhood
 from dask_al.core.settings import Settings
 from dask_al.core.work import announce, pair_work
+from dask_al.kernels.neighbourhoods import Neighbourhood
 
 SAMPLE_ROWS = 2048
 QUICK_WORK = 3e9  # `auto` is exact up to here

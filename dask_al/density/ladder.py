@@ -16,9 +16,9 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints, Mask
 from dask_al.core.hashing import uniform
 from dask_al.core.pool import Block, Pool
-from dask_al.core.problem import Neighbourhood
 from dask_al.density.bounds import highest_scores, lowest_scores
 from dask_al.density.estimate import SAMPLE_ROWS
+from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.selection.candidates import Candidates
 
 _FIRST_ROWS = 2048

@@ -15,11 +15,11 @@ import numpy as np
 from dask_al.core.arrays import Mask
 from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Pool
-from dask_al.core.problem import Neighbourhood
 from dask_al.core.settings import Settings
 from dask_al.core.work import announce, pair_work
 from dask_al.density.bounds import bar_above, shortfall
 from dask_al.density.ladder import Ladder, Step
+from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.selection.candidates import Candidates
 
 Rate = Callable[[Block], Candidates]

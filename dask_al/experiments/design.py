@@ -3,33 +3,37 @@
 import json
 import platform
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-from dask_al import models
 from dask_al.core.arrays import NO_ROWS
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest
+from dask_al.core.method import is_built_in
 from dask_al.core.pool import MemoryPool
 from dask_al.core.section import within
-from dask_al.core.settings import Settings
+from dask_al.core.settings import RELEASED_DEFAULTS, Settings
 from dask_al.core.version import __version__
 from dask_al.experiments.cost_specs import CostSpec
 from dask_al.experiments.data_entry import DataEntry
+from dask_al.experiments.fingerprint import fingerprint
 from dask_al.experiments.job import Job, StrategyEntry
 from dask_al.experiments.results.grids import Grid
 from dask_al.experiments.results.labelled import bytes_when_open
 from dask_al.experiments.simulation import Protocol
 from dask_al.experiments.trial import Trial
-from dask_al.models import sklearn_adapter
-from dask_al.query.label_state import LabelState
-from dask_al.strategies import STRATEGIES, require_able, resolved
+from dask_al.models.fitted import FittedModel
+from dask_al.models.pool_context import PoolContext
+from dask_al.models.sklearn_adapter import SklearnAdapter
+from dask_al.query.learner import Learner
 
 _LARGEST_RESULTS_BYTES = 4 * 2**30
+# Part of every cell's key. Change it when a release changes the numbers of a built-in method.
+_NUMBERS_VERSION = "0.2.0"
 _LIBRARIES = ("numpy", "scipy", "numba", "dask", "scikit-learn")
 
 
@@ -43,12 +47,14 @@ class Pairing:
 
 
 class Design:
+    """A job's data sets, its trials, and the grid that names their cells."""
+
     def __init__(self, job: Job) -> None:
         self.job = job
         self.data: list[Dataset] = []
         self.pairings: list[Pairing] = []
         self._datasets: list[dict[str, Any]] = []
-        self._chosen: dict[str, list[Settings]] = {entry.name: [] for entry in job.strategies}
+        self._chosen: dict[str, list[Learner]] = {entry.name: [] for entry in job.strategies}
         self._keys: list[list[list[str]]] = []
         with within(job.name):
             for entry in job.datasets:
@@ -77,15 +83,17 @@ class Design:
         pool, keys = MemoryPool(data.features), []
         for strategy in job.strategies:
             with within(f"strategy {strategy.name!r}"):
-                settings = Settings.of(entry.settings(job.settings) | strategy.settings)
+                settings = Settings.of(strategy.settings, entry.settings(job.settings))
                 costs = (strategy.selecting or CostSpec()).costs(data, 0)
-                settings = resolved(settings, counts[-1])
-                require_able(settings.strategy, costs)
-                start = LabelState(NO_ROWS, NO_ROWS, costs)
-                models.fit(start.problem(pool.take(NO_ROWS), pool.moments, settings))
-            self._chosen[strategy.name].append(settings)
+                learner = Learner.of(settings, as_published=True).for_labels(counts[-1])
+                learner.require_able(costs)
+                context = PoolContext(pool.moments, costs.classes, learner.settings, {})
+                context.neighbourhood()  # this and a fit on no labels refuse what does not suit
+                FittedModel(learner.model, data.features[:0], NO_ROWS, costs.matrix, context)
+            self._chosen[strategy.name].append(learner)
             trials: dict[CostSpec, Trial] = {}
-            keys.append([*self._series(data, protocol, strategy, settings, trials)])
+            method = _method_values(learner, settings)
+            keys.append([*self._series(data, protocol, strategy, learner, method, trials)])
             title = f"{strategy.name} on {entry.name}"
             self.pairings.append(Pairing(len(self.data), title, list(trials.values())))
         self.data.append(data)
@@ -106,31 +114,41 @@ class Design:
         data: Dataset,
         protocol: Protocol,
         strategy: StrategyEntry,
-        settings: Settings,
+        learner: Learner,
+        method: dict[str, Any],
         trials: dict[CostSpec, Trial],
     ) -> Iterator[str]:
         """The key for each of the job's costs, which is also entered into its trial."""
-        blind = not STRATEGIES[settings.strategy].uses_costs
-        named = settings
-        if settings.model not in list(models.MODELS):
-            named = replace(settings, model=sklearn_adapter.fingerprint(settings.model))
         for cost_spec in self.job.costs.values():
-            selecting = CostSpec() if blind else strategy.selecting or cost_spec
-            causes = [asdict(part) for part in (protocol, named, selecting, cost_spec)]
+            selecting = strategy.selecting or cost_spec
+            if not learner.strategy.uses_costs:
+                selecting = CostSpec()
+            causes = [asdict(protocol), method, asdict(selecting), asdict(cost_spec)]
             spelt = json.dumps(causes, default=lambda value: np.asarray(value).tolist())
-            key = f"{digest(__version__, data.key, strategy.batch, spelt):016x}"
-            trials.setdefault(selecting, Trial(protocol, settings, strategy.batch, selecting, {}))
+            key = f"{digest(_NUMBERS_VERSION, data.key, strategy.batch, spelt):016x}"
+            trials.setdefault(selecting, Trial(protocol, learner, strategy.batch, selecting, {}))
             trials[selecting].judged[key] = cost_spec
             yield key
 
 
-def _described(name: str, chosen: list[Settings]) -> dict[str, Any]:
-    """What `auto` means can differ between the data sets."""
+def _method_values(learner: Learner, settings: Settings) -> dict[str, Any]:
+    """What decides a learner's numbers. For built-in methods it is spelt as 0.2.0 spelt it."""
+    values = {**settings.inherited, **settings.given}
+    spelt = {name: values.get(name, default) for name, default in RELEASED_DEFAULTS.items()}
+    spelt |= {name: int(spelt[name]) for name in ("budget", "sample", "refit_every")}
+    for name, method in (("strategy", learner.strategy), ("model", learner.model)):
+        is_ours = is_built_in(method) and not isinstance(method, SklearnAdapter)
+        spelt[name] = str(method) if is_ours else fingerprint(method)
+    return spelt
+
+
+def _described(name: str, chosen: list[Learner]) -> dict[str, Any]:
+    """A strategy's entry in the grid. What `auto` means can differ between the data sets."""
     return {
         "name": name,
-        "base": " or ".join(dict.fromkeys(settings.strategy for settings in chosen)),
-        "model": " or ".join(dict.fromkeys(models.model_name(s.model) for s in chosen)),
-        "reconstruction": any(STRATEGIES[s.strategy].reconstruction for s in chosen),
+        "base": str(chosen[0].strategy),
+        "model": " or ".join(dict.fromkeys(str(learner.model) for learner in chosen)),
+        "reconstruction": chosen[0].strategy.reconstruction,
     }
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
 from pathlib import Path
@@ -10,22 +10,23 @@ from typing import Any
 
 from dask_al.core.annotations import MOST_LABELS
 from dask_al.core.errors import InputError
+from dask_al.core.progress import notes
 from dask_al.core.section import Section, entry_place, read_toml, require_distinct, within
 from dask_al.core.settings import Settings, number, require_one_of, whole_number
 from dask_al.experiments.cost_specs import RECIPES, CostSpec
 from dask_al.experiments.data_entry import KEYS as DATA_KEYS
 from dask_al.experiments.data_entry import DataEntry
+from dask_al.query.learner import Learner, known_settings, require_known, settings_of
 from dask_al.selection.batch import LARGEST_BATCH
 from dask_al.storage.folder import PathLike, local_path
-from dask_al.strategies import require_names
+from dask_al.strategies.base import Strategy
 from dask_al.tables import Dialect
 from dask_al.tables.cost_files import read_costs
 
 MOST_CELLS = 2_000_000
 _MOST_USUAL_CHECKPOINTS = 200
-_SETTINGS = [f.name for f in fields(Settings) if f.name not in ("strategy", "seed", "max_hours")]
 _PROTOCOL = ["runs", "seed", "labels", "checkpoints", "first_labels", "batch"]
-_KEYS = ["datasets", "strategies", "tau", "costs", *_PROTOCOL, *_SETTINGS]
+_KEYS = ["datasets", "strategies", "tau", "costs", *_PROTOCOL]
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class StrategyEntry:
 
 
 class Job:
-    """`job` is the path of a TOML file, or the same keys as a dictionary."""
+    """A checked job, from the path of a TOML file or from the same keys as a dictionary."""
 
     def __init__(self, job: PathLike | Mapping[str, Any]) -> None:
         if isinstance(job, Mapping):
@@ -47,15 +48,20 @@ class Job:
             self.name, folder = str(job), local_path(job).parent
             self.text, values = read_toml(local_path(job), "job file")
         with within(self.name):
-            keys = Section(values, _KEYS)
+            self._settings = _setting_keys()
+            keys = Section(values, [*_KEYS, *self._settings])
             self.runs = keys.whole("runs", 10, 1, MOST_CELLS)
             self.seed = keys.whole("seed", 0, 0, 2**64 - 1)
             first_labels = keys.whole("first_labels", 0, 0, MOST_LABELS)
             self.first_labels = first_labels if "first_labels" in keys else None
             self.batch = keys.whole("batch", 1, 1, LARGEST_BATCH)
             self.checkpoints = _checkpoints(keys, self.batch)
-            self.settings = keys.only(_SETTINGS)
-            require_names(Settings.of(self.settings))
+            self.settings = keys.only(self._settings)
+            shared = Settings.of(self.settings).given
+            for name, value in shared.items():
+                require_known(name, value)
+            Learner.of(Settings.of({"model": shared.get("model")}))
+            self._unused = set(shared)  # by all the strategies so far
             self.costs = _costs(keys, folder)
             self.strategies, self.datasets = [], []
             for count, entry in enumerate(keys.several("strategies"), 1):
@@ -63,8 +69,10 @@ class Job:
                     self.strategies.append(self._strategy(entry))
             for count, entry in enumerate(keys.several("datasets"), 1):
                 with within(entry_place("data set", count, entry)):
-                    _require_no_stray_keys(entry)
+                    _require_no_stray_keys(entry, [*_KEYS, *self._settings])
                     self.datasets.append(DataEntry(entry, folder))
+            for name in sorted(self._unused):
+                notes.warning(f"The job's setting {name!r} has no effect on any of its strategies.")
             remedy = "Give one another name with the key 'as'."
             require_distinct("strategies", [entry.name for entry in self.strategies], remedy)
             require_distinct("data sets", [entry.name for entry in self.datasets], remedy)
@@ -88,16 +96,32 @@ class Job:
         return tuple(counts)
 
     def _strategy(self, entry: Any) -> StrategyEntry:
-        known = ["name", "as", "tau", "batch", *_SETTINGS]
-        keys = Section({"name": entry} if isinstance(entry, str) else entry, known)
-        settings = keys.only(_SETTINGS) | {"strategy": keys.text("name")}
-        require_names(Settings.of(self.settings | settings))
+        values = entry if isinstance(entry, Mapping) else {"name": entry}
+        if not isinstance(entry, str | Strategy | Mapping):
+            raise InputError(f"Expected a name, a dask_al.Strategy or a table, not {entry!r}.")
+        strategy = values.get("name")
+        own = [
+            *self._settings,
+            *(settings_of(type(strategy)) if isinstance(strategy, Strategy) else ()),
+        ]
+        keys = Section(values, ["name", "as", "tau", "batch", *own])
+        if not isinstance(strategy, Strategy):
+            strategy = keys.text("name")
+        given = keys.only(own) | {"strategy": strategy}
+        settings = Settings.of(given, self.settings)
+        learner = Learner.of(settings, as_published=True)
+        learner.warn_of_unused(settings.given)
+        self._unused &= set(learner.unused(settings.inherited))
         return StrategyEntry(
-            keys.text("as", keys.text("name")),
-            settings,
+            keys.text("as", str(strategy)),
+            given,
             keys.whole("batch", self.batch, 1, LARGEST_BATCH),
             CostSpec(number("tau", keys.values["tau"], 0, 1)) if "tau" in keys else None,
         )
+
+
+def _setting_keys() -> list[str]:
+    return [name for name in known_settings() if name not in ("strategy", "seed", "max_hours")]
 
 
 def _checkpoints(keys: Section, batch: int) -> list[int] | list[float]:
@@ -139,8 +163,8 @@ def _cost_spec(name: Any, folder: Path) -> CostSpec:
     return CostSpec(pairs=tuple(read_costs(folder / local_path(name), Dialect()).pairs().items()))
 
 
-def _require_no_stray_keys(entry: Any) -> None:
+def _require_no_stray_keys(entry: Any, job_keys: list[str]) -> None:
     """In TOML, every key below a [[datasets]] line belongs to that data set."""
     for key in entry if isinstance(entry, Mapping) else ():
-        if key in _KEYS and key not in (*DATA_KEYS, "labels"):
+        if key in job_keys and key not in (*DATA_KEYS, "labels"):
             raise InputError(f"The key {key!r} belongs to the job. Move it above [[datasets]].")

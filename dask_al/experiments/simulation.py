@@ -1,5 +1,7 @@
-"""A run's split, first labels and seed, which all strategies share, and what happens within it."""
+"""One simulated run: a data set's true classes answer what a strategy asks."""
 
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +12,10 @@ from dask_al.core.dataset import Dataset
 from dask_al.core.hashing import digest, shuffled
 from dask_al.core.memo import Memo
 from dask_al.core.pool import MemoryPool
-from dask_al.core.settings import Settings
+from dask_al.experiments.refitting import RunFitter
+from dask_al.models.pool_context import PoolContext
 from dask_al.query.label_state import LabelState
+from dask_al.query.learner import Learner
 from dask_al.query.pick import pick_quietly
 from dask_al.query.plan import QueryPlan
 from dask_al.query.predict import Predictor
@@ -19,6 +23,8 @@ from dask_al.query.predict import Predictor
 
 @dataclass(frozen=True)
 class Protocol:
+    """How a job splits a data set, and when it judges the model."""
+
     seed: int
     train: int  # rows in the pool; the others are the test set
     first_labels: int  # of each class, given before the strategy starts
@@ -26,7 +32,10 @@ class Protocol:
 
 
 class Run:
-    """Picks are positions in `pool`. `train` turns them into the data set's row numbers."""
+    """A split, first labels and seed, which all strategies share.
+
+    Picks are positions in `pool`. `train` turns them into the data set's row numbers.
+    """
 
     def __init__(self, data: Dataset, protocol: Protocol, number: int) -> None:
         self.data, self.protocol = data, protocol
@@ -35,7 +44,7 @@ class Run:
         self.train, test = order[: protocol.train], order[protocol.train :]
         self.pool, self.truth = MemoryPool(data.features[self.train]), data.truth[self.train]
         self._test, self._test_truth = data.features[test], data.truth[test]
-        self.warnings: dict[str, str] = {}  # of its models: details, by their summary
+        self.warnings: dict[str, str] = {}  # as in `PoolContext`
 
     @property
     def first_labels(self) -> Ints:
@@ -43,39 +52,42 @@ class Run:
         by_class = (np.flatnonzero(self.truth == c) for c in range(len(self.data.classes)))
         return np.concatenate([rows[: self.protocol.first_labels] for rows in by_class])
 
-    def memo(self) -> Memo:
-        return Memo(self.pool.whole, quiet=True, warnings=self.warnings)
-
-    def picks(self, settings: Settings, costs: Costs, batch: int) -> Ints:
+    def picks(self, learner: Learner, costs: Costs, batch: int) -> Ints:
         """All the labelled rows at the last checkpoint, in the order of their labelling."""
-        picks, settings, memo = self.first_labels, replace(settings, seed=self.seed), self.memo()
-        while len(picks) < self.protocol.checkpoints[-1]:
-            picks = self.extended(picks, settings, costs, batch, memo)
+        picks = self.first_labels
+        for more in self.rounds(picks, learner, costs, batch):
+            picks = more
         return picks
 
-    def extended(
-        self, picks: Ints, settings: Settings, costs: Costs, batch: int, memo: Memo
-    ) -> Ints:
-        """`picks` and one more batch. OPAL looks no further ahead than the labels that are left."""
-        left = self.protocol.checkpoints[-1] - len(picks)
-        if left < settings.budget:
-            settings = replace(settings, budget=left)
-        plan = QueryPlan(
-            self._label_state(picks, costs), settings, self.pool.size, self.pool.width, memo
-        )
-        return np.append(picks, pick_quietly(self.pool, plan, min(batch, left), memo).rows)
+    def rounds(self, picks: Ints, learner: Learner, costs: Costs, batch: int) -> Iterator[Ints]:
+        """The labelled rows after each further batch, up to the last checkpoint."""
+        learner, pool, memo = self._own(learner), self.pool, Memo()
+        fitter = RunFitter(pool.whole.features, learner.model, learner.settings.refit_every)
+        while (left := self.protocol.checkpoints[-1] - len(picks)) > 0:
+            if left < getattr(learner.strategy, "lookahead", 0):  # it cannot use more labels
+                vars(learner.strategy)["lookahead"] = left
+            state = self._label_state(picks, costs)
+            plan = QueryPlan(state, learner, pool.size, pool.width, memo, fitter, self.warnings)
+            chunk_scorer = plan.chunk_scorer(pool.whole, pool.moments, memo)
+            picks = np.append(picks, pick_quietly(pool, plan, chunk_scorer, min(batch, left)).rows)
+            yield picks
 
-    def confusions(self, picks: Ints, settings: Settings, costs: Costs) -> Ints:
-        """At each checkpoint, the test rows counted by true and by predicted class."""
-        settings, memo = replace(settings, seed=self.seed), Memo(quiet=True, warnings=self.warnings)
-        counts = self.protocol.checkpoints
-        return np.array([self.confusion(picks[:n], settings, costs, memo) for n in counts])
+    def confusions(
+        self, picks: Ints, learner: Learner, costs: Costs, counts: Sequence[int]
+    ) -> Iterator[Ints]:
+        """After each count of labels, the test rows counted by true and by predicted class."""
+        settings, classes = replace(learner.settings, seed=self.seed), len(costs.classes)
+        context = PoolContext(self.pool.moments, costs.classes, settings, self.warnings)
+        for count in counts:
+            state = self._label_state(picks[:count], costs)
+            predicted = Predictor.fitted(self.pool, state, learner, context).predict(self._test)
+            pairs = self._test_truth * classes + predicted
+            yield np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
 
-    def confusion(self, picks: Ints, settings: Settings, costs: Costs, memo: Memo) -> Ints:
-        predictor = Predictor.fitted(self.pool, self._label_state(picks, costs), settings, memo)
-        classes = len(costs.classes)
-        pairs = self._test_truth * classes + predictor.decide(self._test)
-        return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+    def _own(self, learner: Learner) -> Learner:
+        """The learner with this run's seed, and a strategy that shares no state with other runs."""
+        settings = replace(learner.settings, seed=self.seed)
+        return Learner(deepcopy(learner.strategy), learner.model, settings)
 
     def _label_state(self, picks: Ints, costs: Costs) -> LabelState:
         rows = np.sort(picks)

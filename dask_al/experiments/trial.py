@@ -1,42 +1,41 @@
 """The unit of a grid's work: one strategy's picks in one run, judged under one or more costs."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, pairwise
 
 import numpy as np
 
 from dask_al.core.dataset import Dataset
-from dask_al.core.memo import Memo
-from dask_al.core.settings import Settings
 from dask_al.experiments.cell import Cell
 from dask_al.experiments.cost_specs import CostSpec
 from dask_al.experiments.simulation import Protocol, Run
+from dask_al.query.learner import Learner
 
 _TYPICAL_SHARE = 0.55  # of the labels; a pick's time grows with them, linearly or a little faster
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """`judged` holds the costs of each series of cells, by its key."""
+    """A learner, the costs that it selects by, and the costs of each series of cells by its key."""
 
     protocol: Protocol
-    settings: Settings
+    learner: Learner
     batch: int
     selecting: CostSpec
     judged: dict[str, CostSpec]
-
-    def cells(self, data: Dataset, number: int) -> list[Cell]:
-        return self.outcome(data, number)[0]
 
     def outcome(self, data: Dataset, number: int) -> tuple[list[Cell], dict[str, str]]:
         """The cells, and the run's warnings."""
         run = Run(data, self.protocol, number)
         start = time.perf_counter()
-        picks = run.picks(self.settings, self.selecting.costs(data, run.seed), self.batch)
+        picks = run.picks(self.learner, self.selecting.costs(data, run.seed), self.batch)
         seconds, cells = time.perf_counter() - start, []
         for key, cost_spec in self.judged.items():
             costs = cost_spec.costs(data, run.seed)
-            confusion = run.confusions(picks, self.settings, costs)
+            counts = self.protocol.checkpoints
+            confusion = np.array(list(run.confusions(picks, self.learner, costs, counts)))
             loss = (confusion * costs.matrix).sum(axis=(1, 2)) / confusion[0].sum()
             outcome = (loss, confusion, costs.matrix, run.train[picks], run.truth[picks])
             cells.append(Cell(key, number, "", seconds, *outcome))
@@ -50,18 +49,17 @@ class Trial:
         run, total = Run(data, self.protocol, 0), self.protocol.checkpoints[-1]
         costs, rounds = self.selecting.costs(data, run.seed), total - len(run.first_labels)
         typical = np.arange(int(_TYPICAL_SHARE * total))
-        run.extended(typical, self.settings, costs, 1, run.memo())  # loads or compiles the kernels
-        picks, memo, times = typical, run.memo(), list[float]()
-        while len(times) < 3 and len(picks) < total:
-            start = time.perf_counter()
-            picks = run.extended(picks, self.settings, costs, self.batch, memo)
-            times.append(time.perf_counter() - start)
+        # The first try only loads or compiles the kernels.
+        picks = next(run.rounds(typical, self.learner, costs, 1))
+        times = _seconds_each(islice(run.rounds(typical, self.learner, costs, self.batch), 3))
         # The first round also builds what later ones reuse, and fits the model.
-        fits = rounds / self.settings.refit_every if self.settings.refit_every > self.batch else 1
+        every = self.learner.settings.refit_every
+        fits = rounds / every if every > self.batch else 1
         picking = times[0] * max(fits, 1) + min(times) * rounds / self.batch
-        memo, times = Memo(quiet=True), []
-        for some in (picks[: max(len(picks) - 1, 1)], picks):
-            start = time.perf_counter()
-            run.confusion(some, self.settings, costs, memo)
-            times.append(time.perf_counter() - start)
-        return picking, times[-1] * len(self.protocol.checkpoints)
+        judging = _seconds_each(run.confusions(picks, self.learner, costs, [len(picks)] * 2))[-1]
+        return picking, judging * len(self.protocol.checkpoints)
+
+
+def _seconds_each(steps: Iterator[object]) -> list[float]:
+    times = [time.perf_counter(), *(time.perf_counter() for _ in steps)]
+    return [end - start for start, end in pairwise(times)]

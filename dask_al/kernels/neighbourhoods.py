@@ -1,8 +1,10 @@
 """The kernels that say which labels count for a row: Gaussian, or identical rows only."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,15 +12,46 @@ from numpy.typing import ArrayLike, NDArray
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, scrambled
-from dask_al.core.memo import Memo
 from dask_al.core.moments import Moments
-from dask_al.core.problem import Frequencies, Neighbourhood
 from dask_al.core.settings import Settings
 from dask_al.kernels import gaussian
 from dask_al.kernels.classwise import row_sums
 
 # Whitened values must stay inside float32.
 _LARGEST_WHITENED = 1e36
+
+
+class Frequencies(NamedTuple):
+    """Kernel frequency estimates: the paper's n for each row, and each class's fraction of it."""
+
+    total: Floats
+    probabilities: Floats
+
+
+FrequencyEstimator = Callable[[Floats], Frequencies]
+
+
+class Neighbourhood(Protocol):
+    """A kernel K(x, r) from 0 to 1, with K(x, x) = 1, that says how near two rows are."""
+
+    @property
+    def key(self) -> int:
+        """A digest that is equal only for equal kernels."""
+
+    def sums(self, features: Floats, references: Floats) -> Floats:
+        """Σ_r K(x, r) for each row x."""
+
+    def order_free_sums(self, features: Floats, references: Floats) -> Floats:
+        """Slower `sums` that add up to the same total however the references are split."""
+
+    def frequencies(self, features: Floats, references: Floats, weights: Floats) -> Frequencies:
+        """Eq. 1, with one column of weights for each class."""
+
+    def penaliser(self, features: Floats, references: Floats) -> Floats:
+        """The factor of local penalisation, Π_r (1 - K(x, r)). It is never quite zero."""
+
+    def matrix(self, features: Floats, references: Floats) -> Floats:
+        """K(x, r), with a line for each reference."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,22 +116,19 @@ class Counts:
         return np.equal.outer(_fingerprints(references), _fingerprints(features)).astype(np.float32)
 
 
-def choose_neighbourhood(
-    settings: Settings, moments: Moments, widening: float = 1
-) -> Neighbourhood:
-    """`widening` multiplies the default bandwidth, and leaves a given one alone."""
+def choose_neighbourhood(settings: Settings, moments: Moments, factor: float = 1) -> Neighbourhood:
+    """The kernel that the settings ask for. `factor` widens only the default bandwidth."""
     if settings.neighbourhood == "counts":
         if settings.bandwidth is not None:
             raise InputError("The neighbourhood 'counts' has no bandwidth. Leave it out.")
         return Counts()
     given = settings.bandwidth
-    return Gaussian.over(moments, widening * default_bandwidth(moments) if given is None else given)
+    return Gaussian.over(moments, factor * default_bandwidth(moments) if given is None else given)
 
 
-def kept_neighbourhood(
-    memo: Memo, settings: Settings, moments: Moments, widening: float = 1
-) -> Neighbourhood:
-    return memo.keep(("near", widening), lambda: choose_neighbourhood(settings, moments, widening))
+def rbf_width(moments: Moments) -> float:
+    """The σ of scikit-learn's gamma="scale", which is much wider than a Parzen window."""
+    return math.sqrt(float((moments.spread**2).sum()) / 2) or 1.0
 
 
 def default_bandwidth(moments: Moments) -> float:

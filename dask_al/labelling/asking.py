@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from dask_al.core.annotations import Annotation
-from dask_al.core.errors import InputError, counted
+from dask_al.core.errors import counted
 from dask_al.core.progress import notes
-from dask_al.core.settings import Settings, is_import_path
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.kernels.neighbourhoods import choose_neighbourhood
 from dask_al.labelling.references import reference
+from dask_al.labelling.stored_settings import settings_for
 from dask_al.query.label_state import LabelState
 from dask_al.query.pick import pick_by, prices_of
 from dask_al.query.plan import QueryPlan
@@ -22,10 +21,7 @@ from dask_al.storage.log import Change
 from dask_al.store import spending
 from dask_al.store.ids import Ids
 from dask_al.store.state import State, annotations_changes
-from dask_al.strategies import require_able, resolved
 from dask_al.tables.sheet import Sheet
-
-_FARTHEST_LOOK_AHEAD = 1000  # labels; OPAL's best m is hardly ever larger
 
 
 def label_state_of(state: State) -> LabelState:
@@ -37,33 +33,6 @@ def label_state_of(state: State) -> LabelState:
         prices=spending.prices_of(state),
         money=spending.left(state),
     )
-
-
-def settings_for(state: State, given: Mapping[str, Any]) -> Settings:
-    """The caller's settings, then the pool's, and then OPAL's look-ahead from the budget."""
-    settings = state.settings | {name: value for name, value in given.items() if value is not None}
-    if state.budget is not None and "budget" not in settings:
-        prices = spending.prices_of(state)
-        usual = (
-            float(prices.of(np.linspace(0, state.size - 1, 64, dtype=int)).mean()) if prices else 1
-        )
-        labels = math.floor(spending.left(state) / usual)
-        settings["budget"] = min(max(labels, 1), _FARTHEST_LOOK_AHEAD)
-    return Settings.of(settings)
-
-
-def storable(state: State, changed: Mapping[str, Any]) -> dict[str, Any]:
-    """The pool's settings after a change, checked against the pool, as plain values."""
-    if changed.get("model") is not None and is_import_path(changed["model"]):
-        raise InputError(
-            "A pool stores no scikit-learn model, since opening a pool never imports what it "
-            "names. Pass --model to each command."
-        )
-    values = {name: v for name, v in (state.settings | dict(changed)).items() if v is not None}
-    settings = resolved(Settings.of(values | dict(changed)), 0)
-    require_able(settings.strategy, LabelState.of(state.labels, state.costs).costs)
-    choose_neighbourhood(settings, state.moments)
-    return {name: np.asarray(value).tolist() for name, value in values.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +56,8 @@ def ask(
         if not drafts or not _still_holds(drafts[-1], state):
             drafts.append(_draft(state, pool(), count, given))
         pairs = zip(drafts[-1].rows, drafts[-1].sheet.ids, strict=True)
-        return (
-            []
-            if dry_run
-            else annotations_changes({row: Annotation(i, "pending") for row, i in pairs})
-        )
+        pending = {row: Annotation(row_id, "pending") for row, row_id in pairs}
+        return [] if dry_run else annotations_changes(pending)
 
     state.commit(changes)
     sheet = drafts[-1].sheet
@@ -124,7 +90,8 @@ def _still_holds(draft: _Draft, state: State) -> bool:
 
 
 def _shortage(state: State, found: int, dry_run: bool) -> str:
-    if state.budget is not None and len(state.annotations) + found * dry_run < state.size:
+    taken = len(state.annotations) + (found if dry_run else 0)
+    if state.budget is not None and taken < state.size:
         return (
             f"The budget allows {counted(found, 'row')}. Now {spending.spent(state):,.10g} of "
             f"{state.budget:,.10g} is spent on labelled and pending rows. Raise it with `dask-al "

@@ -12,13 +12,14 @@ from dask_al.core.progress import notes, progress
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.features.roles import Roles, schema_for_append
 from dask_al.features.rows import read_rows, warn_of_new_values
-from dask_al.labelling.asking import label_state_of, settings_for
-from dask_al.models import model_name
-from dask_al.query.plan import QueryPlan, announce_comparing
+from dask_al.labelling.asking import label_state_of
+from dask_al.labelling.stored_settings import settings_for
+from dask_al.query.forecast import announce_fits, announce_scoring, model_work, shape_of
+from dask_al.query.learner import Learner
+from dask_al.query.plan import QueryPlan
 from dask_al.query.predict import Predictions, Predictor
 from dask_al.store.ids import Ids
 from dask_al.store.state import State
-from dask_al.strategies import resolved
 from dask_al.tables import Dialect, open_table
 from dask_al.tables.export import text_column
 
@@ -51,15 +52,18 @@ def predictions(
     dates: list[str],
 ) -> Iterator[Columns]:
     label_state = label_state_of(state)
-    settings = resolved(settings_for(state, given), len(label_state.labelled))
-    name, predictor = model_name(settings.model), Predictor.fitted(pool, label_state, settings)
-    notes.info(f"Model {name}, fitted on the labels so far ({len(label_state.labelled):,}).")
+    settings, shape = settings_for(state, given), shape_of(label_state, pool)
+    learner = Learner.of(settings)
+    learner.warn_of_unused(settings.given)
+    announce_fits([shape], 0, learner)
+    predictor = Predictor.fitted(pool, label_state, learner)
+    model = learner.for_labels(shape.labels).model
+    notes.info(f"Model {model}, fitted on the labels so far ({shape.labels:,}).")
     if len(np.unique(label_state.classes)) < 2:
         notes.warning("Only one class has labels, so these predictions tell nothing apart.")
-    classes = len(label_state.costs.classes)
-    most_rows = _MOST_PROBABILITIES // classes
+    most_rows = _MOST_PROBABILITIES // shape.classes
     if source is None:
-        announce_comparing(len(label_state.labelled), 0, pool, settings, classes)
+        announce_scoring(model_work(learner, shape)._replace(fit=0), shape, 0, pool, learner)
         ids = Ids(state)
         for found in pool.stream(predictor, "Predicting", most_rows):
             yield _columns(

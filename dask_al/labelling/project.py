@@ -102,7 +102,7 @@ class Project:
 
     def set_settings(self, **settings: Any) -> None:
         """Store settings for all later calls, which can still override them. None removes one."""
-        from dask_al.labelling.asking import storable
+        from dask_al.labelling.stored_settings import storable
 
         def changes() -> list[Change]:
             new = storable(self._state, settings)

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any
 
 from dask_al.core.errors import InputError, listed
-from dask_al.core.settings import AUTO_MODEL, AUTO_STRATEGY, Settings
+from dask_al.core.settings import AUTO_STRATEGY, RELEASED_DEFAULTS
+from dask_al.models import MODELS
+from dask_al.models.auto import auto_choice
 from dask_al.store import spending
 from dask_al.store.state import State
+from dask_al.strategies import STRATEGIES
 
 Trend = list[dict[str, Any]]
 
 _STEPS, _LEAST_STEP = 3, 5  # each step is a tenth of the labels, and at least this many
-_CALM = 0.01  # of the predictions may change in a step
+_STABLE = 0.01  # the fraction of the predictions that may change in a step
 MOST_JUDGED_LABELS = 2000  # beyond these, four fits would make `status` slow
 
 
@@ -38,14 +40,32 @@ def counts(state: State) -> dict[str, Any]:
         ],
         "budget": state.budget,
         "spent": spending.spent(state),
-        "settings": asdict(Settings.of(state.settings)),
+        "settings": _all_settings(state.settings),
         "stored_settings": dict(state.settings),
-        "auto": {"strategy": AUTO_STRATEGY, "model": AUTO_MODEL},
+        "auto": {"strategy": AUTO_STRATEGY, "model": _auto_model(state)},
     }
 
 
+def _all_settings(stored: dict[str, Any]) -> dict[str, Any]:
+    lookahead = {"budget": stored["lookahead"]} if "lookahead" in stored else {}
+    return RELEASED_DEFAULTS | stored | lookahead
+
+
+def _auto_model(state: State) -> str:
+    """The model that `auto` stands for, with this pool's strategy and labels."""
+    strategy, name = state.settings.get("strategy", "auto"), "auto"
+    if strategy != "auto":  # importing it takes a moment
+        try:
+            name = STRATEGIES[strategy].default_model
+            name = MODELS[name].bayes_variant or name
+        except InputError:
+            return "unknown, since the strategy is not installed"
+    neighbourhood = state.settings.get("neighbourhood", "gaussian")
+    return auto_choice(len(state.labels), neighbourhood) if name == "auto" else name
+
+
 def advice(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -> dict[str, Any]:
-    """`found` are the `counts`. `measure` gives the trend over some numbers of labels."""
+    """The advice to stop, from the `counts` and a function that measures the predictions' trend."""
     labels, trend = found["labelled"], list[dict[str, Any]]()
     unseen = [name for name, count in found["classes"].items() if count == 0]
     step = max(labels // 10, _LEAST_STEP)
@@ -70,8 +90,8 @@ def advice(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -> dict
 def _judged(trend: Trend, step: int) -> tuple[bool, str]:
     shares = ", ".join(f"{100 * point['changed']:.1f} %" for point in trend)
     changes = f"The last {len(trend)} steps of {step} labels changed {shares} of the predictions"
-    if any(point["changed"] > _CALM for point in trend):
-        return False, f"{changes}; {100 * _CALM:g} % or less in each would count as settled."
+    if any(point["changed"] > _STABLE for point in trend):
+        return False, f"{changes}; {100 * _STABLE:g} % or less in each would count as settled."
     if trend[-1]["classes"] < 2:
         return False, f"{changes}, but the model still predicts one class for every row."
     return True, f"{changes}, so they have settled."

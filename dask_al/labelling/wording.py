@@ -43,10 +43,9 @@ def budget_in_words(status: dict[str, Any]) -> str:
 
 def settings_in_words(status: dict[str, Any]) -> str:
     stored, auto = status["stored_settings"], status["auto"]
-    shown = {"strategy": f"auto ({auto['strategy']})", "model": "auto", "bandwidth": "auto"}
-    if stored.get("strategy", "auto") == "auto":
-        shown["model"] = f"auto ({auto['model']})"
-    pairs = ", ".join(f"{name} {value}" for name, value in (shown | stored).items())
+    shown = {"strategy": "auto", "model": "auto", "bandwidth": "auto"} | stored
+    shown |= {name: f"auto ({auto[name]})" for name in auto if shown[name] == "auto"}
+    pairs = ", ".join(f"{name} {value}" for name, value in shown.items())
     return f"Settings: {pairs}; all others as by default."
 
 

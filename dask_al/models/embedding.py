@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dask_al.core.arrays import Floats
-from dask_al.core.costs import Costs
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.costs import regrets
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, uniform
-from dask_al.core.settings import Settings
+from dask_al.core.settings import number, require_one_of, whole_number
+from dask_al.kernels.classwise import product, squared_distances, two_smallest
 
 MOST_CLASSES = 200
 _FEWEST_TO_RANK = 12  # different costs of errors; the mere order of fewer says too little
@@ -23,30 +24,45 @@ class Embedding(NamedTuple):
     truths: Floats
     predictions: Floats
 
+    def nearest(self, regressed: Floats) -> tuple[Ints, Floats]:
+        """Each row's nearest prediction point and its distance, from ridge on one-hot labels.
 
-def embed(costs: Costs, settings: Settings) -> Embedding:
-    classes, wanted = len(costs.classes), settings.dimension
+        Ridge regression is linear in its targets, so that one regression serves any embedding.
+        """
+        hidden = product(regressed, self.truths)
+        classes, squares, _ = two_smallest(squared_distances(hidden, self.predictions))
+        return classes, np.sqrt(squares)
+
+
+def require_options(kind: str, dimension: float) -> None:
+    require_one_of("embedding", kind, ["auto", "metric", "non-metric"])
+    if number("dimension", dimension, 1e-3, 1e6) > 1:
+        whole_number("dimension, unless a share up to 1.0,", dimension, 1, 10**6)
+
+
+def embed(costs: Floats, kind: str = "auto", dimension: float = 1.0) -> Embedding:
+    """A float `dimension` up to 1.0 is a share of the number of classes. Any other is a count."""
+    classes = len(costs)
     if classes > MOST_CLASSES:
         raise InputError(
             f"{classes:,} classes pass the limit of the cost embedding, {MOST_CLASSES}. Use the "
             "strategy 'cost-margin' with the model 'kernel-ridge'."
         )
-    dimension = wanted * classes if isinstance(wanted, float) and wanted <= 1 else wanted
+    wanted = dimension * classes if isinstance(dimension, float) and dimension <= 1 else dimension
     # 2K points fit into 2K - 1 dimensions.
-    dimension = min(max(round(dimension), 1), 2 * classes - 1)
-    different = np.count_nonzero(np.unique(costs.regrets))
-    usual = "non-metric" if different >= _FEWEST_TO_RANK else "metric"
-    kind = usual if settings.embedding == "auto" else settings.embedding
-    return _embed(costs.regrets.tobytes(), classes, dimension, kind == "metric")
+    return _embed(
+        regrets(costs).tobytes(), classes, min(max(round(wanted), 1), 2 * classes - 1), kind
+    )
 
 
 @lru_cache(maxsize=16)
-def _embed(matrix: bytes, classes: int, dimension: int, metric: bool) -> Embedding:
+def _embed(matrix: bytes, classes: int, dimension: int, kind: str) -> Embedding:
     costs = np.frombuffer(matrix).reshape(classes, classes)
+    few_costs = np.count_nonzero(np.unique(costs)) < _FEWEST_TO_RANK
     unit = np.sqrt(costs.mean())
     draws = uniform(digest("embedding"), np.arange(_STARTS * 2 * classes * dimension))
     one, other = draws.reshape(2, _STARTS, classes, dimension)
-    if metric:
+    if kind == "metric" or (kind == "auto" and few_costs):
         truths, predictions = _smacof(one, other, lambda _: np.sqrt(costs) / unit)
     else:
         # From a random start, non-metric scaling often ends in a simplex that ignores the costs.

@@ -1,24 +1,20 @@
 """Logistic regression of each class against the rest, on an RBF, a linear and a constant kernel.
 
-The linear part carries a trend beyond the labels, and the RBF part bends it where they ask for it.
+The linear term carries a trend beyond the labels, and the RBF term follows local departures.
 """
-
-from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dask_al.core.arrays import Floats, Ints, Mask
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, sampled
-from dask_al.core.problem import Problem
 from dask_al.core.work import Shape, Work
 from dask_al.kernels import gaussian
 from dask_al.kernels.classwise import dots, product
-from dask_al.kernels.neighbourhoods import Gaussian
-from dask_al.models import rbf
-from dask_al.models.classifier import Classifier, normalised, sigmoid
+from dask_al.models import auto, rbf
+from dask_al.models.base import Model
+from dask_al.models.probabilities import normalised, sigmoid
 
-MOST_LABELS = 100_000
 # The prior variance of a logit from each kernel. The linear one's is that of an average row.
 _RBF, _LINEAR, _CONSTANT = 12.0, 8.0, 4.0
 _MOST_CENTRES = 512  # with more labels, the function is built on a sample of them
@@ -28,55 +24,51 @@ _MOST_EXACT_CLASSES = 12  # with more, a matrix for each class and step takes to
 _FORCING = 0.1  # the share of its residual that conjugate gradients leave to the next step
 
 
-@dataclass(frozen=True, eq=False)
-class _Logits:
-    bends: rbf.Expansion
-    axes: Gaussian  # whose whitening gives the linear kernel's coordinates
-    slopes: Floats
-    mirrored: bool  # for two classes, one logit serves both
+class KernelLogistic(rbf.KernelModel):
+    """Logistic regression on a linear plus an RBF kernel."""
 
-    def __call__(self, features: Floats) -> Floats:
-        logits = self.bends(features)
-        logits += dots(self.axes.whiten(features), self.slopes)
-        return product(logits, np.array([[-1.0, 1.0]])) if self.mirrored else logits
+    min_classes = 1
 
-
-def fit(problem: Problem) -> Classifier:
-    if len(problem.classes) == 0:
-        return Classifier.constant(problem)
-    if len(problem.classes) > MOST_LABELS:
-        raise InputError(
-            f"{len(problem.classes):,} labels pass kernel-logistic's limit of {MOST_LABELS:,}. "
-            "Use --model parzen, or a scikit-learn classifier."
+    def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
+        if len(y) > auto.MOST_LOGISTIC_LABELS:
+            raise InputError(
+                f"{len(y):,} labels pass kernel-logistic's limit of {auto.MOST_LOGISTIC_LABELS:,}. "
+                "Use --model parzen, or a scikit-learn classifier."
+            )
+        kernel, self.axes_ = self.pool_context.rbf_kernel, self.pool_context.linear_kernel
+        near, along = kernel.whiten(X), self.axes_.whiten(X).astype(np.float64)
+        centres = sampled(digest("centres"), len(near), _MOST_CENTRES)
+        variances = np.array([_RBF, _LINEAR / rbf.DEFAULT_VARIANCE, _CONSTANT])
+        rbf_prior, linear_prior, intercept_prior = variances / self.regularisation
+        matrix = (
+            rbf_prior * gaussian.matrix(near, near[centres]).T
+            + linear_prior * along @ along[centres].T
+            + intercept_prior
         )
-    kernel, axes = rbf.kernel_of(problem), problem.memo.keep("axes", lambda: _axes(problem))
-    near, along = kernel.whiten(problem.features), axes.whiten(problem.features).astype(np.float64)
-    centres = sampled(digest("centres"), len(near), _MOST_CENTRES)
-    variances = np.array([_RBF, _LINEAR / rbf.DEFAULT_VARIANCE, _CONSTANT])
-    bend, slope, level = variances / problem.settings.regularisation
-    matrix = (
-        bend * gaussian.matrix(near, near[centres]).T + slope * along @ along[centres].T + level
-    )
-    # In these coordinates the prior is a unit normal. The smallest ones are float32's rounding.
-    sizes, directions = np.linalg.eigh(matrix[centres])
-    kept = sizes > 1e-5 * bend
-    basis, mirrored = directions[:, kept] / np.sqrt(sizes[kept]), len(problem.costs.classes) == 2
-    weights = basis @ _most_probable(matrix @ basis, problem.classes, len(problem.costs.classes)).T
-    bends = rbf.Expansion(kernel, near[centres], bend * weights, level * weights.sum(axis=0))
-    logits = _Logits(bends, axes, slope * weights.T @ along[centres], mirrored)
-    return Classifier(logits, _shares)
+        # In this basis the prior is a unit normal. The smallest eigenvalues are only rounding.
+        sizes, directions = np.linalg.eigh(matrix[centres])
+        kept = sizes > 1e-5 * rbf_prior
+        basis = directions[:, kept] / np.sqrt(sizes[kept])
+        weights = basis @ _most_probable(matrix @ basis, y, len(costs)).T
+        intercepts = intercept_prior * weights.sum(axis=0)
+        self.rbf_term_ = rbf.Expansion(kernel, near[centres], rbf_prior * weights, intercepts)
+        self.coef_ = linear_prior * weights.T @ along[centres]
+        return self
 
+    def decision_function(self, X: Floats) -> Floats:
+        logits = self.rbf_term_(X)
+        logits += dots(self.axes_.whiten(X), self.coef_)
+        # For two classes, one logit serves both.
+        return product(logits, np.array([[-1.0, 1.0]])) if len(self.coef_) == 1 else logits
 
-def work(shape: Shape) -> Work:
-    centres = min(shape.labels, _MOST_CENTRES)
-    each = centres / 2 if shape.classes <= _MOST_EXACT_CLASSES else 7
-    fitting = Work(fit=shape.labels * centres * (50 + (shape.classes - 1) * each))
-    return fitting.plus(rbf.expansion_work(centres + shape.width, shape.classes))
+    def predict_proba(self, X: Floats) -> Floats:
+        return normalised(sigmoid(self.decision_function(X)))
 
-
-def _axes(problem: Problem) -> Gaussian:
-    """Unlike the RBF kernel, the linear one depends on where exactly the centre lies."""
-    return replace(rbf.default_kernel(problem), centre=problem.moments.centre(coarseness=2**-20))
+    def work(self, shape: Shape) -> Work:
+        centres = min(shape.labels, _MOST_CENTRES)
+        each = centres / 2 if shape.classes <= _MOST_EXACT_CLASSES else 7
+        fitting = Work(fit=shape.labels * centres * (50 + (shape.classes - 1) * each))
+        return fitting.plus(rbf.expansion_work(centres + shape.width, shape.classes))
 
 
 def _most_probable(design: Floats, classes: Ints, count: int) -> Floats:
@@ -84,7 +76,7 @@ def _most_probable(design: Floats, classes: Ints, count: int) -> Floats:
     wanted = np.arange(int(count == 2), count)[:, None]
     if count <= _MOST_EXACT_CLASSES:
         return _in_pieces(design, classes, wanted, exact=True)
-    axes = np.linalg.eigh(design.T @ design)[1]  # along these the curvature is nearly diagonal
+    axes = np.linalg.eigh(design.T @ design)[1]  # along these the hessian is nearly diagonal
     weights: Floats = _in_pieces(design @ axes, classes, wanted, exact=False) @ axes.T
     return weights
 
@@ -100,13 +92,15 @@ def _newton(design: Floats, members: Mask, exact: bool) -> Floats:
     weights = np.zeros((len(members), design.shape[1]))
     for _ in range(_NEWTON_STEPS):
         logits = weights @ design.T
-        chances = sigmoid(logits)
-        slope = (members - chances) @ design - weights
-        step = (_exact_step if exact else _conjugate_step)(design, chances * (1 - chances), slope)
+        probabilities = sigmoid(logits)
+        gradient = (members - probabilities) @ design - weights
+        step = (_exact_step if exact else _conjugate_step)(
+            design, probabilities * (1 - probabilities), gradient
+        )
         if not exact:
             step *= _step_lengths(members, weights, step, logits, step @ design.T)
         weights += step
-        if (slope * step).sum(axis=1).max() < _TOLERANCE**2:
+        if (gradient * step).sum(axis=1).max() < _TOLERANCE**2:
             break
     return weights
 
@@ -132,22 +126,22 @@ def _step_lengths(
     return lengths
 
 
-def _exact_step(design: Floats, variances: Floats, slope: Floats) -> Floats:
-    curvature = (design.T * variances[:, None, :]) @ design + np.eye(design.shape[1])
-    return np.linalg.solve(curvature, slope[..., None])[..., 0]
+def _exact_step(design: Floats, variances: Floats, gradient: Floats) -> Floats:
+    hessian = (design.T * variances[:, None, :]) @ design + np.eye(design.shape[1])
+    return np.linalg.solve(hessian, gradient[..., None])[..., 0]
 
 
-def _conjugate_step(design: Floats, variances: Floats, slope: Floats) -> Floats:
+def _conjugate_step(design: Floats, variances: Floats, gradient: Floats) -> Floats:
     """By conjugate gradients for all classes at once, preconditioned with the diagonal.
 
     The next step mends this one's error, so float32 is enough.
     """
     design, variances = design.astype(np.float32), variances.astype(np.float32)
     diagonal = variances @ design**2 + 1
-    step, residual = np.zeros_like(slope), slope.copy()
+    step, residual = np.zeros_like(gradient), gradient.copy()
     direction = residual / diagonal
     size = (residual * direction).sum(axis=1, keepdims=True)
-    goal = _FORCING * np.maximum(np.linalg.norm(slope, axis=1), _FORCING * _TOLERANCE)
+    goal = _FORCING * np.maximum(np.linalg.norm(gradient, axis=1), _FORCING * _TOLERANCE)
     for _ in range(_CONJUGATE_STEPS):
         if len(at := np.flatnonzero(np.linalg.norm(residual, axis=1) > goal)) == 0:
             break
@@ -160,7 +154,3 @@ def _conjugate_step(design: Floats, variances: Floats, slope: Floats) -> Floats:
         size[at] = (residual[at] * scaled).sum(axis=1, keepdims=True)
         direction[at] = scaled + size[at] / before * along
     return step
-
-
-def _shares(logits: Floats) -> Floats:
-    return normalised(sigmoid(logits))

@@ -7,60 +7,62 @@ model equal to the Parzen window while a class has one label.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from dask_al.core.arrays import Floats
+from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
-from dask_al.core.problem import Frequencies, Problem
 from dask_al.core.work import Shape, Work
-from dask_al.kernels.neighbourhoods import Gaussian, frequencies_from
-from dask_al.models.classifier import Classifier
+from dask_al.kernels.neighbourhoods import Frequencies, Gaussian, frequencies_from
+from dask_al.models.base import Model
+from dask_al.models.parzen import Parzen
 
 _KERNEL_VARIANCE = 0.5 / math.log(2)  # of 2 ** -x², the kernel in whitened coordinates
 
 
 @dataclass(frozen=True, eq=False)
-class _Bell:
+class _ClassNormal:
     mean: Floats
-    steepness: Floats
+    precision: Floats
     log2_peak: float
 
     @classmethod
-    def around(cls, labels: Floats) -> "_Bell":
-        steepness = 1 / (1 + labels.var(axis=0) / _KERNEL_VARIANCE)
-        log2_peak = math.log2(len(labels)) + float(np.log2(steepness).sum()) / 2
-        return cls(labels.mean(axis=0), steepness, log2_peak)
+    def around(cls, labels: Floats) -> "_ClassNormal":
+        precision = 1 / (1 + labels.var(axis=0) / _KERNEL_VARIANCE)
+        log2_peak = math.log2(len(labels)) + float(np.log2(precision).sum()) / 2
+        return cls(labels.mean(axis=0), precision, log2_peak)
 
     def log2_frequency(self, rows: Floats) -> Floats:
         steps = rows - self.mean
-        squares: Floats = np.einsum("ij,ij,j->i", steps, steps, self.steepness)
+        squares: Floats = np.einsum("ij,ij,j->i", steps, steps, self.precision)
         return self.log2_peak - squares
 
 
-@dataclass(frozen=True, eq=False)
-class _NaiveBayes:
-    neighbourhood: Gaussian
-    bells: dict[int, _Bell]
-    class_count: int
+class NaiveBayes(Parzen):
+    """Gaussian naive Bayes."""
 
-    def __call__(self, features: Floats) -> Frequencies:
-        rows = self.neighbourhood.whiten(features)
-        logs = np.full((self.class_count, len(rows)), -np.inf)
-        for index, bell in self.bells.items():
-            logs[index] = bell.log2_frequency(rows)
-        largest = logs.max(axis=0) if self.bells else np.zeros(len(rows))
-        return frequencies_from(np.exp2(logs - largest).T, largest)
+    def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
+        kernel = self.pool_context.neighbourhood()
+        if not isinstance(kernel, Gaussian):
+            raise InputError(
+                "The model 'naive-bayes' needs the Gaussian neighbourhood. Use 'parzen'."
+            )
+        labels = kernel.whiten(X).astype(np.float64)
+        normals = {int(c): _ClassNormal.around(labels[y == c]) for c in np.unique(y)}
+        self.frequencies_ = partial(_frequencies, kernel, normals, len(costs))
+        return self
+
+    def work(self, shape: Shape) -> Work:
+        return Work(fit=shape.labels * shape.classes, row=shape.classes * (10 + 2 * shape.width))
 
 
-def work(shape: Shape) -> Work:
-    return Work(fit=shape.labels * shape.classes, row=shape.classes * (10 + 2 * shape.width))
-
-
-def fit(problem: Problem) -> Classifier:
-    if not isinstance(problem.neighbourhood, Gaussian):
-        raise InputError("The model 'naive-bayes' needs the Gaussian neighbourhood. Use 'parzen'.")
-    labels = problem.neighbourhood.whiten(problem.features).astype(np.float64)
-    bells = {int(c): _Bell.around(labels[problem.classes == c]) for c in np.unique(problem.classes)}
-    counter = _NaiveBayes(problem.neighbourhood, bells, len(problem.costs.classes))
-    return Classifier.counting(counter)
+def _frequencies(
+    kernel: Gaussian, normals: dict[int, _ClassNormal], classes: int, X: Floats
+) -> Frequencies:
+    rows = kernel.whiten(X)
+    logs = np.full((classes, len(rows)), -np.inf)
+    for index, normal in normals.items():
+        logs[index] = normal.log2_frequency(rows)
+    largest = logs.max(axis=0) if normals else np.zeros(len(rows))
+    return frequencies_from(np.exp2(logs - largest).T, largest)

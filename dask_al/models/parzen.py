@@ -4,34 +4,46 @@ from functools import partial
 
 import numpy as np
 
-from dask_al.core.arrays import Floats
-from dask_al.core.problem import Frequencies, FrequencyEstimator, Neighbourhood, Problem
+from dask_al.core.arrays import Floats, Ints
 from dask_al.core.work import Shape, Work
 from dask_al.kernels import gaussian
-from dask_al.kernels.neighbourhoods import Gaussian, frequencies_from
+from dask_al.kernels.neighbourhoods import (
+    Frequencies,
+    FrequencyEstimator,
+    Gaussian,
+    Neighbourhood,
+    frequencies_from,
+)
 from dask_al.models import rbf
-from dask_al.models.classifier import Classifier, one_hot
+from dask_al.models.base import Model
+from dask_al.models.probabilities import one_hot
 
 _MOST_ONE_HOT_CLASSES = 32  # with more, a column for each would be nearly all zeros
 
 
-def frequencies(problem: Problem) -> FrequencyEstimator:
-    near, classes = problem.neighbourhood, len(problem.costs.classes)
-    if classes <= _MOST_ONE_HOT_CLASSES:
-        return partial(near.frequencies, references=problem.features, weights=one_hot(problem))
-    ends = np.bincount(problem.classes, minlength=classes).cumsum()
-    members = np.split(problem.features[np.argsort(problem.classes, kind="stable")], ends[:-1])
-    return partial(_class_by_class, near, members)
+class Parzen(Model):
+    """Labels counted by their nearness."""
 
+    min_classes = 0
+    frequencies_: FrequencyEstimator
 
-def work(shape: Shape) -> Work:
-    if shape.classes <= _MOST_ONE_HOT_CLASSES:
-        return rbf.expansion_work(shape.labels, shape.classes)
-    return Work(row=shape.classes * (30 + shape.width), pairs=shape.labels)
+    def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
+        near, classes = self.pool_context.neighbourhood(), len(costs)
+        if classes <= _MOST_ONE_HOT_CLASSES:
+            self.frequencies_ = partial(near.frequencies, references=X, weights=one_hot(y, classes))
+        else:
+            ends = np.bincount(y, minlength=classes).cumsum()
+            members = np.split(X[np.argsort(y, kind="stable")], ends[:-1])
+            self.frequencies_ = partial(_class_by_class, near, members)
+        return self
 
+    def predict_proba(self, X: Floats) -> Floats:
+        return self.frequencies_(X).probabilities
 
-def fit(problem: Problem) -> Classifier:
-    return Classifier.counting(frequencies(problem))
+    def work(self, shape: Shape) -> Work:
+        if shape.classes <= _MOST_ONE_HOT_CLASSES:
+            return rbf.expansion_work(shape.labels, shape.classes)
+        return Work(row=shape.classes * (30 + shape.width), pairs=shape.labels)
 
 
 def _class_by_class(near: Neighbourhood, members: list[Floats], features: Floats) -> Frequencies:

@@ -7,14 +7,14 @@ import numpy as np
 
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
-from dask_al.core.moments import Moments
-from dask_al.core.problem import Problem
 from dask_al.core.work import Work
 from dask_al.kernels import gaussian
 from dask_al.kernels.neighbourhoods import Gaussian
+from dask_al.models.auto import checked_regularisation
+from dask_al.models.base import Model
 
 MOST_LABELS = 10_000  # their kernel matrix takes 800 MB
-DEFAULT_VARIANCE = 1 / math.log(2)  # of the pool, in all, once `default_kernel` whitens it
+DEFAULT_VARIANCE = 1 / math.log(2)  # the pool's total, once the default kernel has whitened it
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,28 +37,21 @@ def expansion_work(references: int, columns: int) -> Work:
     return Work(row=references * columns / 20, pairs=references)
 
 
-def default_width(moments: Moments) -> float:
-    """The σ of scikit-learn's gamma="scale", which is much wider than a Parzen window."""
-    return math.sqrt(float((moments.spread**2).sum()) / 2) or 1.0
+class KernelModel(Model):
+    """A model on the RBF kernel. A larger `regularisation` makes it smoother."""
+
+    uses_rbf_kernel = True
+
+    def __init__(self, regularisation: float = 1.0) -> None:
+        self.regularisation = checked_regularisation(regularisation)
 
 
-def default_kernel(problem: Problem) -> Gaussian:
-    moments = problem.moments
-    return problem.memo.keep("wide", lambda: Gaussian.over(moments, default_width(moments)))
-
-
-def kernel_of(problem: Problem) -> Gaussian:
-    """A given bandwidth holds for the neighbourhood and the model alike."""
-    near, given = problem.neighbourhood, problem.settings.bandwidth is not None
-    return near if given and isinstance(near, Gaussian) else default_kernel(problem)
-
-
-def gram(problem: Problem) -> tuple[Floats, Floats]:
+def gram(kernel: Gaussian, X: Floats) -> tuple[Floats, Floats]:
     """The labelled rows, whitened, and the kernel values between them."""
-    if len(problem.classes) > MOST_LABELS:
+    if len(X) > MOST_LABELS:
         raise InputError(
-            f"{len(problem.classes):,} labels pass the limit of kernel ridge and the SVMs, "
+            f"{len(X):,} labels pass the limit of kernel ridge and the SVMs, "
             f"{MOST_LABELS:,}. Leave the strategy and the model at 'auto'."
         )
-    references = kernel_of(problem).whiten(problem.features)
+    references = kernel.whiten(X)
     return references, gaussian.matrix(references, references).astype(np.float64)

@@ -1,114 +1,96 @@
-"""Kernel ridge regression on one-hot labels: fitted at once, or absorbing label after label."""
+"""Kernel ridge regression on one-hot labels: fitted at once, or updated label by label."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from dask_al.core.arrays import Floats
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Problem
+from dask_al.core.arrays import Floats, Ints
 from dask_al.core.work import Shape, Work
 from dask_al.kernels import gaussian
 from dask_al.kernels.classwise import row_sums
 from dask_al.models import rbf
-from dask_al.models.classifier import Classifier, label_shares, normalised, one_hot
+from dask_al.models.base import Model
+from dask_al.models.probabilities import class_frequencies, normalised, one_hot
 
-_MOST_ABSORBED_VALUES = 2**27  # labels times rows of the pool; 1 GiB
 _PIECE_VALUES = 2**20
 
 
-def fit(problem: Problem) -> Classifier:
-    absorbed = _absorbed(problem)
-    return Classifier(
-        _Fit(problem) if absorbed else _Fit(problem).expansion,
-        partial(_as_shares, label_shares(problem)),
-        table=absorbed.outputs.T if absorbed else None,
-    )
+class KernelRidge(rbf.KernelModel):
+    """RBF kernel ridge regression on one-hot labels."""
+
+    min_classes = 0
+
+    def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
+        references, matrix = self._regularised_gram(X)
+        weights = np.linalg.solve(matrix, one_hot(y, len(costs)))
+        self.expansion_ = rbf.Expansion(self.pool_context.rbf_kernel, references, weights)
+        self.prior_ = class_frequencies(y, len(costs))
+        return self
+
+    def decision_function(self, X: Floats) -> Floats:
+        return self.expansion_(X)
+
+    def predict_proba(self, X: Floats) -> Floats:
+        return as_probabilities(self.decision_function(X), self.prior_)
+
+    def predictive_variance(self, labelled: Floats) -> Callable[[Floats], Floats]:
+        """The function K(x, x) - kᵀ (K + λI)⁻¹ k: 1 far from all labels, and small among many."""
+        references, matrix = self._regularised_gram(labelled)
+        inverse = np.linalg.inv(np.linalg.cholesky(matrix))
+        return partial(_variance, rbf.Expansion(self.expansion_.kernel, references, inverse.T))
+
+    def work(self, shape: Shape) -> Work:
+        solving = Work(fit=shape.labels**2 * (10 + shape.labels / 40 + shape.classes / 15))
+        return solving.plus(rbf.expansion_work(shape.labels, shape.classes))
+
+    def _regularised_gram(self, X: Floats) -> tuple[Floats, Floats]:
+        references, matrix = rbf.gram(self.pool_context.rbf_kernel, X)
+        matrix[np.diag_indices_from(matrix)] += self.regularisation
+        return references, matrix
 
 
-def novelty(problem: Problem) -> Column:
-    """K(x, x) - kᵀ (K + λI)⁻¹ k: 1 far from all labels, and small among many."""
-    if absorbed := _absorbed(problem):
-        return lambda block: absorbed.novelty[block.rows]
-    references, matrix = _regularised(problem)
-    inverse = np.linalg.inv(np.linalg.cholesky(matrix))
-    return partial(_novelty, rbf.Expansion(rbf.kernel_of(problem), references, inverse.T))
-
-
-def work(shape: Shape) -> Work:
-    solving = Work(fit=shape.labels**2 * (10 + shape.labels / 40 + shape.classes / 15))
-    return solving.plus(rbf.expansion_work(shape.labels, shape.classes))
-
-
-def novelty_work(shape: Shape) -> Work:
-    return Work(fit=shape.labels**3 / 10, pairs=shape.labels**2 / 16)
-
-
-class _Fit:
-    """Lazy, since a simulation mostly needs only the outputs that it absorbed."""
-
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-
-    def __call__(self, features: Floats) -> Floats:
-        return self.expansion(features)
-
-    @cached_property
-    def expansion(self) -> Callable[[Floats], Floats]:
-        references, matrix = _regularised(self._problem)
-        weights = np.linalg.solve(matrix, one_hot(self._problem))
-        return rbf.Expansion(rbf.kernel_of(self._problem), references, weights)
-
-
-class _Absorber:
-    """The outputs for a whole pool, kept up to date in O(labels × rows) for each new label.
+class IncrementalRidge:
+    """The regression's values for a whole pool, updated in O(labels × rows) for each new label.
 
     With K + λI = LLᵀ over the labels, `_basis` is L⁻¹ times their kernel values with the pool. A
-    label adds one line to it, and one outer product to the outputs.
+    label adds one line to it, and one outer product to the values.
     """
 
-    def __init__(self, problem: Problem, pool: Block) -> None:
-        self._rows = rbf.kernel_of(problem).whiten(pool.features)
-        self._ridge, size = problem.settings.regularisation, len(pool.rows)
-        self._basis, self._count = np.empty((64, size)), 0
-        self.labelled = np.zeros(size, bool)
-        self.outputs, self.novelty = np.zeros((len(problem.costs.classes), size)), np.ones(size)
+    def __init__(self, whitened: Floats, classes: int, regularisation: float) -> None:
+        self._rows, self._regularisation = whitened, regularisation
+        self._basis = np.empty((64, len(whitened)))
+        self._count = 0
+        self._labelled = np.zeros(len(whitened), bool)
+        self.values = np.zeros((classes, len(whitened)))
+        self.variance = np.ones(len(whitened))
 
-    def absorb(self, row: int, label: int) -> None:
+    def partial_fit(self, rows: Ints, y: Ints) -> None:
+        """Learns the labels of those rows that it does not know yet."""
+        for index in np.flatnonzero(~self._labelled[rows]):
+            self._add(rows[index], y[index])
+
+    def _add(self, row: int, label: int) -> None:
         if self._count == len(self._basis):
             self._basis = np.concatenate([self._basis, np.empty_like(self._basis)])
-        basis, scale = self._basis[: self._count], (self.novelty[row] + self._ridge) ** -0.5
+        basis = self._basis[: self._count]
+        scale = (self.variance[row] + self._regularisation) ** -0.5
         near = gaussian.matrix(self._rows, self._rows[row : row + 1])[0]
         line = self._basis[self._count] = (near - basis[:, row].copy() @ basis) * scale
-        residual = (np.arange(len(self.outputs)) == label) - self.outputs[:, row]
-        self.outputs += np.outer(residual * scale, line)
-        self.novelty -= line * line
-        self.labelled[row], self._count = True, self._count + 1
+        residual = (np.arange(len(self.values)) == label) - self.values[:, row]
+        self.values += np.outer(residual * scale, line)
+        self.variance -= line * line
+        self._labelled[row] = True
+        self._count += 1
 
 
-def _absorbed(problem: Problem) -> _Absorber | None:
-    pool = problem.memo.pool
-    if pool is None or len(pool.rows) * len(problem.rows) > _MOST_ABSORBED_VALUES:
-        return None
-    absorber = problem.memo.keep("ridge", lambda: _Absorber(problem, pool))
-    for index in np.flatnonzero(~absorber.labelled[problem.rows]):
-        absorber.absorb(problem.rows[index], problem.classes[index])
-    return absorber
-
-
-def _regularised(problem: Problem) -> tuple[Floats, Floats]:
-    references, matrix = rbf.gram(problem)
-    matrix[np.diag_indices_from(matrix)] += problem.settings.regularisation
-    return references, matrix
-
-
-def _as_shares(prior: Floats, outputs: Floats) -> Floats:
-    """The regression shrinks toward zero. What it leaves open goes to the classes as labelled."""
-    filled = outputs.T + prior[:, None] * (1 - row_sums(outputs).T)
+def as_probabilities(values: Floats, prior: Floats) -> Floats:
+    """The regression shrinks toward zero, so what is missing from 1 is shared out by the prior."""
+    filled = values.T + prior[:, None] * (1 - row_sums(values).T)
     return normalised(np.maximum(filled, 0).T)
 
 
-def _novelty(projection: rbf.Expansion, block: Block) -> Floats:
-    pieces = block.pieces(max(_PIECE_VALUES // (len(projection.weights) + 1), 64))
-    return 1 - np.concatenate([row_sums(projection(p.features) ** 2)[:, 0] for p in pieces])
+def _variance(projection: rbf.Expansion, X: Floats) -> Floats:
+    step = max(_PIECE_VALUES // (len(projection.weights) + 1), 64)
+    pieces = (X[at : at + step] for at in range(0, len(X), step))
+    return 1 - np.concatenate([row_sums(projection(piece) ** 2)[:, 0] for piece in pieces])

@@ -4,19 +4,20 @@ import ast
 import pkgutil
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext, redirect_stdout, suppress
 from copy import deepcopy
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.costs import are_equal
 from dask_al.core.errors import InputError, listed
-from dask_al.core.hashing import digest
-from dask_al.core.problem import Problem
-from dask_al.models.classifier import Classifier, softmax
+from dask_al.models.base import Model
+from dask_al.models.pool_context import PoolContext
+from dask_al.models.probabilities import ClassFrequencies, softmax
 from dask_al.models.sklearn_fitted import Fitted, cause
 from dask_al.models.sklearn_targets import Targets, parts
 
@@ -24,101 +25,129 @@ _FEW_LABELS = 10  # in the rarest class; up to here a classifier may refuse to b
 _MOST_MADE_UP_LABELS = 2000
 
 
-def template(model: Any) -> Any:
-    """An unfitted classifier, from one or from text such as `sklearn.svm.SVC(C=10)`."""
-    from sklearn.base import BaseEstimator, clone, is_classifier
+class SklearnAdapter(Model):
+    """A scikit-learn classifier as a model. `text` is how the user wrote it, if they did."""
 
-    if isinstance(model, str):
-        kind, arguments = _parsed(model)
-        if not (isinstance(kind, type) and issubclass(kind, BaseEstimator)):
-            raise InputError(f"The model {model!r} is not a scikit-learn classifier.")
+    predict: Callable[[Floats], Ints] | None = None  # set where the classifier's own choice counts
+
+    def __init__(self, classifier: Any, text: str | None = None) -> None:
+        from sklearn.base import BaseEstimator, clone, is_classifier
+
         try:
-            model = kind(**arguments)
+            usable = isinstance(classifier, BaseEstimator) and is_classifier(classifier)
+            self.classifier = clone(classifier) if usable else None
         except Exception as error:
-            raise InputError(f"Cannot make the model {model!r}: {cause(error)}.") from None
-    try:
-        if isinstance(model, BaseEstimator) and is_classifier(model):
-            return clone(model)
-    except Exception as error:
-        raise InputError(f"Cannot clone {type(model).__name__}: {cause(error)}.") from error
-    raise InputError(f"The model must be a name or a scikit-learn classifier, not {model!r}.")
-
-
-def fingerprint(model: Any) -> str:
-    """Differs for classifiers that differ in any parameter."""
-    return f"{digest(cloudpickle.dumps(template(model))):016x}"
-
-
-def fit(problem: Problem) -> Classifier:
-    estimator = template(problem.settings.model)
-    if len(np.unique(problem.classes)) < 2:
-        return Classifier.constant(problem)
-    name, quiet = type(estimator).__name__, problem.memo.quiet
-    # What a classifier prints must stay out of a sheet. Quiet fits share the stream among threads.
-    with (
-        warnings.catch_warnings(action="ignore" if quiet else None),
-        nullcontext() if quiet else redirect_stdout(sys.stderr),
-    ):
-        try:
-            fitted = _fitted(estimator, problem)
-        except Exception as error:
-            if not _needs_more_labels(estimator, problem):
-                raise InputError(
-                    f"{name} cannot use these labels: {cause(error)}. It gets the features as an "
-                    f"array without column names, and the classes {listed(problem.costs.classes)}."
-                ) from error
-            problem.warn(
-                f"{name} has too few labels, so all rows are rated alike.",
-                f"It says: {cause(error)}.",
+            name = type(classifier).__name__
+            raise InputError(f"Cannot clone {name}: {cause(error)}.") from error
+        if not usable:
+            raise InputError(
+                "The model must be a name or a scikit-learn classifier, or else a dask_al.Model, "
+                f"not {classifier!r}."
             )
-            return Classifier.uninformed(problem)
-    _warn_of_surprises(fitted, problem)
-    if fitted.method != "predict_proba":
-        problem.note(f"{name} has no probabilities, so it ignores the costs.")
-    elif not problem.costs.are_equal:
-        if not fitted.has_threshold:
-            return Classifier(fitted.outputs)
-        problem.note(f"{name} has its own threshold, so its predictions ignore the costs.")
-    classifier = Classifier(fitted.outputs, predict=fitted.predict)
-    is_raw = fitted.method == "decision_function"
-    return replace(classifier, shares=softmax) if is_raw else classifier
+        self.registered_name = text or " ".join(repr(classifier).split())
+
+    def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
+        pool, name = self.pool_context, type(self.classifier).__name__
+        quiet = pool.warnings is not None
+        # What a classifier prints must stay out of a sheet. A job's threads share the stream.
+        with (
+            warnings.catch_warnings(action="ignore" if quiet else None),
+            nullcontext() if quiet else redirect_stdout(sys.stderr),
+        ):
+            try:
+                self.fitted_ = self._fitted(X, y)
+            except Exception as error:
+                if not self._needs_more_labels(X, y):
+                    raise InputError(
+                        f"{name} cannot use these labels: {cause(error)}. It gets the features as "
+                        f"an array without column names, and the classes {listed(pool.classes)}."
+                    ) from error
+                summary = f"{name} has too few labels, so all rows are rated alike."
+                pool.warn(summary, f"It says: {cause(error)}.")
+                return ClassFrequencies().fit(X, y, costs)
+        _warn_of_surprises(self.fitted_, pool)
+        if self.fitted_.method != "predict_proba":
+            pool.note(f"{name} has no probabilities, so it ignores the costs.")
+        elif not are_equal(costs):
+            if not self.fitted_.has_threshold:
+                return self
+            pool.note(f"{name} has its own threshold, so its predictions ignore the costs.")
+        self.predict = self.fitted_.predict
+        return self
+
+    def decision_function(self, X: Floats) -> Floats:
+        return self.fitted_.outputs(X)
+
+    def predict_proba(self, X: Floats) -> Floats:
+        values = self.decision_function(X)
+        return softmax(values) if self.fitted_.method == "decision_function" else values
+
+    def _fitted(self, X: Floats, y: Ints) -> Fitted:
+        """Fits in the first way that works in full, or else at all, or raises the first error."""
+        errors, flawed = [], []
+        for candidate, targets in self._ways(X, y):
+            try:
+                fitted = Fitted.on(candidate, targets, X, y)
+            except Exception as error:
+                errors.append(error)
+                continue
+            if not fitted.lacks_scores:
+                return fitted
+            flawed.append(fitted)
+        if flawed:
+            return flawed[0]
+        raise errors[0]
+
+    def _ways(self, X: Floats, y: Ints) -> Iterator[tuple[Any, Targets]]:
+        """Copies of the classifier, each with the class values to show it. The user's are first."""
+        names, labelled = self.pool_context.classes, np.unique(y)
+        own = Targets.of(names)
+        fresh = partial(_seeded, self.classifier, self.pool_context.settings.seed % 2**32)
+        # scikit-learn's semi-supervised classifiers would take the class -1 for "unlabelled".
+        modules = [type(part).__module__ for part in parts(self.classifier)]
+        hides_class = -1 in own.values and any("sklearn.semi_supervised" in m for m in modules)
+        if not hides_class:
+            yield fresh(), own
+            if own.rename_in(renamed := fresh(), labelled):
+                yield renamed, own
+        # Other numbers than the user's could be mistaken for them, so they need a reason.
+        fractional = own.values.dtype.kind == "f"
+        if hides_class or fractional or _needs_encoding(self.classifier, own, X, y):
+            encoded = own.encoded(labelled)
+            encoded.rename_in(renamed := fresh(), labelled)
+            yield renamed, encoded
+        if own.values.dtype == object:
+            yield fresh(), Targets(names, np.arange(len(names)))
+
+    def _needs_more_labels(self, X: Floats, y: Ints) -> bool:
+        """Whether labels are few, and the classifier fits once made-up ones are added near them."""
+        classes, moments = len(self.pool_context.classes), self.pool_context.moments
+        if np.bincount(y, minlength=classes).min() >= _FEW_LABELS:
+            return False
+        for each in sorted(
+            {2 * _FEW_LABELS, max(2 * _FEW_LABELS, _MOST_MADE_UP_LABELS // classes)}
+        ):
+            generator, more = np.random.default_rng(0), np.tile(np.arange(classes), each)
+            rows = generator.normal(generator.choice(X, len(more)), moments.spread)
+            rows = np.clip(rows, moments.low, moments.high)
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                self._fitted(np.concatenate([X, rows]), np.append(y, more))
+                return True
+        return False
 
 
-def _fitted(estimator: Any, problem: Problem) -> Fitted:
-    """In the first way that works in full, or else at all. If none does, the first error stands."""
-    errors, flawed = [], []
-    for candidate, targets in _ways(estimator, problem):
-        try:
-            fitted = Fitted.on(candidate, targets, problem.features, problem.classes)
-        except Exception as error:
-            errors.append(error)
-            continue
-        if not fitted.lacks_scores:
-            return fitted
-        flawed.append(fitted)
-    if flawed:
-        return flawed[0]
-    raise errors[0]
+def imported_model(text: str) -> Model:
+    """The model that text such as `sklearn.svm.SVC(C=10)` names."""
+    from sklearn.base import BaseEstimator
 
-
-def _ways(estimator: Any, problem: Problem) -> Iterator[tuple[Any, Targets]]:
-    """Copies of the estimator, each with the values that it is to see. The user's come first."""
-    names, labelled = problem.costs.classes, np.unique(problem.classes)
-    own, seed = Targets.of(names), problem.settings.seed % 2**32
-    # scikit-learn's semi-supervised classifiers would take the class -1 for "unlabelled".
-    modules = [type(part).__module__ for part in parts(estimator)]
-    hides_class = -1 in own.values and any(m.startswith("sklearn.semi_supervised") for m in modules)
-    if not hides_class:
-        yield _seeded(estimator, seed), own
-        if own.rename_in(renamed := _seeded(estimator, seed), labelled):
-            yield renamed, own
-    # Other numbers than the user's could be mistaken for them, so they need a reason.
-    if hides_class or own.values.dtype.kind == "f" or _needs_encoding(estimator, own, problem):
-        encoded = own.encoded(labelled)
-        encoded.rename_in(renamed := _seeded(estimator, seed), labelled)
-        yield renamed, encoded
-    if own.values.dtype == object:
-        yield _seeded(estimator, seed), Targets(names, np.arange(len(names)))
+    kind, arguments = _parsed(text)
+    if not (isinstance(kind, type) and issubclass(kind, BaseEstimator | Model)):
+        raise InputError(f"The model {text!r} is not a scikit-learn classifier or a dask_al.Model.")
+    try:
+        model = kind(**arguments)
+    except Exception as error:
+        raise InputError(f"Cannot make the model {text!r}: {cause(error)}.") from None
+    return model if isinstance(model, Model) else SklearnAdapter(model, text)
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
@@ -132,51 +161,29 @@ def _seeded(estimator: Any, seed: int) -> Any:
     return copy
 
 
-def _needs_encoding(estimator: Any, targets: Targets, problem: Problem) -> bool:
+def _needs_encoding(estimator: Any, targets: Targets, X: Floats, y: Ints) -> bool:
     """Whether a part from another library refuses these values even with its default parameters."""
     from sklearn.base import ClassifierMixin
 
     for part in parts(estimator):
         if isinstance(part, ClassifierMixin) and not type(part).__module__.startswith("sklearn."):
             try:
-                Fitted.on(type(part)(), targets, problem.features, problem.classes)
+                Fitted.on(type(part)(), targets, X, y)
             except Exception:
                 return True
     return False
 
 
-def _needs_more_labels(estimator: Any, problem: Problem) -> bool:
-    """Whether labels are few, and the same estimator works on more of them."""
-    classes = len(problem.costs.classes)
-    if np.bincount(problem.classes, minlength=classes).min() >= _FEW_LABELS:
-        return False
-    for each in sorted({2 * _FEW_LABELS, max(2 * _FEW_LABELS, _MOST_MADE_UP_LABELS // classes)}):
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            _fitted(estimator, _padded(problem, each))
-            return True
-    return False
-
-
-def _padded(problem: Problem, each: int) -> Problem:
-    """With this many more labels of every class, on rows made up near the labelled ones."""
-    generator, moments = np.random.default_rng(0), problem.moments
-    classes = np.tile(np.arange(len(problem.costs.classes)), each)
-    rows = generator.choice(problem.features, len(classes))
-    rows = np.clip(generator.normal(rows, moments.spread), moments.low, moments.high)
-    features = np.concatenate([problem.features, rows])
-    return replace(problem, features=features, classes=np.append(problem.classes, classes))
-
-
-def _warn_of_surprises(fitted: Fitted, problem: Problem) -> None:
+def _warn_of_surprises(fitted: Fitted, pool: PoolContext) -> None:
     name, targets = type(fitted.estimator).__name__, fitted.targets
     if targets.values.tolist() != Targets.of(targets.names).values.tolist():
         order = [targets.names[at] for at in np.argsort(targets.values)]
-        problem.warn(
+        pool.warn(
             f"{name} does not take the classes as they are, so it sees them numbered from 0.",
             f"Their order is {listed(order)}.",
         )
     if fitted.lacks_scores:
-        problem.warn(
+        pool.warn(
             f"{name} could not score all the candidates of its search.",
             "Give it error_score='raise' to see why.",
         )

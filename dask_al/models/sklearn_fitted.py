@@ -9,7 +9,7 @@ import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
-from dask_al.models.classifier import UNSEEN, largest
+from dask_al.models.probabilities import UNSEEN, largest
 from dask_al.models.sklearn_targets import Targets, parts
 
 _CHECKED_ROWS = 64

@@ -1,49 +1,56 @@
 """One RBF support vector machine for each class against the rest, with Platt's probabilities."""
 
-from dataclasses import replace
-from functools import partial
-
 import numpy as np
 
-from dask_al.core.arrays import Floats
-from dask_al.core.problem import Problem
+from dask_al.core.arrays import Floats, Ints
 from dask_al.core.work import Shape, Work
 from dask_al.models import rbf
-from dask_al.models.classifier import UNSEEN, Classifier, largest, normalised, one_hot, sigmoid
+from dask_al.models.base import Model
+from dask_al.models.probabilities import UNSEEN, largest, normalised, one_hot, sigmoid
 
 _NEWTON_STEPS = 50
 
 
-def blind(problem: Problem) -> Classifier:
-    """Predicts the class with the largest decision value, whatever the costs."""
-    return replace(bayes(problem), choice=largest)
+class BayesSvm(rbf.KernelModel):
+    """RBF support vector machines with Platt's probabilities."""
+
+    def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
+        kernel, seen = self.pool_context.rbf_kernel, np.unique(y)
+        references, matrix = rbf.gram(kernel, X)
+        members = one_hot(y, len(costs))
+        weights, offsets = np.zeros(members.shape), np.full(len(costs), UNSEEN)
+        mirrored = len(seen) == 2  # then the first machine is the second's negative
+        for index in seen[1:] if mirrored else seen:
+            weights[:, index], offsets[index] = _machine(
+                matrix, members[:, index], 1 / self.regularisation
+            )
+        if mirrored:
+            weights[:, seen[0]], offsets[seen[0]] = -weights[:, seen[1]], -offsets[seen[1]]
+        self.slopes_, self.intercepts_ = np.ones(len(costs)), np.zeros(len(costs))
+        values = (matrix @ weights + offsets)[:, seen]
+        self.slopes_[seen], self.intercepts_[seen] = platt(values, members[:, seen])
+        support = weights.any(axis=1)
+        self.expansion_ = rbf.Expansion(kernel, references[support], weights[support], offsets)
+        return self
+
+    def decision_function(self, X: Floats) -> Floats:
+        return self.expansion_(X)
+
+    def predict_proba(self, X: Floats) -> Floats:
+        return normalised(sigmoid(self.decision_function(X) * self.slopes_ + self.intercepts_))
+
+    def work(self, shape: Shape) -> Work:
+        machines = Work(fit=shape.classes * shape.labels * (2000 + shape.labels))
+        return machines.plus(rbf.expansion_work(shape.labels, shape.classes))
 
 
-def bayes(problem: Problem) -> Classifier:
-    seen = np.unique(problem.classes)
-    if len(seen) < 2:
-        return Classifier.constant(problem)
-    (references, matrix), members = rbf.gram(problem), one_hot(problem)
-    weights, offsets = np.zeros(members.shape), np.full(members.shape[1], UNSEEN)
-    for index in seen[len(seen) == 2 :]:
-        weights[:, index], offsets[index] = _machine(
-            matrix, members[:, index], 1 / problem.settings.regularisation
-        )
-    if len(seen) == 2:  # the two machines mirror each other
-        weights[:, seen[0]], offsets[seen[0]] = -weights[:, seen[1]], -offsets[seen[1]]
-    slopes, intercepts = np.ones(len(offsets)), np.zeros(len(offsets))
-    values = (matrix @ weights + offsets)[:, seen]
-    slopes[seen], intercepts[seen] = platt(values, members[:, seen])
-    support = weights.any(axis=1)
-    expansion = rbf.Expansion(
-        rbf.kernel_of(problem), references[support], weights[support], offsets
-    )
-    return Classifier(expansion, partial(_shares, slopes, intercepts))
+class Svm(BayesSvm):
+    """The same machines, predicting the class with the top decision value whatever the costs."""
 
+    bayes_variant = "svm-bayes"
 
-def work(shape: Shape) -> Work:
-    machines = Work(fit=shape.classes * shape.labels * (2000 + shape.labels))
-    return machines.plus(rbf.expansion_work(shape.labels, shape.classes))
+    def predict(self, X: Floats) -> Ints:
+        return largest(self.decision_function(X))
 
 
 def platt(values: Floats, members: Floats) -> tuple[Floats, Floats]:
@@ -59,10 +66,10 @@ def platt(values: Floats, members: Floats) -> tuple[Floats, Floats]:
     mean = targets.mean(axis=0)
     line = np.stack([np.zeros(len(mean)), np.log(mean / (1 - mean))])
     for _ in range(_NEWTON_STEPS):
-        chances = sigmoid(design[0] * line[0] + line[1])
-        slope = (design * (targets - chances)).sum(axis=1)
-        curvature = np.einsum("alc,blc->cab", design * (chances * (1 - chances)), design)
-        step = np.linalg.solve(curvature + 1e-6 * np.eye(2), slope.T[..., None])[..., 0].T
+        fitted = sigmoid(design[0] * line[0] + line[1])
+        gradient = (design * (targets - fitted)).sum(axis=1)
+        hessian = np.einsum("alc,blc->cab", design * (fitted * (1 - fitted)), design)
+        step = np.linalg.solve(hessian + 1e-6 * np.eye(2), gradient.T[..., None])[..., 0].T
         # No logit moves by more than 2, which keeps Newton's method from overshooting.
         reach = np.abs(design[0] * step[0] + step[1]).max(axis=0)
         line += step * (2 / np.maximum(reach, 2))
@@ -82,7 +89,3 @@ def _machine(matrix: Floats, members: Floats, penalty: float) -> tuple[Floats, f
     weights = np.zeros(len(matrix))
     weights[machine.support_] = machine.dual_coef_[0]
     return weights, float(machine.intercept_[0])
-
-
-def _shares(slopes: Floats, intercepts: Floats, outputs: Floats) -> Floats:
-    return normalised(sigmoid(outputs * slopes + intercepts))

@@ -1,4 +1,4 @@
-"""Where the labelling stands, and the problem that this poses to a strategy or a model."""
+"""Where the labelling of a pool stands."""
 
 import math
 from collections.abc import Mapping
@@ -9,17 +9,15 @@ import numpy as np
 
 from dask_al.core.arrays import NO_ROWS, Ints
 from dask_al.core.costs import Costs
-from dask_al.core.memo import Memo
-from dask_al.core.moments import Moments
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Problem
-from dask_al.core.settings import Settings
-from dask_al.kernels.neighbourhoods import kept_neighbourhood
+from dask_al.core.pool import Column
 
 
 @dataclass(frozen=True, eq=False)
 class LabelState:
-    """Row numbers are sorted, so the order in which answers arrived cannot change a score."""
+    """The labelled, pending and skipped rows, the costs of errors, and the prices of labels.
+
+    Row numbers are sorted, so the order in which answers arrived cannot change a score.
+    """
 
     labelled: Ints
     classes: Ints
@@ -42,26 +40,9 @@ class LabelState:
     def taken(self) -> Ints:
         return np.sort(np.concatenate([self.labelled, self.pending, self.skipped]))
 
-    def problem(
-        self,
-        known: Block,
-        moments: Moments,
-        settings: Settings,
-        memo: Memo | None = None,
-        sample: Ints = NO_ROWS,
-    ) -> Problem:
-        """`known` holds at least the labelled rows and the sample."""
-        memo = memo or Memo()
-        # Until a second class turns up, an unnamed one stands in for it.
-        costs = self.costs if len(self.costs.classes) > 1 else Costs.equal(["first", "second"])
-        return Problem(
-            self.labelled,
-            known.features_of(self.labelled),
-            self.classes,
-            costs,
-            kept_neighbourhood(memo, settings, moments),
-            settings,
-            moments,
-            memo.keep("sample", lambda: Block(sample, known.features_of(sample))),
-            memo,
-        )
+    @cached_property
+    def two_or_more(self) -> Costs:
+        """The costs, with placeholders for the classes until two are known."""
+        if len(self.costs.classes) > 1:
+            return self.costs
+        return Costs((*self.costs.classes, "(unseen)", "(also unseen)")[:2], 1 - np.eye(2))

@@ -20,7 +20,7 @@ from dask_al.selection.candidates import Candidates
 
 @dataclass(frozen=True, eq=False)
 class Picks:
-    """The best row first. It scores within the share `tolerance` of the best in the pool."""
+    """The rows that an ask chose. The first scores within the fraction `tolerance` of the best."""
 
     rows: Ints
     scores: Floats
@@ -48,10 +48,10 @@ class _Shortlister:
     def merge(self, left: Candidates, right: Candidates) -> Candidates:
         return self._kept(left.joined(right))
 
-    def _kept(self, rated: Candidates) -> Candidates:
-        kept = self.race.entrants(rated) if self.race else np.zeros(len(rated), bool)
-        kept[shortlist(rated, self.count, self.salt)] = True
-        return rated[np.flatnonzero(kept)]
+    def _kept(self, scored: Candidates) -> Candidates:
+        kept = self.race.entrants(scored) if self.race else np.zeros(len(scored), bool)
+        kept[shortlist(scored, self.count, self.salt)] = True
+        return scored[np.flatnonzero(kept)]
 
 
 def pick(
@@ -73,7 +73,7 @@ def pick_by(pool: Pool, plan: QueryPlan, count: int, cache: Cache | None) -> Pic
         )
     plan.announce(pool, cache)
     plan.describe(pool.moments)
-    picks = pick_quietly(pool, plan, count, cache)
+    picks = pick_quietly(pool, plan, plan.chunk_scorer_for(pool, cache), count)
     if picks.outcome:
         _report(picks.outcome, settings)
     return picks[_affordable(prices_of(picks, label_state), label_state.money)]
@@ -95,15 +95,15 @@ def _affordable(prices: Floats, money: float) -> Ints:
     return np.array(kept, np.int64)
 
 
-def pick_quietly(pool: Pool, plan: QueryPlan, count: int, cache: Cache | None) -> Picks:
-    """`pick_by`, without its checks and notes, and blind to what a whole batch costs."""
-    settings, chunk_scorer = plan.settings, plan.chunk_scorer_for(pool, cache)
-    # A new salt for each situation: the race's samples must not have chosen the earlier labels.
+def pick_quietly(pool: Pool, plan: QueryPlan, chunk_scorer: ChunkScorer, count: int) -> Picks:
+    """The core of `pick_by`, without its checks, its notes and its limit on a batch's price."""
+    settings = plan.settings
+    # A new salt for each label state: the race's samples must not have chosen the earlier labels.
     salt = digest(settings.seed, plan.label_state.taken.astype("<i8").tobytes())
     race = Race(pool, chunk_scorer.neighbourhood, settings, salt) if plan.estimated else None
     shortlister = _Shortlister(chunk_scorer, race, count, salt)
     kept = pool.fold(shortlister.part, shortlister.merge, "Scoring")
-    if not kept.free.any() or (not race and (count == 1 or plan.strategy.draws)):
+    if not kept.free.any() or (not race and (count == 1 or plan.learner.strategy.is_draw)):
         best = kept[kept.top(kept.scores, count, salt)]
         return Picks(best.rows, best.scores, best)
     outcome = race.run(pool, chunk_scorer, kept) if race else None

@@ -1,62 +1,69 @@
-"""Turns a situation into a rater, and says what that will take."""
+"""Prepares the scoring of a pool, and says what that will take."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from dask_al import models
 from dask_al.core.arrays import NO_ROWS, Ints
 from dask_al.core.hashing import digest, sampled
 from dask_al.core.memo import Memo
+from dask_al.core.method import is_built_in
 from dask_al.core.moments import Moments
 from dask_al.core.pool import Block, Cache, Column, Pool
-from dask_al.core.problem import Neighbourhood, Strategy
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
-from dask_al.core.work import Shape
 from dask_al.density import estimate
-from dask_al.kernels.neighbourhoods import default_bandwidth, kept_neighbourhood
-from dask_al.models import choose_model, model_name
-from dask_al.models.rbf import default_width
-from dask_al.query.forecast import announce_rating, shape_of
+from dask_al.kernels.neighbourhoods import Neighbourhood, default_bandwidth, rbf_width
+from dask_al.models.pool_context import PoolContext
+from dask_al.query.forecast import announce_scoring, model_work, shape_of
 from dask_al.query.label_state import LabelState
-from dask_al.query.scoring import ChunkScorer
-from dask_al.strategies import STRATEGIES, require_able, resolved
+from dask_al.query.learner import Learner
+from dask_al.query.scoring import ChunkScorer, Utilities
+from dask_al.strategies.base import indifferent
+from dask_al.strategies.context import Fitter, QueryContext, fit_anew
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class QueryPlan:
-    """What rating a pool will take. Its settings are resolved: nothing in them is `auto`."""
+    """One round's query on a pool of some size and width.
+
+    The rounds of a simulated run share the last three fields.
+    """
 
     label_state: LabelState
-    settings: Settings
+    learner: Learner
     size: int
     width: int
     memo: Memo = field(default_factory=Memo)
+    fitter: Fitter = fit_anew
+    warnings: dict[str, str] | None = None  # as in `PoolContext`
+    context: QueryContext = field(init=False)  # set by `chunk_scorer`
 
     @classmethod
     def of(cls, label_state: LabelState, settings: Settings, pool: Pool) -> "QueryPlan":
         """This checks the settings, and reads no row."""
-        settings = resolved(settings, len(label_state.labelled))
-        require_able(settings.strategy, label_state.costs)
-        return cls(label_state, settings, pool.size, pool.width)
+        learner = Learner.of(settings)
+        learner.warn_of_unused(settings.given)
+        learner.require_able(label_state.costs)
+        return cls(label_state, learner, pool.size, pool.width)
 
     @property
-    def strategy(self) -> Strategy:
-        return STRATEGIES[self.settings.strategy]
+    def settings(self) -> Settings:
+        return self.learner.settings
 
     @cached_property
     def power(self) -> float:
-        if self.settings.density == "none" or self.strategy.draws:
+        """The power of the density in a score."""
+        if self.settings.density == "none" or self.learner.strategy.is_draw:
             return 0.0
         if self.settings.density_power is not None:
             return self.settings.density_power
-        skips = self.strategy.skips_density
-        return 0.0 if skips and skips(self.label_state.classes) else self.strategy.density_power
+        return self.learner.strategy.density_power_for(self.label_state.classes)
 
     @property
     def estimated(self) -> bool:
+        """Whether the scores hold a density that is only estimated."""
         return self.power > 0 and not estimate.is_exact(self.size, self.width, self.settings)
 
     @property
@@ -67,62 +74,65 @@ class QueryPlan:
     def chunk_scorer(
         self, known: Block, moments: Moments, cache: Cache | None = None
     ) -> ChunkScorer:
-        """`known` holds `rows_needed`."""
-        problem = self.label_state.problem(known, moments, self.settings, self.memo, self._sample)
-        near = self._neighbourhood(moments)
-        density = None
+        """Runs the strategy. `known` holds at least the `rows_needed`."""
+        state, strategy = self.label_state, self.learner.strategy
+        self.context = QueryContext(
+            X=known.features_of(state.labelled),
+            y=state.classes.copy(),
+            rows=state.labelled.copy(),
+            costs=state.two_or_more.matrix.copy(),
+            pool=self._pool_context(moments),
+            _model=self.learner.model,
+            _sample=self.memo.keep("sample", lambda: self._sampled(known)),
+            _fitter=self.fitter,
+        )
+        can_start = len(state.labelled) >= strategy.min_labels
+        scorer = strategy.scorer(self.context) if can_start else indifferent
+        utilities = Utilities(scorer, str(strategy), strategy.uses_rows, len(self.context.costs))
+        if len(state.labelled) and not is_built_in(strategy):
+            # A scorer that first uses `context.model` when called must not fit it in every task.
+            utilities(Block(state.labelled[:1], self.context.X[:1]))
+        near, density = self._neighbourhood(moments), None
         if self.power:
             density = self.memo.keep("density", lambda: self._density(known, near, cache))
-        avoided, taken = known.features_of(self._avoided), self.label_state.taken
-        spending = (self.label_state.prices, self.label_state.money, not self.strategy.draws)
-        scorer = self.strategy.prepare(problem)
-        classes = len(problem.costs.classes)
-        return ChunkScorer(scorer, near, taken, avoided, density, self.power, *spending, classes)
+        pending = known.features_of(self._avoided)
+        return ChunkScorer(utilities, state, near, pending, density, self.power, strategy.is_draw)
 
     def chunk_scorer_for(self, pool: Pool, cache: Cache | None = None) -> ChunkScorer:
         return self.chunk_scorer(pool.take(self.rows_needed), pool.moments, cache)
 
     def announce(self, pool: Pool, cache: Cache | None = None) -> None:
         """Says how long slow work will take, and refuses it past the limit."""
-        settings = self.settings
         if self.power and not (
             cache and cache.holds(self._density_key(self._neighbourhood(pool.moments)))
         ):
-            estimate.announce_density(pool, settings)
-        if self.strategy.draws:
+            estimate.announce_density(pool, self.settings)
+        if self.learner.strategy.is_draw:
             return
         shape = shape_of(self.label_state, pool, len(self._sample))
-        model, own = models.work(settings.model, shape), self.strategy.work(shape)
-        quicker = ""
+        model, own = model_work(self.learner, shape), self.learner.strategy.work(shape)
+        remedy = ""
         if own.seconds(self.size, self.width) > model.seconds(self.size, self.width):
-            quicker = "Lower --set sample" if shape.sample else "Use another strategy"
-        announce_rating(model.plus(own), shape, len(self._avoided), pool, settings, quicker)
+            remedy = "Lower --set sample" if shape.sample else "Use another strategy"
+        announce_scoring(model.plus(own), shape, len(self._avoided), pool, self.learner, remedy)
 
     def describe(self, moments: Moments) -> None:
-        settings, strategy = self.settings, self.strategy
-        name = settings.strategy + " (a reconstruction)" * strategy.reconstruction
-        parts = [f"Strategy {name}"]
-        if not strategy.draws:
-            parts.append(f"model {model_name(settings.model)}")
+        """Logs the strategy, the model and the bandwidth that this query uses."""
+        labels, settings = len(self.label_state.labelled), self.settings
+        strategy, model = self.learner.strategy, self.learner.for_labels(labels).model
+        parts = [f"Strategy {strategy}{' (a reconstruction)' if strategy.reconstruction else ''}"]
+        if not strategy.is_draw:
+            parts.append(f"model {model}")
             if settings.neighbourhood == "gaussian" and settings.bandwidth is None:
-                wide = choose_model(settings.model).wide
-                bandwidth = (default_width if wide else default_bandwidth)(moments)
+                bandwidth = (rbf_width if model.uses_rbf_kernel else default_bandwidth)(moments)
                 parts.append(f"bandwidth {bandwidth:.4g} (from all {self.size:,} rows)")
         if self.power and not self.estimated:
             parts.append("exact density")
-        if not strategy.draws and len(self.label_state.labelled) == 0:
-            decider = (
-                "density"
-                if self.power or (strategy.samples and not strategy.uses_costs)
-                else "chance"
-            )
+        if not strategy.is_draw and labels == 0:
+            by_sample = strategy.uses_sample and not strategy.uses_costs and not strategy.min_labels
+            decider = "density" if self.power or by_sample else "chance"
             parts.append(f"no labels yet, so {decider} decides")
         notes.info(", ".join(parts) + ".")
-        if 0 < len(self._sample) < self.size:
-            notes.warning(
-                f"The strategy sees the pool through a random sample of {len(self._sample):,} of "
-                f"its {self.size:,} rows. Change that with --set sample=N."
-            )
 
     def warn_if_estimated(self) -> None:
         if self.estimated:
@@ -132,8 +142,14 @@ class QueryPlan:
                 "pass --density exact."
             )
 
+    def _pool_context(self, moments: Moments) -> PoolContext:
+        classes = self.label_state.two_or_more.classes
+        return self.memo.keep(
+            "pool", lambda: PoolContext(moments, classes, self.settings, self.warnings)
+        )
+
     def _neighbourhood(self, moments: Moments) -> Neighbourhood:
-        return kept_neighbourhood(self.memo, self.settings, moments, self.strategy.widening)
+        return self._pool_context(moments).neighbourhood(self.learner.strategy.bandwidth_factor)
 
     def _density(self, known: Block, near: Neighbourhood, cache: Cache | None) -> Column:
         rows = self._references
@@ -143,9 +159,14 @@ class QueryPlan:
     def _density_key(self, near: Neighbourhood) -> int:
         return estimate.density_key(near, self.size, self.width, self.settings)
 
+    def _sampled(self, known: Block) -> Block:
+        features = known.features_of(self._sample)
+        features.flags.writeable = False  # later rounds share it
+        return Block(self._sample, features)
+
     @property
     def _avoided(self) -> Ints:
-        return NO_ROWS if self.strategy.draws else self.label_state.pending
+        return NO_ROWS if self.learner.strategy.is_draw else self.label_state.pending
 
     @cached_property
     def _references(self) -> Ints:
@@ -155,15 +176,6 @@ class QueryPlan:
 
     @cached_property
     def _sample(self) -> Ints:
-        if not self.strategy.samples:
+        if not self.learner.strategy.uses_sample:
             return NO_ROWS
         return sampled(digest("sample", self.settings.seed), self.size, self.settings.sample)
-
-
-def announce_comparing(
-    labels: int, pending: int, pool: Pool, settings: Settings, classes: int = 2
-) -> None:
-    """Of predicting the whole pool with a model that is already fitted."""
-    shape = Shape(labels, classes, pool.width)
-    work = models.work(settings.model, shape)._replace(fit=0)
-    announce_rating(work, shape, pending, pool, settings)

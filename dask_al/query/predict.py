@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dask_al import models
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError
-from dask_al.core.memo import Memo
 from dask_al.core.pool import Block, Pool
-from dask_al.core.settings import Settings
 from dask_al.kernels.classwise import row_sums
-from dask_al.models.classifier import Classifier, cheapest, piece_rows
-from dask_al.query.forecast import announce_fits, shape_of
+from dask_al.models.fitted import FittedModel
+from dask_al.models.pool_context import PoolContext
+from dask_al.models.probabilities import piece_rows
 from dask_al.query.label_state import LabelState
+from dask_al.query.learner import Learner
 
 
 class Predictions(NamedTuple):
@@ -27,49 +26,50 @@ class Predictions(NamedTuple):
 
 @dataclass(frozen=True)
 class Predictor:
-    classifier: Classifier
+    """A fitted model and the costs, as a function from a block to its predictions."""
+
+    model: FittedModel
     costs: Costs
 
     @classmethod
     def fitted(
-        cls, pool: Pool, label_state: LabelState, settings: Settings, memo: Memo | None = None
+        cls,
+        pool: Pool,
+        label_state: LabelState,
+        learner: Learner,
+        context: PoolContext | None = None,
     ) -> "Predictor":
-        """The settings must name a model, not `auto`. Who brings a memo announces the work."""
+        """Fits the learner's model on the labels. Several fits may share one `context`."""
         if len(label_state.labelled) == 0:
             raise InputError(
                 "The pool has no labels to predict from. Ask and label some rows first."
             )
-        if memo is None:
-            announce_fits([shape_of(label_state, pool)], 0, settings)
-        problem = label_state.problem(pool.take(label_state.labelled), pool.moments, settings, memo)
-        return cls(models.fit(problem), label_state.costs)
+        X, costs = pool.take(label_state.labelled).features, label_state.two_or_more
+        context = context or PoolContext(pool.moments, costs.classes, learner.settings)
+        model = FittedModel(learner.model, X, label_state.classes, costs.matrix, context)
+        return cls(model, label_state.costs)
 
     def __call__(self, block: Block) -> Predictions:
         count, width = len(block.rows), len(self.costs.classes)
         classes, expected = np.zeros(count, np.int64), np.zeros(count)
-        shares = np.ones((width, count)).T
+        probabilities = np.ones((width, count)).T
         for span in self._spans(count):
-            features, own = block.features[span], self.classifier.predict
-            outputs = self.classifier.outputs(features)
-            shares[span] = self.classifier.shares(outputs)
-            classes[span] = own(features) if own else self._chosen(outputs)
-            expected[span] = row_sums(shares[span] * self.costs.matrix.T[classes[span]])[:, 0]
-        return Predictions(block.rows, classes, expected, shares)
+            X = block.features[span]
+            found = probabilities[span] = self.model.predict_proba(X)
+            classes[span] = self.model.predict(X, found)
+            expected[span] = row_sums(found * self.costs.matrix.T[classes[span]])[:, 0]
+        return Predictions(block.rows, classes, expected, probabilities)
 
-    def decide(self, features: Floats) -> Ints:
-        classes, own = np.zeros(len(features), np.int64), self.classifier.predict
-        for span in self._spans(len(features)):
-            some = features[span]
-            classes[span] = own(some) if own else self._chosen(self.classifier.outputs(some))
+    def predict(self, X: Floats) -> Ints:
+        """Each row's class alone."""
+        classes = np.zeros(len(X), np.int64)
+        for span in self._spans(len(X)):
+            classes[span] = self.model.predict(X[span])
         return classes
 
     def _spans(self, count: int) -> list[slice]:
-        """Of the rows that need the model. A single class needs none."""
+        """The rows in pieces for the model. With a single class, no row needs the model."""
         if len(self.costs.classes) == 1:
             return []
         step = piece_rows(len(self.costs.classes))
         return [slice(at, at + step) for at in range(0, count, step)]
-
-    def _chosen(self, outputs: Floats) -> Ints:
-        choice, shares = self.classifier.choice, self.classifier.shares
-        return choice(outputs) if choice else cheapest(shares(outputs), self.costs)

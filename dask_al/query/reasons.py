@@ -26,15 +26,15 @@ def reasons(pool: Pool, plan: QueryPlan, picks: Picks) -> dict[str, list[Any]]:
         task = f"Finding the nearest of {len(label_state.labelled):,} labels for {count:,} rows"
         seconds = count * len(label_state.labelled) * (10 + pool.width / 15) / 1e9
         announce_seconds(task, seconds, 1, plan.settings, "Ask for fewer rows")
-        labelled = pool.take(label_state.labelled).features
+        labelled = plan.context.X
         for index, nearest in enumerate(_nearest(picks.chosen.features, labelled)):
             votes = Counter(names[c] for c in label_state.classes[nearest]).most_common()
             nearby[index] = " / ".join(f"{name} x{times}" for name, times in votes)
         try:
-            if plan.strategy.draws:  # any other strategy's forecast has the fit in it
-                announce_fits([shape_of(label_state, pool)], count, plan.settings)
-            predictor = Predictor.fitted(pool, label_state, plan.settings, plan.memo)
-            predictions = [names[c] for c in predictor.decide(picks.chosen.features)]
+            if plan.learner.strategy.is_draw:  # any other strategy's forecast has the fit in it
+                announce_fits([shape_of(label_state, pool)], count, plan.learner)
+            predictor = Predictor(plan.context.model, label_state.costs)
+            predictions = [names[c] for c in predictor.predict(picks.chosen.features)]
         except InputError as error:  # a random draw must work without its model
             notes.warning(f"The sheet has no predictions. {error}")
     return {

@@ -1,47 +1,81 @@
-"""A rater is the function that each task applies to its chunk."""
+"""The function that each task applies to its chunk: from a strategy's scorer to scores."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from dask_al.core.arrays import Floats, Ints
+from dask_al.core.arrays import Floats
+from dask_al.core.errors import InputError
 from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Neighbourhood
-from dask_al.models.classifier import piece_rows
+from dask_al.kernels.neighbourhoods import Neighbourhood
+from dask_al.models.probabilities import piece_rows
+from dask_al.query.label_state import LabelState
 from dask_al.selection.batch import discounted
 from dask_al.selection.candidates import Candidates
+from dask_al.strategies.base import Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class Utilities:
+    """Calls a strategy's scorer on a few rows at a time, and checks the form of its results."""
+
+    scorer: Scorer
+    strategy: str
+    uses_rows: bool
+    classes: int
+
+    def __call__(self, block: Block) -> Floats:
+        return np.concatenate([self._of(piece) for piece in block.pieces(piece_rows(self.classes))])
+
+    def _of(self, piece: Block) -> Floats:
+        X = piece.features  # a view of its own, so the user's array stays writeable
+        X.flags.writeable = piece.rows.flags.writeable = False
+        if not callable(self.scorer):
+            raise InputError(f"The scorer() of {self.strategy} must return a function of rows.")
+        values = np.asarray(self.scorer(X, piece.rows) if self.uses_rows else self.scorer(X))
+        if values.shape != (len(X),) or values.dtype.kind not in "fiub":
+            raise InputError(
+                f"The strategy {self.strategy} must give one number for each row. For {len(X):,} "
+                f"rows it gave {values.dtype} of shape {values.shape}."
+            )
+        return values.astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True, eq=False)
 class ChunkScorer:
-    scorer: Column
+    """Gives a chunk's rows their utilities, weighed by pending rows and prices, and densities."""
+
+    utilities: Utilities
+    label_state: LabelState
     neighbourhood: Neighbourhood
-    taken: Ints
     pending: Floats
     density: Column | None
     power: float
-    prices: Column | None = None
-    money: float = np.inf
-    weighs_prices: bool = True
-    classes: int = 2
+    is_draw: bool
 
     def __call__(self, block: Block) -> Candidates:
-        pieces = block.pieces(piece_rows(self.classes))
-        utility = np.concatenate([self.scorer(piece) for piece in pieces])
-        if len(self.pending):
-            utility = discounted(
-                utility, self.neighbourhood.penaliser(block.features, self.pending)
+        state, utility = self.label_state, self.utilities(block)
+        taken = block.positions_of(state.taken)
+        utility[taken] = 0  # such a row may well have no finite utility, as at distance zero
+        if not np.isfinite(utility).all():
+            first = np.isfinite(utility).argmin()
+            raise InputError(
+                f"The strategy {self.utilities.strategy} gave row {block.rows[first]} the utility "
+                f"{utility[first]}. Every utility must be finite, and not NaN."
             )
-        if self.prices:
-            prices = self.prices(block)
-            if self.weighs_prices:  # a dearer row must rank lower, whatever its sign
+        if len(self.pending):
+            penaliser = self.neighbourhood.penaliser(block.features, self.pending)
+            utility = discounted(utility, penaliser)
+        if state.prices:
+            prices = state.prices(block)
+            if not self.is_draw:  # a dearer row must rank lower, whatever its sign
                 utility = np.where(utility < 0, utility * prices, utility / prices)
-            utility[prices > self.money] = -np.inf
-        utility[block.positions_of(self.taken)] = -np.inf
+            utility[prices > state.money] = -np.inf
+        utility[taken] = -np.inf
         density = self.density(block).astype(np.float64) if self.density else np.ones(len(utility))
         return Candidates(block.rows, block.features, utility, density, self.power)
 
     def scores(self, block: Block) -> Floats:
-        """NaN for a row that cannot be asked for."""
-        rated = self(block)
-        return np.where(rated.free, rated.scores, np.nan)
+        """Each row's score, and NaN for a row that cannot be asked for."""
+        scored = self(block)
+        return np.where(scored.free, scored.scores, np.nan)

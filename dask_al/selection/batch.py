@@ -4,7 +4,7 @@ import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.hashing import digest, uniform
-from dask_al.core.problem import Neighbourhood
+from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.selection.candidates import Candidates
 
 LARGEST_BATCH = 10_000

@@ -1,20 +1,29 @@
-"""ALCE (Huang and Lin 2016): how far a row's hidden point lies from every prediction point."""
+"""ALCE (Huang and Lin 2016). Its picks are the same whichever model predicts."""
 
-from functools import partial
-
-from dask_al.core.arrays import Floats
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Problem
-from dask_al.models import ridge
-from dask_al.models.classifier import Classifier
-from dask_al.models.cost_embedding import embedding_of, nearest
-from dask_al.models.embedding import Embedding
+from dask_al.core.work import Shape, Work
+from dask_al.models.auto import checked_regularisation
+from dask_al.models.embedding import embed, require_options
+from dask_al.models.ridge import KernelRidge
+from dask_al.strategies.base import BuiltInStrategy, Scorer
+from dask_al.strategies.context import QueryContext
 
 
-def prepare(problem: Problem) -> Column:
-    """The picks are the same whichever model predicts."""
-    return partial(_distance, ridge.fit(problem), embedding_of(problem))
+class Alce(BuiltInStrategy):
+    """ALCE: the distance to the nearest class in an embedding of the costs."""
 
+    default_model = "cost-embedding"
 
-def _distance(regression: Classifier, embedding: Embedding, block: Block) -> Floats:
-    return nearest(embedding, regression.outputs_for(block))[1]
+    def __init__(
+        self, regularisation: float = 1.0, embedding: str = "auto", dimension: float = 1.0
+    ) -> None:
+        require_options(embedding, dimension)
+        self.regularisation = checked_regularisation(regularisation)
+        self.embedding, self.dimension = embedding, dimension
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        regression = context.fit(KernelRidge(self.regularisation))
+        points = embed(context.costs, self.embedding, self.dimension)
+        return lambda X: points.nearest(regression.decision_function(X))[1]
+
+    def work(self, shape: Shape) -> Work:
+        return KernelRidge().work(shape)

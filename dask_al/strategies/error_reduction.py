@@ -1,61 +1,75 @@
-"""The OPAL paper's error reduction baselines. A score is the expected drop in a mean loss."""
+"""The OPAL paper's error reduction baselines. A utility is the expected drop in a mean loss."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
-from dask_al import models
 from dask_al.core.arrays import Floats
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Frequencies, FrequencyEstimator, Problem
+from dask_al.core.work import Shape, Work
+from dask_al.kernels.neighbourhoods import Frequencies, FrequencyEstimator
 from dask_al.kernels.reduction import Loss
-from dask_al.strategies.random import indifferent
+from dask_al.strategies.base import BinaryStrategy, Scorer, indifferent
+from dask_al.strategies.context import QueryContext
 
 _BETA = 0.001  # labels of each class that every row is taken to have seen
 
 
-@dataclass(frozen=True, eq=False)
-class _ExpectedDrop:
-    estimator: FrequencyEstimator
-    loss: Loss
-    matrix: Callable[[Floats], Floats]
+class Margineantu(BinaryStrategy):
+    """The expected drop in cost on the labelled rows."""
 
-    def __call__(self, block: Block) -> Floats:
-        drops = self.loss.mean_drops(block.features, self.matrix)
-        chances = self.estimator(block.features).shares
-        return chances[:, 0] * drops[:, 0] + chances[:, 1] * drops[:, 1]
+    min_labels = 1
+    reconstruction = True
 
-
-def chapelle(problem: Problem) -> Column:
-    """The classifier's own estimate of its error rate on the unlabelled rows."""
-    return _on_unlabelled_rows(problem, Loss.error)
+    def scorer(self, context: QueryContext) -> Scorer:
+        loss = Loss.linear(*context.frequencies(context.X), context.costs[context.y])
+        return _expected_drop(context, context.frequencies, loss, context.X)
 
 
-def zhao(problem: Problem) -> Column:
-    """The entropy on the unlabelled rows."""
-    return _on_unlabelled_rows(problem, Loss.entropy)
+class Chapelle(BinaryStrategy):
+    """The expected drop in error on the unlabelled rows."""
+
+    uses_sample = True
+    uses_costs = False
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        return _on_unlabelled_rows(context, Loss.error)
+
+    def work(self, shape: Shape) -> Work:
+        return Work(pairs=2 * shape.sample)
 
 
-def margineantu(problem: Problem) -> Column:
-    """The cost on the labelled rows of predicting each class with its probability."""
-    if len(problem.classes) == 0:
-        return indifferent
-    estimator = models.frequencies(problem)
-    loss = Loss.linear(*estimator(problem.features), problem.costs.matrix[problem.classes])
-    matrix = partial(problem.neighbourhood.matrix, references=problem.features)
-    return _ExpectedDrop(estimator, loss, matrix)
+class Zhao(Chapelle):
+    """The expected drop in entropy on the unlabelled rows, after Zhao et al."""
+
+    reconstruction = True
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        return _on_unlabelled_rows(context, Loss.entropy)
+
+    def work(self, shape: Shape) -> Work:
+        return Work(pairs=4 * shape.sample)
 
 
-def _on_unlabelled_rows(problem: Problem, loss: Callable[[Floats, Floats], Loss]) -> Column:
-    rows = problem.unlabelled.features
+def _on_unlabelled_rows(context: QueryContext, loss: Callable[[Floats, Floats], Loss]) -> Scorer:
+    rows = context.unlabelled_sample()
     if len(rows) == 0:
         return indifferent
-    estimator = partial(_corrected, models.frequencies(problem))
-    matrix = partial(problem.neighbourhood.matrix, references=rows)
-    return _ExpectedDrop(estimator, loss(*estimator(rows)), matrix)
+    estimator = partial(_smoothed, context.frequencies)
+    return _expected_drop(context, estimator, loss(*estimator(rows)), rows)
 
 
-def _corrected(estimator: FrequencyEstimator, features: Floats) -> Frequencies:
-    total, shares = estimator(features)
-    corrected = total + 2 * _BETA
-    return Frequencies(corrected, (total[:, None] * shares + _BETA) / corrected[:, None])
+def _expected_drop(
+    context: QueryContext, estimator: FrequencyEstimator, loss: Loss, references: Floats
+) -> Scorer:
+    matrix = partial(context.pool.neighbourhood().matrix, references=references)
+
+    def utility(X: Floats) -> Floats:
+        drops, probabilities = loss.mean_drops(X, matrix), estimator(X).probabilities
+        return probabilities[:, 0] * drops[:, 0] + probabilities[:, 1] * drops[:, 1]
+
+    return utility
+
+
+def _smoothed(estimator: FrequencyEstimator, X: Floats) -> Frequencies:
+    total, probabilities = estimator(X)
+    smoothed = total + 2 * _BETA
+    return Frequencies(smoothed, (total[:, None] * probabilities + _BETA) / smoothed[:, None])

@@ -1,57 +1,48 @@
-"""The default: close calls that cost much, in places with many rows and few labels."""
+"""The default strategy."""
 
 import math
-from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from dask_al import models
 from dask_al.core.arrays import Floats, Ints
+from dask_al.core.costs import regrets
 from dask_al.core.hashing import digest
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Neighbourhood, Problem
 from dask_al.kernels.classwise import product, two_smallest
-from dask_al.kernels.neighbourhoods import kept_neighbourhood
-from dask_al.models.classifier import Classifier
+from dask_al.strategies.base import BuiltInStrategy, Scorer
+from dask_al.strategies.context import QueryContext
 
-WIDENING = math.sqrt(2)
 _PATIENCE = 5  # labels of one class
 
 
-def prepare(problem: Problem) -> Column:
-    near = kept_neighbourhood(problem.memo, problem.settings, problem.moments, WIDENING)
-    if len(np.unique(problem.classes)) < 2:
-        return partial(_unexplored, near, problem.features)
-    regrets = problem.costs.regrets
-    return _CloseCall(models.fit(problem), regrets / regrets.max(), near, problem.features)
+class FreshMargin(BuiltInStrategy):
+    """Rows whose two cheapest predictions cost much and alike, in dense regions with few labels.
 
-
-def seeks_outliers(classes: Ints) -> bool:
-    """A class that does not turn up may be rare and lie apart, so every other round looks there.
-
-    The rounds go by a hash, since batches would keep the number of labels even.
+    The utility is r₁ (r₁ / r₂)² / (1 + n)², from the two lowest expected costs and the number of
+    labels nearby.
     """
-    is_overdue = len(classes) >= _PATIENCE and classes.min() == classes.max()
-    return bool(is_overdue and digest("outliers", len(classes)) % 2)
 
+    density_power = 1
+    bandwidth_factor = math.sqrt(2)
 
-@dataclass(frozen=True, eq=False)
-class _CloseCall:
-    """r₁ (r₁ / r₂)² / (1 + n)², from the two lowest expected costs and the labels nearby."""
+    def scorer(self, context: QueryContext) -> Scorer:
+        near, labelled = context.pool.neighbourhood(self.bandwidth_factor), context.X
+        if len(np.unique(context.y)) < 2:  # there is no margin yet, so it explores
+            return lambda X: near.penaliser(X, labelled) ** 2
+        model, costs = context.model, regrets(context.costs)
+        costs /= costs.max()
 
-    classifier: Classifier
-    regrets: Floats
-    near: Neighbourhood
-    labelled: Floats
+        def utility(X: Floats) -> Floats:
+            _, first, second = two_smallest(product(model.predict_proba(X), costs))
+            nearby = 1 + near.sums(X, labelled)
+            values: Floats = first * (first / (np.maximum(second, 1e-300) * nearby)) ** 2
+            return values
 
-    def __call__(self, block: Block) -> Floats:
-        _, first, second = two_smallest(product(self.classifier.shares_for(block), self.regrets))
-        crowd = 1 + self.near.sums(block.features, self.labelled)
-        utility: Floats = first * (first / (np.maximum(second, 1e-300) * crowd)) ** 2
         return utility
 
+    def density_power_for(self, y: Ints) -> float:
+        """A class that does not turn up may be rare and lie apart, so half the rounds look there.
 
-def _unexplored(near: Neighbourhood, labelled: Floats, block: Block) -> Floats:
-    """Until a second class turns up, there is no call to be close."""
-    return near.penaliser(block.features, labelled) ** 2
+        The rounds go by a hash, since batches would keep the number of labels even.
+        """
+        is_overdue = len(y) >= _PATIENCE and y.min() == y.max()
+        return 0.0 if is_overdue and digest("outliers", len(y)) % 2 else self.density_power

@@ -1,15 +1,13 @@
 """Hierarchical sampling (Dasgupta and Hsu 2008): draws from clusters that may still be mixed."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from dask_al.core.arrays import Floats, Ints, Mask
 from dask_al.core.errors import InputError
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Problem
-from dask_al.strategies import random
+from dask_al.strategies.base import BuiltInStrategy, Scorer, indifferent
+from dask_al.strategies.context import QueryContext
 
 LARGEST_TREE = 16_384  # rows; building it takes 2 GiB
 
@@ -44,17 +42,32 @@ class Tree:
         return running[self.stop[nodes]] - running[self.start[nodes]]
 
 
-def prepare(problem: Problem) -> Column:
-    sample = problem.sample
-    if len(sample.rows) < 2:
-        return random.indifferent
-    tree = problem.memo.keep("tree", lambda: Tree.over(sample.features))
-    counts, free = _labels_by_leaf(problem), ~np.isin(sample.rows, problem.rows)
-    chances = np.zeros(len(free))
-    for node, error in pruning(tree, counts, free):
-        members = tree.leaves[tree.start[node] : tree.stop[node]]
-        chances[members] = error / max(free[members].sum(), 1)
-    return partial(_drawn, sample.rows, chances, random.prepare(problem))
+class Hierarchical(BuiltInStrategy):
+    """A draw from the clusters that may still be mixed."""
+
+    default_model = "svm"
+    is_draw = uses_rows = uses_sample = True
+    uses_costs = False
+    _tree: tuple[Floats, Tree] | None = None  # with its sample, which all rounds of a run share
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        sampled, draw = context.sample_rows, context.uniform
+        if len(sampled) < 2:
+            return indifferent
+        if self._tree is None or self._tree[0] is not context.sample:
+            self._tree = context.sample, Tree.over(context.sample)
+        tree, free = self._tree[1], ~np.isin(sampled, context.rows)
+        weights = np.zeros(len(free))
+        for node, error in pruning(tree, _labels_by_leaf(context), free):
+            members = tree.leaves[tree.start[node] : tree.stop[node]]
+            weights[members] = error / max(free[members].sum(), 1)
+
+        def utility(X: Floats, rows: Ints) -> Floats:
+            # Over exponential draws, a row is the top one in proportion to its weight.
+            places, found = _places(rows, sampled)
+            return np.where(found, weights[places], 0) / -np.log(draw(rows))
+
+        return utility
 
 
 def pruning(tree: Tree, counts: Floats, free: Mask) -> list[tuple[int, float]]:
@@ -92,22 +105,19 @@ def _bounds(counts: Floats, rows: Floats) -> tuple[Floats, Floats]:
     return rows[:, 0] - np.where(some, low[np.arange(len(low)), chosen], 0), some
 
 
-def _labels_by_leaf(problem: Problem) -> Floats:
-    """A label outside the sample joins the nearest leaf."""
-    sample = problem.sample
-    leaves = np.minimum(np.searchsorted(sample.rows, problem.rows), len(sample.rows) - 1)
-    if (outside := sample.rows[leaves] != problem.rows).any():
+def _labels_by_leaf(context: QueryContext) -> Floats:
+    """The labels of each class at each leaf. A label outside the sample joins the nearest leaf."""
+    leaves, found = _places(context.rows, context.sample_rows)
+    if not found.all():
         from scipy.spatial import KDTree
 
-        leaves[outside] = KDTree(sample.features).query(problem.features[outside])[1]
-    counts = np.zeros((len(sample.rows), len(problem.costs.classes)))
-    np.add.at(counts, (leaves, problem.classes), 1)
+        leaves[~found] = KDTree(context.sample).query(context.X[~found])[1]
+    counts = np.zeros((len(context.sample), len(context.costs)))
+    np.add.at(counts, (leaves, context.y), 1)
     return counts
 
 
-def _drawn(rows: Ints, chances: Floats, draw: Column, block: Block) -> Floats:
-    """Over exponential draws, the largest score falls on a row in proportion to its chance."""
-    inside = block.positions_of(rows)
-    scores = np.zeros(len(block.rows))
-    scores[inside] = chances[np.searchsorted(rows, block.rows[inside])]
-    return scores / -np.log(draw(block))
+def _places(rows: Ints, sampled: Ints) -> tuple[Ints, Mask]:
+    """Each row's position among the sampled rows, and whether it is one of them."""
+    places = np.minimum(np.searchsorted(sampled, rows), len(sampled) - 1)
+    return places, sampled[places] == rows

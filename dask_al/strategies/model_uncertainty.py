@@ -1,31 +1,42 @@
-"""The ALCE paper's baselines that ignore the costs, and ask where the model is unsure."""
-
-from functools import partial
+"""The ALCE paper's uncertainty sampling baselines, which ignore the costs: UC-D, UC-E and ID."""
 
 import numpy as np
 
-from dask_al import models
 from dask_al.core.arrays import Floats
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Problem
 from dask_al.kernels.classwise import row_sums
-from dask_al.models.classifier import Classifier, sigmoid
+from dask_al.models.probabilities import sigmoid
+from dask_al.strategies.base import BuiltInStrategy, Scorer
+from dask_al.strategies.context import QueryContext
 
 
-def distance(problem: Problem) -> Column:
-    """UC-D: the smallest top decision value, mapped into (0, 1)."""
-    return partial(_distance, models.fit(problem))
+class Distance(BuiltInStrategy):
+    """The smallest top decision value."""
+
+    default_model = "svm"
+    uses_costs = False
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        model = context.model
+        return lambda X: sigmoid(-model.decision_function(X).max(axis=1))
 
 
-def entropy(problem: Problem) -> Column:
-    """UC-E. Times the density, it is ID."""
-    return partial(_entropy, models.fit(problem))
+class Entropy(BuiltInStrategy):
+    """The entropy of the class probabilities."""
+
+    default_model = "svm"
+    uses_costs = False
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        model = context.model
+        return lambda X: _entropy(model.predict_proba(X))
 
 
-def _distance(classifier: Classifier, block: Block) -> Floats:
-    return sigmoid(-classifier.outputs_for(block).max(axis=1))
+class InformationDensity(Entropy):
+    """The entropy of the class probabilities, times the density."""
+
+    density_power = 1
+    reconstruction = True
 
 
-def _entropy(classifier: Classifier, block: Block) -> Floats:
-    shares = classifier.shares_for(block)
-    return row_sums(shares * -np.log(np.maximum(shares, 1e-300)))[:, 0]
+def _entropy(probabilities: Floats) -> Floats:
+    return row_sums(probabilities * -np.log(np.maximum(probabilities, 1e-300)))[:, 0]

@@ -1,56 +1,66 @@
 """OPAL (Krempl, Kottke and Lemaire 2015) and its variants. The pool adds the density weight."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from dask_al import models
 from dask_al.core.arrays import Floats
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import FrequencyEstimator, Problem
+from dask_al.core.costs import tau_of
+from dask_al.core.settings import LARGEST_BUDGET, whole_number
 from dask_al.kernels.gain import largest_gain
-from dask_al.strategies.random import indifferent
+from dask_al.strategies.base import BinaryStrategy, Scorer, indifferent
+from dask_al.strategies.context import QueryContext
 
 _UNIFORM_PRIOR = (1.0, 1.0)
 _CENTRED_PRIOR_WEIGHT = 0.5  # in labels
 
 
-@dataclass(frozen=True)
-class _Gain:
-    estimator: FrequencyEstimator
-    tau: float
-    budget: int
-    prior: tuple[float, float]
-    floor: float = -np.inf
+class CsPal(BinaryStrategy):
+    """OPAL that looks only one label ahead."""
 
-    def __call__(self, block: Block) -> Floats:
-        total, shares = self.estimator(block.features)
-        gains = largest_gain(total, shares[:, 1], self.tau, self.budget, self.prior)
-        return np.maximum(gains, self.floor, out=gains)
+    density_power: float = 1
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        return _gain(context, 1, _UNIFORM_PRIOR)
 
 
-def published(problem: Problem) -> Column:
-    return _scorer(problem, problem.settings.budget, _UNIFORM_PRIOR)
+class Opal(CsPal):
+    """OPAL as published: the best gain of up to `lookahead` more labels, times the density."""
+
+    def __init__(self, lookahead: int = 40) -> None:
+        self.lookahead = checked_lookahead(lookahead)
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        return _gain(context, self.lookahead, _UNIFORM_PRIOR)
 
 
-def myopic(problem: Problem) -> Column:
-    return _scorer(problem, 1, _UNIFORM_PRIOR)
+class CentredOpal(Opal):
+    """OPAL with a prior centred on the costs, times the root of the density."""
+
+    density_power = 0.5
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        tau = tau_of(context.costs)
+        prior = (_CENTRED_PRIOR_WEIGHT * tau, _CENTRED_PRIOR_WEIGHT * (1 - tau))
+        # Under this prior a gain below zero can only be rounding.
+        return _gain(context, self.lookahead, prior, floor=0.0)
 
 
-def centred(problem: Problem) -> Column:
-    tau = problem.costs.tau
-    prior = (_CENTRED_PRIOR_WEIGHT * tau, _CENTRED_PRIOR_WEIGHT * (1 - tau))
-    # Under this prior a gain below zero can only be rounding.
-    return _scorer(problem, problem.settings.budget, prior, floor=0.0)
+def checked_lookahead(labels: int) -> int:
+    return whole_number("lookahead, also called budget,", labels, 1, LARGEST_BUDGET)
 
 
-def _scorer(
-    problem: Problem, budget: int, prior: tuple[float, float], floor: float = -np.inf
-) -> Column:
-    tau, estimator = problem.costs.tau, models.frequencies(problem)
-    if len(problem.classes) == 0:
+def _gain(
+    context: QueryContext, lookahead: int, prior: tuple[float, float], floor: float = -np.inf
+) -> Scorer:
+    tau, frequencies = tau_of(context.costs), context.frequencies
+    if len(context.y) == 0:
         # All rows share one gain. A negative one would put outliers first.
-        shared = largest_gain(np.zeros(1), np.zeros(1), tau, budget, prior)[0]
+        shared = largest_gain(np.zeros(1), np.zeros(1), tau, lookahead, prior)[0]
         if shared < 1e-12:
             return indifferent
-    return _Gain(estimator, tau, budget, prior, floor)
+
+    def utility(X: Floats) -> Floats:
+        total, probabilities = frequencies(X)
+        gains = largest_gain(total, probabilities[:, 1], tau, lookahead, prior)
+        return np.maximum(gains, floor, out=gains)
+
+    return utility

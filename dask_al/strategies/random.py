@@ -1,23 +1,15 @@
 """Random sampling, the baseline."""
 
-from functools import partial
-
-import numpy as np
-
-from dask_al.core.arrays import Floats
-from dask_al.core.hashing import digest, uniform
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Problem
+from dask_al.strategies.base import BuiltInStrategy, Scorer
+from dask_al.strategies.context import QueryContext
 
 
-def prepare(problem: Problem) -> Column:
-    return partial(_draw, digest("random", problem.settings.seed, len(problem.classes)))
+class Random(BuiltInStrategy):
+    """A uniform draw."""
 
+    is_draw = uses_rows = True
+    uses_costs = False
 
-def indifferent(block: Block) -> Floats:
-    """The scorer that leaves the choice to the density, or else to the draw that breaks ties."""
-    return np.ones(len(block.rows))
-
-
-def _draw(salt: int, block: Block) -> Floats:
-    return uniform(salt, block.rows)
+    def scorer(self, context: QueryContext) -> Scorer:
+        draw = context.uniform
+        return lambda X, rows: draw(rows)

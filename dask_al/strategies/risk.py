@@ -5,70 +5,91 @@ from functools import partial
 
 import numpy as np
 
-from dask_al import models
-from dask_al.core.arrays import Floats
-from dask_al.core.costs import Costs
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Problem
-from dask_al.kernels.classwise import two_smallest
-from dask_al.models import ridge
-from dask_al.models.classifier import Classifier, risks
-from dask_al.strategies import random
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.settings import number, require_one_of
+from dask_al.core.work import Shape, Work
+from dask_al.kernels.classwise import product, two_smallest
+from dask_al.models.auto import checked_regularisation
+from dask_al.models.fitted import FittedModel
+from dask_al.models.ridge import KernelRidge
+from dask_al.strategies.base import BuiltInStrategy, Scorer
+from dask_al.strategies.context import QueryContext
 
-_MARGIN_UNIT = 0.05  # of the mean cost. It orders nothing, but weighs a batch's margin and spread.
-
-Leading = Callable[[Block], tuple[Floats, Floats]]
+_MARGIN_UNIT = 0.05  # of the mean cost. It changes no order, only how far a batch spreads.
 
 
-def max_expected_cost(problem: Problem) -> Column:
-    """MEC (Chen and Lin 2013)."""
-    return partial(_first, _leading(problem, problem.settings.reading))
+class MaxExpectedCost(BuiltInStrategy):
+    """The expected cost of the prediction.
+
+    This is MEC (Chen and Lin 2013).
+    """
+
+    def __init__(self, reading: str = "bayes") -> None:
+        require_one_of("reading", reading, ["bayes", "most-probable"])
+        self.reading = reading
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        leading = self._leading(context)
+        return lambda X: leading(X)[0]
+
+    def _leading(self, context: QueryContext) -> Callable[[Floats], tuple[Floats, Floats]]:
+        two = _cheapest_two if self.reading == "bayes" else _likeliest_two
+        return partial(two, context.model, context.costs)
 
 
-def cost_margin(problem: Problem) -> Column:
-    """CWMM (Chen and Lin 2013): the smallest margin, as a positive score that is 1 at zero."""
-    unit = _MARGIN_UNIT * float(problem.costs.matrix.mean())
-    return partial(_closeness, _leading(problem, problem.settings.reading), unit)
+class CostMargin(MaxExpectedCost):
+    """The smallest gap between the two lowest expected costs.
+
+    This is CWMM (Chen and Lin 2013), as a positive utility that is 1 where the gap is zero.
+    """
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        leading, unit = self._leading(context), _MARGIN_UNIT * float(context.costs.mean())
+
+        def utility(X: Floats) -> Floats:
+            first, second = leading(X)
+            lengths = 1 + np.abs(second - first) / unit
+            return np.where(second < first, lengths, 1 / lengths)
+
+        return utility
 
 
-def dgs(problem: Problem) -> Column:
-    """A draw among the rows whose margin is small for their novelty. Those score from 1 to 2."""
-    reach = 2 * problem.settings.eta * float(problem.costs.matrix.max())
-    parts = (_leading(problem, "bayes"), ridge.novelty(problem), random.prepare(problem))
-    return partial(_accepted, *parts, reach)
+class Dgs(BuiltInStrategy):
+    """A draw among the rows whose cost margin is small for their predictive variance.
+
+    Those rows score from 1 to 2, and all others below 1.
+    """
+
+    uses_rows = reconstruction = True
+
+    def __init__(self, eta: float = 0.05, regularisation: float = 1.0) -> None:
+        self.eta = number("eta", eta, 0, 1e6)
+        self.regularisation = checked_regularisation(regularisation)
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        model, costs, draw = context.model, context.costs, context.uniform
+        variance = context.fit(KernelRidge(self.regularisation)).predictive_variance(context.X)
+        reach = 2 * self.eta * float(costs.max())
+
+        def utility(X: Floats, rows: Ints) -> Floats:
+            first, second = _cheapest_two(model, costs, X)
+            margin, allowed = second - first, reach * np.sqrt(np.maximum(variance(X), 0))
+            values: Floats = np.divide(allowed, margin, out=1 + draw(rows), where=margin > allowed)
+            return values
+
+        return utility
+
+    def work(self, shape: Shape) -> Work:
+        return Work(fit=shape.labels**3 / 8, pairs=shape.labels**2 / 16)
 
 
-def _leading(problem: Problem, reading: str) -> Leading:
-    lead = _cheapest_two if reading == "bayes" else _likeliest_two
-    return partial(lead, models.fit(problem), problem.costs)
+def _cheapest_two(model: FittedModel, costs: Floats, X: Floats) -> tuple[Floats, Floats]:
+    return two_smallest(product(model.predict_proba(X), costs))[1:]
 
 
-def _cheapest_two(classifier: Classifier, costs: Costs, block: Block) -> tuple[Floats, Floats]:
-    return two_smallest(risks(classifier.shares_for(block), costs))[1:]
-
-
-def _likeliest_two(classifier: Classifier, costs: Costs, block: Block) -> tuple[Floats, Floats]:
-    shares, rows = classifier.shares_for(block), np.arange(len(block.rows))
-    expected, ranks = risks(shares, costs), -shares
+def _likeliest_two(model: FittedModel, costs: Floats, X: Floats) -> tuple[Floats, Floats]:
+    probabilities, rows = model.predict_proba(X), np.arange(len(X))
+    expected, ranks = product(probabilities, costs), -probabilities
     first = two_smallest(ranks)[0]
     ranks[rows, first] = np.inf
     return expected[rows, first], expected[rows, two_smallest(ranks)[0]]
-
-
-def _first(leading: Leading, block: Block) -> Floats:
-    return leading(block)[0]
-
-
-def _closeness(leading: Leading, unit: float, block: Block) -> Floats:
-    first, second = leading(block)
-    lengths = 1 + np.abs(second - first) / unit
-    return np.where(second < first, lengths, 1 / lengths)
-
-
-def _accepted(
-    leading: Leading, novelty: Column, draw: Column, reach: float, block: Block
-) -> Floats:
-    first, second = leading(block)
-    margin, allowed = second - first, reach * np.sqrt(np.maximum(novelty(block), 0))
-    scores: Floats = np.divide(allowed, margin, out=1 + draw(block), where=margin > allowed)
-    return scores

@@ -1,56 +1,67 @@
 """The OPAL paper's confidence baselines, on cost-weighted frequencies: U.S., U.S. st and C.S."""
 
-from functools import partial
-
 import numpy as np
 
-from dask_al import models
 from dask_al.core.arrays import Floats
-from dask_al.core.pool import Block, Column
-from dask_al.core.problem import Frequencies, FrequencyEstimator, Problem
-from dask_al.models.classifier import cheapest
-from dask_al.strategies.random import indifferent
+from dask_al.core.costs import tau_of
+from dask_al.core.work import Shape, Work
+from dask_al.kernels.neighbourhoods import Frequencies
+from dask_al.models.probabilities import cheapest
+from dask_al.strategies.base import BinaryStrategy, Scorer, indifferent
+from dask_al.strategies.context import QueryContext
 
 
-def uncertainty(problem: Problem) -> Column:
-    return partial(_uncertainty, models.frequencies(problem), problem.costs.tau)
+class Uncertainty(BinaryStrategy):
+    """Rows nearest the cost-weighted decision boundary."""
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        frequencies, tau = context.frequencies, tau_of(context.costs)
+        return lambda X: _uncertainty(frequencies(X), tau)
 
 
-def certainty(problem: Problem) -> Column:
-    return partial(_complement, uncertainty(problem))
+class Certainty(BinaryStrategy):
+    """Rows farthest from the cost-weighted decision boundary."""
+
+    reconstruction = True
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        frequencies, tau = context.frequencies, tau_of(context.costs)
+        return lambda X: 1 - _uncertainty(frequencies(X), tau)
 
 
-def self_training(problem: Problem) -> Column:
-    """Uncertainty once every unlabelled row counts as a label of its predicted class."""
-    rows = problem.unlabelled.features
-    if len(problem.classes) == 0 or len(rows) == 0:
-        return indifferent
-    labelled = models.frequencies(problem)
-    guesses = cheapest(labelled(rows).shares, problem.costs)
-    # A sampled row stands in for the rows that were left out.
-    weights = np.eye(2)[guesses] * ((problem.moments.count - len(problem.classes)) / len(rows))
-    guessed = partial(problem.neighbourhood.frequencies, references=rows, weights=weights)
-    return partial(_uncertainty, partial(_together, labelled, guessed), problem.costs.tau)
+class SelfTraining(BinaryStrategy):
+    """Uncertainty once the unlabelled rows count with their predicted classes."""
+
+    min_labels = 1
+    uses_sample = reconstruction = True
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        rows = context.unlabelled_sample()
+        if len(rows) == 0:
+            return indifferent
+        labelled, near = context.frequencies, context.pool.neighbourhood()
+        guesses, tau = cheapest(labelled(rows).probabilities, context.costs), tau_of(context.costs)
+        # A sampled row stands in for the rows that were left out.
+        weights = np.eye(2)[guesses] * ((context.pool.moments.count - len(context.y)) / len(rows))
+        return lambda X: _uncertainty(_added(labelled(X), near.frequencies(X, rows, weights)), tau)
+
+    def work(self, shape: Shape) -> Work:
+        return Work(pairs=shape.sample)
 
 
-def _uncertainty(estimator: FrequencyEstimator, tau: float, block: Block) -> Floats:
+def _uncertainty(frequencies: Frequencies, tau: float) -> Floats:
     """1 - 2 |q - ½|, where q = (1 - τ) F₊ / ((1 - τ) F₊ + τ F₋), and ½ for 0/0."""
-    total, shares = estimator(block.features)
-    negative, positive = tau * shares[:, 0], (1 - tau) * shares[:, 1]
+    total, probabilities = frequencies
+    negative, positive = tau * probabilities[:, 0], (1 - tau) * probabilities[:, 1]
     both = negative + positive
     known = (total > 0) & (both > 0)
-    scores: Floats = np.divide(
+    values: Floats = np.divide(
         2 * np.minimum(negative, positive), both, out=np.ones(len(both)), where=known
     )
-    return scores
+    return values
 
 
-def _complement(scorer: Column, block: Block) -> Floats:
-    return 1 - scorer(block)
-
-
-def _together(one: FrequencyEstimator, other: FrequencyEstimator, features: Floats) -> Frequencies:
-    first, second = one(features), other(features)
+def _added(first: Frequencies, second: Frequencies) -> Frequencies:
     total = first.total + second.total
     weight = np.divide(first.total, total, out=np.ones(len(total)), where=total > 0)[:, None]
-    return Frequencies(total, weight * first.shares + (1 - weight) * second.shares)
+    return Frequencies(total, weight * first.probabilities + (1 - weight) * second.probabilities)

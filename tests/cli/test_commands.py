@@ -105,7 +105,7 @@ def test_a_mistake_gets_one_message_and_changes_nothing(pool, tmp_path, argument
 
 def test_strategies_lists_the_table(run):
     names = [line.split()[0] for line in run("strategies").splitlines() if line]
-    assert names == ["auto", *STRATEGIES, "Models:"]
+    assert names == [*STRATEGIES, "Models:"]
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["ask", "--help"], ["status", "pool"]])

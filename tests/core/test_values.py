@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+import dask_al
 from dask_al import InputError
-from dask_al.core.costs import Costs
+from dask_al.core.costs import Costs, tau_of
 from dask_al.core.hashing import digest, scrambled, uniform
 from dask_al.core.moments import Moments
 from dask_al.core.pool import default_chunk_rows
-from dask_al.core.settings import Settings
-from dask_al.models.classifier import cheapest, risks
+from dask_al.models.probabilities import cheapest
 
 
 @pytest.mark.parametrize("names", [("fraud", "ok"), ("z-fraud", "ok")])
@@ -21,15 +21,14 @@ def test_costs_follow_the_class_names_in_any_order(names):
     pairs = {(fraud, ok): 9, (ok, fraud): 1}
     for costs in (Costs.from_pairs(pairs), Costs.from_pairs(dict(reversed(pairs.items())))):
         chances = np.array([[0.2 if name == fraud else 0.8 for name in costs.classes]])
-        assert costs.classes[cheapest(chances, costs)[0]] == fraud
-        assert risks(chances, costs).min() == pytest.approx(0.8)
-        assert costs.tau == pytest.approx(0.1 if costs.classes[1] == fraud else 0.9)
+        assert costs.classes[cheapest(chances, costs.matrix)[0]] == fraud
+        assert (chances @ costs.matrix).min() == pytest.approx(0.8)
+        assert tau_of(costs.matrix) == pytest.approx(0.1 if costs.classes[1] == fraud else 0.9)
 
 
 def test_tau_counts_only_what_an_error_adds():
-    assert (
-        Costs.from_pairs({("a", "b"): 3, ("b", "a"): 11, ("a", "a"): 2, ("b", "b"): 2}).tau == 0.1
-    )
+    costs = Costs.from_pairs({("a", "b"): 3, ("b", "a"): 11, ("a", "a"): 2, ("b", "b"): 2})
+    assert tau_of(costs.matrix) == 0.1
 
 
 @pytest.mark.parametrize(
@@ -62,7 +61,7 @@ def test_bad_costs(pairs, message):
 )
 def test_a_bad_setting_is_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
-        Settings.of(bad)
+        dask_al.select(np.eye(2), **bad)
 
 
 @given(st.lists(st.integers(1, 199), unique=True, max_size=8))

@@ -3,7 +3,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import xarray as xr
 from sklearn.metrics import confusion_matrix
 
 import dask_al
+from dask_al.core.costs import tau_of
 from dask_al.strategies import STRATEGIES
 from tests import oracles
 from tests.helpers import contents, python, write
@@ -126,15 +126,15 @@ def test_a_change_reuses_nothing(job, frame, tmp_path, change):
 
 
 def test_a_failing_cell_is_reported_and_tried_again(job, tmp_path, monkeypatch, notes):
-    expected, working = dask_al.run(job, tmp_path / "clean"), STRATEGIES["opal"]
+    expected, working = dask_al.run(job, tmp_path / "clean"), STRATEGIES["opal"].scorer
 
-    def prepare(problem):
-        if problem.costs.tau > 0.5 and len(problem.classes) == 3:
+    def scorer(self, context):
+        if tau_of(context.costs) > 0.5 and len(context.y) == 3:
             raise ZeroDivisionError("on purpose")
-        return working.prepare(problem)
+        return working(self, context)
 
     with monkeypatch.context() as patch:
-        patch.setitem(STRATEGIES, "opal", replace(working, prepare=prepare))
+        patch.setattr(STRATEGIES["opal"], "scorer", scorer)
         results = dask_al.run(job, tmp_path / "out")
     assert "3 cells of opal on mail failed: ZeroDivisionError: on purpose" in notes.text
     assert (results.error.sel(costs="tau=0.7", strategy="opal") != "").all()

@@ -8,14 +8,13 @@ from scipy.stats import spearmanr
 
 import dask_al
 from dask_al.core.costs import Costs
-from dask_al.core.settings import Settings
 from dask_al.models import embedding
+from dask_al.models.embedding import embed
 from tests.helpers import blobs, by_name
 
 
-def distances(matrix, **settings):
-    costs = Costs(tuple(f"{c:03}" for c in range(len(matrix))), np.asarray(matrix, float))
-    return cdist(*embedding.embed(costs, Settings(**{"embedding": "metric"} | settings)))
+def distances(matrix, embedding="metric", dimension=1.0):
+    return cdist(*embed(np.asarray(matrix, float), embedding, dimension))
 
 
 @given(classes=st.integers(2, 6), dimension=st.integers(1, 4), seed=st.integers(0, 99))
@@ -69,7 +68,7 @@ def test_non_metric_scaling_sees_only_the_order():
 )
 def test_any_dimension(wanted, got):
     costs = Costs.from_pairs(by_name(blobs(1, 5)[2]))
-    assert embedding.embed(costs, Settings(dimension=wanted)).truths.shape == (5, got)
+    assert embed(costs.matrix, dimension=wanted).truths.shape == (5, got)
 
 
 @pytest.mark.parametrize("kind", ["auto", "metric", "non-metric"])

@@ -1,7 +1,5 @@
 """Kernel ridge, the SVMs and foreign classifiers, against scikit-learn."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
@@ -16,12 +14,11 @@ from sklearn.svm import SVC
 import dask_al
 from dask_al import models
 from dask_al.core.costs import Costs
-from dask_al.core.memo import Memo
 from dask_al.core.pool import MemoryPool
-from dask_al.core.settings import Settings
+from dask_al.experiments.refitting import RunFitter
 from dask_al.models import ridge, svm
 from dask_al.query.label_state import LabelState
-from tests.helpers import blobs, by_name
+from tests.helpers import blobs, by_name, query_context
 
 pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "error::DeprecationWarning")
 
@@ -30,9 +27,9 @@ POOL, COSTS = MemoryPool(ROWS), Costs.from_pairs(by_name(MATRIX))
 GAMMA = 0.5 / 1.3**2
 
 
-def problem(labelled, memo=None, **settings):
+def context(labelled, **settings):
     known = LabelState(np.sort(labelled), TRUTH[np.sort(labelled)], COSTS)
-    return known.problem(POOL.whole, POOL.moments, Settings(bandwidth=1.3, **settings), memo)
+    return query_context(ROWS, known, bandwidth=1.3, **settings)
 
 
 @pytest.fixture
@@ -48,32 +45,33 @@ def chances(predictions):
 
 
 @pytest.mark.parametrize("strength", [0.01, 1, 10])
-def test_ridge_and_its_novelty_fitted_or_absorbed(strength):
-    order, memo = np.random.default_rng(0).permutation(400), Memo(POOL.whole)
+def test_ridge_and_its_variance_fitted_or_incremental(strength):
+    order, model = np.random.default_rng(0).permutation(400), ridge.KernelRidge(strength)
+    incremental = RunFitter(ROWS, model, 1)
     for labelled in (order[:1], order[:2], order[:70], order[:71], order[:150]):
         peer = KernelRidge(strength, kernel="rbf", gamma=GAMMA)
         expected = peer.fit(ROWS[labelled].astype(float), np.eye(4)[TRUTH[labelled]]).predict(ROWS)
         process = GaussianProcessRegressor(kernels.RBF(1.3), alpha=strength, optimizer=None)
         _, spread = process.fit(ROWS[labelled], TRUTH[labelled]).predict(ROWS, return_std=True)
-        for kept in (None, memo):
-            posed = problem(labelled, kept, regularisation=strength)
-            fitted = ridge.fit(posed)
-            assert (fitted.table is None) == (kept is None)
-            np.testing.assert_allclose(fitted.outputs_for(POOL.whole), expected, atol=2e-4)
-            np.testing.assert_allclose(fitted.outputs(ROWS), expected, atol=2e-4)
-            np.testing.assert_allclose(ridge.novelty(posed)(POOL.whole), spread**2, atol=2e-5)
+        posed = context(labelled)
+        for fitted in (posed.fit(model), incremental(model, posed)):
+            np.testing.assert_allclose(fitted.decision_function(ROWS[9:]), expected[9:], atol=2e-4)
+            variance = fitted.predictive_variance(posed.X)(ROWS)
+            np.testing.assert_allclose(variance, spread**2, atol=2e-5)
+            assert "without_tables" not in vars(fitted)  # the incremental one has solved nothing
+            np.testing.assert_allclose(fitted.decision_function(ROWS.copy()), expected, atol=2e-4)
 
 
 @pytest.mark.parametrize("labelled", [np.arange(80), np.r_[0:80:4, 2:80:4]], ids=["all", "two"])
 def test_the_machines_are_one_against_the_rest(labelled):
     peer = OneVsRestClassifier(SVC(C=2, gamma=GAMMA, tol=1e-6)).fit(ROWS[labelled], TRUTH[labelled])
-    fitted = svm.blind(problem(labelled, regularisation=0.5))
-    outputs, expected = fitted.outputs(ROWS), peer.decision_function(ROWS)
+    fitted = context(labelled, model="svm", regularisation=0.5).model
+    outputs, expected = fitted.decision_function(ROWS), peer.decision_function(ROWS)
     np.testing.assert_allclose(
         outputs[:, 2] if expected.ndim == 1 else outputs, expected, atol=1e-3
     )
-    assert np.mean(fitted.choice(outputs) == peer.predict(ROWS)) > 0.995
-    assert fitted.shares(outputs)[:, peer.classes_].sum(axis=1) == pytest.approx(1)
+    assert np.mean(fitted.predict(ROWS) == peer.predict(ROWS)) > 0.995
+    assert fitted.predict_proba(ROWS)[:, peer.classes_].sum(axis=1) == pytest.approx(1)
 
 
 def test_platts_sigmoid_is_a_logistic_regression_on_smoothed_targets():
@@ -92,8 +90,8 @@ def test_platts_sigmoid_is_a_logistic_regression_on_smoothed_targets():
 
 @pytest.mark.parametrize("model", models.MODELS)
 def test_with_one_label_each_a_class_is_likeliest_at_its_label(model):
-    fitted = models.fit(problem(np.arange(3), model=model))
-    shares = fitted.shares(fitted.outputs(ROWS))
+    fitted = context(np.arange(3), model=model).model
+    shares = fitted.predict_proba(ROWS)
     assert shares[:3].argmax(axis=1).tolist() == [0, 1, 2]
     assert shares.min() >= 0
     assert shares.sum(axis=1) == pytest.approx(1)
@@ -110,19 +108,22 @@ def test_predictions_state_their_expected_cost(pool, model):
 
 
 def test_a_slow_model_is_refitted_every_so_many_labels():
-    memo = Memo(POOL.whole)
-    fits = [
-        models.fit(problem(np.arange(n), memo, model="svm", refit_every=3)) for n in range(8, 15)
-    ]
+    fitter = RunFitter(ROWS, model := svm.Svm(), refit_every=3)
+    fits = [fitter(model, context(np.arange(n))) for n in range(8, 15)]
     assert [fits.index(fit) for fit in fits] == [0, 0, 0, 3, 3, 3, 6]
-    fresh = models.fit(problem(np.arange(11), model="svm"))
-    np.testing.assert_array_equal(fits[4].outputs_for(POOL.whole), fresh.outputs(ROWS))
+    fresh = context(np.arange(11), model="svm").model
+    np.testing.assert_array_equal(fits[4].decision_function(ROWS), fresh.decision_function(ROWS))
+
+
+@pytest.mark.parametrize("model", [*models.MODELS, RandomForestClassifier(3)], ids=str)
+def test_the_public_contract_holds(model):
+    dask_al.testing.check_model(model)
 
 
 def test_too_many_labels_are_refused(monkeypatch):
     monkeypatch.setattr("dask_al.models.rbf.MOST_LABELS", 50)
     with pytest.raises(dask_al.InputError, match="51 labels pass the limit of kernel ridge"):
-        ridge.fit(problem(np.arange(51)))
+        context(np.arange(51)).fit(ridge.KernelRidge())
 
 
 def test_a_scikit_learn_classifier_as_an_object_or_a_path(pool, scheduler):
@@ -156,16 +157,17 @@ def test_a_classifier_without_probabilities_keeps_its_own_predictions(pool, note
 
 
 def test_a_class_with_no_label_keeps_its_column():
-    fitted = models.fit(problem(np.r_[1:40:4, 3:40:4], model=LogisticRegression()))
-    assert fitted.outputs(ROWS).any(axis=0).tolist() == [False, True, False, True]
+    fitted = context(np.r_[1:40:4, 3:40:4], model=LogisticRegression()).model
+    assert fitted.decision_function(ROWS).any(axis=0).tolist() == [False, True, False, True]
 
 
 def test_a_refusal_is_bridged_only_while_labels_are_few(notes):
-    posed = problem(np.arange(4), model="sklearn.neighbors:KNeighborsClassifier(n_neighbors=70)")
-    assert (models.fit(posed).outputs(ROWS) == 0.25).all()
+    model = "sklearn.neighbors:KNeighborsClassifier(n_neighbors=70)"
+    fitted = context(np.arange(4), model=model).model
+    assert (fitted.predict_proba(ROWS) == 0.25).all()
     assert "all rows are rated alike" in notes.text
     with pytest.raises(dask_al.InputError, match=r"cannot use these labels.*n_neighbors"):
-        models.fit(replace(problem(np.arange(60)), settings=posed.settings))
+        fitted.fit(ROWS[:60], TRUTH[:60])
 
 
 @pytest.mark.parametrize(

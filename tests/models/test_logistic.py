@@ -4,23 +4,21 @@ from scipy.special import expit
 from sklearn.gaussian_process import GaussianProcessClassifier, kernels
 
 import dask_al
-from dask_al.core.pool import MemoryPool
-from dask_al.core.settings import Settings
 from dask_al.models import logistic
 from dask_al.query.label_state import LabelState
-from tests.helpers import blobs
+from tests.helpers import blobs, query_context
 
 
 def fitted(rows, truth, **settings):
-    pool, known = MemoryPool(rows), LabelState.of(dict(enumerate(map(str, truth))), None)
-    return logistic.fit(known.problem(pool.whole, pool.moments, Settings(**settings)))
+    known = LabelState.of(dict(enumerate(map(str, truth))), None)
+    return query_context(rows, known, model="kernel-logistic", **settings).model
 
 
 @pytest.mark.parametrize(("classes", "width"), [(2, 1), (2, 40), (4, 3)])
 @pytest.mark.parametrize("settings", [{}, {"bandwidth": 0.7, "regularisation": 3}])
 def test_the_logits_are_the_mode_of_a_gaussian_process_classifier(classes, width, settings):
     rows, truth, _ = blobs(200, classes, width)
-    logits = fitted(rows, truth[:50], **settings).outputs(rows)
+    logits = fitted(rows, truth[:50], **settings).decision_function(rows)
     centred = rows - rows.mean(axis=0, dtype=float)
     total, shrink = centred.var(axis=0).sum(), settings.get("regularisation", 1)
     bend = kernels.RBF(settings.get("bandwidth", np.sqrt(total / 2)))
@@ -41,18 +39,18 @@ def test_thousands_of_labels_recover_the_true_probabilities():
     rows = generator.normal(size=(6000, 2))
     chances = expit(2 * rows[:, 0] - rows[:, 1] ** 2)
     model = fitted(rows, (generator.random(6000) < chances).astype(int))
-    assert np.abs(model.shares(model.outputs(rows))[:, 1] - chances).mean() < 0.02
-    assert len(model.outputs.bends.references) == 512
+    assert np.abs(model.predict_proba(rows)[:, 1] - chances).mean() < 0.02
+    assert len(model.rbf_term_.references) == 512
 
 
 def test_outliers_and_copies_give_finite_probabilities():
     rows = np.r_[np.zeros((600, 2)), [[1e6, -1e6], [1, 1]]]
     model = fitted(rows, np.arange(602) % 2)
-    assert model.shares(model.outputs(np.r_[rows, 1e9 * rows])).sum(axis=1) == pytest.approx(1)
+    assert model.predict_proba(np.r_[rows, 1e9 * rows]).sum(axis=1) == pytest.approx(1)
 
 
 def test_past_its_limit_auto_means_the_parzen_window(monkeypatch, notes):
-    monkeypatch.setattr(logistic, "MOST_LABELS", 10)
+    monkeypatch.setattr("dask_al.models.auto.MOST_LOGISTIC_LABELS", 10)
     rows, truth, _ = blobs(50)
     dask_al.select(rows, dict(enumerate(truth[:11])))
     assert "model parzen" in notes.text

@@ -16,12 +16,11 @@ from dask_al.models import logistic
 from dask_al.query.label_state import LabelState
 from dask_al.query.plan import QueryPlan
 from dask_al.query.predict import Predictor
-from tests.helpers import blobs, by_name
+from tests.helpers import blobs, by_name, query_context
 
 
 def posed(rows, truth, costs=None, **settings):
-    pool, known = MemoryPool(rows), LabelState.of(dict(enumerate(map(str, truth))), costs)
-    return known.problem(pool.whole, pool.moments, Settings(**settings))
+    return query_context(rows, LabelState.of(dict(enumerate(map(str, truth))), costs), **settings)
 
 
 def peak_mib(function):
@@ -38,31 +37,32 @@ def test_conjugate_gradients_find_the_same_mode_with_no_matrix(regularisation, m
     generator, truth = np.random.default_rng(0), np.arange(4096) % 14
     rows = 1.5 * generator.normal(size=(14, 2))[truth] + generator.normal(size=(4096, 2))
     rows, truth = rows.astype(np.float32), truth[:600]
-    problem = posed(rows, truth, regularisation=regularisation)
     with monkeypatch.context() as patch:
         patch.delattr(logistic, "_exact_step")
-        found = logistic.fit(problem)
+        found = posed(rows, truth, regularisation=regularisation).model
     monkeypatch.setattr(logistic, "_MOST_EXACT_CLASSES", 14)
-    exact = logistic.fit(problem)
-    np.testing.assert_allclose(found.outputs(rows), exact.outputs(rows), atol=0.01)
+    exact = posed(rows, truth, regularisation=regularisation).model
+    np.testing.assert_allclose(
+        found.decision_function(rows), exact.decision_function(rows), atol=0.01
+    )
 
 
 @pytest.mark.parametrize("settings", [{"bandwidth": 0.7}, {"neighbourhood": "counts"}])
 def test_parzen_class_by_class_is_eq_1(settings):
     rows, truth, _ = blobs(200, 40)
     costs = Costs.equal(map(str, range(41)))  # one class has no label
-    problem = posed(rows, truth, costs, model="parzen", **settings)
+    context = posed(rows, truth, costs, model="parzen", **settings)
     squares = cdist(rows, rows, "sqeuclidean")
     near = np.exp(-squares / (2 * 0.7**2)) if "bandwidth" in settings else 1.0 * (squares == 0)
-    total, shares = models.frequencies(problem)(rows)
-    expected = near @ np.eye(41)[problem.classes]
+    total, shares = context.frequencies(rows)
+    expected = near @ np.eye(41)[context.y]
     np.testing.assert_allclose(total[:, None] * shares, expected, atol=1e-4)
 
 
 def test_memory_grows_with_neither_labels_nor_rows_times_classes():
     rows, truth, _ = blobs(50_000, 1000, 2)
-    problem = posed(rows, truth, model="parzen")
-    assert peak_mib(lambda: models.fit(problem)) < 20  # a column for each class takes 380
+    context = posed(rows, truth, model="parzen")
+    assert peak_mib(lambda: context.model) < 20  # a column for each class takes 380
     pool, known = MemoryPool(rows[:16_384]), LabelState.of({n: str(n) for n in range(1000)}, None)
     plan = QueryPlan.of(known, Settings(strategy="entropy", model="naive-bayes"), pool)
     chunk_scorer = plan.chunk_scorer_for(pool)

@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
-from dask_al import InputError, models
+from dask_al import InputError
 from dask_al.core.moments import Moments
-from dask_al.core.pool import Block
-from dask_al.core.settings import Settings
 from dask_al.kernels.neighbourhoods import default_bandwidth
 from tests import oracles
-from tests.helpers import clusters, label_state
+from tests.helpers import clusters, label_state, query_context
 
 ROWS, POSITIVE = clusters(300)
 MATRIX = [[1.0, 0.6, 0.0], [0.6, 2.0, -0.3], [0.0, -0.3, 0.5]]
@@ -18,10 +16,7 @@ MATRIX = [[1.0, 0.6, 0.0], [0.6, 2.0, -0.3], [0.0, -0.3, 0.5]]
 
 def frequencies(rows, labelled, positive=POSITIVE, **settings):
     known = label_state(positive, labelled)
-    problem = known.problem(
-        Block.starting_at(0, rows), Moments.of(rows), Settings(**{"model": "parzen"} | settings)
-    )
-    return models.frequencies(problem)(rows)
+    return query_context(rows, known, **{"model": "parzen"} | settings).frequencies(rows)
 
 
 @pytest.mark.parametrize("bandwidth", [0.8, [0.5, 1, 3], MATRIX])

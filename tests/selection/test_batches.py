@@ -17,7 +17,11 @@ from dask_al.strategies import STRATEGIES
 from tests import oracles, simulation
 from tests.helpers import clusters, label_state
 
-SPREADING = [name for name, strategy in STRATEGIES.items() if not strategy.draws]
+SPREADING = [
+    name
+    for name, strategy in STRATEGIES.classes().items()
+    if name != "auto" and not strategy.is_draw
+]
 
 
 @given(

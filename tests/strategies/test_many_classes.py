@@ -18,6 +18,7 @@ from dask_al.core.settings import Settings
 from dask_al.experiments.simulation import Protocol, Run
 from dask_al.models.embedding import embed
 from dask_al.query.label_state import LabelState
+from dask_al.query.learner import Learner
 from dask_al.query.pick import pick
 from dask_al.strategies import STRATEGIES, hierarchical
 from tests import oracles
@@ -28,7 +29,11 @@ LABELS, COSTS = dict(enumerate(TRUTH[:30])), Costs.from_pairs(by_name(MATRIX))
 KNOWN, FREE = (ROWS[:30].astype(float), TRUTH[:30]), ROWS[30:].astype(float)
 CHANCES = LogisticRegression().fit(*KNOWN).predict_proba(FREE)
 RISKS = CHANCES @ MATRIX
-MANY = [name for name, strategy in STRATEGIES.items() if not strategy.two_classes]
+MANY = [
+    name
+    for name, strategy in STRATEGIES.classes().items()
+    if name != "auto" and not strategy.two_classes
+]
 
 
 def scores(strategy, **settings):
@@ -39,7 +44,7 @@ def scores(strategy, **settings):
 @pytest.mark.parametrize("model", ["cost-embedding", "svm"])
 @pytest.mark.parametrize("settings", [{}, {"embedding": "non-metric", "dimension": 2}])
 def test_alce_regresses_on_truth_points_and_searches_prediction_points(model, settings):
-    truths, predictions = embed(COSTS, Settings(**settings))
+    truths, predictions = embed(MATRIX, *settings.values())
     hidden = KernelRidge(kernel="rbf", gamma=0.5).fit(KNOWN[0], truths[KNOWN[1]]).predict(FREE)
     expected = cdist(hidden, predictions).min(axis=1)
     np.testing.assert_allclose(scores("alce", model=model, **settings), expected, atol=1e-5)
@@ -136,7 +141,7 @@ def test_batches_from_a_large_pool_whatever_classes_have_labels(strategy, labell
 def test_a_simulation_picks_what_asks_would(strategy):
     run = Run(Dataset.of(ROWS, TRUTH.astype(str).tolist()), Protocol(0, 200, 1, (24,)), 0)
     settings = Settings(strategy, model="kernel-ridge", seed=run.seed)
-    picks = run.picks(settings, COSTS, 1)
+    picks = run.picks(Learner.of(settings), COSTS, 1)
     for count in range(4, 24):
         rows = np.sort(picks[:count])
         assert (

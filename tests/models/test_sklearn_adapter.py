@@ -29,6 +29,7 @@ from dask_al.core.costs import Costs
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.query.label_state import LabelState
+from dask_al.query.learner import Learner
 from dask_al.query.predict import Predictor
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -45,9 +46,9 @@ def data(classes, size=200):
 def predicted(model, rows, y, costs=None):
     """The predictions, and the probabilities by name."""
     pool, known = MemoryPool(rows), LabelState.of(dict(enumerate(as_texts(y))), costs)
-    predictor = Predictor.fitted(pool, known, Settings(model=model))
+    predictor = Predictor.fitted(pool, known, Learner.of(Settings(model=model)))
     found, names = predictor(pool.whole), known.costs.classes
-    assert (predictor.decide(rows) == found.classes).all()
+    assert (predictor.predict(rows) == found.classes).all()
     return [names[c] for c in found.classes], dict(zip(names, found.probabilities.T, strict=True))
 
 

@@ -1,0 +1,91 @@
+"""Fits any model without changing it, and gives all fitted models one interface."""
+
+from copy import copy, deepcopy
+from typing import Any
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.errors import InputError
+from dask_al.core.method import is_built_in
+from dask_al.models.base import Model
+from dask_al.models.pool_context import PoolContext
+from dask_al.models.probabilities import ClassFrequencies, cheapest
+
+
+class FittedModel:
+    """A model that was fitted on some labels. Other attributes are those of the `estimator`."""
+
+    def __init__(self, model: Model, X: Floats, y: Ints, costs: Floats, pool: PoolContext) -> None:
+        self._model, self._costs, self._pool = model, costs, pool
+        self.classes_ = np.arange(len(costs))
+        self.estimator = fitted_copy(model, X, y, costs, pool)
+
+    @property
+    def without_tables(self) -> "FittedModel":
+        """The model itself, where a simulated run stands in for it with stored values."""
+        return self
+
+    def fit(self, X: Floats, y: Ints, costs: Floats | None = None) -> "FittedModel":
+        """Return a new model of the same kind, fitted on other labels. This one is unchanged."""
+        costs = self._costs if costs is None else np.asarray(costs, np.float64)
+        return FittedModel(self._model, np.asarray(X), np.asarray(y, np.int64), costs, self._pool)
+
+    def predict_proba(self, X: Floats) -> Floats:
+        """Return a column of probabilities for every class."""
+        values = self.estimator.predict_proba(X)
+        return values if is_built_in(self.estimator) else self._checked(values, len(X))
+
+    def decision_function(self, X: Floats) -> Floats:
+        """Return a value for every class, which is larger for a likelier class."""
+        values: Floats = getattr(self.estimator, "decision_function", self.predict_proba)(X)
+        return values
+
+    def predict(self, X: Floats, probabilities: Floats | None = None) -> Ints:
+        """Return each row's cheapest class, or the model's own choice if it makes one."""
+        if (own := getattr(self.estimator, "predict", None)) is None:
+            known = self.predict_proba(X) if probabilities is None else probabilities
+            return cheapest(known, self._costs)
+        classes = np.asarray(own(X))
+        if classes.shape != (len(X),) or not np.isin(classes, self.classes_).all():
+            raise InputError(f"The model {self._model} must predict one class number for each row.")
+        return classes.astype(np.int64)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "estimator":  # as while it is unpickled
+            raise AttributeError(name)
+        return getattr(self.estimator, name)
+
+    def _checked(self, given: Any, rows: int) -> Floats:
+        values = np.asarray(given, np.float64)
+        columns = getattr(self.estimator, "classes_", self.classes_)
+        if values.shape != (rows, len(columns)):
+            raise InputError(
+                f"The model {self._model} gave probabilities of shape {values.shape} for {rows:,} "
+                f"rows and {len(columns)} classes. A class without labels needs a column too."
+            )
+        if not ((values > -1e-9).all() and (np.abs(values.sum(axis=1) - 1) < 1e-3).all()):
+            raise InputError(
+                f"The model {self._model} gave probabilities that are NaN, negative, or do not add "
+                "up to 1."
+            )
+        probabilities = np.zeros((rows, len(self.classes_)))
+        probabilities[:, columns] = values
+        return probabilities
+
+
+def fitted_copy(model: Model, X: Floats, y: Ints, costs: Floats, pool: PoolContext) -> Model:
+    """The fitted estimator. It shares no state with `model`, and cannot change the labels."""
+    if np.count_nonzero(np.bincount(y)) < model.min_classes:
+        if len(y):
+            pool.note("Until two classes have labels, all rows are rated alike.")
+        return ClassFrequencies().fit(X, y, costs)
+    if is_built_in(model):
+        fresh = copy(model)
+    else:
+        fresh, X, y, costs = deepcopy(model), X.copy(), y.copy(), costs.copy()
+    fresh.pool_context = pool
+    if getattr(fresh, "random_state", 0) is None:
+        vars(fresh)["random_state"] = pool.settings.seed % 2**32
+    fitted = fresh.fit(X, y, costs)
+    return fresh if fitted is None else fitted

@@ -1,0 +1,146 @@
+"""Turns settings into a strategy and a model, once. From there on, only the objects travel."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dask_al.core.costs import Costs
+from dask_al.core.errors import InputError, listed
+from dask_al.core.method import M, Registry, parameters_of
+from dask_al.core.progress import notes
+from dask_al.core.settings import (
+    AUTO_STRATEGY,
+    SHARED_SETTINGS,
+    Settings,
+    is_import_path,
+    require_one_of,
+)
+from dask_al.models import MODELS
+from dask_al.models.base import Model
+from dask_al.strategies import STRATEGIES
+from dask_al.strategies.base import Strategy
+
+_SETTING_OF = {"lookahead": "budget"}  # parameters whose setting has another name
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """An active learner: a strategy, a model, and the settings that belong to neither."""
+
+    strategy: Strategy
+    model: Model
+    settings: Settings
+
+    @classmethod
+    def of(cls, settings: Settings, *, as_published: bool = False) -> "Learner":
+        """The model `auto` is the strategy's own. It predicts the cheapest class, unless the
+        strategy is to run `as_published`, with a model that may ignore the costs."""
+        wanted = settings.strategy
+        if not isinstance(wanted, str | Strategy):
+            raise InputError(f"The strategy must be a name or a dask_al.Strategy, not {wanted!r}.")
+        strategy = _made(STRATEGIES, AUTO_STRATEGY if wanted == "auto" else wanted, settings)
+        wanted = settings.model
+        if isinstance(wanted, str) and wanted == "auto":
+            wanted = strategy.default_model
+            if not as_published:
+                wanted = MODELS[wanted].bayes_variant or wanted
+        shared = replace(settings, strategy="auto", model="auto", given={}, inherited={})
+        return cls(strategy, _model(wanted, settings), shared)
+
+    def for_labels(self, labels: int) -> "Learner":
+        """With the model that `auto` chooses for so many labels."""
+        return replace(self, model=self.model.chosen_for(labels, self.settings))
+
+    def unused(self, values: Mapping[str, Any]) -> list[str]:
+        """Those of some settings that neither the strategy nor the model has."""
+        used = {*SHARED_SETTINGS, *settings_of(type(self.strategy)), *settings_of(type(self.model))}
+        if not self.strategy.uses_sample:
+            used.remove("sample")
+        return [name for name in values if name not in used]
+
+    def warn_of_unused(self, values: Mapping[str, Any]) -> None:
+        """A setting that no strategy or model has at all is an error."""
+        for name in self.unused(values):
+            require_known(name, values[name], settings_of(type(self.strategy)))
+            notes.warning(
+                f"The setting {name!r} has no effect: it is no parameter of the strategy "
+                f"{self.strategy} or the model {self.model}."
+            )
+
+    def require_able(self, costs: Costs) -> None:
+        if self.strategy.two_classes and len(costs.classes) > 2:
+            able = [name for name, kind in STRATEGIES.classes().items() if not kind.two_classes]
+            raise InputError(
+                f"The strategy '{self.strategy}' needs two classes, but there are "
+                f"{len(costs.classes)}: {listed(costs.classes)}. These take any number: "
+                f"{listed(able, 40)}."
+            )
+
+
+def settings_of(kind: type) -> dict[str, str]:
+    """The parameters of a strategy or a model, by the names of their settings."""
+    return {_SETTING_OF.get(name, name): name for name in parameters_of(kind)}
+
+
+def known_settings() -> dict[str, list[type]]:
+    """Every setting, with the registered classes that have it as a parameter."""
+    known: dict[str, list[type]] = {name: [] for name in SHARED_SETTINGS}
+    for kind in [*STRATEGIES.classes().values(), *MODELS.classes().values()]:
+        for name in settings_of(kind):
+            known.setdefault(name, []).append(kind)
+    return known | {"lookahead": known["budget"]}
+
+
+def require_known(name: str, value: Any, others: Mapping[str, str] | None = None) -> None:
+    """Refuses a setting that no registered class has, or a value that none of them takes."""
+    if name in SHARED_SETTINGS:
+        return
+    known = known_settings()
+    require_one_of("setting", name, [*known, *(others or ())])
+    errors = []
+    for kind in known[name]:
+        try:
+            _instance(kind, {settings_of(kind)[name]: value})
+            return
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _model(wanted: Any, settings: Settings) -> Model:
+    if is_import_path(wanted) or not isinstance(wanted, str | Model):
+        from dask_al.models.sklearn_adapter import SklearnAdapter, imported_model
+
+        wanted = imported_model(wanted) if isinstance(wanted, str) else SklearnAdapter(wanted)
+    try:
+        return _made(MODELS, wanted, settings)
+    except InputError as error:
+        if not str(error).startswith("Unknown model"):
+            raise
+        raise InputError(f"{error} Or give an import path, such as sklearn.svm.SVC.") from None
+
+
+def _made(registry: Registry[M], wanted: str | M, settings: Settings) -> M:
+    """A method of its own for this learner. An object keeps its parameters, unless given anew."""
+    if not isinstance(wanted, str):
+        changed = _parameters(type(wanted), settings.given)
+        return deepcopy(wanted).with_params(**changed) if changed else deepcopy(wanted)
+    kind = registry[wanted]
+    method = _instance(kind, _parameters(kind, {**settings.inherited, **settings.given}))
+    method.registered_name = wanted
+    return method
+
+
+def _parameters(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    own = {name: p for name, p in settings_of(kind).items() if name not in ("strategy", "model")}
+    return {parameter: values[name] for name, parameter in own.items() if name in values}
+
+
+def _instance(kind: type[M], parameters: dict[str, Any]) -> M:
+    try:
+        return kind(**parameters)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Cannot make {kind.__name__}: {error}") from error

@@ -1,0 +1,107 @@
+"""The base class of query strategies."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.method import Method
+
+if TYPE_CHECKING:
+    from dask_al.strategies.context import QueryContext
+
+Scorer = Callable[..., ArrayLike]
+
+
+class Strategy(Method):
+    """The base class of a query strategy, which says how useful each row's label would be.
+
+    A subclass stores each argument of `__init__` in an attribute of the same name, and defines
+    `scorer`. It may override the attributes below.
+
+    Attributes
+    ----------
+    density_power : float, default 0
+        The utility is multiplied by the row's density to this power.
+    min_labels : int, default 1
+        While there are fewer labels, `scorer` is not called, and all rows get the utility 1.
+    two_classes : bool, default False
+        Whether a pool with more than two classes is refused.
+    uses_rows : bool, default False
+        Whether the scorer takes the rows' numbers in the pool as a second argument.
+    uses_sample : bool, default True
+        Whether `context.sample` is filled. False saves reading those rows.
+    uses_costs : bool, default True
+        False lets a job make the picks once, under equal costs, and judge them under all costs.
+    is_draw : bool, default False
+        Whether the utilities are random draws. A batch is then the plain top rows, and neither
+        prices nor the density weigh in.
+    default_model : str, default "auto"
+        The name of the model to use when the setting `model` is `auto`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dask_al
+    >>> class Largest(dask_al.Strategy):
+    ...     def __init__(self, column=0):
+    ...         self.column = column
+    ...     def scorer(self, context):
+    ...         return lambda X: X[:, self.column]
+    >>> X = np.array([[1.0, 9.0], [2.0, 7.0], [3.0, 8.0]])
+    >>> dask_al.select(X, {0: "a"}, strategy=Largest(column=1))
+    array([2])
+    """
+
+    density_power = 0.0
+    min_labels = 1
+    two_classes = False
+    uses_rows = False
+    uses_sample = True
+    uses_costs = True
+    is_draw = False
+    default_model = "auto"
+    bandwidth_factor = 1.0  # widens the default bandwidth, for the density and for batches
+    reconstruction = False  # whether its source leaves the method partly to be guessed
+
+    def scorer(self, context: "QueryContext") -> Scorer:
+        """Make the function that scores rows in this round. It may run on any worker.
+
+        Parameters
+        ----------
+        context : QueryContext
+            The labels, the costs, the fitted model and a seeded random generator.
+
+        Returns
+        -------
+        callable
+            A function from an array of shape (rows, features) to a finite utility for each row.
+            The row with the highest is asked first. A row's utility must not depend on the other
+            rows in the array.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define scorer(context).")
+
+    def density_power_for(self, y: Ints) -> float:
+        """Return the power of the density in a round whose labels have these classes."""
+        return self.density_power
+
+
+class BuiltInStrategy(Strategy):
+    """The defaults that the built-in strategies share. Each has its own rule for no labels."""
+
+    min_labels = 0
+    uses_sample = False
+
+
+class BinaryStrategy(BuiltInStrategy):
+    """A strategy of the OPAL paper, which has two classes and counts labels by a Parzen window."""
+
+    two_classes = True
+    default_model = "parzen"
+
+
+def indifferent(X: Floats, rows: Ints | None = None) -> Floats:
+    """The scorer that leaves the choice to the density, or else to the draw that breaks ties."""
+    return np.ones(len(X))
