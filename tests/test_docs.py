@@ -1,10 +1,15 @@
+import doctest
+import inspect
 import os
 import re
 import subprocess
 import sys
 from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import dask_al
@@ -16,6 +21,44 @@ from tests.helpers import python
 DOCS = Path(__file__).parent.parent / "docs"
 
 
+def docstring_examples():
+    """The doctests of every module in the package."""
+    for path in sorted((DOCS.parent / "dask_al").rglob("*.py")):
+        if ">>>" in path.read_text():
+            name = ".".join(path.relative_to(DOCS.parent).with_suffix("").parts)
+            module = import_module(name.removesuffix(".__init__"))
+            yield from (test for test in doctest.DocTestFinder().find(module) if test.examples)
+
+
+def public_objects():
+    """The functions and classes in `__all__`, and the public methods of `Project` and `Sheet`."""
+    found = {name: getattr(dask_al, name) for name in dask_al.__all__}
+    for owner in (dask_al.Project, dask_al.Sheet):
+        for name, method in inspect.getmembers(owner, inspect.isfunction):
+            if not name.startswith("_"):
+                found[f"{owner.__name__}.{name}"] = method
+    return [pytest.param(value, id=name) for name, value in found.items() if callable(value)]
+
+
+@pytest.mark.parametrize("example", list(docstring_examples()), ids=lambda test: test.name)
+def test_the_examples_in_docstrings_run(example, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    example.globs = {"dask_al": dask_al, "np": np, "pd": pd}  # as docs/api.md promises
+    assert (
+        doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS).run(example).failed == 0
+    )
+
+
+@pytest.mark.parametrize("public", public_objects())
+def test_a_public_docstring_has_an_example_and_every_parameter(public):
+    text = inspect.getdoc(public)
+    assert ">>>" in text
+    if inspect.isfunction(public):
+        entries = re.findall(r"^(?:\*\*(\w+)|(\w[\w, ]*) : .*)$", text, re.MULTILINE)
+        described = {name for entry in entries for name in "".join(entry).split(", ")}
+        assert set(inspect.signature(public).parameters) - {"self"} <= described
+
+
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -23,12 +66,6 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
         exec(example, names)
     assert names["pool"].status()["labelled"] == 40
     assert len(set(names["rows"])) == 10
-
-
-def test_every_public_name_exists_and_is_documented():
-    text = (DOCS / "python.md").read_text()
-    public = [name for name in dask_al.__all__ if getattr(dask_al, name) and name != "__version__"]
-    assert [name for name in public if name not in text] == []
 
 
 def test_every_setting_strategy_and_model_is_documented():

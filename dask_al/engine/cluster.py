@@ -28,9 +28,37 @@ _TRIM_THRESHOLD = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
 def use_cluster(
     cluster: str | PathLike[str] | None = None, workers: int | None = None
 ) -> Iterator[None]:
-    """In this context, compute on "threads", on "local" processes, at an address or by a profile.
+    """Choose where the calls inside a ``with`` block compute.
 
-    With neither argument, Dask's configured scheduler is used, and threads if there is none.
+    With neither argument, Dask's configured scheduler is used, or threads if there is none. A
+    cluster that this function starts is closed when the block ends.
+
+    Parameters
+    ----------
+    cluster : str or path, optional
+        ``"threads"``, ``"local"`` for worker processes on this machine, the address of a running
+        scheduler, or a profile that ends in ``.toml``. A script that starts processes must do so
+        under ``if __name__ == "__main__":``.
+    workers : int, optional
+        The number of threads or workers to start. Without `cluster`, it means threads.
+
+    Returns
+    -------
+    context manager
+        Use it in a ``with`` statement.
+
+    Raises
+    ------
+    ClusterError
+        If the cluster cannot be started or reached, or runs another version of dask-al.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 20).reshape(-1, 1)
+    >>> with dask_al.use_cluster("threads", workers=2):
+    ...     rows = dask_al.select(X, n=3)
+    >>> len(rows)
+    3
     """
     if cluster is None:
         cluster = "threads" if workers is not None else dask.config.get("scheduler-address", None)
@@ -68,7 +96,7 @@ def profile_for(name: str) -> Profile:
 
 
 def processes_unless_configured(workers: int | None) -> str | None:
-    """The quickest `cluster` for work that is mostly Python, which threads cannot share."""
+    """The default `cluster` for pure Python work, which the GIL keeps threads from sharing."""
     configured = dask.config.get("scheduler", None) or dask.config.get("scheduler-address", None)
     if configured and workers is None:
         return None
@@ -86,8 +114,8 @@ def _connect(stack: ExitStack, profile: Profile) -> Any:
         client = Client(profile.address, timeout=_CONNECT_SECONDS, security=security)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise ClusterError(
-            f"Cannot reach a Dask scheduler at {profile.address}: {error.__cause__ or error}. One "
-            "with TLS needs tls:// and the certificates, as in cluster/scheduler.toml."
+            f"Cannot reach a Dask scheduler at {profile.address}: {error.__cause__ or error}. If "
+            "it uses TLS, give a tls:// address and the certificates, as in cluster/scheduler.toml."
         ) from error
     return stack.enter_context(client)
 
@@ -98,7 +126,7 @@ def _start(stack: ExitStack, profile: Profile, workers: int | None) -> Any:
     kind: Any = LocalCluster if profile.kind == "local" else profile.cluster_class()
     count = workers or profile.workers or (CPU_COUNT if kind is LocalCluster else 1)
     options = (_local_options(count) if kind is LocalCluster else {}) | profile.options
-    # Dask's default makes glibc hand back every temporary array, which nearly doubles an ask.
+    # Dask's default makes glibc return freed memory at once, which nearly doubles an ask's time.
     stack.enter_context(dask.config.set({_TRIM_THRESHOLD: None}))
     started = ExitStack()
     stack.callback(_uninterrupted, started.close)
@@ -148,7 +176,7 @@ def _uninterrupted(call: Callable[[], Any]) -> Any:
     from multiprocessing import resource_tracker
 
     def blocked() -> Any:
-        resource_tracker.ensure_running()  # its start would unblock the signal
+        resource_tracker.ensure_running()  # started later, it would unblock the signal
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         return call()
 

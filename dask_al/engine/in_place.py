@@ -1,16 +1,17 @@
-"""`dask_al.score` and `dask_al.select`: a user's own array, read where it lies and never stored."""
+"""`dask_al.score` and `dask_al.select`, which read a user's array in place and store nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
 from operator import getitem
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 from dask.base import is_dask_collection
 from dask.delayed import delayed
+from numpy.typing import ArrayLike
 
-from dask_al.core.arrays import Ints
+from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.moments import Moments
 from dask_al.core.pool import Block, Column, default_chunk_rows
@@ -21,23 +22,58 @@ from dask_al.query.pick import pick
 from dask_al.query.plan import QueryPlan
 from dask_al.tables.user_arrays import by_rows, is_a, is_zarr, loaded, rows_per_task
 
+if TYPE_CHECKING:
+    from dask.array import Array
+    from scipy.sparse import sparray, spmatrix
+    from xarray import DataArray
+
+Features: TypeAlias = "ArrayLike | sparray | spmatrix"
+Labels: TypeAlias = ArrayLike | Sequence[Hashable] | Mapping[int, Hashable] | None
+
 
 def select(
-    X: Any,
-    y: Any = None,
+    X: Features,
+    y: Labels = None,
     n: int = 1,
     *,
     tau: float | None = None,
-    positive: Any = None,
+    positive: Hashable = None,
     costs: Mapping[tuple[Any, Any], float] | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Ints:
-    """The numbers of the `n` rows of `X` to label next, best first.
+    """Choose the rows of an array to label next, without making a stored pool.
 
-    `X` is a 2-D NumPy, sparse, Dask, xarray or Zarr array, used unscaled. `y` has one class for
-    each row, with NaN, None or "" where it is unknown; or it is {row: class}. Costs are
-    {(truth, predicted): cost}, or `tau`: what a false positive costs, where `positive` is the
-    class 1 unless named.
+    Parameters
+    ----------
+    X : array of shape (rows, features)
+        A NumPy, sparse, Dask, xarray or Zarr array, or a data frame of numbers. It is read chunk
+        by chunk and is not scaled.
+    y : array_like or mapping, optional
+        The class of each row, with NaN, None or "" where it is unknown, or ``{row: class}``.
+        The value -1 is an ordinary class.
+    n : int, default 1
+        How many rows to choose, up to 10,000.
+    tau : float, optional
+        With two classes: a false positive costs `tau`, and a false negative costs ``1 - tau``.
+    positive : str or number, optional
+        The positive class for `tau`. The default is 1 or True.
+    costs : mapping, optional
+        ``{(truth, predicted): cost}``, instead of `tau`. With neither, all errors cost the same.
+    **settings
+        Any of the settings, such as `seed`. `strategy` and `model` take a name or an object.
+
+    Returns
+    -------
+    numpy.ndarray
+        The row numbers, best first.
+
+    Examples
+    --------
+    The most useful label lies halfway between the two known classes.
+
+    >>> X = np.linspace(0, 1, 21).reshape(-1, 1)
+    >>> dask_al.select(X, {0: 0, 20: 1}, tau=0.5).tolist()
+    [10]
     """
     pool = _pool_over(_unwrapped(X))
     label_state = given_label_state(y, pool.size, tau, positive, costs)
@@ -46,19 +82,53 @@ def select(
     return pick(pool, label_state, Settings.of(settings), n).rows
 
 
+@overload
+def score(X: "Array", y: Labels = None, **options: Any) -> "Array": ...
+@overload
+def score(X: "DataArray", y: Labels = None, **options: Any) -> "DataArray": ...
+@overload
+def score(X: Features, y: Labels = None, **options: Any) -> Floats: ...
 def score(
     X: Any,
-    y: Any = None,
+    y: Labels = None,
     *,
     tau: float | None = None,
-    positive: Any = None,
+    positive: Hashable = None,
     costs: Mapping[tuple[Any, Any], float] | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Any:
-    """Each row's score, and NaN for a labelled row. The arguments are those of `select`.
+    """Score every row of an array. A higher score means a more useful label.
 
-    A Dask array gives a lazy Dask array, an xarray a DataArray along its first dimension, and
-    anything else a NumPy array.
+    Parameters
+    ----------
+    X : array of shape (rows, features)
+        A NumPy, sparse, Dask, xarray or Zarr array, or a data frame of numbers. It is read chunk
+        by chunk and is not scaled.
+    y : array_like or mapping, optional
+        The class of each row, with NaN, None or "" where it is unknown, or ``{row: class}``.
+        The value -1 is an ordinary class.
+    tau : float, optional
+        With two classes: a false positive costs `tau`, and a false negative costs ``1 - tau``.
+    positive : str or number, optional
+        The positive class for `tau`. The default is 1 or True.
+    costs : mapping, optional
+        ``{(truth, predicted): cost}``, instead of `tau`. With neither, all errors cost the same.
+    **settings
+        Any of the settings, such as `seed`. `strategy` and `model` take a name or an object.
+
+    Returns
+    -------
+    numpy.ndarray, dask.array.Array or xarray.DataArray
+        One score for each row, which is NaN if the row is labelled. The result is a lazy Dask
+        array if `X` is one, a DataArray along the first dimension if `X` is one, and otherwise a
+        NumPy array.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 21).reshape(-1, 1)
+    >>> scores = dask_al.score(X, {0: 0, 20: 1}, tau=0.5)
+    >>> int(np.nanargmax(scores)), float(scores[0])
+    (10, nan)
     """
     array = _unwrapped(X)
     pool = _pool_over(array)

@@ -27,31 +27,101 @@ if TYPE_CHECKING:
 _MOST_REPORTED_FAILURES = 10
 _STARTING_SECONDS = 60
 
-Failures = Counter[tuple[str, str]]  # cells, by the title of their pairing and their error
+Failures = Counter[tuple[str, str]]  # the number of failed cells, by title and error message
 
 
 def run(job: PathLike | Mapping[str, Any], out: PathLike) -> "xr.Dataset":
-    """Run a job file, or its keys as a dictionary, and return `open_results(out)`.
+    """Run an experiment, or resume it, and return its results.
 
-    Only the cells that `out` lacks are computed. A cell that fails is logged as a warning, and
-    has its message in the variable `error`. See docs/experiments.md.
+    A job is a grid of cells, each of which is one run of one strategy on one data set with one set
+    of costs. Only the cells that `out` lacks are computed. A cell that fails raises no exception:
+    it is logged as a warning, and its message is in the results' variable ``error``.
+
+    Parameters
+    ----------
+    job : path or mapping
+        A TOML job file, or a dictionary with the same keys. In a dictionary, a strategy or a model
+        may be an object instead of a name.
+    out : path
+        The results folder or its ``s3://`` URL. It may be new, or hold earlier results.
+
+    Returns
+    -------
+    xarray.Dataset
+        The results, as `open_results` returns them.
+
+    Examples
+    --------
+    >>> job = {"runs": 2, "labels": 5, "strategies": ["random"], "datasets": ["two-clouds"]}
+    >>> results = dask_al.run(job, "results")
+    >>> results.loss.dims
+    ('dataset', 'costs', 'strategy', 'run', 'checkpoint')
     """
     Runner(job, out).run()
     return open_results(out)
 
 
 def forecast(job: PathLike | Mapping[str, Any], out: PathLike) -> dict[str, Any]:
-    """What `run` would do: its `cells`, those `to_compute`, and the `seconds` on these `cores`."""
+    """Estimate the work that `run` would do, by timing a few queries of each strategy.
+
+    Parameters
+    ----------
+    job : path or mapping
+        A TOML job file, or a dictionary with the same keys. In a dictionary, a strategy or a model
+        may be an object instead of a name.
+    out : path
+        The results folder or its ``s3://`` URL. It may be new, or hold earlier results.
+
+    Returns
+    -------
+    dict
+        ``cells`` is the number of cells in the job, and ``to_compute`` the number that `out`
+        lacks. ``seconds`` estimates the time for those on the available ``cores``.
+
+    Examples
+    --------
+    >>> job = {"runs": 2, "labels": 5, "strategies": ["random"], "datasets": ["two-clouds"]}
+    >>> dask_al.forecast(job, "results")["to_compute"]
+    2
+    """
     return Runner(job, out).forecast()
 
 
 def submit(job: PathLike | Mapping[str, Any], out: PathLike) -> None:
-    """Start a job on the active client's scheduler, where it goes on after this program ends."""
+    """Start a job on a Dask scheduler, where it keeps running after this program ends.
+
+    The active client must be connected to the scheduler by address, and the scheduler must be able
+    to reach `out`. Follow the job with `job_status`, and stop it with `cancel`.
+
+    Parameters
+    ----------
+    job : path or mapping
+        A TOML job file, or a dictionary with the same keys. In a dictionary, a strategy or a model
+        may be an object instead of a name.
+    out : path
+        The results folder or its ``s3://`` URL. It may be new, or hold earlier results.
+
+    Examples
+    --------
+    A cluster in this process stands in for one that was started with ``dask scheduler``.
+
+    >>> import time
+    >>> from distributed import LocalCluster
+    >>> job = {"runs": 2, "labels": 5, "strategies": ["random"], "datasets": ["two-clouds"]}
+    >>> ports = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    >>> with LocalCluster(processes=False, protocol="tcp", host="127.0.0.1", **ports) as cluster:
+    ...     with dask_al.use_cluster(cluster.scheduler_address):
+    ...         dask_al.submit(job, "results")
+    ...     while dask_al.job_status("results")["alive"]:
+    ...         time.sleep(0.1)
+    >>> dask_al.job_status("results")["done"]
+    2
+    """
     Runner(job, out).submit()
 
 
 class Runner:
-    """Making one checks the job, its data and the folder, and starts no work."""
+    """A job and its results folder. The constructor checks both, but starts no work."""
 
     def __init__(self, job: PathLike | Mapping[str, Any], out: PathLike) -> None:
         self._job, self._folder = Job(job), open_folder(out)
@@ -67,7 +137,7 @@ class Runner:
             return self._forecast(self._tasks(workers), workers.cores)
 
     def run(self) -> int:
-        """Returns the number of cells that failed or, if it was cancelled, were left undone."""
+        """Compute the missing cells, and return how many failed or were cancelled."""
         return self._drive(scheduling.active_client()) if self._begin() else 0
 
     def submit(self) -> None:
@@ -81,7 +151,7 @@ class Runner:
             if time.monotonic() > deadline:
                 raise ClusterError("The scheduler did not start the job. See its log.")
             time.sleep(0.1)
-        notes.info(f"Started. Follow it with `dask-al status {folder}`, or `dask-al cancel` it.")
+        notes.info(f"Started. `dask-al status {folder}` follows it; `dask-al cancel` stops it.")
 
     def _begin(self) -> bool:
         record_grid(self._folder, self._design.grid)
@@ -103,10 +173,10 @@ class Runner:
             seconds, cores = time.perf_counter() - start, workers.cores
             if saved + failures.total() < self.to_compute:
                 own.outcome = "cancelled"
+        ending = ", and was cancelled" if own.outcome == "cancelled" else ""
         notes.info(
-            f"Saved {counted(saved, 'cell')} to {self._folder} in {duration(seconds)}"
-            f"{', and was cancelled' * (own.outcome == 'cancelled')}. The cores spent "
-            f"{busy / seconds / cores:.1%} of that on cells."
+            f"Saved {counted(saved, 'cell')} to {self._folder} in {duration(seconds)}{ending}. "
+            f"The cores spent {busy / seconds / cores:.1%} of that time computing cells."
         )
         for (title, error), count in failures.most_common(_MOST_REPORTED_FAILURES):
             notes.warning(f"{counted(count, 'cell')} of {title} failed: {error}")
@@ -116,7 +186,7 @@ class Runner:
         timings = {}
         with progress("Timing a few picks", len(self._work), None) as bar:
             for pairing, outcome in workers.each(time_pairing, list(self._work)):
-                if not isinstance(outcome, BaseException):  # else its cells will tell
+                if not isinstance(outcome, BaseException):  # its cells will report the error
                     timings[pairing] = outcome
                 bar.update()
         return packed(self._work, timings, workers.cores)
@@ -146,14 +216,14 @@ class Runner:
                         notes.warning(f"In some rounds of {titles[key]}: {summary} {detail}")
                 failures.update((titles[cell.key], cell.error) for cell in cells if cell.error)
                 done, busy = done + len(cells), busy + seconds
-                failed = f", {failures.total():,} failed" * bool(failures)
+                failed = f", {failures.total():,} failed" if failures else ""
                 bar.set_postfix_str(f"{done:,} of {self.to_compute:,} cells{failed}", refresh=False)
                 bar.update(task.seconds)
         return done - failures.total(), busy, failures
 
 
 def _outcomes(workers: FanOut, tasks: list[Task]) -> Iterator[tuple[Task, Any]]:
-    """A run that kills its worker takes others along, so all suspects get a second try alone."""
+    """Each task with its outcome. A dying worker fails all its runs, so each is retried alone."""
     suspects: list[Task] = []
     for task, outcome in workers.each(compute_cells, tasks):
         if isinstance(outcome, WorkerDied):

@@ -1,4 +1,4 @@
-"""A job seen from outside: how far it is, whether it still runs, and how to stop it."""
+"""`dask_al.job_status` and `dask_al.cancel`, which need only a job's results folder."""
 
 import time
 from collections import Counter
@@ -17,9 +17,27 @@ RUNS = "runs"
 
 
 def job_status(out: PathLike) -> dict[str, Any]:
-    """The `cells` of a results folder that are `done` and `failed`, and whether a job is `alive`.
+    """Report a job's progress, as ``dask-al status DIR --json`` does.
 
-    `state` says how the latest run stands or ended, and `errors` counts the failures by message.
+    Parameters
+    ----------
+    out : path
+        The job's results folder.
+
+    Returns
+    -------
+    dict
+        ``cells`` is the number of cells in the job, of which some are ``done`` and some have
+        ``failed``. ``errors`` counts the failures by message. ``alive`` says whether a job is
+        running now. ``state`` is "running", or says how the last job ended, such as "finished",
+        "cancelled" or "killed".
+
+    Examples
+    --------
+    >>> job = {"runs": 2, "labels": 5, "strategies": ["random"], "datasets": ["two-clouds"]}
+    >>> results = dask_al.run(job, "results")
+    >>> dask_al.job_status("results")
+    {'cells': 2, 'done': 2, 'failed': 0, 'errors': {}, 'alive': False, 'state': 'finished'}
     """
     folder = open_folder(out)
     grid, runs = latest_grid(folder), heartbeats_in(folder, RUNS)
@@ -43,7 +61,32 @@ def job_status(out: PathLike) -> dict[str, Any]:
 
 
 def cancel(out: PathLike) -> int:
-    """Stop the jobs that run into this folder, and return how many there were. `run` resumes."""
+    """Stop the jobs that are writing to a results folder, and wait until they have stopped.
+
+    Finished cells are kept, and `run` resumes the job.
+
+    Parameters
+    ----------
+    out : path
+        The results folder.
+
+    Returns
+    -------
+    int
+        The number of jobs that were stopped.
+
+    Raises
+    ------
+    ClusterError
+        If a job is still running after two minutes.
+
+    Examples
+    --------
+    >>> job = {"runs": 2, "labels": 5, "strategies": ["random"], "datasets": ["two-clouds"]}
+    >>> results = dask_al.run(job, "results")
+    >>> dask_al.cancel("results")  # this job has already finished
+    0
+    """
     folder = open_folder(out)
     latest_grid(folder)
     alive = [run for run in heartbeats_in(folder, RUNS) if run["alive"]]
@@ -60,7 +103,7 @@ def cancel(out: PathLike) -> int:
 def job_in_words(status: dict[str, Any]) -> str:
     lines = [f"{name:<8}{status[name]:>11,}" for name in ("cells", "done", "failed")]
     lines += [f"{count:>19,}  {error}" for error, count in list(status["errors"].items())[:10]]
-    resume = " The same `dask-al run` continues it." * (status["done"] < status["cells"])
+    resume = " The same `dask-al run` continues it." if status["done"] < status["cells"] else ""
     state = (
         "The job is alive." if status["alive"] else f"No job is alive ({status['state']}).{resume}"
     )

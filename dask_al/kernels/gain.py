@@ -1,4 +1,4 @@
-"""OPAL's probabilistic gain (Eq. 36), for all budgets in one pass. See docs/method.md."""
+"""OPAL's probabilistic gain (Eq. 36), for every lookahead m in one pass. See docs/method.md."""
 
 from typing import Any
 
@@ -15,16 +15,63 @@ _TILE, _GROUP = 128, 16
 
 
 def opal_gain(n: ArrayLike, p: ArrayLike, tau: ArrayLike, m: ArrayLike) -> Floats:
-    """The expected drop in loss per label from `m` more labels (Eq. 36 of the OPAL paper).
+    """Compute the expected reduction in cost, per label, from `m` more labels near a row.
 
-    `n` labels lie in the neighbourhood, a share `p` of them positive. A false positive costs `tau`
-    and a false negative `1 - tau`. The arguments broadcast. With `n = 0`, `p` is ignored.
+    This is Eq. 36 of the OPAL paper. The arguments are broadcast against each other.
+
+    Parameters
+    ----------
+    n : array_like
+        The number of labels in the neighbourhood. It need not be a whole number.
+    p : array_like
+        The fraction of those labels that are positive. It is ignored where `n` is 0.
+    tau : array_like
+        A false positive costs `tau`, and a false negative costs ``1 - tau``.
+    m : array_like
+        The number of further labels, a whole number from 1 to 100,000.
+
+    Returns
+    -------
+    numpy.ndarray or float
+        The gain, in the broadcast shape of the arguments.
+
+    Examples
+    --------
+    >>> dask_al.opal_gain(n=2, p=[0.5, 1.0], tau=0.5, m=1).round(4).tolist()
+    [0.05, 0.0]
     """
     return _checked_gains(n, p, tau, m, "m", every_m=False)[0]
 
 
 def best_gain(n: ArrayLike, p: ArrayLike, tau: ArrayLike, budget: ArrayLike) -> tuple[Floats, Ints]:
-    """The largest `opal_gain` over m = 1, ..., `budget`, and the smallest m that reaches it."""
+    """Find the largest `opal_gain` over m = 1, ..., `budget`.
+
+    The arguments are broadcast against each other.
+
+    Parameters
+    ----------
+    n : array_like
+        The number of labels in the neighbourhood. It need not be a whole number.
+    p : array_like
+        The fraction of those labels that are positive. It is ignored where `n` is 0.
+    tau : array_like
+        A false positive costs `tau`, and a false negative costs ``1 - tau``.
+    budget : array_like
+        The lookahead: the largest m to try, a whole number from 1 to 100,000.
+
+    Returns
+    -------
+    gain : numpy.ndarray or float
+        The largest gain.
+    m : numpy.ndarray or int
+        The smallest m that reaches it.
+
+    Examples
+    --------
+    >>> gain, m = dask_al.best_gain(n=2, p=0.5, tau=0.5, budget=40)
+    >>> round(float(gain), 4), int(m)
+    (0.05, 1)
+    """
     return _checked_gains(n, p, tau, budget, "budget", every_m=True)
 
 
@@ -83,7 +130,7 @@ def _walk(
     gains: Floats,
     steps: Ints,
 ) -> None:
-    """`taus` and `budgets` hold one value for each row, or one for all."""
+    """Fill `gains` and `steps`. `taus` and `budgets` hold one value per row, or one for all."""
     state = np.ones(_END)
     for first in range(0, len(n), _TILE):
         active = min(_TILE, len(n) - first)
@@ -111,7 +158,7 @@ def _walk(
 
 @inlined
 def _is_settled(state: Floats, t: int, m: int) -> bool:
-    """No number of labels gains more in all than the ceiling, so no larger m can do better."""
+    """Whether no larger m can beat the best gain. The ceiling bounds the total gain of any m."""
     return bool(state[_BEST + t] * (m + 1) > state[_CEILING + t])
 
 
@@ -142,15 +189,15 @@ def _begin(
     share = p if n > 0 else tau
     gap = abs(share - tau)
     alpha = n * share + prior[0]
-    if share - tau > _TIE:  # rename the classes so that today's decision is negative
+    if share - tau > _TIE:  # rename the classes so that the current decision is negative
         alpha, tau = n * (1 - share) + prior[1], 1 - tau
     size = n + prior[0] + prior[1]
     slack = _TIE * (n + 1) + 1e-15 * last
-    # However small n is, p̂'s side of τ must outweigh the slack.
+    # Even for a tiny n, keep p̂ further from τ than the slack, or it would count as a tie.
     lead = 0.0 if gap <= _TIE else -max(n * gap, 2 * slack)
     offset = alpha - tau * size - lead
     start = -(1 - tau) * offset / size if gap <= _TIE else 0.0
-    # Knowing the true share would gain E[max(share - τ, 0)], which its mean and variance bound.
+    # Knowing the true p would gain E[max(p - τ, 0)]. The mean and variance of p bound that.
     mean = alpha / size
     square = mean * (1 - mean) / (size + 1) + (mean - tau) ** 2
     state[_CEILING + t] = start + (np.sqrt(square) + mean - tau) / 2 + 1e-12
@@ -171,7 +218,7 @@ def _begin(
 
 @relaxed
 def _advance(state: Floats, t: int, m: float) -> None:
-    """From m new labels to m + 1.
+    """Update one row's state from m new labels to m + 1.
 
     k is the largest count of new positives that leaves the decision negative, and `margin` is
     a + k + 1 - τ (n + m + 1). Both outcomes share one division and no branch, to vectorise.

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from dask_al.core.classes import as_text, as_texts
 from dask_al.core.errors import InputError, counted, listed
@@ -11,7 +10,7 @@ from dask_al.core.progress import notes
 from dask_al.core.settings import require_one_of, whole_number
 from dask_al.features.roles import Roles, draft_schema, schema_for_append
 from dask_al.features.schema import Category, Numeric
-from dask_al.labelling.project import Project
+from dask_al.labelling.project import Project, Source
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
 from dask_al.store import write
@@ -23,7 +22,7 @@ _MOST_LISTED = 100
 
 
 def ingest(
-    source: Any,
+    source: "Source | Sequence[Source]",
     pool: PathLike,
     *,
     id: str | None = None,
@@ -41,11 +40,54 @@ def ingest(
     separator: str | None = None,
     decimal: str | None = None,
 ) -> Project:
-    """Write a table to a new pool in a stream, or add it to one, and return the open pool.
+    """Make a pool from a table, or append a table to a pool.
 
-    `source` is the path of a CSV, TSV, Parquet, `.npy` or Zarr array, a folder of Parquet files,
-    a data frame, a 2-D array, or a list of these.
-    `scale` is "standard" (the default), "minmax" or "none". See docs/tables.md.
+    The table is streamed, so it need not fit in memory. Every column that is not given another
+    role becomes features.
+
+    Parameters
+    ----------
+    source : path, pandas.DataFrame, array, or a list of these
+        A CSV, TSV, Parquet or ``.npy`` file, a Zarr array, a folder of Parquet files, a data
+        frame, or a 2-D NumPy, sparse, Dask or xarray array.
+    pool : path
+        The pool's folder or ``s3://`` URL. Unless you append, it must be new or empty.
+    id : str, optional
+        The column of unique ids. By default, ids are row numbers from 0.
+    label : str, optional
+        A column whose filled cells are the first labels.
+    keep : str or sequence of str, optional
+        Columns to show on sheets instead of using them as features.
+    ignore : str or sequence of str, optional
+        Columns to leave out.
+    category, number, date : str or sequence of str, optional
+        Columns to read as that type instead of the detected one. A date column may be given with
+        its format, as in ``"day=%d/%m/%Y"``.
+    price : str, optional
+        The column that says what it costs to label each row. By default, each label costs 1.
+    scale : {"standard", "minmax", "none"}, optional
+        How to scale numbers. The default is ``"standard"``.
+    chunk_rows : int, optional
+        The number of rows in a stored chunk. The default depends on the table's shape.
+    append : bool, default False
+        Add the rows to an existing pool, encoded and scaled like its other rows.
+    encoding, separator, decimal : str, optional
+        Needed only for a text file in which they cannot be detected.
+
+    Returns
+    -------
+    Project
+        The open pool.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame(
+    ...     {"claim": ["a", "b", "c"], "amount": [9.5, 80.0, 12.5], "outcome": ["ok", None, None]}
+    ... )
+    >>> pool = dask_al.ingest(table, "claims.zarr", id="claim", label="outcome")
+    >>> status = pool.status()
+    >>> status["rows"], status["features"], status["labelled"]
+    (3, 1, 1)
     """
     if scale is not None:
         require_one_of("scale", scale, SCALINGS)
@@ -91,9 +133,11 @@ def _describe(state: State) -> None:
     for dated in (column for column in numeric if column.kind == "date"):
         form = f" ({dated.date_format})" if dated.date_format else ""
         notes.info(f"Date {dated.name!r}{form}: counted in days, then scaled like a number.")
-    if gaps := [f"{column.name!r} {column.gaps:,}" for column in numeric if column.gaps]:
-        shown = ", ".join(gaps[:_MOST_LISTED])
-        notes.info(f"Missing values, filled with the mean and marked by a feature: {shown}.")
+    if missing := [f"{column.name!r} {column.gaps:,}" for column in numeric if column.gaps]:
+        shown = ", ".join(missing[:_MOST_LISTED])
+        notes.info(
+            f"Missing values, filled with the mean and flagged in an extra feature: {shown}."
+        )
     for column in schema.columns:
         if isinstance(column, Category):
             notes.info(f"Category {column.name!r}: {listed(column.levels, 6)}.")

@@ -1,8 +1,8 @@
-"""An open pool: the object behind every command. Heavy imports wait until they are needed."""
+"""`Project`, the open pool behind every command. Heavy imports wait until they are needed."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, BinaryIO
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, overload
 
 from dask_al.core.annotations import Annotation, Status
 from dask_al.core.classes import as_text, as_texts, costs_from_mapping, loose
@@ -18,19 +18,53 @@ from dask_al.store.state import State, annotations_changes, costs_change
 from dask_al.tables.sheet import Sheet
 
 if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import ArrayLike
+    from scipy.sparse import sparray, spmatrix
+
     from dask_al.engine.stored_pool import StoredPool
+
+Source: TypeAlias = "PathLike | pd.DataFrame | ArrayLike | sparray | spmatrix"
+Output: TypeAlias = PathLike | BinaryIO
 
 
 def open_pool(path: PathLike) -> "Project":
-    """Open a pool made by `ingest`. This reads its log and none of its rows."""
+    """Open a pool that `ingest` made. This reads the pool's log, but none of its rows.
+
+    Parameters
+    ----------
+    path : path
+        The pool's folder, or its ``s3://`` URL.
+
+    Returns
+    -------
+    Project
+        The open pool.
+
+    Examples
+    --------
+    >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+    >>> dask_al.open_pool("pool.zarr").status()["rows"]
+    20
+    """
     return Project(State(open_folder(path)))
 
 
 class Project:
-    """A stored pool with its costs and labels. Each call first sees what others have stored.
+    """A stored pool, with its costs, labels and settings.
 
-    `**settings` are those of docs/settings.md: strategy, model, budget, bandwidth and so on.
-    An `out` that holds anything but an earlier output is replaced only with `force=True`.
+    Get one from `ingest` or `open_pool`. Several programs may use a pool at once: every method
+    first reads the changes that the others have stored.
+
+    Examples
+    --------
+    >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+    >>> pool.set_costs(positive="fraud", negative="ok", tau=0.1)
+    >>> sheet = pool.ask(4)
+    >>> pool.label({row: "fraud" if int(row) >= 10 else "ok" for row in sheet.ids})
+    4
+    >>> len(pool.predict())
+    20
     """
 
     def __init__(self, state: State) -> None:
@@ -41,27 +75,66 @@ class Project:
         return f"<dask_al.Project at {self._state.folder}, {self._state.size:,} rows>"
 
     def status(self, *, advice: bool = True) -> dict[str, Any]:
-        """Counts of rows and labels, the costs, the budget, the settings, and whether to stop.
+        """Summarise the pool, as ``dask-al status --json`` does.
 
-        The last, under the key `stop`, fits the model four times. `advice=False` leaves it out.
+        Parameters
+        ----------
+        advice : bool, default True
+            Include advice on whether to stop labelling. That fits the model four times.
+
+        Returns
+        -------
+        dict
+            The counts ``rows``, ``labelled``, ``pending``, ``skipped``, ``unlabelled`` and
+            ``features``; the number of labels in each of the ``classes``; the ``pending_ids``;
+            the ``costs``, the ``budget`` and what is ``spent``; and the ``settings`` in force.
+            With `advice`, ``stop`` holds the keys ``advised``, ``reason`` and ``trend``.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.label({0: "ok", 19: "fraud"})
+        2
+        >>> status = pool.status()
+        >>> status["classes"], status["unlabelled"], status["stop"]["advised"]
+        ({'fraud': 1, 'ok': 1}, 18, False)
         """
         found = status.counts(self._state.refreshed())
         return found | {"stop": status.advice(found, self._trend)} if advice else found
 
     def set_costs(
         self,
-        costs: PathLike | Mapping[tuple[Any, Any], float] | None = None,
+        costs: "Mapping[tuple[Any, Any], float] | PathLike | pd.DataFrame | None" = None,
         *,
-        positive: Any = None,
-        negative: Any = None,
+        positive: Hashable = None,
+        negative: Hashable = None,
         tau: float | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         decimal: str | None = None,
     ) -> None:
-        """Declare the classes and costs: by a file, by {(truth, predicted): cost}, or by `tau`.
+        """Declare the classes, and what each wrong prediction costs.
 
-        With `tau`, a false positive costs `tau` and a false negative `1 - tau`.
+        Give either `costs`, or all of `positive`, `negative` and `tau`.
+
+        Parameters
+        ----------
+        costs : mapping, path or pandas.DataFrame, optional
+            ``{(truth, predicted): cost}`` for every pair of different classes, or a table with
+            the columns ``truth``, ``predicted`` and ``cost``.
+        positive, negative : str or number, optional
+            The two classes.
+        tau : float, optional
+            A false positive costs `tau`, and a false negative costs ``1 - tau``.
+        encoding, separator, decimal : str, optional
+            Needed only for a text file in which they cannot be detected.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.set_costs({("fraud", "ok"): 9, ("ok", "fraud"): 1})
+        >>> pool.status()["costs"][0]
+        {'truth': 'fraud', 'predicted': 'ok', 'cost': 9.0}
         """
         given = [value is not None for value in (positive, negative, tau)]
         if not (all(given) if costs is None else not any(given)):
@@ -94,14 +167,43 @@ class Project:
         self._state.commit(changes)
 
     def set_budget(self, amount: float | None) -> None:
-        """Limit what labelled and pending rows may cost in all: labels, or the prices' units."""
+        """Limit the total price of the labelled and pending rows. `ask` stays within the limit.
+
+        Parameters
+        ----------
+        amount : float or None
+            A number of labels or, if the pool has a price column, an amount in that column's
+            units. None removes the limit.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.set_budget(3)
+        >>> len(pool.ask(10))
+        3
+        """
         if amount is not None:
             amount = number("The budget", amount, 0, 1e30)
         change = {"kind": "budget", "budget": amount}
         self._state.commit(lambda: [] if self._state.budget == amount else [change])
 
-    def set_settings(self, **settings: Any) -> None:
-        """Store settings for all later calls, which can still override them. None removes one."""
+    def set_settings(self, **settings: object) -> None:
+        """Store settings in the pool, as defaults for all later calls.
+
+        Parameters
+        ----------
+        **settings
+            The settings to store. The value None removes one. A pool stores a strategy or a model
+            only by its registered name, never as an object.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.set_settings(strategy="random", seed=7)
+        >>> pool.set_settings(seed=None)
+        >>> pool.status()["stored_settings"]
+        {'strategy': 'random'}
+        """
         from dask_al.labelling.asking import storable
 
         def changes() -> list[Change]:
@@ -110,24 +212,69 @@ class Project:
 
         self._state.commit(changes)
 
-    def ask(self, n: int = 1, *, dry_run: bool = False, **settings: Any) -> Sheet:
-        """The `n` rows to label next. Unless this is a dry run, they become pending."""
+    def ask(self, n: int = 1, *, dry_run: bool = False, **settings: object) -> Sheet:
+        """Choose the rows to label next, and mark them as pending.
+
+        A pending row is not handed out again unless it is released.
+
+        Parameters
+        ----------
+        n : int, default 1
+            How many rows to choose, up to 10,000.
+        dry_run : bool, default False
+            Choose the rows without marking them as pending.
+        **settings
+            Any of the settings, such as `strategy`, `model` or `seed`. They override the stored
+            settings for this call.
+
+        Returns
+        -------
+        Sheet
+            The rows, best first. There are fewer than `n` if the budget or the pool runs out.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> sheet = pool.ask(3, strategy="random")
+        >>> len(sheet), pool.status()["pending"]
+        (3, 3)
+        """
         from dask_al.labelling.asking import ask
 
         return ask(self._state, lambda: self._pool, n, dry_run, settings)
 
     def label(
         self,
-        answers: Any,
+        answers: "Mapping[Any, Hashable] | pd.Series | pd.DataFrame | PathLike",
         *,
         correct: bool = False,
         encoding: str | None = None,
         separator: str | None = None,
     ) -> int:
-        """Store all the answers or none, and return how many were new.
+        """Store labels. If any answer is refused, none is stored.
 
-        `answers` is {id: class} or a series, or a file or data frame with `id` and `label`.
-        Blank labels are passed over. Changing a stored label needs `correct=True`.
+        Parameters
+        ----------
+        answers : mapping, pandas.Series, pandas.DataFrame or path
+            ``{id: class}``, a series of classes indexed by id, or a table with the columns ``id``
+            and ``label``, such as a filled-in sheet. Blank labels are ignored.
+        correct : bool, default False
+            Allow an answer to replace a different label that is already stored.
+        encoding, separator : str, optional
+            Needed only for a text file in which they cannot be detected.
+
+        Returns
+        -------
+        int
+            The number of labels that were new or changed.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.label({0: "ok", 19: "fraud"})
+        2
+        >>> pool.label({0: "fraud"}, correct=True)
+        1
         """
         if isinstance(answers, list | tuple):
             raise InputError(
@@ -145,7 +292,7 @@ class Project:
             ids, labels, references, place = read_answers(answers, Dialect(encoding, separator))
             rows = annotating.resolve_sheet(self._state.refreshed(), ids, references, place)
         if not ids:
-            notes.warning("No label is filled in.")
+            notes.warning("No label is filled in, so nothing was stored.")
         known = set(self._state.labels.values())
         new = self._annotation(
             lambda: annotating.label_annotations(self._state, rows, labels, place, correct)
@@ -153,43 +300,151 @@ class Project:
         more = set(self._state.labels.values()) - known
         if more and len(known) > 1 and not self._state.costs:
             notes.warning(
-                f"New classes: {listed(sorted(more))}. Mend a typo with --correct. Once costs "
-                "declare the classes, others are refused."
+                f"New classes: {listed(sorted(more))}. If that is a typo, label the rows again "
+                "with --correct. After you set costs, classes that they do not name are refused."
             )
         return new
 
-    def skip(self, ids: Iterable[Any]) -> int:
-        """Never ask for these rows again, and learn nothing from them. Returns how many changed."""
+    def skip(self, ids: Iterable[Hashable]) -> int:
+        """Set rows aside, so that `ask` does not choose them and the model ignores them.
+
+        Parameters
+        ----------
+        ids : iterable
+            The ids of the rows.
+
+        Returns
+        -------
+        int
+            The number of rows whose status changed.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.skip([3, 4])
+        2
+        """
         return self._set_status(ids, "skipped", correct=False)
 
-    def release(self, ids: Iterable[Any], *, correct: bool = False) -> int:
-        """Let rows be asked for again, and return how many changed.
+    def release(self, ids: Iterable[Hashable], *, correct: bool = False) -> int:
+        """Make pending or skipped rows unlabelled again, so that `ask` can choose them.
 
-        Withdrawing a label needs `correct=True`.
+        Parameters
+        ----------
+        ids : iterable
+            The ids of the rows.
+        correct : bool, default False
+            Also release labelled rows, which withdraws their labels.
+
+        Returns
+        -------
+        int
+            The number of rows whose status changed.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.release(pool.ask(3).ids)
+        3
         """
         return self._set_status(ids, "unlabelled", correct)
 
+    @overload
     def score(
-        self, out: PathLike | BinaryIO | None = None, *, force: bool = False, **settings: Any
-    ) -> Any:
-        """`id` and `score` of each row that could be asked for: to `out`, or as a data frame."""
+        self, out: None = None, *, force: bool = ..., **settings: object
+    ) -> "pd.DataFrame": ...
+    @overload
+    def score(self, out: Output, *, force: bool = ..., **settings: object) -> None: ...
+    def score(
+        self, out: Output | None = None, *, force: bool = False, **settings: object
+    ) -> "pd.DataFrame | None":
+        """Score every row that `ask` could choose. A higher score means a more useful label.
+
+        Parameters
+        ----------
+        out : path or binary file, optional
+            Where to write the table, chunk by chunk. A path must end in ``.csv``, ``.tsv`` or
+            ``.parquet``. An open file receives CSV.
+        force : bool, default False
+            Replace `out` even if it is not an earlier output of dask-al.
+        **settings
+            Any of the settings, such as `strategy`, `model` or `seed`. They override the stored
+            settings for this call.
+
+        Returns
+        -------
+        pandas.DataFrame or None
+            The columns ``id`` and ``score``, or None if the table was written to `out`.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.label({0: "ok", 19: "fraud"})
+        2
+        >>> scores = pool.score()
+        >>> list(scores.columns), len(scores)
+        (['id', 'score'], 18)
+        """
         from dask_al.labelling.outputs import scores
 
         return self._write(scores(self._state.refreshed(), self._pool, settings), out, force)
 
+    @overload
+    def predict(
+        self, source: "Source | None" = None, out: None = None, **options: Any
+    ) -> "pd.DataFrame": ...
+    @overload
+    def predict(self, source: "Source | None", out: Output, **options: Any) -> None: ...
+    @overload
+    def predict(self, *, out: Output, **options: Any) -> None: ...
     def predict(
         self,
-        source: Any = None,
-        out: PathLike | BinaryIO | None = None,
+        source: "Source | None" = None,
+        out: Output | None = None,
         *,
         encoding: str | None = None,
         separator: str | None = None,
         decimal: str | None = None,
         date: str | Iterable[str] = (),
         force: bool = False,
-        **settings: Any,
-    ) -> Any:
-        """The cheapest class for each row of the pool or `source`: to `out`, or as a data frame."""
+        **settings: object,
+    ) -> "pd.DataFrame | None":
+        """Fit the model to the labels, and predict the class with the lowest expected cost.
+
+        A few models, such as ``"svm"``, decide by a rule of their own instead.
+
+        Parameters
+        ----------
+        source : path, pandas.DataFrame or array, optional
+            New rows with the pool's feature columns. By default, the pool's rows are predicted.
+        out : path or binary file, optional
+            Where to write the table, chunk by chunk. A path must end in ``.csv``, ``.tsv`` or
+            ``.parquet``. An open file receives CSV.
+        encoding, separator, decimal : str, optional
+            Needed only for a text file in which they cannot be detected.
+        date : str or iterable of str, optional
+            ``"COLUMN=FORMAT"`` for each column whose date format differs from the pool's.
+        force : bool, default False
+            Replace `out` even if it is not an earlier output of dask-al.
+        **settings
+            Any of the settings, such as `strategy`, `model` or `seed`. They override the stored
+            settings for this call.
+
+        Returns
+        -------
+        pandas.DataFrame or None
+            The columns ``id``, ``prediction`` and ``expected_cost``, and a probability
+            ``p_CLASS`` for each class. None if the table was written to `out`.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.label({0: "ok", 19: "fraud"})
+        2
+        >>> pool.predict(np.array([[0.1], [0.9]]))["prediction"].tolist()
+        ['ok', 'fraud']
+        >>> pool.predict(out="predictions.csv")
+        """
         from dask_al.labelling.outputs import predictions
         from dask_al.tables import Dialect
 
@@ -202,24 +457,51 @@ class Project:
         pieces = predictions(state, self._pool, settings, source, dialect, as_texts(date))
         return self._write(pieces, out, force)
 
+    @overload
     def export(
-        self, out: PathLike | BinaryIO | None = None, *, history: bool = False, force: bool = False
-    ) -> Any:
-        """Each label's `id`, `label` and `time`: to `out`, or as a data frame.
+        self, out: None = None, *, history: bool = ..., force: bool = ...
+    ) -> "pd.DataFrame": ...
+    @overload
+    def export(self, out: Output, *, history: bool = ..., force: bool = ...) -> None: ...
+    def export(
+        self, out: Output | None = None, *, history: bool = False, force: bool = False
+    ) -> "pd.DataFrame | None":
+        """Return or write the stored labels.
 
-        With `history`, every change that a row ever had, with its `status`.
+        Parameters
+        ----------
+        out : path or binary file, optional
+            Where to write the table, chunk by chunk. A path must end in ``.csv``, ``.tsv`` or
+            ``.parquet``. An open file receives CSV.
+        history : bool, default False
+            List every change that each row has had, with an extra column ``status``.
+        force : bool, default False
+            Replace `out` even if it is not an earlier output of dask-al.
+
+        Returns
+        -------
+        pandas.DataFrame or None
+            The columns ``id``, ``label`` and ``time``, or None if the table was written to `out`.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.label({0: "ok", 19: "fraud"})
+        2
+        >>> pool.export()[["id", "label"]].to_numpy().tolist()
+        [['0', 'ok'], ['19', 'fraud']]
         """
         from dask_al.labelling.exports import label_columns
 
         return self._write([label_columns(self._state.refreshed(), history)], out, force)
 
-    def _write(self, pieces: Iterable[Any], out: PathLike | BinaryIO | None, force: bool) -> Any:
+    def _write(self, pieces: Iterable[Any], out: Output | None, force: bool) -> Any:
         from dask_al.labelling.exports import earlier_tables
         from dask_al.tables.export import export
 
         return export(pieces, out, earlier_tables(self._state), force)
 
-    def _set_status(self, ids: Iterable[Any], status: Status, correct: bool) -> int:
+    def _set_status(self, ids: Iterable[Hashable], status: Status, correct: bool) -> int:
         texts = as_texts(ids)
         rows = annotating.resolve(self._state.refreshed(), texts, None)
         return self._annotation(

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
@@ -26,12 +25,34 @@ def report(
     out: PathLike | None = None,
     reference: str | None = None,
     force: bool = False,
-) -> Any:
-    """Write one self-contained HTML page on a folder of results or on a pool, and return its path.
+) -> Path | str:
+    """Write a self-contained HTML page about a pool or a results folder.
 
-    For results, `reference` (by default the job's first strategy) is set against the others, and
-    the figures and CSV tables also go into the subfolder `report`. For a page on S3, the result is
-    its URL. Replacing a file that is not an earlier report needs `force=True`.
+    For results, the figures and CSV tables are also saved in the subfolder ``report``.
+
+    Parameters
+    ----------
+    path : path
+        The pool or the results folder.
+    out : path, optional
+        Where to write the page. The name must end in ``.html``. The default is ``report.html`` in
+        a results folder, and ``derived/report.html`` in a pool.
+    reference : str, optional
+        The strategy with which all others are compared. The default is the job's first strategy.
+        A pool's report takes none.
+    force : bool, default False
+        Replace a file even if it is not part of an earlier report.
+
+    Returns
+    -------
+    pathlib.Path or str
+        The path of the page, or its URL if it is on S3.
+
+    Examples
+    --------
+    >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+    >>> dask_al.report("pool.zarr", out="progress.html").name
+    'progress.html'
     """
     folder = open_folder(path)
     is_pool = folder.read("zarr.json") is not None
@@ -41,7 +62,7 @@ def report(
     if out is not None:
         home, key = open_folder(local_path(out).parent), local_path(out).name
     if not key.lower().endswith((".html", ".htm")):
-        raise InputError(f"End the page's name in .html, not {key!r}.")
+        raise InputError(f"The page's name must end in .html, but it is {key!r}.")
 
     def made() -> tuple[str, Parts]:
         return (pool_page(folder), {}) if is_pool else results_page(folder, reference)
@@ -53,7 +74,7 @@ def report(
         write_parts(folder, parts, force)
         home.write(key, page.encode())
         return home / key
-    if is_pool:  # refuse any other folder before something is made in it
+    if is_pool:  # check what the folder holds before creating anything in it
         State(folder)
     else:
         latest_grid(folder)
@@ -61,13 +82,13 @@ def report(
     with OutputFile(home.path / key, _is_page, force).open() as file:
         page, parts = made()
         file.write(page.encode())
-        sync(file)  # a full disk shows before any part is replaced
+        sync(file)  # notice a full disk before any table or figure is replaced
         try:
             write_parts(folder, parts, force)
         except OSError as error:
             if out is None:
                 raise
-            notes.warning(f"Writing the page alone, without its tables in {folder}: {error}")
+            notes.warning(f"Writing only the page. Cannot save its tables in {folder}: {error}")
     return home.path / key
 
 

@@ -21,7 +21,29 @@ Check = Callable[[], Any]
 
 
 def verify(path: PathLike) -> int:
-    """Returns the number of parts that were checked, or raises `StorageError` with the damage."""
+    """Read every file of a pool or a results folder, and check it for damage.
+
+    Parameters
+    ----------
+    path : path
+        The pool or the results folder.
+
+    Returns
+    -------
+    int
+        The number of parts, such as chunks, that were checked.
+
+    Raises
+    ------
+    StorageError
+        If files are damaged or missing. The message names the first twenty.
+
+    Examples
+    --------
+    >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+    >>> dask_al.verify("pool.zarr")
+    4
+    """
     folder, faults = open_folder(path), []
     checks = list(_of_results(folder) if holds_results(folder) else _of_pool(State(folder)))
     with progress("Checking", len(checks), "files") as bar:
@@ -43,7 +65,7 @@ def _of_results(folder: Folder) -> Iterator[Check]:
 
 
 def _of_pool(state: State) -> Iterator[Check]:
-    """Opening the state has checked the log."""
+    """The checks of a pool's arrays. The log was already checked when `state` was opened."""
     sizes = {array: len(names) for array, names in coordinates(state.schema).items()}
     sizes |= dict.fromkeys(row_arrays(state.schema).values(), state.size)
     for array, size in sizes.items():

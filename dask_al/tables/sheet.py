@@ -1,4 +1,4 @@
-"""The sheet that an ask hands to a person."""
+"""`Sheet`, the rows that `ask` hands to a person for labelling."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -13,10 +13,28 @@ SHEET_COLUMNS = ("id", "score", "label")
 
 @dataclass(frozen=True)
 class Sheet:
-    """The rows to label, best first.
+    """The rows that `Project.ask` chose for labelling, best first. `len` counts them.
 
-    The first row's score lies within the share `tolerance` of the best score in the pool.
-    `reasons` has the columns that follow the kept ones, such as the model's prediction.
+    Attributes
+    ----------
+    ids : list of str
+        The ids of the rows.
+    scores : list of float
+        Each row's score at the moment when it was chosen.
+    kept : dict
+        The rows' text in each column that `ingest` was told to keep.
+    tolerance : float
+        How far the first row's score may lie below the best score in the pool, as a fraction of
+        that score. The bound holds with the probability that the setting `confidence` gives.
+    reasons : dict
+        Further columns of the sheet, such as ``prediction`` and ``nearby``.
+
+    Examples
+    --------
+    >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+    >>> sheet = pool.ask(3)
+    >>> len(sheet), sheet.reasons["rank"]
+    (3, [1, 2, 3])
     """
 
     ids: list[str]
@@ -29,11 +47,39 @@ class Sheet:
         return len(self.ids)
 
     def to_csv(self) -> str:
+        """Format the sheet as CSV, as ``dask-al ask`` prints it.
+
+        Returns
+        -------
+        str
+            A header and one line for each row, with a blank column ``label`` to fill in.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.ask(3).to_csv().splitlines()[0]
+        'id,score,label,rank,prediction,nearby,gain,ref'
+        """
         columns = self._columns()
         cells = (map(_as_text, row) for row in zip(*columns.values(), strict=True))
         return "".join(map(csv_line, [columns, *cells]))
 
     def to_pandas(self) -> "pd.DataFrame":
+        """Convert the sheet to a data frame.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of `to_csv`. Fill in ``label``, and pass the frame to `Project.label`.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> frame = pool.ask(3).to_pandas()
+        >>> frame["label"] = ["ok", "fraud", "ok"]
+        >>> pool.label(frame)
+        3
+        """
         import pandas as pd
 
         return pd.DataFrame(self._columns())

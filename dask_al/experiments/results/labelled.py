@@ -17,7 +17,7 @@ from dask_al.storage.folder import PathLike
 
 _CELL = ("dataset", "costs", "strategy", "run")
 _OF_DATASETS, _OF_STRATEGIES = ("train", "test", "credit"), ("base", "model", "reconstruction")
-# Each variable's dimensions, the value that marks a gap, and its type.
+# Each variable's dimensions, its value in a missing cell, and its type.
 _VARIABLES: dict[str, tuple[tuple[str, ...], Any, Any]] = {
     "loss": ((*_CELL, "checkpoint"), np.nan, np.float64),
     "confusion": ((*_CELL, "checkpoint", "truth", "predicted"), -1, np.int32),
@@ -30,17 +30,35 @@ _VARIABLES: dict[str, tuple[tuple[str, ...], Any, Any]] = {
 
 
 def open_results(path: PathLike) -> xr.Dataset:
-    """The results of the job that last ran into this folder, whether it finished or not.
+    """Read the results of the latest job in a folder, whether or not it has finished.
 
-    `loss(dataset, costs, strategy, run, checkpoint)` is the mean cost of a test row, and NaN in a
-    cell that is missing. `labels(dataset, checkpoint)` says how many labels the model had.
+    Parameters
+    ----------
+    path : path
+        The results folder.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``loss(dataset, costs, strategy, run, checkpoint)`` is the mean cost per test row, or NaN
+        where a cell is missing or failed. ``labels(dataset, checkpoint)`` is the number of labels
+        that the model had. The other variables are ``confusion``, ``picks``, ``answers``,
+        ``seconds``, ``error`` and ``cost_matrix``.
+
+    Examples
+    --------
+    >>> job = {"runs": 2, "labels": 5, "strategies": ["random"], "datasets": ["two-clouds"]}
+    >>> _ = dask_al.run(job, "results")
+    >>> results = dask_al.open_results("results")
+    >>> results.loss.mean("run").isel(checkpoint=-1).dims
+    ('dataset', 'costs', 'strategy')
     """
     folder = open_folder(path)
     grid = latest_grid(folder)
     sizes = _sizes(grid)
     arrays = {
-        name: np.full([sizes[dimension] for dimension in dimensions], gap, kind)
-        for name, (dimensions, gap, kind) in _VARIABLES.items()
+        name: np.full([sizes[dimension] for dimension in dimensions], missing, kind)
+        for name, (dimensions, missing, kind) in _VARIABLES.items()
     }
     places = defaultdict(list)
     for index, key in np.ndenumerate(np.array(grid.keys)):
@@ -82,7 +100,7 @@ def _sizes(grid: Grid) -> dict[str, int]:
 
 
 def _place(cell: Cell, arrays: dict[str, NDArray[Any]], at: tuple[int, ...], classes: int) -> None:
-    """A cell that failed once and later succeeded counts as done, in whichever order they come."""
+    """Copy a cell into the arrays. A success wins over a failure, whichever is read first."""
     if not np.isnan(arrays["seconds"][at]):
         return
     arrays["error"][at] = cell.error
