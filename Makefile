@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)-lowest
 
-.PHONY: demo test test-lowest test-histories test-peers test-datasets test-programs test-servers lint bench
+.PHONY: demo test test-lowest test-histories test-peers test-datasets test-programs test-servers lint docs bench
 
 demo: $(VENV)/has-core
 	$(BIN)/dask-al demo
@@ -37,6 +37,9 @@ lint: $(VENV)/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/has-docs
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet docs build/docs
+
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
@@ -54,6 +57,6 @@ $(VENV)/has-core: pyproject.toml
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-peers $(VENV)/has-servers $(VENV)/has-lint $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-core
+$(VENV)/has-test $(VENV)/has-peers $(VENV)/has-servers $(VENV)/has-lint $(VENV)/has-docs $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-core
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@
