@@ -88,7 +88,7 @@ def report(
         except OSError as error:
             if out is None:
                 raise
-            notes.warning(f"Writing only the page. Cannot save its tables in {folder}: {error}")
+            notes.warning(f"Writing the page alone. Cannot save its tables in {folder}: {error}")
     return home.path / key
 
 
