@@ -114,8 +114,8 @@ def _connect(stack: ExitStack, profile: Profile) -> Any:
         client = Client(profile.address, timeout=_CONNECT_SECONDS, security=security)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise ClusterError(
-            f"Cannot reach a Dask scheduler at {profile.address}: {error.__cause__ or error}. If "
-            "it uses TLS, give a tls:// address and the certificates, as in cluster/scheduler.toml."
+            f"Cannot reach a Dask scheduler at {profile.address}: {error.__cause__ or error}. A "
+            "scheduler with TLS needs tls:// and the certificates, as in cluster/scheduler.toml."
         ) from error
     return stack.enter_context(client)
 
