@@ -1,4 +1,4 @@
-"""A pool is rows that can be folded over. Only its implementations know where the rows live."""
+"""The interface to a pool of rows, wherever they are stored, and the pool held in memory."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _CHUNK_BYTES = 8 * 2**20
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Rows with their numbers in the pool, in rising order."""
+    """Some rows of a pool: their row numbers, in ascending order, and their features."""
 
     rows: Ints
     features: Floats
@@ -37,7 +37,10 @@ class Block:
             yield Block(self.rows[at : at + length], self.features[at : at + length])
 
     def positions_of(self, rows: Ints) -> Ints:
-        """Where those of the sorted `rows` lie that fall in this run of consecutive rows."""
+        """The positions in this block of those of the sorted `rows` that it holds.
+
+        The block's own rows must be consecutive.
+        """
         first = int(self.rows[0])
         start, stop = np.searchsorted(rows, [first, first + len(self.rows)])
         return rows[start:stop] - first
@@ -50,6 +53,8 @@ Column = Callable[[Block], Floats]
 
 
 class Pool(Protocol):
+    """A matrix of `size` rows by `width` features, which is processed chunk by chunk."""
+
     @property
     def size(self) -> int: ...
 
@@ -64,14 +69,17 @@ class Pool(Protocol):
         """How many chunks a fold works on at once."""
 
     def fold(self, part: Callable[[Block], T], merge: Callable[[T, T], T], title: str) -> T:
-        """Apply `part` to each chunk, which is never empty, and merge neighbours in row order."""
+        """Map and reduce: applies `part` to each chunk and merges the results in row order.
+
+        No chunk is empty. `title` labels the progress bar.
+        """
 
     def take(self, rows: Ints) -> Block:
         """The rows with these sorted, distinct numbers."""
 
 
 class Cache(Protocol):
-    """Keeps values that were derived from a pool's chunks."""
+    """Stores values computed for each row of a pool, such as the density, under a key."""
 
     def column(self, key: int, compute: Column) -> Column: ...
 
@@ -79,7 +87,7 @@ class Cache(Protocol):
 
 
 class MemoryPool:
-    """A pool that is one array, folded in the calling thread."""
+    """A pool that is one array, processed in the calling thread."""
 
     cores = 1
 
@@ -99,13 +107,13 @@ class MemoryPool:
 
 
 def default_chunk_rows(size: int, width: int) -> int:
-    """A power of two: at most 8 MiB, and small enough that a mid-sized pool fills several cores."""
+    """Rows in a chunk: a power of two, at most 8 MiB, and fewer if that keeps more cores busy."""
     by_bytes = min(_CHUNK_BYTES // (4 * width), 2**17)
     return 1 << (min(by_bytes, max(size // 16, 4096)).bit_length() - 1)
 
 
 def require_matrix(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-    """A user's array must be numbers as rows by features, of a known size."""
+    """Raises unless a user's array is a numeric matrix of known shape."""
     if len(shape) != 2 or dtype.kind not in "fiub":
         raise InputError(
             f"{name} must hold numbers as rows by features, not {dtype} of shape {shape}."
@@ -124,6 +132,7 @@ def as_floats(values: Any) -> Floats:
 
 
 def checked_moments(block: Block) -> Moments:
+    """The block's column statistics. Raises if a feature is not finite or is too large."""
     if (unusable := first_unusable(block.features)) is not None:
         raise InputError(
             f"Row {block.rows[unusable[0]]}, feature {unusable[1]} is {block.features[unusable]:g}"

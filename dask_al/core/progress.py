@@ -1,4 +1,4 @@
-"""Notes and progress bars. Both go to standard error."""
+"""The logger and the progress bars. Both write to standard error."""
 
 import logging
 import sys
@@ -12,9 +12,9 @@ _TIME_LEFT = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
 
 
 def progress(title: str, total: float | None, unit: str | None = "rows") -> Any:
-    """A bar that appears only once the work has proved long. TQDM_DISABLE=1 hides it.
+    """A progress bar that appears only if the work takes a while. TQDM_DISABLE=1 hides it.
 
-    With no unit, it shows only the share that is done and the time left.
+    With no unit, it shows only the percentage done and the time left.
     """
     live = sys.stderr.isatty()
     return tqdm(

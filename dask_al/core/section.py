@@ -12,6 +12,7 @@ from dask_al.core.settings import require_one_of, whole_number
 
 
 def read_toml(path: Path, what: str) -> tuple[str, dict[str, Any]]:
+    """A TOML file's text and its values. `what` names the kind of file in messages."""
     if not path.is_file():
         raise InputError(f"The {what} {path} does not exist.")
     try:
@@ -22,6 +23,8 @@ def read_toml(path: Path, what: str) -> tuple[str, dict[str, Any]]:
 
 
 class Section:
+    """One TOML table, which may have only the given `keys`."""
+
     def __init__(self, values: Any, keys: Iterable[str]) -> None:
         if not isinstance(values, Mapping):
             raise InputError(f"Expected a name or a table of keys, not {values!r}.")
@@ -44,10 +47,11 @@ class Section:
         return self.text(key) if key in self else None
 
     def whole(self, key: str, default: int, low: int, high: int) -> int:
+        """An integer from `low` to `high`."""
         return whole_number(key, self.values.get(key, default), low, high)
 
     def several(self, key: str) -> list[Any]:
-        """A list that is not empty. One value stands for a list of one."""
+        """A list that is not empty. A single value counts as a list of one."""
         if key not in self:
             raise InputError(f"The key {key!r} is missing.")
         value = self.values[key]
@@ -57,6 +61,7 @@ class Section:
         return values
 
     def only(self, keys: Iterable[str]) -> dict[str, Any]:
+        """Those of `keys` that the table has, with their values."""
         return {key: self.values[key] for key in keys if key in self}
 
     def require_not_both(self, one: str, other: str) -> None:
@@ -66,7 +71,7 @@ class Section:
 
 @contextmanager
 def within(place: str) -> Iterator[None]:
-    """Says where a mistake lies."""
+    """Puts `place` in front of the message of any `InputError` raised in this context."""
     try:
         yield
     except InputError as error:
@@ -74,6 +79,7 @@ def within(place: str) -> Iterator[None]:
 
 
 def entry_place(kind: str, number: int, entry: Any) -> str:
+    """Names an entry of a list for messages, such as "strategy 2 (opal)"."""
     name = entry.get("as", entry.get("name")) if isinstance(entry, Mapping) else entry
     return f"{kind} {number}" + (f" ({name})" if isinstance(name, str) else "")
 

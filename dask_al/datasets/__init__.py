@@ -1,4 +1,4 @@
-"""The papers' data sets, by name."""
+"""The built-in data sets, by name."""
 
 import numpy as np
 
@@ -11,10 +11,9 @@ BUILT_IN: dict[str, BuiltIn] = opal.SETS | alce.SETS | everyday.SETS
 
 
 def load(name: str, scale: str | None = None) -> Dataset:
-    """With all the classes of its file."""
+    """A built-in data set with all its classes, scaled as in its paper unless `scale` is given."""
     features, labels = BUILT_IN[name].read()
     centre, unit = Moments.of(features).scaling(scale or BUILT_IN[name].scale)
-    is_indicator = ((features == 0) | (features == 1)).all(
-        axis=0
-    )  # as in a pool, these stay 0 and 1
+    # As in a pool, columns of zeros and ones are not scaled.
+    is_indicator = ((features == 0) | (features == 1)).all(axis=0)
     return Dataset.of(np.where(is_indicator, features, (features - centre) / unit), labels)

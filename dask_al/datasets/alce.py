@@ -44,7 +44,7 @@ def _usps() -> Table:
 
 
 def _entry(read: Callable[[], Table], width: int, credit: str) -> BuiltIn:
-    """The paper's γ = 1 / features on [-1, 1] is this σ on [0, 1]."""
+    """An entry with the paper's kernel: γ = 1 / width on [-1, 1] equals this σ on [0, 1]."""
     return BuiltIn(read, credit, 0.6, math.sqrt(width / 8), "minmax", first_labels=1)
 
 

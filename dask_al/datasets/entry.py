@@ -16,6 +16,12 @@ Table = tuple[Floats, list[str]]  # features and labels
 
 @dataclass(frozen=True)
 class BuiltIn:
+    """How to read a built-in data set, and the settings that its paper used.
+
+    `train` is the number or the fraction of rows to train on. `first_labels` is the number of
+    labels of each class that a run starts with.
+    """
+
     read: Callable[[], Table]
     credit: str
     train: int | float

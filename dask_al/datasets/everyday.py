@@ -1,4 +1,4 @@
-"""Further real tables, on which the defaults were chosen. They have no settings of their own."""
+"""Real data sets from neither paper, on which the default settings were chosen."""
 
 from collections.abc import Callable
 from functools import partial
@@ -42,7 +42,7 @@ def _magic() -> Table:
 
 
 def _skin() -> Table:
-    cells = _SKIN.cells()[::20].astype(float)  # judging on all would dominate a run
+    cells = _SKIN.cells()[::20].astype(float)  # testing on all rows would take most of a run
     return cells[:, :-1], ["skin" if code == 1 else "other" for code in cells[:, -1]]
 
 

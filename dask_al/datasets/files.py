@@ -19,13 +19,13 @@ from dask_al.core.progress import notes
 from dask_al.storage import open_folder
 from dask_al.storage.folder import Folder
 
-_PATIENCE_SECONDS = 30
-_LARGEST_BYTES = 64 * 2**20
+_TIMEOUT_SECONDS = 30
+_MAX_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
 class PublicFile:
-    """`url` is the file itself, or a zip archive that holds it."""
+    """A published data file. `url` points to the file, or to a zip archive that holds it."""
 
     name: str
     url: str
@@ -48,18 +48,19 @@ class PublicFile:
         remedy = f"Put {self.name} into {folder}, or point DASK_AL_DATA to its folder."
         notes.info(f"Downloading {url} to {folder}.")
         try:
-            with urlopen(url, timeout=_PATIENCE_SECONDS) as response:
-                data: bytes = response.read(_LARGEST_BYTES)
+            with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+                data: bytes = response.read(_MAX_BYTES)
         except (OSError, ValueError, HTTPException) as error:
             raise InputError(f"Cannot download {url}: {error}. {remedy}") from None
         data = self._checked(data, url, remedy)
         try:
             folder.write(self.name, data)
         except OSError as error:
-            notes.warning(f"Cannot keep {self.name}, so it will be downloaded again: {error}")
+            notes.warning(f"Cannot save {self.name}, so it will be downloaded again: {error}")
         return data
 
     def _checked(self, data: bytes, source: str, remedy: str) -> bytes:
+        """The file's content, unpacked if `source` is an archive, and checked against the hash."""
         try:
             if source.endswith(".zip"):
                 data = zipfile.ZipFile(io.BytesIO(data)).read(self.name)

@@ -1,4 +1,4 @@
-"""The OPAL paper's three synthetic sets. It gives their sizes and a few words on their shapes."""
+"""The OPAL paper's three synthetic data sets, reconstructed from its short description."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -11,7 +11,10 @@ _CLOUD_DISTANCE = 2.0  # in standard deviations; the best classifier errs on 16 
 
 
 def checkerboard(rows: int, positives: int, fill: float) -> Table:
-    """4 by 4 squares of random weight, each filled evenly over the share `fill` of its side."""
+    """A board of 4 by 4 squares of alternating class, with a random number of rows in each.
+
+    A square's rows are uniform over the fraction `fill` of each of its sides.
+    """
     squares = np.array([(x, y) for x in range(4) for y in range(4)])
     weights = 1 + 39 * _draws(f"weights {rows}", 16)
     chosen = []
@@ -24,13 +27,14 @@ def checkerboard(rows: int, positives: int, fill: float) -> Table:
 
 
 def two_clouds(rows: int) -> Table:
+    """Two overlapping Gaussian classes of equal size."""
     points = ndtri(_draws("clouds", 2 * rows)).reshape(rows, 2)
     points[: rows // 2] += _CLOUD_DISTANCE / np.sqrt(2)
     return points, _labels(rows, rows // 2)
 
 
 def _draws(name: str, count: int) -> Floats:
-    """Hashed, since NumPy does not promise the same random numbers in every release."""
+    """Uniform numbers from a hash, since NumPy's random numbers may change between releases."""
     return uniform(digest(name), np.arange(count))
 
 

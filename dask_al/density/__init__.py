@@ -1,1 +1,1 @@
-"""The density of Eq. 2: exact, estimated from a sample, or raced until the best row is known."""
+"""The density weight (the OPAL paper's Eq. 2): exact, estimated from a sample, or raced."""

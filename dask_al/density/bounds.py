@@ -1,4 +1,4 @@
-"""How high a score can be, given a density estimated from a sample. See docs/method.md."""
+"""Confidence bounds on scores whose density was estimated from a sample. See docs/method.md."""
 
 from dataclasses import replace
 
@@ -8,30 +8,35 @@ from dask_al.core.arrays import Floats
 from dask_al.selection.candidates import Candidates
 
 
-def highest_scores(rated: Candidates, sample: float, pool_size: int, risk: float) -> Floats:
-    """A score that each row exceeds with probability at most `risk`.
+def highest_scores(candidates: Candidates, sample: float, pool_size: int, risk: float) -> Floats:
+    """Upper confidence bounds: each row's true score exceeds its bound with probability ≤ `risk`.
 
-    The density came from `sample` draws on average. For a sum S of independent values in [0, 1],
-    Chernoff's bound puts the expectation above S + √(2 S L) + L, or below S - √(2 S L), with
-    probability at most exp(-L) each. A negative worth scores highest where the density is lowest.
+    `sample` is the expected size of the sample behind the densities. For a sum S of independent
+    values in [0, 1], Chernoff's bound puts the expectation above S + √(2 S L) + L, or below S - √(2
+    S L), with probability at most exp(-L) each. A row with a negative utility scores highest where
+    its density is lowest.
     """
-    own, level = 1 / pool_size, -np.log(risk) / sample
-    margin = np.sqrt(2 * level * np.maximum(rated.density - own, 0))
-    density = rated.density + np.where(rated.utility < 0, -margin, margin + level)
-    return rated.with_density(density.clip(own, 1)).scores
+    own = 1 / pool_size  # a row's contribution to its own density
+    level = -np.log(risk) / sample
+    margin = np.sqrt(2 * level * np.maximum(candidates.density - own, 0))
+    density = candidates.density + np.where(candidates.utility < 0, -margin, margin + level)
+    return candidates.with_density(density.clip(own, 1)).scores
 
 
-def lowest_scores(rated: Candidates, sample: float, pool_size: int, risk: float) -> Floats:
-    return -highest_scores(replace(rated, utility=-rated.utility), sample, pool_size, risk)
+def lowest_scores(candidates: Candidates, sample: float, pool_size: int, risk: float) -> Floats:
+    """Lower confidence bounds, with the arguments of `highest_scores`."""
+    return -highest_scores(
+        replace(candidates, utility=-candidates.utility), sample, pool_size, risk
+    )
 
 
-def bar_above(score: float, tolerance: float) -> float:
-    """The highest score of which `score` still lies within the tolerance."""
+def threshold_above(score: float, tolerance: float) -> float:
+    """The score that another row must exceed to beat `score` by more than the tolerance."""
     return score / (1 - tolerance) if score > 0 else score / (1 + tolerance)
 
 
 def shortfall(score: float, highest: float) -> float:
-    """The inverse of `bar_above`: how far `score` lies below `highest`, as a share of it."""
+    """How far `score` lies below `highest`, as a fraction of it. Inverts `threshold_above`."""
     if highest <= score:
         return 0.0
     return (highest - score) / abs(highest) if highest else np.inf

@@ -13,7 +13,7 @@ from dask_al.core.settings import Settings
 from dask_al.core.work import announce, pair_work
 
 SAMPLE_ROWS = 2048
-QUICK_WORK = 3e9  # `auto` is exact up to here
+QUICK_WORK = 3e9  # up to this much `pair_work`, density="auto" is exact
 _LARGEST_EXACT_BYTES = 2 * 2**30
 
 
@@ -22,7 +22,7 @@ def is_exact(size: int, width: int, settings: Settings) -> bool:
 
 
 def reference_rows(size: int, width: int, settings: Settings) -> Ints:
-    """Sorted row numbers. The draws are independent, so a sorted pool does not bias them."""
+    """The sorted row numbers that the density is computed from: all, or a random sample."""
     if is_exact(size, width, settings):
         return np.arange(size)
     draws = uniform(digest("references", settings.seed), np.arange(SAMPLE_ROWS))
@@ -30,12 +30,13 @@ def reference_rows(size: int, width: int, settings: Settings) -> Ints:
 
 
 def density_key(neighbourhood: Neighbourhood, size: int, width: int, settings: Settings) -> int:
-    """Names a stored density. Change the first part whenever the values would change."""
+    """The key of a stored density. Change "density 1" whenever the computed values change."""
     sample = "exact" if is_exact(size, width, settings) else f"{SAMPLE_ROWS} by {settings.seed}"
     return digest("density 1", neighbourhood.key, sample)
 
 
 def announce_density(pool: Pool, settings: Settings) -> None:
+    """Says how long the density will take if that is long, and raises if it is too long."""
     if not is_exact(pool.size, pool.width, settings):
         task = f"Estimating the density of {pool.size:,} rows"
         announce(task, pool.size * SAMPLE_ROWS, pool, settings, "Use --density none")
@@ -43,12 +44,15 @@ def announce_density(pool: Pool, settings: Settings) -> None:
     task = f"The exact density of {pool.size:,} rows"
     announce(task, pool.size**2, pool, settings, "Use --density auto")
     if pool.size * pool.width * 4 > _LARGEST_EXACT_BYTES:
-        raise InputError(f"{task} passes its limit, 2 GiB of features. Use --density auto.")
+        raise InputError(f"{task} is limited to 2 GiB of features. Use --density auto.")
 
 
 @dataclass(frozen=True, eq=False)
 class Density:
-    """A column of densities. A row's own 1/N is known, so only the other rows' share is sampled."""
+    """The kernel density estimate of a block's rows, from the reference rows `rows`.
+
+    A row's contribution to its own density is known to be 1/N, so only the rest is estimated.
+    """
 
     neighbourhood: Neighbourhood
     rows: Ints

@@ -1,7 +1,9 @@
-"""Ever larger random samples of a pool, and what each one says about a row's density.
+"""Nested random samples of a pool, each twice as large as the last, for estimating densities.
 
-Each row has a draw from (0, 1), and a sample is the rows whose draw lies below a share. So the
-samples are nested, a task can find its part of one alone, and the share 1 gives the exact density.
+Each row has a fixed uniform random number, and a sample holds the rows whose number is below some
+fraction. So a task can find its chunk's part of a sample by itself, and the fraction 1 gives the
+exact density. The small samples are held in memory and sent to the tasks. The larger ones are read
+from the pool when needed.
 """
 
 import math
@@ -22,19 +24,21 @@ from dask_al.density.estimate import SAMPLE_ROWS
 from dask_al.selection.candidates import Candidates
 
 _FIRST_ROWS = 2048
-_HELD_ROWS, _HELD_BYTES = 2**17, 16 * 2**20  # larger samples are read from the pool when needed
+_HELD_ROWS, _HELD_BYTES = 2**17, 16 * 2**20  # limits on a sample that is held in memory
 
 
 class Step(NamedTuple):
-    """The rows that grow the sample from the share `done` to `share`."""
+    """The features of the rows that grow the sample from the fraction `done` to `fraction`."""
 
     done: float
-    share: float
+    fraction: float
     references: Floats
 
 
 @dataclass(frozen=True)
 class Ladder:
+    """The nested samples of a pool of `size` rows, and the confidence bounds that they give."""
+
     size: int
     width: int
     neighbourhood: Neighbourhood
@@ -42,59 +46,71 @@ class Ladder:
     salt: int
 
     @cached_property
-    def shares(self) -> list[float]:
+    def fractions(self) -> list[float]:
+        """The fraction of the pool in each sample, in ascending order."""
         doublings = max(math.ceil(math.log2(self.size / _FIRST_ROWS)), 0)
         return [_FIRST_ROWS * 2**step / self.size for step in range(doublings)] + [1.0]
 
     @cached_property
     def held(self) -> float:
-        """The largest share that travels with the tasks."""
+        """The fraction of the pool in the largest sample that is held in memory."""
         most = max(min(_HELD_ROWS, _HELD_BYTES // (4 * self.width)), _FIRST_ROWS)
-        return max(share for share in self.shares if round(share * self.size) <= most)
+        return max(fraction for fraction in self.fractions if round(fraction * self.size) <= most)
 
     def is_held(self, rows: Ints) -> Mask:
         return self._draws(rows) < self.held
 
-    def sample(self, rated: Candidates) -> Candidates:
-        """The held rows among these, in the order in which they join the sample."""
-        draws = self._draws(rated.rows)
-        return rated[np.argsort(draws)[: np.count_nonzero(draws < self.held)]]
+    def sample(self, candidates: Candidates) -> Candidates:
+        """Those candidates that are in the held sample, in the order in which they are added."""
+        draws = self._draws(candidates.rows)
+        return candidates[np.argsort(draws)[: np.count_nonzero(draws < self.held)]]
 
     def steps(self, sample: Candidates) -> list[Step]:
-        shares = [0.0, *(share for share in self.shares if share <= self.held)]
-        edges = np.searchsorted(self._draws(sample.rows), shares)
+        """Splits the held sample into the rows that each doubling adds."""
+        fractions = [0.0, *(fraction for fraction in self.fractions if fraction <= self.held)]
+        edges = np.searchsorted(self._draws(sample.rows), fractions)
         parts = np.split(sample.features, edges[1:-1])
-        return [Step(*pair, part) for pair, part in zip(pairwise(shares), parts, strict=True)]
+        return [Step(*pair, part) for pair, part in zip(pairwise(fractions), parts, strict=True)]
 
-    def climb(self, rated: Candidates, step: Step) -> Candidates:
-        """The rows with their densities from the next held sample."""
-        if len(rated) == 0:
-            return rated
-        sums = self.neighbourhood.sums(rated.features, step.references)
-        return self._updated(rated, sums, step.done, step.share)
+    def refine(self, candidates: Candidates, step: Step) -> Candidates:
+        """The candidates, with their densities updated by the rows that `step` adds."""
+        if len(candidates) == 0:
+            return candidates
+        sums = self.neighbourhood.sums(candidates.features, step.references)
+        return self._updated(candidates, sums, step.done, step.fraction)
 
-    def climb_in(self, pool: Pool, rated: Candidates, done: float, share: float) -> Candidates:
-        """The same for any share, by reading the pool once."""
-        if len(rated) == 0:
-            return rated
-        part = partial(self._chunk_sums, rated.features, done, share)
-        return self._updated(rated, pool.fold(part, operator.add, "Measuring density"), done, share)
+    def refine_from_pool(
+        self, pool: Pool, candidates: Candidates, done: float, fraction: float
+    ) -> Candidates:
+        """Like `refine`, for a sample that is not held. It reads the pool once."""
+        if len(candidates) == 0:
+            return candidates
+        part = partial(self._chunk_sums, candidates.features, done, fraction)
+        return self._updated(
+            candidates, pool.fold(part, operator.add, "Measuring density"), done, fraction
+        )
 
-    def highest(self, rated: Candidates, share: float) -> Floats:
-        """Upper bounds on scores with densities from `share`, or for 0 from the stored estimate.
+    def highest(self, candidates: Candidates, fraction: float) -> Floats:
+        """Upper bounds on scores whose densities come from the sample `fraction`.
 
-        Half the risk goes to the stored sample. It also chose the earlier labels, so its bounds
-        must hold for all rows. Ours are fresh, so they need hold only for the one best row.
+        The fraction 0 stands for the stored estimate, which gets half of the risk. That estimate
+        also chose the earlier labels, so its bounds must hold for all rows at once. The nested
+        samples are newly drawn, so theirs need hold only for the one best row.
         """
-        if share == 0:
-            return highest_scores(rated, SAMPLE_ROWS, self.size, self._risk / (2 * self.size))
-        if share == 1:
-            return rated.scores
-        return highest_scores(rated, share * self.size, self.size, self._risk / len(self.shares))
+        if fraction == 0:
+            return highest_scores(candidates, SAMPLE_ROWS, self.size, self._risk / (2 * self.size))
+        if fraction == 1:
+            return candidates.scores
+        return highest_scores(
+            candidates, fraction * self.size, self.size, self._risk / len(self.fractions)
+        )
 
-    def lowest(self, rated: Candidates) -> Floats:
-        """Lower bounds from the held sample, for all rows at once, in place of `highest`'s half."""
-        return lowest_scores(rated, self.held * self.size, self.size, self._risk / self.size)
+    def lowest(self, candidates: Candidates) -> Floats:
+        """Lower bounds from the held sample, which hold for all rows at once.
+
+        They use the half of the risk that `highest` would otherwise spend on the nested samples.
+        """
+        return lowest_scores(candidates, self.held * self.size, self.size, self._risk / self.size)
 
     @property
     def _risk(self) -> float:
@@ -103,19 +119,21 @@ class Ladder:
     def _draws(self, rows: Ints) -> Floats:
         return uniform(self.salt, rows)
 
-    def _joins(self, rows: Ints, done: float, share: float) -> Mask:
+    def _is_added(self, rows: Ints, done: float, fraction: float) -> Mask:
         draws = self._draws(rows)
-        return (draws >= done) & (draws < share)
+        return (draws >= done) & (draws < fraction)
 
-    def _chunk_sums(self, features: Floats, done: float, share: float, block: Block) -> Floats:
+    def _chunk_sums(self, features: Floats, done: float, fraction: float, block: Block) -> Floats:
         references = block.features
-        if (done, share) != (0, 1):
-            references = references[self._joins(block.rows, done, share)]
+        if (done, fraction) != (0, 1):
+            references = references[self._is_added(block.rows, done, fraction)]
         return self.neighbourhood.order_free_sums(features, references)
 
-    def _updated(self, rated: Candidates, sums: Floats, done: float, share: float) -> Candidates:
+    def _updated(
+        self, candidates: Candidates, sums: Floats, done: float, fraction: float
+    ) -> Candidates:
         own = 1 / self.size
-        others = np.maximum(sums - self._joins(rated.rows, done, share), 0) / self.size
-        density = own + ((rated.density - own) * done + others) / share
+        others = np.maximum(sums - self._is_added(candidates.rows, done, fraction), 0) / self.size
+        density = own + ((candidates.density - own) * done + others) / fraction
         # Rounding hides the last bits of a sum, which depend on the chunks.
-        return rated.with_density(density.astype(np.float32).astype(np.float64))
+        return candidates.with_density(density.astype(np.float32).astype(np.float64))

@@ -1,6 +1,7 @@
-"""The batch jobs of a dask-jobqueue cluster: never more than asked for, and none left behind.
+"""Tracks a dask-jobqueue cluster's batch jobs, so that none is submitted twice or left queued.
 
-dask-jobqueue stumbles over a refused job, and forgets one that it failed to cancel.
+By itself, dask-jobqueue fails when the queue refuses a job, and forgets a job that it could not
+cancel.
 """
 
 import asyncio
@@ -14,25 +15,25 @@ from distributed.core import Status
 from dask_al.core.progress import notes
 from dask_al.engine import slurm
 
-_CLEARING_SECONDS = 30
+_CLEANUP_SECONDS = 30
 
 
 class BatchJobs:
-    """Makes the `job_class` for one cluster, and keeps track of the jobs that it submits."""
+    """The jobs that one cluster has submitted. The cluster must use `job_class` for them."""
 
     def __init__(self, base: Any) -> None:
         self.job_class = type(base.__name__, (_Job, base), {"owner": self})
         self.on_slurm = base.submit_command == "sbatch"
         self.closing = False
         self.accepted: list[Any] = []
-        self.refusal: Exception | None = None  # the latest
-        self._failed_scripts: set[str] = set()  # an sbatch that timed out may yet be carried out
-        self._turn = asyncio.Lock()
-        # A command that failed is not tried again until the queue has answered `ended`.
+        self.refusal: Exception | None = None  # the latest error from submitting
+        self._failed_scripts: set[str] = set()  # an sbatch that timed out may still queue its job
+        self._lock = asyncio.Lock()
+        # After sbatch or scancel fails, it is not tried again until `ended` has read the queue.
         self._submitting = self._cancelling = True
 
     async def submit(self, job: Any, start: Callable[[], Awaitable[None]]) -> None:
-        async with self._turn:
+        async with self._lock:
             if self.closing or not self._submitting:
                 return
             try:
@@ -44,12 +45,13 @@ class BatchJobs:
                         "The queue refused a job, so the work goes on with fewer workers until it "
                         f"takes more: {stderr_of(error)}"
                     )
-                self.refusal, self._submitting = error, False
-                if not isinstance(error, OSError):  # which means that nothing was run
+                self.refusal = error
+                self._submitting = False
+                if not isinstance(error, OSError):  # an OSError means that sbatch never ran
                     self._failed_scripts.add(job.script)
 
     async def cancel(self, job: slurm.JobId) -> None:
-        async with self._turn:
+        async with self._lock:
             try:
                 if self._cancelling:
                     await slurm.cancel(job)
@@ -57,8 +59,11 @@ class BatchJobs:
                 self._submitting = self._cancelling = False
 
     async def ended(self) -> list[Any]:
-        """The jobs that left the queue unasked. Cancels those that should have left it."""
-        async with self._turn:
+        """The jobs that left the queue without being cancelled.
+
+        Also cancels the queued jobs that the cluster no longer wants.
+        """
+        async with self._lock:
             ended = []
             if self.on_slurm:
                 queued = await self._queued()
@@ -70,8 +75,8 @@ class BatchJobs:
         return ended
 
     def clear(self) -> None:
-        """After the cluster has closed, cancels what is left, or says that it could not."""
-        deadline = time.monotonic() + _CLEARING_SECONDS
+        """Cancels the jobs still queued after the cluster has closed, or warns that it cannot."""
+        deadline = time.monotonic() + _CLEANUP_SECONDS
         while self.on_slurm and (self.accepted or self._failed_scripts):
             try:
                 asyncio.run(self._cancel_all())
@@ -100,12 +105,12 @@ class BatchJobs:
 
 
 def stderr_of(error: BaseException) -> str:
-    """The queue's own words in an error of dask-jobqueue, or else the whole error, on one line."""
+    """The command's standard error in an exception of dask-jobqueue, or else the whole message."""
     return " ".join(str(error).rpartition("stderr:")[2].split())
 
 
 class _Job:
-    """Mixed into a job class of dask-jobqueue. A job that was not accepted has no `job_id`."""
+    """A mixin for dask-jobqueue's job classes. A job that was refused has no `job_id`."""
 
     owner: BatchJobs
     script = ""

@@ -1,4 +1,4 @@
-"""A pool whose chunks are read and folded by Dask tasks."""
+"""A pool whose chunks are read and processed by Dask tasks."""
 
 import operator
 import uuid
@@ -18,21 +18,23 @@ from dask_al.engine import scheduling
 
 T = TypeVar("T")
 
-_FAN_IN = 8
-_MOST_TASKS, _TASKS_PER_CORE = 256, 8  # past the larger of these, a task takes several chunks
+_SPLIT_EVERY = 8  # results that one task of the tree reduction merges
+# The larger of these two limits caps the number of tasks. Beyond it, a task takes several chunks.
+_MAX_TASKS = 256
+_TASKS_PER_CORE = 8
 _STREAMED_ROWS = 2**15  # when streaming, smaller chunks share a task
 
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """`source` is a function that reads the rows, or a Dask task that yields them."""
+    """Consecutive rows. `source` is a function that reads them, or a Dask task that yields them."""
 
     start: int
     stop: int
     source: Callable[[], Any] | Delayed
 
     def pieces(self, length: int) -> list["Chunk"]:
-        """Shorter chunks, each of which reads this one."""
+        """Splits this chunk into chunks of at most `length` rows."""
         if self.stop - self.start <= length:
             return [self]
         return [
@@ -46,8 +48,8 @@ class Chunk:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
-    """The chunks of one task."""
+class ChunkGroup:
+    """The chunks that one task processes. `sources` lists their sources, or is a future of them."""
 
     chunks: Sequence[Chunk]
     sources: Any
@@ -58,8 +60,12 @@ class Run:
 
 
 class DaskPool:
+    """A `Pool` that computes on Dask's current scheduler."""
+
     def __init__(self, chunks: Sequence[Chunk], width: int) -> None:
-        self.chunks, self.size, self.width = chunks, chunks[-1].stop, width
+        self.chunks = chunks
+        self.size = chunks[-1].stop
+        self.width = width
 
     @property
     def cores(self) -> int:
@@ -71,31 +77,34 @@ class DaskPool:
 
     def fold(self, part: Callable[[Block], T], merge: Callable[[T, T], T], title: str) -> T:
         self._require_ready()
-        return self._computed(self._whole_pool(), part, merge, title)
+        return self._compute(self._whole_pool(), part, merge, title)
 
     def take(self, rows: Ints) -> Block:
         if len(rows) == 0:
             return Block(rows, np.empty((0, self.width), np.float32))
         self._require_ready()
-        return self._computed(self._touching(rows), partial(_among, rows), _chained, "Reading")
+        return self._compute(
+            self._groups_holding(rows), partial(_select, rows), _concatenate, "Reading"
+        )
 
     def stream(self, part: Callable[[Block], T], title: str, most_rows: int = 2**40) -> Iterator[T]:
-        """`part` of each block, in row order, with only a few tasks' results held at a time.
+        """Yields `part(block)` for each block in row order, holding few results at a time.
 
-        A task takes at most `most_rows`, for a `part` whose result is large.
+        A task takes at most `most_rows` rows. Lower it if `part` returns much for each row.
         """
         self._require_ready()
-        shared, window = _once(partial(_listed, part)), 2 * self.cores
+        shared = _shared(partial(_in_list, part))
+        window = 2 * self.cores
         chunks = [piece for chunk in self.chunks for piece in chunk.pieces(most_rows)]
-        runs = _runs(chunks, max(len(chunks) * min(_STREAMED_ROWS, most_rows) // self.size, 1))
+        groups = _groups(chunks, max(len(chunks) * min(_STREAMED_ROWS, most_rows) // self.size, 1))
         with progress(title, self.size) as bar:
-            for start in range(0, len(runs), window):
-                some = runs[start : start + window]
+            for start in range(0, len(groups), window):
+                some = groups[start : start + window]
                 for results in scheduling.compute(
                     [self._task(r, shared, operator.add) for r in some]
                 ):
                     yield from results
-                bar.update(sum(run.rows for run in some))
+                bar.update(sum(group.rows for group in some))
 
     def lazy_moments(self) -> Delayed:
         return self._graph(self._grouped(self.chunks), checked_moments, Moments.merged)[0]
@@ -103,61 +112,66 @@ class DaskPool:
     def lazy_take(self, rows: Ints) -> Delayed | Block:
         if len(rows) == 0:
             return self.take(rows)
-        return self._graph(self._touching(rows), partial(_among, rows), _chained)[0]
+        return self._graph(self._groups_holding(rows), partial(_select, rows), _concatenate)[0]
 
     def lazy_map(self, part: Delayed) -> list[Delayed]:
-        """For each chunk, the values that `part` gives its rows."""
-        return [self._task(run, part, np.append) for run in _runs(self.chunks, 1)]
+        """A task for each chunk, which gives the values of `part` for that chunk's rows."""
+        return [self._task(group, part, np.append) for group in _groups(self.chunks, 1)]
 
     @property
     def _block_rows(self) -> int:
-        """A user's chunks may be huge, so tasks work through them in pieces."""
+        """The most rows that a task processes at once, since a user's chunks may be huge."""
         return default_chunk_rows(2**40, self.width)
 
     def _require_ready(self) -> None:
-        """Called before tasks are made. An array's chunks need no check: they travel with them."""
+        """A hook to check, before tasks are made, that the workers can read the chunks."""
 
-    def _whole_pool(self) -> list[Run]:
+    def _whole_pool(self) -> list[ChunkGroup]:
         return self._grouped(self.chunks)
 
-    def _touching(self, rows: Ints) -> list[Run]:
+    def _groups_holding(self, rows: Ints) -> list[ChunkGroup]:
         starts = [chunk.start for chunk in self.chunks]
         touched = np.unique(np.searchsorted(starts, rows, side="right") - 1)
         return self._grouped([self.chunks[index] for index in touched])
 
-    def _grouped(self, chunks: Sequence[Chunk]) -> list[Run]:
-        tasks = max(_MOST_TASKS, _TASKS_PER_CORE * self.cores)
-        return _runs(chunks, -(-len(chunks) // tasks))
+    def _grouped(self, chunks: Sequence[Chunk]) -> list[ChunkGroup]:
+        tasks = max(_MAX_TASKS, _TASKS_PER_CORE * self.cores)
+        return _groups(chunks, -(-len(chunks) // tasks))
 
-    def _computed(
-        self, runs: list[Run], part: Callable[[Block], T], merge: Callable[[T, T], T], title: str
+    def _compute(
+        self,
+        groups: list[ChunkGroup],
+        part: Callable[[Block], T],
+        merge: Callable[[T, T], T],
+        title: str,
     ) -> T:
-        root, leaves = self._graph(runs, part, merge)
-        result: T = scheduling.compute_tree(root, leaves, [run.rows for run in runs], title)
+        root, leaves = self._graph(groups, part, merge)
+        result: T = scheduling.compute_tree(root, leaves, [group.rows for group in groups], title)
         return result
 
     def _graph(
-        self, runs: list[Run], part: Callable[[Block], T], merge: Callable[[T, T], T]
+        self, groups: list[ChunkGroup], part: Callable[[Block], T], merge: Callable[[T, T], T]
     ) -> tuple[Delayed, list[Delayed]]:
-        shared_part, shared_merge = _once(part), _once(merge)
-        level = leaves = [self._task(run, shared_part, shared_merge) for run in runs]
+        """The root and the leaves of a tree reduction over the groups."""
+        shared_part, shared_merge = _shared(part), _shared(merge)
+        level = leaves = [self._task(group, shared_part, shared_merge) for group in groups]
         while len(level) > 1:
-            starts = range(0, len(level), _FAN_IN)
-            level = [delayed(reduce)(shared_merge, level[at : at + _FAN_IN]) for at in starts]
+            starts = range(0, len(level), _SPLIT_EVERY)
+            level = [delayed(reduce)(shared_merge, level[at : at + _SPLIT_EVERY]) for at in starts]
         return level[0], leaves
 
-    def _task(self, run: Run, part: Delayed, merge: Any) -> Delayed:
-        starts = [chunk.start for chunk in run.chunks]
-        task: Delayed = delayed(_fold_chunks)(part, merge, starts, run.sources, self._block_rows)
+    def _task(self, group: ChunkGroup, part: Delayed, merge: Any) -> Delayed:
+        starts = [chunk.start for chunk in group.chunks]
+        task: Delayed = delayed(_fold_chunks)(part, merge, starts, group.sources, self._block_rows)
         return task
 
 
-def _runs(chunks: Sequence[Chunk], length: int) -> list[Run]:
+def _groups(chunks: Sequence[Chunk], length: int) -> list[ChunkGroup]:
     groups = (chunks[at : at + length] for at in range(0, len(chunks), length))
-    return [Run(group, [chunk.source for chunk in group]) for group in groups]
+    return [ChunkGroup(group, [chunk.source for chunk in group]) for group in groups]
 
 
-def _once(function: Callable[..., Any]) -> Delayed:
+def _shared(function: Callable[..., Any]) -> Delayed:
     """Puts a function, and the arrays it holds, in the graph once for all tasks."""
     shared: Delayed = delayed(partial(function), name=f"shared-{uuid.uuid4().hex}", traverse=False)
     return shared
@@ -183,14 +197,14 @@ def _piece(source: Callable[[], Any], start: int, length: int) -> Any:
     return source()[start : start + length]
 
 
-def _among(rows: Ints, block: Block) -> Block:
+def _select(rows: Ints, block: Block) -> Block:
     positions = block.positions_of(rows)
     return Block(block.rows[positions], block.features[positions])
 
 
-def _chained(left: Block, right: Block) -> Block:
+def _concatenate(left: Block, right: Block) -> Block:
     return Block(np.append(left.rows, right.rows), np.vstack([left.features, right.features]))
 
 
-def _listed(part: Callable[[Block], T], block: Block) -> list[T]:
+def _in_list(part: Callable[[Block], T], block: Block) -> list[T]:
     return [part(block)]

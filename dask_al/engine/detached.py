@@ -1,6 +1,6 @@
-"""Work that outlives the terminal: a thread of the scheduler, with a client of its own.
+"""Runs a job in a thread of the Dask scheduler, so that it goes on after the user's program ends.
 
-A driver task on a worker would die with that worker, and with any cell that kills it.
+The job is not driven from a task, because that task would die with its worker.
 """
 
 import threading
@@ -14,6 +14,7 @@ from dask_al.storage.folder import Folder
 
 
 def standing_client() -> Any:
+    """The active client, which must be connected to a scheduler that runs on its own."""
     client = scheduling.active_client()
     if client is None or client.cluster is not None:
         raise InputError(
@@ -25,6 +26,7 @@ def standing_client() -> Any:
 
 
 def require_reachable(client: Any, folder: Folder, key: str) -> None:
+    """Raises unless the scheduler reads the same file `key` in `folder` as this process does."""
     with explaining_losses():
         seen = client.run_on_scheduler(_read, folder, key)
     if seen != folder.read(key):
@@ -34,8 +36,9 @@ def require_reachable(client: Any, folder: Folder, key: str) -> None:
 
 
 def start(client: Any, work: Callable[[Any], object]) -> None:
+    """Starts `work(client)` on the scheduler, with a new client, and does not wait for it."""
     with explaining_losses():
-        client.run_on_scheduler(_start_here, work, wait_seconds())
+        client.run_on_scheduler(_start_on_scheduler, work, wait_seconds())
 
 
 def _read(folder: Folder, key: str) -> bytes | None:
@@ -45,7 +48,7 @@ def _read(folder: Folder, key: str) -> bytes | None:
         return None
 
 
-def _start_here(work: Callable[[Any], object], wait: float, dask_scheduler: Any) -> None:
+def _start_on_scheduler(work: Callable[[Any], object], wait: float, dask_scheduler: Any) -> None:
     import dask
     from distributed import Client, Security
 

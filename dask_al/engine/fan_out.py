@@ -1,4 +1,4 @@
-"""Many independent calls that share one large value, with each result given as it arrives."""
+"""Maps a function over items that share one large value, and yields results as they complete."""
 
 import math
 import time
@@ -13,24 +13,29 @@ from typing import Any, Self, TypeVar
 from threadpoolctl import threadpool_limits
 
 from dask_al.engine import scheduling
-from dask_al.engine.workers import Arrivals, explaining_losses, require_fit, watched
+from dask_al.engine.workers import CompletionQueue, explaining_losses, require_fit, watched
 
 Item = TypeVar("Item")
 
-_WAITING_PER_CORE = 16  # calls that the scheduler knows of at a time
-_COUNTING_SECONDS = 2  # between counts of the cores, each of which takes a round trip
+_PENDING_PER_CORE = 16  # calls that are submitted and not yet finished
+_RECOUNT_SECONDS = 2  # between counts of the cores, each of which takes a round trip
 
 
 class WorkerDied(Exception):
-    """Each worker that had this call died. The cause may be another call beside it."""
+    """Every worker that tried this call died. Another call on those workers may be the cause."""
 
 
 class FanOut:
-    """Runs on the client, or with none on as many threads as Dask would use."""
+    """An executor whose calls all get the value `shared`.
+
+    It runs on `client`, or without a client on as many threads as Dask would use.
+    """
 
     def __init__(self, shared: Any, client: Any, stop: Event | None = None) -> None:
-        self._client, self._shared, self._stop = client, shared, stop or Event()
-        self._held: Any = None
+        self._client = client
+        self._shared = shared
+        self._stop = stop or Event()
+        self._shared_future: Any = None
         self._running: dict[Any, Any] = {}
         if client:
             require_fit(client)
@@ -55,21 +60,24 @@ class FanOut:
     def each(
         self, function: Callable[[Any, Item], Any], items: list[Item], alone: bool = False
     ) -> Iterator[tuple[Item, Any]]:
-        """Each item with `function(shared, item)`, or with the exception that ended it.
+        """Yields each item with `function(shared, item)`, or with the exception that it raised.
 
-        Calls start in the order of the items, and if `alone`, one at a time. Once `stop` is set,
-        the rest are dropped.
+        Calls start in the order of the items, and one at a time if `alone`. Once `stop` is set, the
+        remaining calls are dropped.
         """
-        arrivals, started, window, counted = Arrivals(self._client), 0, 0, -math.inf
+        completed = CompletionQueue(self._client)
+        started = window = 0
+        counted = -math.inf
         while (started < len(items) or self._running) and not self._stop.is_set():
-            if time.monotonic() - counted > _COUNTING_SECONDS:
-                window = 1 if alone else _WAITING_PER_CORE * self.cores
+            if time.monotonic() - counted > _RECOUNT_SECONDS:
+                window = 1 if alone else _PENDING_PER_CORE * self.cores
                 counted = time.monotonic()
             for item in items[started : started + max(window - len(self._running), 0)]:
                 future = self._submit(function, item, priority=-started)
-                self._running[future], started = item, started + 1
-                arrivals.add(future)
-            if (future := arrivals.next()) is not None:
+                self._running[future] = item
+                started += 1
+                completed.add(future)
+            if (future := completed.next()) is not None:
                 outcome = self._outcome(future)
                 yield self._running.pop(future), outcome
 
@@ -77,12 +85,15 @@ class FanOut:
         if not self._client:
             return self._threads.submit(function, self._shared, item)
         with explaining_losses(), scheduling.large_graphs_allowed():
-            if self._held is None or self._held.status == "error":
+            if self._shared_future is None or self._shared_future.status == "error":
                 # A task, not scattered data, so that Dask makes it again if a worker dies.
-                self._held = self._client.submit(partial(_same, self._shared), key=_key("data"))
+                self._shared_future = self._client.submit(
+                    partial(_identity, self._shared), key=_key("data")
+                )
             # Inside a partial, Dask does not search the item for futures.
-            call, key = partial(_apply, function, item), _key(function.__name__)
-            return self._client.submit(call, self._held, key=key, priority=priority)
+            call = partial(_apply, function, item)
+            key = _key(function.__name__)
+            return self._client.submit(call, self._shared_future, key=key, priority=priority)
 
     def _outcome(self, future: Any) -> Any:
         if not self._client:
@@ -95,7 +106,7 @@ class FanOut:
                 return WorkerDied("its worker died") if isinstance(error, KilledWorker) else error
             try:
                 return watched(self._client, future.result)
-            except KilledWorker:  # it was lost after it ended, and died when computed again
+            except KilledWorker:  # the result was lost, and computing it again killed workers
                 return WorkerDied("its worker died")
 
 
@@ -103,7 +114,7 @@ def _key(name: str) -> str:
     return f"{name}-{uuid.uuid4().hex}"
 
 
-def _same(value: Any) -> Any:
+def _identity(value: Any) -> Any:
     return value
 
 

@@ -16,6 +16,8 @@ _TLS_FILES = ["ca", "cert", "key"]
 
 @dataclass(frozen=True)
 class Profile:
+    """The checked keys of a profile. docs/clusters.md describes them."""
+
     address: str | None = None
     tls: dict[str, str] = field(default_factory=dict)
     kind: str | None = None  # "local", or a class's import path
@@ -52,12 +54,12 @@ class Profile:
         try:
             return pkgutil.resolve_name(self.kind or "")
         except (ImportError, AttributeError, ValueError) as error:
-            extra = " In the clone, run: pip install '.[slurm]'" * ("jobqueue" in str(error))
-            raise InputError(
-                f"Cannot import the cluster class {self.kind!r}: {error}.{extra}"
-            ) from None
+            message = f"Cannot import the cluster class {self.kind!r}: {error}."
+            if "jobqueue" in str(error):
+                message += " In the clone, run: pip install '.[slurm]'"
+            raise InputError(message) from None
         finally:
-            # Importing dask-jobqueue makes Ctrl-C look like success.
+            # Importing dask-jobqueue installs a handler that exits with status 0 on Ctrl-C.
             if signal.getsignal(signal.SIGINT) != interrupt:
                 signal.signal(signal.SIGINT, interrupt)
 

@@ -1,4 +1,4 @@
-"""Keeps workers coming to a cluster that we started. Dask replaces no lost one."""
+"""Requests workers for a cluster that dask-al started, and replaces lost ones, as Dask does not."""
 
 import math
 import threading
@@ -10,12 +10,15 @@ from distributed import Adaptive
 
 from dask_al.engine.batch_jobs import BatchJobs
 
-_MENDING_SECONDS = 10
-_MOST_VAIN_TRIES = 3  # with no worker in between; jobs that fail at once must not flood the queue
+_REPLACE_SECONDS = 10
+_MAX_RETRIES = 3  # while no worker joins, so that jobs that fail at once do not flood the queue
 
 
 def request_workers(cluster: Any, jobs: BatchJobs | None, count: int, adaptive: bool) -> None:
-    """Raises if the first is refused, before many more are requested."""
+    """Scales the cluster to `count` workers, or lets it adapt up to that many.
+
+    One worker is requested first, so that a refusal raises before the others are submitted.
+    """
     size = cluster._dummy_job.worker_processes if jobs else 1
     if size > 1:  # dask-jobqueue leaves this out where it chose the number of processes itself
         cluster.new_spec["group"] = [f"-{process}" for process in range(size)]
@@ -36,7 +39,10 @@ def request_workers(cluster: Any, jobs: BatchJobs | None, count: int, adaptive: 
 
 
 class _WholeJobs(Adaptive):
-    """Dask would cancel a job that has one process too many, and then submit it again."""
+    """Adaptive scaling that rounds its target up to whole jobs.
+
+    Otherwise Dask would cancel a job that has one process too many, and then submit it again.
+    """
 
     async def safe_target(self) -> int:
         size = len(self.cluster.new_spec["group"])  # type: ignore[attr-defined]
@@ -49,19 +55,20 @@ def _job_of(worker: Any) -> str:
 
 @contextmanager
 def replacing_lost_workers(cluster: Any, jobs: BatchJobs | None) -> Iterator[None]:
+    """In this context, a background thread replaces the workers and jobs that have ended."""
     closing = threading.Event()
 
-    def mend() -> None:
-        tries = 0
-        while not closing.wait(_MENDING_SECONDS):
-            with suppress(Exception):  # if no worker comes, the work will say so
+    def replace_lost() -> None:
+        retries = 0
+        while not closing.wait(_REPLACE_SECONDS):
+            with suppress(Exception):  # if no worker joins, the waiting computation raises
                 if cluster.scheduler_info["workers"]:
-                    tries = 0
-                if jobs and tries < _MOST_VAIN_TRIES:
-                    tries += cluster.sync(_forget_ended, cluster, jobs)
+                    retries = 0
+                if jobs and retries < _MAX_RETRIES:
+                    retries += cluster.sync(_forget_ended, cluster, jobs)
                 cluster.sync(_start_missing, cluster)
 
-    thread = threading.Thread(target=mend, daemon=True)
+    thread = threading.Thread(target=replace_lost, daemon=True)
     if hasattr(cluster, "worker_spec"):
         thread.start()
     try:
@@ -88,4 +95,4 @@ async def _forget_ended(cluster: Any, jobs: BatchJobs) -> bool:
 
 
 async def _start_missing(cluster: Any) -> None:
-    await cluster  # which starts the workers it lacks, and raises what `scale` would log
+    await cluster  # starts the missing workers, and raises errors that `scale` would only log

@@ -12,10 +12,11 @@ from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 
 from dask_al.core.progress import progress
-from dask_al.engine.workers import Arrivals, explaining_losses, require_fit, watched
+from dask_al.engine.workers import CompletionQueue, explaining_losses, require_fit, watched
 
 
 def active_client() -> Any:
+    """The `distributed` client that Dask would compute on, if any."""
     if "distributed" not in sys.modules:
         return None
     from dask.base import get_scheduler
@@ -26,6 +27,7 @@ def active_client() -> Any:
 
 
 def cores(client: Any = None) -> int:
+    """How many tasks can run at once."""
     if client := client or active_client():
         with explaining_losses(OSError, AttributeError):  # a closed client has no scheduler
             return max(sum(watched(client, client.nthreads).values()), 1)
@@ -33,6 +35,7 @@ def cores(client: Any = None) -> int:
 
 
 def worker_memory(client: Any) -> int:
+    """The sum of the workers' memory limits, in bytes."""
     workers = client.scheduler_info(n_workers=-1)["workers"].values()
     return sum(worker["memory_limit"] or 0 for worker in workers)
 
@@ -62,17 +65,17 @@ def _on_cluster(
     client: Any, wanted: list[Delayed], steps: list[Delayed], on_step: Callable[[Any], object]
 ) -> Sequence[Any]:
     require_fit(client)
-    arrivals = Arrivals(client)
+    completed = CompletionQueue(client)
     with explaining_losses():
         with large_graphs_allowed():
             futures = client.compute([*wanted, *steps], optimize_graph=False)
         results, waiting = futures[: len(wanted)], len(futures)
         for future in futures:
-            arrivals.add(future)
+            completed.add(future)
         counted = {id(future) for future in futures[len(wanted) :]}
         del futures, future  # a step's result is freed once it is merged and counted
         while waiting:
-            if (future := arrivals.next()) is None:
+            if (future := completed.next()) is None:
                 continue
             if future.status in ("error", "cancelled"):
                 future.result()
@@ -84,7 +87,10 @@ def _on_cluster(
 
 
 def _scheduler() -> Any:
-    """Naming the default spares Dask the import of `distributed` to look for a client."""
+    """The `scheduler` argument for Dask.
+
+    Naming the threaded one stops Dask from importing `distributed` to look for a client.
+    """
     if "distributed" in sys.modules or dask.config.get("scheduler", None):
         return None
     from dask.threaded import get

@@ -1,4 +1,4 @@
-"""SLURM's commands, run so that the user's shell settings cannot change what they mean."""
+"""Calls SLURM's commands, without the environment variables that would change their meaning."""
 
 import asyncio
 import os
@@ -16,7 +16,7 @@ _SUBMITTED = re.compile(r"^(?:Submitted batch job )?(\d+)(?:(?: on cluster |;)(\
 @dataclass(frozen=True)
 class JobId:
     number: str
-    cluster: str | None = None  # each cluster of a site counts its own jobs
+    cluster: str | None = None  # job numbers are unique only within one cluster of a site
 
 
 def environment() -> dict[str, str]:
@@ -26,12 +26,13 @@ def environment() -> dict[str, str]:
 
 
 def submitted(reply: str) -> JobId | None:
+    """The job that a reply of sbatch names."""
     match = _SUBMITTED.search(reply)
     return JobId(match[1], match[2]) if match else None
 
 
 async def queued(cluster: str | None) -> dict[JobId, str]:
-    """The user's jobs that have not ended, in hidden partitions too, each with its script."""
+    """The script of each of the user's pending or running jobs, in hidden partitions too."""
     where = f"--clusters={cluster}" if cluster else "--federation"
     reply = await _run("squeue", where, "--me", "--all", "--noheader", "--format=%F %o")
     lines = re.findall(r"^(\d+) (.*)$", reply, re.M)
@@ -43,7 +44,7 @@ async def cancel(job: JobId) -> None:
 
 
 async def _run(*command: str) -> str:
-    """Raises SubprocessError if the controller does not answer."""
+    """The command's output. Raises SubprocessError if SLURM's controller does not answer."""
     done = await asyncio.to_thread(
         subprocess.run,
         command,

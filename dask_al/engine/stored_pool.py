@@ -1,4 +1,4 @@
-"""The Dask pool over a stored pool's chunks."""
+"""The `DaskPool` that reads a stored pool."""
 
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from dask.delayed import delayed
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block
 from dask_al.engine import scheduling
-from dask_al.engine.dask_pool import Chunk, DaskPool, Run
+from dask_al.engine.dask_pool import Chunk, ChunkGroup, DaskPool
 from dask_al.engine.workers import require_fit
 from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import FeatureChunks
@@ -19,16 +19,17 @@ _SHARE_OF_WORKER_MEMORY = 0.4  # Dask starts to spill to disk at 0.6
 
 
 class StoredPool(DaskPool):
-    """One version of the pool's rows. On a cluster they stay in worker memory if they fit."""
+    """One version of a stored pool's rows. On a cluster they stay in worker memory if they fit."""
 
     def __init__(self, state: State) -> None:
-        step, width = state.schema.chunk_rows, len(state.schema.features)
+        step = state.schema.chunk_rows
+        width = len(state.schema.features)
         read = FeatureChunks(state.folder, row_arrays(state.schema)["features"])
         bounds = [(at, min(at + step, state.size)) for at in range(0, state.size, step)]
         super().__init__([Chunk(*pair, partial(read, *pair)) for pair in bounds], width)
         self.moments = state.moments
         self.derived = Derived(state.folder, state.data_version, len(bounds), width)
-        self._resident: tuple[Any, list[Any], list[Run]] = (None, [], [])
+        self._persisted: tuple[Any, list[Any], list[ChunkGroup]] = (None, [], [])
 
     def take(self, rows: Ints) -> Block:
         return self.derived.take(rows, super().take)
@@ -41,20 +42,23 @@ class StoredPool(DaskPool):
     def _block_rows(self) -> int:
         return self.size  # derived values are stored by chunk
 
-    def _whole_pool(self) -> list[Run]:
+    def _whole_pool(self) -> list[ChunkGroup]:
         client = scheduling.active_client()
-        holder, futures, runs = self._resident
+        owner, futures, groups = self._persisted
         # Restarting the whole cluster cancels the tasks too.
-        if client is not None and client is holder and not any(f.cancelled() for f in futures):
-            return runs
-        runs = super()._whole_pool()
+        if client is not None and client is owner and not any(f.cancelled() for f in futures):
+            return groups
+        groups = super()._whole_pool()
         room = _SHARE_OF_WORKER_MEMORY * scheduling.worker_memory(client) if client else 0
         if 4 * self.size * self.width <= room:
             # Loaded by tasks, not scattered, so that Dask reads them again if a worker dies.
-            futures = client.compute([delayed(_read_chunks)(run.sources) for run in runs])
-            runs = [Run(run.chunks, future) for run, future in zip(runs, futures, strict=True)]
-            self._resident = (client, futures, runs)
-        return runs
+            futures = client.compute([delayed(_read_chunks)(group.sources) for group in groups])
+            groups = [
+                ChunkGroup(group.chunks, future)
+                for group, future in zip(groups, futures, strict=True)
+            ]
+            self._persisted = (client, futures, groups)
+        return groups
 
 
 def _read_chunks(sources: list[Any]) -> list[Floats]:

@@ -1,4 +1,4 @@
-"""Checks that a cluster can do the work, and never waits on one that cannot."""
+"""Checks that a cluster can do the work, and raises instead of hanging when it no longer can."""
 
 import pkgutil
 import time
@@ -19,19 +19,24 @@ from dask_al.core.version import __version__
 from dask_al.engine.frozen import frozen_worker
 from dask_al.storage.folder import Folder
 
-WAIT_KEY, _USUAL_WAIT_SECONDS = "dask-al.wait", 60  # for a cluster with no worker, or a frozen one
-_REPLY_SECONDS, _LOOK_SECONDS = 60, 2
-_LEAST_SILENCE_SECONDS = 10  # heartbeats can be five seconds apart
+WAIT_KEY = "dask-al.wait"
+_DEFAULT_WAIT_SECONDS = 60
+_REPLY_SECONDS = 60
+_POLL_SECONDS = 2
+_MIN_SILENCE_SECONDS = 10  # heartbeats can be five seconds apart
+# For each client, the (worker, folder) pairs that have passed. An empty folder stands for the check
+# of the code, and an empty worker for the scheduler.
 _CHECKED: WeakKeyDictionary[Any, set[tuple[str, str]]] = WeakKeyDictionary()
 
 
 def wait_seconds() -> float:
-    return float(dask.config.get(WAIT_KEY, _USUAL_WAIT_SECONDS))
+    """How long to wait for a cluster that has no worker, or for a frozen worker."""
+    return float(dask.config.get(WAIT_KEY, _DEFAULT_WAIT_SECONDS))
 
 
 @contextmanager
 def explaining_losses(*others: type[Exception]) -> Iterator[None]:
-    """Turns Dask's ways of losing a cluster into one error."""
+    """Turns Dask's exceptions for a lost cluster, and `others`, into a `ClusterError`."""
     from distributed import KilledWorker
     from distributed.client import ClosedClientError
     from distributed.comm.core import CommClosedError
@@ -50,14 +55,18 @@ def explaining_losses(*others: type[Exception]) -> Iterator[None]:
         ) from None
     except losses as error:
         raise ClusterError(
-            f"Lost the Dask cluster ({type(error).__name__}). Nothing stored is harmed: start it "
-            "again, and repeat the command."
+            f"Lost the Dask cluster ({type(error).__name__}). Nothing stored is harmed. Start the "
+            "cluster again, and repeat the command."
         ) from error
 
 
 def require_fit(client: Any, folder: Folder | None = None) -> int:
-    """Checks the workers that are new, and returns how many there are in all."""
-    checked, place = _CHECKED.setdefault(client, set()), str(folder or "")
+    """Checks that the cluster runs this same code and can read `folder`. Returns its size.
+
+    The size is the number of workers. Each worker is checked only once.
+    """
+    checked = _CHECKED.setdefault(client, set())
+    place = str(folder or "")
     with explaining_losses(ConnectionError, TimeoutError):
         if client.status != "running":
             raise ConnectionError
@@ -67,7 +76,7 @@ def require_fit(client: Any, folder: Folder | None = None) -> int:
         with explaining_losses(OSError):
             addresses = list(client.nthreads(callback_timeout=_REPLY_SECONDS))
         if new := [address for address in addresses if (address, "") not in checked]:
-            # A worker without dask-al would die of any function of ours, so this one is Python's.
+            # Unpickling a function of ours would kill a worker without dask-al, so use Python's.
             _require_all(client, new, __version__, pkgutil.resolve_name, "dask_al:__version__")
             _require_all(client, new, source_digest(), source_digest)
             checked.update((address, "") for address in new)
@@ -90,7 +99,7 @@ def watched(client: Any, method: Callable[..., Any], *arguments: Any, **options:
         raise CancelledError
     reply = asyncio.run_coroutine_threadsafe(call(), client.loop.asyncio_loop)
     try:
-        while not wait([reply], _LOOK_SECONDS).done and not reply.cancelled():
+        while not wait([reply], _POLL_SECONDS).done and not reply.cancelled():
             _require_none_frozen(client)
         return reply.result()
     finally:
@@ -98,55 +107,59 @@ def watched(client: Any, method: Callable[..., Any], *arguments: Any, **options:
 
 
 def _require_none_frozen(client: Any) -> None:
-    silence = max(wait_seconds(), _LEAST_SILENCE_SECONDS)
+    silence = max(wait_seconds(), _MIN_SILENCE_SECONDS)
     with explaining_losses(OSError, AttributeError):  # a closed client has no scheduler
         address = frozen_worker(client, silence, _REPLY_SECONDS)
     if address:
         raise ClusterError(
             f"The worker {address} has not answered for {silence:g} seconds. Nothing stored is "
-            "harmed: end that worker or allow longer with the key 'wait' in a profile, and repeat "
+            "harmed. Stop that worker, or raise the key 'wait' in a cluster profile, and repeat "
             "the command."
         )
 
 
-class Arrivals:
-    """Futures in the order of their ending. Waiting for one also watches the cluster, if any."""
+class CompletionQueue:
+    """Futures in the order in which they complete, like `distributed.as_completed`.
+
+    While it waits, it raises if the cluster is lost, stays empty or has a frozen worker.
+    """
 
     def __init__(self, client: Any) -> None:
-        self._client, self._ended = client, SimpleQueue[Any]()
-        self._looked = self._last_seen = time.monotonic()
+        self._client = client
+        self._done = SimpleQueue[Any]()
+        self._last_check = self._last_seen = time.monotonic()
 
     def add(self, future: Any) -> None:
-        future.add_done_callback(self._ended.put)
+        future.add_done_callback(self._done.put)
 
     def next(self) -> Any:
-        """None if no future ends within a moment."""
-        if self._client and time.monotonic() - self._looked > _LOOK_SECONDS:
-            self._look()
+        """The next completed future, or None if none completes within two seconds."""
+        if self._client and time.monotonic() - self._last_check > _POLL_SECONDS:
+            self._check_workers()
         try:
-            return self._ended.get(timeout=_LOOK_SECONDS)
+            return self._done.get(timeout=_POLL_SECONDS)
         except Empty:
             return None
 
-    def _look(self) -> None:
-        self._looked = time.monotonic()
+    def _check_workers(self) -> None:
+        self._last_check = time.monotonic()
         if require_fit(self._client):
-            self._last_seen = self._looked
+            self._last_seen = self._last_check
             _require_none_frozen(self._client)
-        elif self._looked - self._last_seen > wait_seconds():
+        elif self._last_check - self._last_seen > wait_seconds():
             raise no_workers()
 
 
 def no_workers() -> ClusterError:
     return ClusterError(
         f"The cluster has had no worker for {wait_seconds():g} seconds. Look at its queue and its "
-        "logs, or allow longer with the key 'wait' in a profile."
+        "logs, or raise the key 'wait' in a cluster profile."
     )
 
 
 @cache
 def source_digest() -> str:
-    """Two checkouts can differ under one version number."""
+    """The version and a hash of the source, since two checkouts can differ under one version."""
     files = sorted(Path(__file__).parent.parent.rglob("*.py"))
     return f"{__version__}, source {digest(*(file.read_bytes() for file in files)):016x}"
 
@@ -154,6 +167,7 @@ def source_digest() -> str:
 def _require_all(
     client: Any, workers: list[str], wanted: Any, *call: Any, place: str | None = None
 ) -> None:
+    """Raises unless `call`, a function and its arguments, returns `wanted` on every worker."""
     replies = watched(client, client.run, *call, workers=workers, on_error="return")
     for address, reply in replies.items():
         # These are what Dask raises for a worker that has just died.
@@ -163,13 +177,16 @@ def _require_all(
             cause = f" ({reply})" if isinstance(reply, Exception) else ""
             raise ClusterError(
                 f"The worker {address} cannot reach the pool at {place}{cause}. Every worker "
-                "needs it under that name."
+                "must be able to read it at that path."
             )
         raise _mismatch(f"worker {address}", reply, wanted)
 
 
 def _require_matching_scheduler(client: Any) -> None:
-    """The scheduler unpacks the tasks too, and one of another release may drop them in silence."""
+    """Raises unless the scheduler has this process's versions of distributed and dask-al.
+
+    The scheduler unpickles the tasks too, and another release may silently drop them.
+    """
     for package in ("distributed", "dask_al"):
         name = f"{package}:__version__"
         try:
@@ -188,5 +205,6 @@ def _mismatch(who: str, found: Any, wanted: Any, package: str = "dask_al") -> Cl
         f"cannot import {name} ({found})" if isinstance(found, Exception) else f"has {name} {found}"
     )
     return ClusterError(
-        f"The {who} {has}, and this is {wanted}. Install the same there, and restart it."
+        f"The {who} {has}, but this program has {wanted}. Install the same version there, and "
+        "restart it."
     )

@@ -1,4 +1,4 @@
-"""The outcome of one strategy on one data set, under one set of costs, in one run."""
+"""The unit in which a job's results are computed and stored."""
 
 from typing import NamedTuple
 
@@ -8,9 +8,12 @@ from dask_al.core.arrays import NO_ROWS, Floats, Ints
 
 
 class Cell(NamedTuple):
-    """A failed cell has only its `error`."""
+    """The result of one run of one strategy on one data set, under one cost specification.
 
-    key: str  # of its series: a digest of all that decides the numbers, except the run
+    If the run failed, `error` says why, and the fields after it keep their defaults.
+    """
+
+    key: str  # a hash of everything that determines the result, except the run number
     run: int
     error: str
     seconds: float = np.nan

@@ -1,4 +1,4 @@
-"""The ways in which a job sets a run's costs."""
+"""Cost specifications: the ways in which a job sets a run's misclassification costs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ from dask_al.core.dataset import Dataset
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import digest, uniform
 
-# From uniform draws and the size of the true class over that of the predicted one.
+# Each recipe makes a cost matrix from two matrices: uniform random numbers, and the size of the
+# true class divided by the size of the predicted class.
 RECIPES: dict[str, Callable[[Floats, Floats], Floats]] = {
     "equal": lambda draws, ratios: np.ones(draws.shape),
     "proportional-rare-cheap": lambda draws, ratios: 2000 * draws * ratios,
@@ -24,7 +25,7 @@ RECIPES: dict[str, Callable[[Floats, Floats], Floats]] = {
 
 @dataclass(frozen=True)
 class CostSpec:
-    """By τ, by a file's (truth, predicted, cost), or else by a recipe."""
+    """Costs given by `tau`, else by `pairs` of (truth, predicted) with a cost, else by `recipe`."""
 
     tau: float | None = None
     pairs: tuple[tuple[tuple[str, str], float], ...] = ()

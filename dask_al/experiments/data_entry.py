@@ -1,4 +1,4 @@
-"""A job's `[[datasets]]` entries. Making one checks its keys, and reads no data yet."""
+"""The `[[datasets]]` entries of a job."""
 
 import re
 from numbers import Real
@@ -26,6 +26,8 @@ _DEFAULT_TRAIN = 0.6
 
 
 class DataEntry:
+    """A built-in data set or a user's table. Its keys are checked at once, and `load` reads it."""
+
     def __init__(self, entry: Any, folder: Path) -> None:
         self._keys = keys = Section({"name": entry} if isinstance(entry, str) else entry, KEYS)
         self._scale = keys.optional_text("scale")
@@ -44,11 +46,14 @@ class DataEntry:
         self.first_labels = self._built_in.first_labels if self._built_in else 0
 
     def settings(self, of_job: dict[str, Any]) -> dict[str, Any]:
-        """The paper's bandwidth holds only with the paper's scaling, and yields to the job's."""
+        """The settings for this data set: the entry's override the job's, and those the paper's.
+
+        The paper's bandwidth applies only with the paper's scaling and a Gaussian kernel.
+        """
         paper = self._built_in
-        usual = paper and self._scale in (None, paper.scale)
+        same_scale = paper and self._scale in (None, paper.scale)
         gaussian = of_job.get("neighbourhood") != "counts"
-        default = {"bandwidth": paper.bandwidth} if paper and usual and gaussian else {}
+        default = {"bandwidth": paper.bandwidth} if paper and same_scale and gaussian else {}
         return default | of_job | self._keys.only(_SETTINGS)
 
     def load(self) -> Dataset:
@@ -57,8 +62,8 @@ class DataEntry:
         return data if positive is None else data.one_against_the_rest(as_text(positive))
 
     def train_rows(self, rows: int) -> int:
-        usual = self._built_in.train if self._built_in else _DEFAULT_TRAIN
-        train = self._keys.values.get("train", usual)
+        default = self._built_in.train if self._built_in else _DEFAULT_TRAIN
+        train = self._keys.values.get("train", default)
         if isinstance(train, Real) and not isinstance(train, int) and 0 < float(train) <= 1:
             train = round(float(train) * rows)
         count = whole_number("train, unless a share below 1,", train, 1, 2**31)
@@ -75,8 +80,10 @@ class DataEntry:
             table = open_table(self._path, dialect, expected=(keys.text("label"),))
             return read_dataset(table, roles, self._scale or "standard", dialect)
         except InputError as error:
-            remark = ' In a job, such options are keys of the data set, as in ignore = ["note"].'
-            raise InputError(str(error) + remark * bool(re.search(r" --\w", str(error)))) from None
+            if not re.search(r" --\w", str(error)):  # the message names no command-line option
+                raise
+            remark = 'In a job, such options are keys of the data set, as in ignore = ["note"].'
+            raise InputError(f"{error} {remark}") from None
 
 
 def _is_text(keys: Section, key: str) -> bool:

@@ -1,1 +1,1 @@
-"""Compiled inner loops. They release the GIL and start no threads: Dask owns the cores."""
+"""Compiled inner loops. They release the GIL and start no threads, as Dask runs the threads."""

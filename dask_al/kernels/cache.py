@@ -10,11 +10,12 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 
 class CheckedCache(FunctionCache):  # type: ignore[misc]
-    """Raises RuntimeError, as numba's does, if there is no folder that it may write to."""
+    """numba's function cache, with checksums. Raises RuntimeError if no folder is writable."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        name, stamp = f"{self._impl.filename_base}.checked", self._impl.locator.get_source_stamp()
+        name = f"{self._impl.filename_base}.checked"
+        stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, name, stamp)
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -23,7 +24,7 @@ class CheckedCache(FunctionCache):  # type: ignore[misc]
 
 
 class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
-    """Each data file has a checksum, and says what it was compiled from.
+    """Cache files that each record a checksum and the source that they were compiled from.
 
     numba writes the index first, so after a failed write the index can point to older code.
     """

@@ -1,6 +1,6 @@
-"""Arithmetic across a row's classes. Unlike BLAS, it rounds a row the same in any block.
+"""Arithmetic on arrays of rows by classes. Unlike in BLAS, a row's result is the same in any block.
 
-Arrays have a line for each row, but are quickest if stored class by class, as the sums return them.
+It is fastest on column-major arrays, which is what the Gaussian sums return.
 """
 
 import numpy as np
@@ -19,29 +19,30 @@ def product(values: Floats, matrix: Floats) -> Floats:
 
 
 def dots(rows: Floats, vectors: Floats) -> Floats:
-    """rows @ vectors.T, for float32 rows that are stored one after the other."""
+    """rows @ vectors.T, for float32 rows in row-major order."""
     out = np.empty((len(vectors), len(rows)))
     _dots(frozen(rows, np.float32), frozen(vectors, np.float64), out)
     return out.T
 
 
 def row_sums(values: Floats) -> Floats:
-    """As a column."""
+    """values.sum(axis=1, keepdims=True)."""
     return product(values, np.ones((values.shape[1], 1)))
 
 
 def squared_distances(values: Floats, points: Floats) -> Floats:
-    """From each row to each of a few points."""
+    """The squared Euclidean distance from each row to each of a few points."""
     out = np.zeros((len(points), len(values)))
     _squared_distances(frozen(values.T, np.float64), frozen(points, np.float64), out)
     return out.T
 
 
 def two_smallest(values: Floats) -> tuple[Ints, Floats, Floats]:
-    """Where each row's smallest value first lies, that value, and the next smallest."""
-    places, (first, second) = np.zeros(len(values), np.int64), np.full((2, len(values)), np.inf)
-    _two_smallest(frozen(values.T, np.float64), places, first, second)
-    return places, first, second
+    """Each row's argmin, its smallest value and its second smallest."""
+    argmin = np.zeros(len(values), np.int64)
+    first, second = np.full((2, len(values)), np.inf)
+    _two_smallest(frozen(values.T, np.float64), argmin, first, second)
+    return argmin, first, second
 
 
 @kernel
@@ -82,11 +83,11 @@ def _squared_distances(values: Floats, points: Floats, out: Floats) -> None:
 
 
 @kernel
-def _two_smallest(values: Floats, places: Ints, first: Floats, second: Floats) -> None:
+def _two_smallest(values: Floats, argmin: Ints, first: Floats, second: Floats) -> None:
     for i in range(len(values)):
         line = values[i]
         for row in range(len(line)):
             value, least = line[row], first[row]
-            places[row] += (value < least) * (i - places[row])
+            argmin[row] += (value < least) * (i - argmin[row])  # no branch, so it vectorises
             second[row] = min(second[row], max(value, least))
             first[row] = min(value, least)

@@ -23,16 +23,16 @@ from dask_al.kernels.lanes import (
 )
 
 WIDEST_NARROW = 32  # above this many features, distances come from a matrix product
-# A row that coincides with a reference keeps this much clearance, so copies can still be ranked.
+# The penaliser of a row that equals a reference. It is above zero, so copies can still be ranked.
 LEAST_PENALISER = 2.0**-20
 
 _TO_BASE_TWO = math.sqrt(0.5 / math.log(2))
-_GROUP = 30  # references, in fives, whose distances stay in the L1 cache together
-_SLAB = 64  # features of a product that do so
-_FARTHEST = 1e30  # squared distances stop here, short of float32's infinity
+_GROUP = 30  # references whose distances fit in the L1 cache; `_multiply` needs a multiple of 5
+_FEATURE_BLOCK = 64  # features that fit in the L1 cache during the matrix product
+_MAX_SQUARE = 1e30  # squared distances are clipped to this, so they stay finite in float32
 _ROUNDER = 1.5 * 2**23  # adding this to a float32 rounds it to a whole number
 
-_PLAIN, _RELATIVE, _ORDER_FREE, _CLEARANCE, _MATRIX = range(5)
+_PLAIN, _RELATIVE, _ORDER_FREE, _PENALISER, _MATRIX = range(5)
 _NO_MATRIX = np.empty((0, 0), np.float32)
 
 
@@ -66,12 +66,12 @@ def order_free_sums(rows: Floats, references: Floats) -> Floats:
 
 
 def penaliser(rows: Floats, references: Floats) -> Floats:
-    """Π_j (1 - K(x, r_j)): one far from all references, nearly zero on top of one."""
-    return _run(_CLEARANCE, rows, references, np.ones((len(references), 1)))[0][:, 0]
+    """The local penaliser Π_j (1 - K(x, r_j)): 1 far from all references, nearly 0 at any."""
+    return _run(_PENALISER, rows, references, np.ones((len(references), 1)))[0][:, 0]
 
 
 def matrix(rows: Floats, references: Floats) -> Floats:
-    """K(x, r_j) itself, with a line for each reference."""
+    """The kernel matrix K(x, r_j), of shape (references, rows)."""
     out = np.empty((len(references), -(-len(rows) // WIDTH) * WIDTH), np.float32)
     _run(_MATRIX, rows, references, np.empty((len(references), 0)), out)
     return out[:, : len(rows)]
@@ -111,7 +111,7 @@ def _rotate(rows: Floats, centre: Floats, factor: Floats, out: Floats) -> None:
 
 
 @inlined
-def _half_to_the(power: Lanes) -> Lanes:
+def _exp2_negative(power: Lanes) -> Lanes:
     """2 ** -power to 2e-7, and zero from 127 up."""
     power = least(power, 127.0)
     whole = (_ROUNDER + 127) - power
@@ -121,34 +121,34 @@ def _half_to_the(power: Lanes) -> Lanes:
 
 
 @inlined
-def _absorb(mode: int, squares: Floats, weights: Floats, total: Floats, shift: Floats) -> None:
+def _accumulate(mode: int, squares: Floats, weights: Floats, total: Floats, shift: Floats) -> None:
     """Add one group of references, given as squared distances, to the totals of WIDTH rows."""
     count = len(weights)
     if mode == _ORDER_FREE:
         running = load(total, 0)
         for j in range(count):
-            running = running + _half_to_the(load(squares, j))
+            running = running + _exp2_negative(load(squares, j))
         store(total, 0, running)
         return
-    if mode == _CLEARANCE:
+    if mode == _PENALISER:
         running = load(total, 0)
         for j in range(count):
-            running = running * (1.0 - _half_to_the(load(squares, j)) * (1 - LEAST_PENALISER))
+            running = running * (1.0 - _exp2_negative(load(squares, j)) * (1 - LEAST_PENALISER))
         store(total, 0, running)
         return
     if mode == _RELATIVE:
         nearest = load(shift, 0)
         for j in range(count):
             nearest = least(load(squares, j), nearest)
-        fade = _half_to_the(load(shift, 0) - nearest)
+        rescale = _exp2_negative(load(shift, 0) - nearest)
         store(shift, 0, nearest)
         for c in range(len(total)):
-            store(total, c, load(total, c) * fade)
+            store(total, c, load(total, c) * rescale)
         for j in range(count):
-            store(squares, j, _half_to_the(least(load(squares, j), _FARTHEST) - nearest))
+            store(squares, j, _exp2_negative(least(load(squares, j), _MAX_SQUARE) - nearest))
     else:
         for j in range(count):
-            store(squares, j, _half_to_the(load(squares, j)))
+            store(squares, j, _exp2_negative(load(squares, j)))
     for c in range(len(total)):
         subtotal = filled(np.float32(0))
         for j in range(count):
@@ -166,14 +166,14 @@ def _sums(
     shifts: Floats,
     out: Floats,
 ) -> None:
-    """WIDTH rows at a time, one in each lane, against one group of references after another."""
+    """The main loop, over tiles of WIDTH rows (one in each lane) and groups of references."""
     width = rows.shape[1]
     columns = np.zeros((width, WIDTH), np.float32)
     squares = np.empty((_GROUP, WIDTH), np.float32)
     total = np.empty((len(totals), WIDTH))
     shift = np.empty(WIDTH, np.float32)
     origin = np.zeros(width, np.float32)
-    row_norms, safety = np.zeros(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
+    row_norms, headroom = np.zeros(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
     norms = np.zeros(len(references), np.float32)
     if width > WIDEST_NARROW:
         for j in range(len(references)):
@@ -183,23 +183,23 @@ def _sums(
         _transpose(tile, columns)
         if width > WIDEST_NARROW:
             store(row_norms, 0, _from_differences(columns, origin))
-        total[:] = 1.0 if mode == _CLEARANCE else 0.0
-        shift[:] = _FARTHEST if mode == _RELATIVE else 0.0
+        total[:] = 1.0 if mode == _PENALISER else 0.0
+        shift[:] = _MAX_SQUARE if mode == _RELATIVE else 0.0
         for start in range(0, len(references), _GROUP):
             group = slice(start, start + _GROUP)
             some = references[group]
             if width > WIDEST_NARROW:
                 _multiply(columns, some, squares)
-                _from_products(tile, row_norms, some, norms[group], squares, safety)
+                _from_products(tile, row_norms, some, norms[group], squares, headroom)
             else:
                 for j in range(len(some)):
                     store(squares, j, _from_differences(columns, some[j]))
             if mode == _MATRIX:
                 for j in range(len(some)):
                     at = ((start + j) * out.shape[1] + first) // WIDTH
-                    store(out, at, _half_to_the(load(squares, j)))
+                    store(out, at, _exp2_negative(load(squares, j)))
             else:
-                _absorb(mode, squares, weights[group], total, shift)
+                _accumulate(mode, squares, weights[group], total, shift)
         # Unsigned indices spare numba its test for negative ones.
         for c in range(len(total)):
             for lane in range(len(tile)):
@@ -218,6 +218,7 @@ def _transpose(tile: Floats, columns: Floats) -> None:
 
 @inlined
 def _from_differences(columns: Floats, reference: Floats) -> Lanes:
+    """The squared distances from a tile's rows to one reference."""
     square = filled(np.float32(0))
     for k in range(len(columns)):
         step = reference[k] - load(columns, k)
@@ -230,8 +231,8 @@ def _multiply(columns: Floats, references: Floats, products: Floats) -> None:
     """references @ columns. Not by BLAS, which rounds a row by its place in the matrix."""
     products[:] = 0
     last = len(references) - 1
-    for start in range(0, len(columns), _SLAB):
-        stop = min(start + _SLAB, len(columns))
+    for start in range(0, len(columns), _FEATURE_BLOCK):
+        stop = min(start + _FEATURE_BLOCK, len(columns))
         # Five references by a quarter of the lanes fill the registers and need the fewest loads.
         for j in range(0, len(references), 5):
             j0, j1, j2 = np.uintp(j), np.uintp(min(j + 1, last)), np.uintp(min(j + 2, last))
@@ -259,20 +260,21 @@ def _from_products(
     references: Floats,
     norms: Floats,
     squares: Floats,
-    safety: Floats,
+    headroom: Floats,
 ) -> None:
-    """Turns x·r into |x|² + |r|² - 2 x·r in place, and mends the pairs where that cancels.
+    """Turns x·r into |x|² + |r|² - 2 x·r in place, and recomputes pairs that lose precision.
 
-    `safety` is scratch space. It is negative where long vectors lie close together.
+    `headroom` is scratch space. It is negative where long vectors lie close together, which is
+    where the subtraction cancels.
     """
     for j in range(len(references)):
         both = load(row_norms, 0) + norms[j]
         square = both - load(squares, j) * 2.0
         store(squares, j, square)
-        store(safety, 0, square - (both - 64.0) * 0.0625)
-        if any_negative(load(safety, 0)):
+        store(headroom, 0, square - (both - 64.0) * 0.0625)
+        if any_negative(load(headroom, 0)):
             for lane in range(len(rows)):
-                if not safety[lane] >= 0:
+                if not headroom[lane] >= 0:
                     squares[j, lane] = _squared_distance(rows[lane], references[j])
 
 

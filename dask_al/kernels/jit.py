@@ -25,18 +25,21 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A helper of kernels. Keep it in their file: numba's cache watches that file alone."""
+    """Compiles a helper that is inlined into kernels.
+
+    Keep it in the same file as those kernels, because numba's cache watches only that file.
+    """
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
 def relaxed(function: Function) -> Function:
-    """An inlined helper that never meets NaN, and whose arithmetic the compiler may regroup."""
+    """Like `inlined`, with fast math: the compiler may reorder arithmetic and assume no NaN."""
     flags = {"reassoc", "contract", "nnan", "nsz"}
     return cast(Function, numba.njit(forceinline=True, fastmath=flags, **_OPTIONS)(function))
 
 
 def frozen(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
-    """A contiguous read-only view, so that every input meets the same compiled signature."""
+    """A contiguous read-only view, so that numba compiles one signature for all inputs."""
     view = np.ascontiguousarray(values, dtype=dtype).view()
     view.flags.writeable = False
     return view

@@ -2,7 +2,7 @@
 
 That label adds the kernel value k to one class's frequency at each evaluation row, so nothing is
 refitted. Below, t = k / n, where n is the row's total frequency, and a and b are the two classes'
-shares of n.
+probabilities there.
 """
 
 import math
@@ -22,33 +22,36 @@ _GROUP = 32  # evaluation rows added in float32 before the sum is widened
 
 @dataclass(frozen=True, eq=False)
 class Loss:
-    """A loss on the evaluation rows. `table` has a line for each: 1 / n, then what `kind` needs."""
+    """A loss function on the evaluation rows.
+
+    `table` has a row for each of them: 1 / n, followed by the terms that this `kind` needs.
+    """
 
     kind: int
     table: Floats
 
     @classmethod
-    def error(cls, total: Floats, shares: Floats) -> "Loss":
-        """min(a, b)."""
-        now = shares.min(axis=1, keepdims=True)
-        return cls(_ERROR, _table(total, shares - now, now))
+    def error(cls, total: Floats, probabilities: Floats) -> "Loss":
+        """The expected error, min(a, b)."""
+        now = probabilities.min(axis=1, keepdims=True)
+        return cls(_ERROR, _table(total, probabilities - now, now))
 
     @classmethod
-    def entropy(cls, total: Floats, shares: Floats) -> "Loss":
-        """-a ln a - b ln b, where neither share is zero."""
-        terms = shares * np.log(shares)
-        return cls(_ENTROPY, _table(total, shares, terms, -terms.sum(axis=1)))
+    def entropy(cls, total: Floats, probabilities: Floats) -> "Loss":
+        """The entropy, -a ln a - b ln b. Neither probability may be zero."""
+        terms = probabilities * np.log(probabilities)
+        return cls(_ENTROPY, _table(total, probabilities, terms, -terms.sum(axis=1)))
 
     @classmethod
-    def linear(cls, total: Floats, shares: Floats, prices: Floats) -> "Loss":
-        """a and b, weighted by the row's two `prices`."""
-        gap = prices[:, 1] - prices[:, 0]
-        return cls(_LINEAR, _table(total, shares[:, 1] * gap, -shares[:, 0] * gap))
+    def linear(cls, total: Floats, probabilities: Floats, costs: Floats) -> "Loss":
+        """The expected cost: a and b, weighted by the row's `costs` of the two predictions."""
+        gap = costs[:, 1] - costs[:, 0]
+        return cls(_LINEAR, _table(total, probabilities[:, 1] * gap, -probabilities[:, 0] * gap))
 
     def mean_drops(self, candidates: Floats, matrix: Callable[[Floats], Floats]) -> Floats:
-        """For each candidate and each of its two labels, the mean drop in the loss.
+        """The mean reduction in the loss, for each candidate and each of its two labels.
 
-        `matrix` gives the kernel values of some candidates, with a line for each evaluation row.
+        `matrix(candidates)` gives kernel values, of shape (evaluation rows, candidates).
         """
         count = len(candidates)
         padded = candidates[np.minimum(np.arange(-(-count // WIDTH) * WIDTH), count - 1)]
@@ -75,7 +78,7 @@ def _add_drops(kind: int, tile: Floats, table: Floats, first: Floats, second: Fl
                 t = load(tile, np.intp(j) * runs + run) * table[j, 0]
                 shrink = 1.0 / (1.0 + t)
                 if kind == _ERROR:
-                    # One of the two leads is zero, so nothing cancels however small t is.
+                    # lead_a or lead_b is zero, so nothing cancels however small t is.
                     lead_a, lead_b, now = table[j, 1], table[j, 2], table[j, 3]
                     one = one + (t * now - least(t + lead_a, lead_b)) * shrink
                     other = other + (t * now - least(t + lead_b, lead_a)) * shrink

@@ -1,1 +1,1 @@
-"""Tables, figures and one page, from a folder of results."""
+"""HTML reports, with their tables and figures, on a results folder or on a pool."""

@@ -1,4 +1,4 @@
-"""One strategy against the others, run by run. A negative difference is a win for it."""
+"""Paired comparisons of a reference strategy with each of the others."""
 
 from itertools import product
 from typing import Any
@@ -15,46 +15,56 @@ WILCOXON_LEVEL = 0.001
 
 
 def differences(results: xr.Dataset, reference: str) -> xr.DataArray:
-    """Rounded to twelve digits, so that nine errors at 0.1 tie with one at 0.9."""
-    rivals = results.loss.drop_sel(strategy=reference)
+    """The reference's loss minus each other strategy's, run by run. Negative is a win for it.
+
+    They are rounded to twelve digits, so that nine errors at a cost of 0.1 tie with one at 0.9.
+    """
+    others = results.loss.drop_sel(strategy=reference)
     unit = results.cost_matrix.max(["run", "truth", "predicted"])
     unit = 10.0 ** np.ceil(np.log10(unit))
-    gaps: xr.DataArray = (results.loss.sel(strategy=reference, drop=True) - rivals) / unit
-    rounded: xr.DataArray = gaps.round(12) * unit
-    return rounded.transpose(*rivals.dims)
+    paired: xr.DataArray = (results.loss.sel(strategy=reference, drop=True) - others) / unit
+    rounded: xr.DataArray = paired.round(12) * unit
+    return rounded.transpose(*others.dims)
 
 
 def shown_checkpoints(count: int) -> list[int]:
-    """All of a few; else a quarter, a half and the whole of the way, as in OPAL's Table 3."""
+    """The checkpoints that the page's tables show.
+
+    Of more than eight, they are those after a quarter, a half and all of the labels, as in the OPAL
+    paper's Table 3.
+    """
     return list(range(count)) if count <= 8 else [count // 4 - 1, count // 2 - 1, count - 1]
 
 
 def checkpoint_name(results: xr.Dataset, checkpoint: int) -> str:
+    """A checkpoint in words that hold for all data sets, such as "40 labels"."""
     labels = results.labels.isel(checkpoint=checkpoint)
     if labels.min() == labels.max():
         return f"{int(labels[0]):,} labels"
-    shares, largest = (100 * labels / results.train).to_numpy(), results.train.to_numpy().argmax()
-    if (np.abs(shares - shares[largest]) <= 100 / results.train).all():
-        return f"{float(f'{shares[largest]:.2g}'):g} % labelled"
+    percentages = (100 * labels / results.train).to_numpy()
+    of_largest = percentages[results.train.to_numpy().argmax()]
+    if (np.abs(percentages - of_largest) <= 100 / results.train).all():  # equal to within one row
+        return f"{float(f'{of_largest:.2g}'):g} % labelled"
     return f"{int(labels.min()):,} to {int(labels.max()):,} labels"
 
 
 def win_shares(results: xr.Dataset, reference: str) -> pd.DataFrame:
-    """Over the runs of all data sets together, with a one-sided Wilcoxon test each way."""
-    gaps, lines = differences(results, reference), []
+    """The fractions of all runs that the reference wins, ties and loses, with Wilcoxon tests."""
+    paired = differences(results, reference)
+    rows = []
     shown = shown_checkpoints(results.sizes["checkpoint"])
-    for checkpoint, costs, rival in product(shown, gaps.costs.values, gaps.strategy.values):
-        pairs = gaps.sel(costs=costs, strategy=rival, checkpoint=checkpoint).to_numpy().ravel()
+    for checkpoint, costs, other in product(shown, paired.costs.values, paired.strategy.values):
+        pairs = paired.sel(costs=costs, strategy=other, checkpoint=checkpoint).to_numpy().ravel()
         if len(pairs := pairs[~np.isnan(pairs)]):
             at = {"checkpoint": checkpoint, "at": checkpoint_name(results, checkpoint)}
-            lines.append(at | {"costs": costs, "strategy": rival} | _wilcoxon(pairs))
-    return pd.DataFrame(lines)
+            rows.append(at | {"costs": costs, "strategy": other} | _wilcoxon(pairs))
+    return pd.DataFrame(rows)
 
 
 def paired_differences(results: xr.Dataset, reference: str) -> pd.DataFrame:
-    """For each data set. `verdict` is that of a two-sided paired t-test at 95 %."""
-    gaps = with_interval(differences(results, reference)).assign(labels=results.labels)
-    table = long_table(gaps)
+    """The mean difference on each data set, with the verdict of a two-sided t-test at 95 %."""
+    paired = with_interval(differences(results, reference)).assign(labels=results.labels)
+    table = long_table(paired)
     verdict = np.select([table.high < 0, table.low > 0], ["win", "loss"], "tie")
     return table.assign(verdict=verdict)[table.runs > 1]
 

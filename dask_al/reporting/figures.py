@@ -1,5 +1,6 @@
 """Learning curves: one figure for each data set, with a panel for each set of costs."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ def learning_curves(curves: pd.DataFrame, constants: pd.Series, names: dict[str,
     """A PNG of one data set's `curves`. `names` has each strategy's name in the legend."""
     panels = list(curves.groupby("costs", sort=False))
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
-    rows, single = -(-len(panels) // columns), curves.checkpoint.nunique() == 1
-    legend_rows = 0 if single else -(-(len(names) + 1) // 3)
+    rows = math.ceil(len(panels) / columns)
+    single = curves.checkpoint.nunique() == 1
+    legend_rows = 0 if single else math.ceil((len(names) + 1) / 3)
     with house_style():
         size = (11.5 if columns > 1 else 9, (3.2 if columns == 3 else 4) * rows + legend_rows / 4.5)
         figure = Figure(size, layout="constrained")
@@ -33,27 +35,28 @@ def learning_curves(curves: pd.DataFrame, constants: pd.Series, names: dict[str,
                 axes.set_ylim(low, high)
             axes.set(title=str(costs), ylabel="mean cost of a test row")
         if not single:
-            lines = [Line2D([], [], **_look(index)) for index in range(len(names))]
+            lines = [Line2D([], [], **_line_style(index)) for index in range(len(names))]
             lines.append(Line2D([], [], color="black", linestyle=":", linewidth=1))
             texts = [*names.values(), _CONSTANT]
             figure.legend(lines, texts, loc="outside lower center", ncols=3, frameon=False)
         return png(figure)
 
 
-def _look(index: int) -> dict[str, Any]:
+def _line_style(index: int) -> dict[str, Any]:
     return {"color": f"C{index % 10}", "linestyle": _DASHES[index // 10 % 4], "linewidth": 1.5}
 
 
 def _draw_curves(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None:
-    faint = min(0.13, 0.8 / len(strategies))  # so that many bands do not hide the lines
+    alpha = min(0.13, 0.8 / len(strategies))  # so that many bands do not hide the lines
     for name, curve in table.groupby("strategy", sort=False):
         index = strategies.index(str(name))
-        look = _look(index)
-        axes.plot(curve.labels, curve["mean"], zorder=3 if index == 0 else 2, **look)
+        style = _line_style(index)
+        axes.plot(curve.labels, curve["mean"], zorder=3 if index == 0 else 2, **style)
         axes.fill_between(
-            curve.labels, curve.low, curve.high, color=look["color"], alpha=faint, lw=0
+            curve.labels, curve.low, curve.high, color=style["color"], alpha=alpha, lw=0
         )
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    # Cut off a steep start, which would flatten the rest of the curves.
     later = table[table.checkpoint >= table.checkpoint.max() // 6]
     low, high = table["mean"].min(), later["mean"].max()
     axes.set(xlabel="labels")
@@ -62,7 +65,7 @@ def _draw_curves(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None
 
 
 def _draw_points(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None:
-    """With one checkpoint the strategies take the x axis, which suits a sweep of one setting."""
+    """Draws results that have one checkpoint, with the strategies along the x axis."""
     places = [strategies.index(name) for name in table.strategy]
     spread = np.nan_to_num((table.high - table["mean"]).to_numpy())
     axes.errorbar(places, table["mean"], spread, fmt="o", markersize=4, capsize=2)

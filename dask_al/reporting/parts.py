@@ -1,4 +1,4 @@
-"""The tables and figures in the subfolder `report` of results, where users keep files too."""
+"""Writes a report's CSV tables and figures to the subfolder `report`, sparing users' own files."""
 
 import re
 from contextlib import ExitStack
@@ -9,7 +9,7 @@ from dask_al.storage.disk import Disk
 from dask_al.storage.folder import Folder
 from dask_al.storage.output_files import OutputFile, figure_size, sync
 
-_HOME = "report"
+_SUBFOLDER = "report"
 
 Parts = dict[str, bytes | None]  # by file name; None for a table that is empty this time
 
@@ -19,38 +19,39 @@ def figure_name(number: int, dataset: str) -> str:
 
 
 def write_parts(folder: Folder, parts: Parts, force: bool) -> None:
-    """Write the new parts, and only then remove the stale ones."""
+    """Writes the new tables and figures, and only then removes the outdated ones."""
     if not parts:
         return
     new = {name: data for name, data in parts.items() if data is not None}
     stale = []
-    for name in sorted(set(folder.names(_HOME)) & {*parts, *_figure_names(folder)}):
-        is_ours = _is_part(name, folder.read(f"{_HOME}/{name}"), new.get(name))
+    for name in sorted(set(folder.names(_SUBFOLDER)) & {*parts, *_figure_names(folder)}):
+        is_ours = _is_ours(name, folder.read(f"{_SUBFOLDER}/{name}"), new.get(name))
         if is_ours and name not in new:
             stale.append(name)
         elif name in new and not is_ours and not force:
             del new[name]
             notes.warning(
-                f"{folder / _HOME}/{name} is not as dask-al wrote it, and is left alone. Replace "
-                "it with --force."
+                f"{folder / _SUBFOLDER}/{name} is not as dask-al wrote it, and is left alone. "
+                "Replace it with --force."
             )
     _write_together(folder, new)
     for name in stale:
-        folder.remove(f"{_HOME}/{name}")
+        folder.remove(f"{_SUBFOLDER}/{name}")
 
 
 def _figure_names(folder: Folder) -> set[str]:
-    """Those that a report on any job that ran into the folder may have written."""
+    """The names of all figures that an earlier report on this folder may have written."""
     grids = [entry.changes[0]["grid"] for entry in log.entries(folder, 0)]
     return {
         figure_name(number, dataset["name"])
         for grid in grids
         for place, dataset in enumerate(grid["datasets"], 1)
-        for number in range(1, place + 1)  # data sets without a finished cell take no number
+        for number in range(1, place + 1)  # data sets without a finished cell are not numbered
     }
 
 
-def _is_part(name: str, old: bytes | None, new: bytes | None) -> bool:
+def _is_ours(name: str, old: bytes | None, new: bytes | None) -> bool:
+    """Whether the existing content `old` looks like a table or figure that dask-al wrote."""
     if not old:
         return old is not None  # an empty file holds nothing to lose
     if name.endswith(".png"):
@@ -64,14 +65,16 @@ def _columns(table: bytes) -> list[bytes]:
 
 
 def _write_together(folder: Folder, parts: dict[str, bytes]) -> None:
-    """On a disk, no part is replaced until there is room for all."""
+    """Writes the files. On a disk, none is replaced until all have been written."""
     if not isinstance(folder, Disk):
         for name, data in parts.items():
-            folder.write(f"{_HOME}/{name}", data)
+            folder.write(f"{_SUBFOLDER}/{name}", data)
         return
-    (folder.path / _HOME).mkdir(exist_ok=True)
+    (folder.path / _SUBFOLDER).mkdir(exist_ok=True)
     with ExitStack() as drafts:
         for name, data in parts.items():
-            file = drafts.enter_context(OutputFile(folder.path / _HOME / name, force=True).open())
+            file = drafts.enter_context(
+                OutputFile(folder.path / _SUBFOLDER / name, force=True).open()
+            )
             file.write(data)
             sync(file)

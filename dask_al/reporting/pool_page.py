@@ -1,5 +1,6 @@
-"""The report on a pool: how the labelling went, and a map."""
+"""The report on a pool: the progress of the labelling, and a map of the rows."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -22,34 +23,38 @@ from dask_al.store.state import State
 
 _COUNTS = ("rows", "labelled", "pending", "skipped", "unlabelled")
 _MARKERS = "o^sDvPX"
-_MOST_POINTS, _LEAST_STEP = 20, 5  # of the curve of changed predictions
-_MOST_IN_LEGEND, _MOST_DRAWN_LABELS = 30, 5000
+_MAX_POINTS, _MIN_STEP = 20, 5  # of the curve of changed predictions
+_MAX_IN_LEGEND = 30
+_MAX_DRAWN_LABELS = 5000
 
 
 def pool_page(folder: Folder) -> str:
     state = State(folder)
-    status, pool = Project(state).status(), StoredPool(state)
-    names, labels = list(status["classes"]), state.labels
+    status = Project(state).status()
+    pool = StoredPool(state)
+    names = list(status["classes"])
+    labels = state.labels
     position = {name: index for index, name in enumerate(names)}
     answers = np.array([position[name] for name in labels.values()], np.int64)
     sample = stability.fixed_sample(pool).features
     predicted, trend = _predictions(state, pool) if labels else (None, [])
-    project, explained = _main_directions(sample)
+    project, explained = _principal_components(sample)
 
-    def placed(rows: list[int]) -> Floats:
-        wanted = np.array(rows[-_MOST_DRAWN_LABELS:], np.int64)
+    def projected(rows: list[int]) -> Floats:
+        wanted = np.array(rows[-_MAX_DRAWN_LABELS:], np.int64)
         return project(pool.take(np.sort(wanted)).features_of(wanted))
 
     with house_style():
-        marked = (placed(list(labels)), answers[-_MOST_DRAWN_LABELS:])
-        pending = placed(state.rows_that_are("pending"))
+        marked = (projected(list(labels)), answers[-_MAX_DRAWN_LABELS:])
+        pending = projected(state.rows_that_are("pending"))
         picture = _map(project(sample), predicted, marked, pending, names)
         progress = _progress(answers, names, trend) if labels else None
-    shares = np.bincount(answers[:0] if predicted is None else predicted, minlength=len(names))
-    by_class = [
-        [name, f"{count:,}", "" if predicted is None else f"{100 * share / len(sample):.1f} %"]
-        for (name, count), share in zip(status["classes"].items(), shares, strict=True)
-    ]
+    by_class = []
+    for index, (name, count) in enumerate(status["classes"].items()):
+        share = (
+            "" if predicted is None else f"{100 * (predicted == index).sum() / len(sample):.1f} %"
+        )
+        by_class.append([name, f"{count:,}", share])
     parts = (wording.costs_in_words, wording.budget_in_words, wording.settings_in_words)
     return render(
         "pool.html",
@@ -67,9 +72,13 @@ def pool_page(folder: Folder) -> str:
 
 
 def _predictions(state: State, pool: StoredPool) -> tuple[Ints | None, list[dict[str, Any]]]:
-    """The sample's classes and their trend, as far as the model can be fitted in time."""
-    labels, predicted, trend = len(state.labels), None, []
-    step = max(-(-labels // _MOST_POINTS), _LEAST_STEP)
+    """The sample's predicted classes, and how they changed as labels were added.
+
+    What cannot be computed, for example because fitting would take too long, is left out.
+    """
+    labels = len(state.labels)
+    step = max(math.ceil(labels / _MAX_POINTS), _MIN_STEP)
+    predicted, trend = None, []
     try:
         predicted = stability.predictions_after(state, pool, [labels])[0]
         if labels <= MOST_JUDGED_LABELS:
@@ -79,8 +88,8 @@ def _predictions(state: State, pool: StoredPool) -> tuple[Ints | None, list[dict
     return predicted, trend
 
 
-def _main_directions(sample: Floats) -> tuple[Callable[[Floats], Floats], float]:
-    """The map from rows to two principal components, and their share of the variance."""
+def _principal_components(sample: Floats) -> tuple[Callable[[Floats], Floats], float]:
+    """The projection onto two principal components, and the variance ratio that they explain."""
     from sklearn.utils.extmath import randomized_svd
 
     centre = sample.mean(axis=0, dtype=np.float64)
@@ -90,12 +99,12 @@ def _main_directions(sample: Floats) -> tuple[Callable[[Floats], Floats], float]
     return lambda rows: (rows - centre) @ directions.T, float(sizes @ sizes / total) if total else 1
 
 
-def _look(index: int) -> dict[str, Any]:
+def _class_style(index: int) -> dict[str, Any]:
     return {"color": f"C{index % 10}", "marker": _MARKERS[index % len(_MARKERS)]}
 
 
 def _legend(axes: Axes, entries: list[tuple[Any, str]]) -> None:
-    if shown := entries[:_MOST_IN_LEGEND]:
+    if shown := entries[:_MAX_IN_LEGEND]:
         handles, texts = [handle for handle, _ in shown], [text[:40] for _, text in shown]
         place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
         axes.legend(handles, texts, frameon=False, ncols=1 + len(shown) // 16, **place)
@@ -109,17 +118,18 @@ def _map(
     names: list[str],
 ) -> bytes:
     figure = Figure((10, 6.5), layout="constrained")
-    axes, entries = figure.subplots(), []
-    colours = "0.5" if predicted is None else [_look(index)["color"] for index in predicted]
+    axes = figure.subplots()
+    entries = []
+    colours = "0.5" if predicted is None else [_class_style(index)["color"] for index in predicted]
     axes.scatter(points[:, 0], points[:, 1], s=9, c=colours, alpha=0.3, linewidths=0)
     if len(pending):
         crosses = axes.scatter(pending[:, 0], pending[:, 1], 45, "black", marker="x", zorder=3)
         entries.append((crosses, "pending"))
     for index, name in enumerate(names):
         x, y = labelled[0][labelled[1] == index].T
-        entries.append((axes.scatter(x, y, s=48, edgecolors="black", **_look(index)), name))
+        entries.append((axes.scatter(x, y, s=48, edgecolors="black", **_class_style(index)), name))
     _legend(axes, entries)
-    title = "Large marks are labels; dots have the colour of their prediction"
+    title = "Large marks are labelled rows; dots have the colour of their predicted class"
     axes.set(xticks=[], yticks=[], title="" if predicted is None else title)
     return png(figure)
 
@@ -131,11 +141,11 @@ def _progress(answers: Ints, names: list[str], trend: list[dict[str, Any]]) -> b
     entries = []
     for index, name in enumerate(names):
         so_far = np.searchsorted(np.flatnonzero(answers == index), counts)
-        entries.append((found.plot(counts, so_far, color=_look(index)["color"])[0], name))
+        entries.append((found.plot(counts, so_far, color=_class_style(index)["color"])[0], name))
     _legend(found, entries)
     found.set(title="Labels of each class", xlabel="labels")
     changes.plot([p["labels"] for p in trend], [p["changed"] for p in trend], "k.-")
-    changes.set(title="Predictions that changed since the point before", xlabel="labels", ylim=0)
+    changes.set(title="Predictions that changed since the previous point", xlabel="labels", ylim=0)
     changes.yaxis.set_major_formatter(PercentFormatter(1))
     for axis in (found.xaxis, found.yaxis):
         axis.set_major_locator(MaxNLocator(6, integer=True))

@@ -1,4 +1,4 @@
-"""What all pages and figures share. Users' names stay text in both."""
+"""Renders pages and figures. Users' names are never read as HTML or as TeX."""
 
 import base64
 import io

@@ -14,14 +14,16 @@ from dask_al.reporting.rendering import render
 from dask_al.storage.folder import Folder
 from dask_al.tables.formulas import csv_line
 
-_MARK = "\N{NO-BREAK SPACE}‡"  # of a reconstruction
+_RECONSTRUCTION_MARK = "\N{NO-BREAK SPACE}‡"
 
 
 def results_page(folder: Folder, reference: str | None) -> tuple[str, Parts]:
     """The page, and its figures and CSV tables as files."""
     results = open_results(str(folder))
-    marks = results.reconstruction.to_series()
-    names = {str(name): f"{name}{_MARK * bool(marked)}" for name, marked in marks.items()}
+    names = {
+        str(name): f"{name}{_RECONSTRUCTION_MARK}" if is_reconstruction else str(name)
+        for name, is_reconstruction in results.reconstruction.to_series().items()
+    }
     reference = next(iter(names)) if reference is None else reference
     require_one_of("strategy", reference, list(names))
     tables = {
@@ -32,7 +34,7 @@ def results_page(folder: Folder, reference: str | None) -> tuple[str, Parts]:
         "labels-needed": summaries.labels_needed(results),
         "run-times": summaries.run_times(results),
         "classes-labelled": summaries.classes_labelled(results),
-        "missing": summaries.gaps(results),
+        "missing": summaries.missing_cells(results),
     }
     figures = _figures(results, tables["curves"], names)
     parts: Parts = {
@@ -66,7 +68,7 @@ def _page(
     names: dict[str, str],
     reference: str,
 ) -> str:
-    rivals = {name: shown for name, shown in names.items() if name != reference}
+    others = {name: shown for name, shown in names.items() if name != reference}
     return render(
         "results.html",
         title=title,
@@ -76,10 +78,10 @@ def _page(
         reference=names[reference],
         reconstructions=bool(results.reconstruction.any()),
         level=comparisons.WILCOXON_LEVEL,
-        gaps=views.gaps(tables["missing"]),
+        missing=views.missing_cells(tables["missing"]),
         overall=views.overall(tables["overall"], results, names),
-        win_shares=views.win_shares(tables["win-shares"], rivals),
-        verdicts=views.verdicts(tables["paired-differences"], results, rivals),
+        win_shares=views.win_shares(tables["win-shares"], others),
+        verdicts=views.verdicts(tables["paired-differences"], results, others),
         labels_needed=views.labels_needed(tables["labels-needed"], names),
         run_times=views.run_times(tables["run-times"], names),
         classes=views.classes_labelled(tables["classes-labelled"], names),

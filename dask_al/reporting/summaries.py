@@ -1,4 +1,4 @@
-"""What each strategy achieved, as long tables. Cells that are missing are left out."""
+"""Summaries of each strategy's results, as long-format tables that leave out missing cells."""
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,9 @@ def with_interval(values: xr.DataArray) -> xr.Dataset:
     """The mean over the runs, with its 95 % t-interval. One run gives no interval."""
     runs = values.count("run")
     mean = values.sum("run") / runs.where(runs > 0)
-    freedom = (runs - 1).where(runs > 1)
-    error = (((values - mean) ** 2).sum("run") / freedom / runs) ** 0.5
-    half = error * stats.t.ppf(0.975, freedom.transpose(*error.dims))
+    degrees_of_freedom = (runs - 1).where(runs > 1)
+    error = (((values - mean) ** 2).sum("run") / degrees_of_freedom / runs) ** 0.5
+    half = error * stats.t.ppf(0.975, degrees_of_freedom.transpose(*error.dims))
     return xr.Dataset({"runs": runs, "mean": mean, "low": mean - half, "high": mean + half})
 
 
@@ -26,7 +26,7 @@ def curves(results: xr.Dataset) -> pd.DataFrame:
 
 
 def constant_loss(results: xr.Dataset) -> xr.DataArray:
-    """What always predicting one class costs, with the class that is best on the test rows."""
+    """The loss of always predicting the one class that is cheapest on the test rows."""
     counts = results.confusion.isel(checkpoint=0).clip(min=0).sum("predicted").max("strategy")
     totals = (counts * results.cost_matrix).sum("truth", min_count=1)
     loss: xr.DataArray = totals.min("predicted") / results.test
@@ -34,7 +34,10 @@ def constant_loss(results: xr.Dataset) -> xr.DataArray:
 
 
 def overall(results: xr.Dataset) -> pd.DataFrame:
-    """Losses over the constant prediction's, in the runs that all started strategies finished."""
+    """Each strategy's loss divided by `constant_loss`, over the runs that all of them finished.
+
+    A strategy that has no finished run is left out.
+    """
     started = results.loss.isel(strategy=results.seconds.notnull().any(["dataset", "costs", "run"]))
     shared = started.notnull().all(["strategy", "checkpoint"])
     constant = constant_loss(results).where(shared).mean("run")
@@ -45,24 +48,25 @@ def overall(results: xr.Dataset) -> pd.DataFrame:
 
 
 def labels_needed(results: xr.Dataset) -> pd.DataFrame:
-    """The first checkpoint at which a strategy's mean loss is down to random sampling's last.
+    """The labels that each strategy needs to reach the final mean loss of random sampling.
 
-    Random sampling with the strategy's own model is preferred. Only shared runs count. `held`
-    says whether the strategy is still that good at the last checkpoint.
+    The baseline is random sampling with the strategy's own model, if the job has it. Only runs that
+    both finished count. `held` says whether the strategy is still that good at the last checkpoint.
     """
     randoms = results.strategy[results.base == "random"]
     tables = []
     for strategy in results.strategy if len(randoms) else ():
-        alike = randoms[randoms.model == strategy.model.item()]
-        rival = (alike if len(alike) else randoms)[0].item()
+        same_model = randoms[randoms.model == strategy.model.item()]
+        baseline = (same_model if len(same_model) else randoms)[0].item()
         own = results.loss.sel(strategy=[strategy.item()])
-        final = results.loss.sel(strategy=rival, drop=True).isel(checkpoint=-1, drop=True)
+        final = results.loss.sel(strategy=baseline, drop=True).isel(checkpoint=-1, drop=True)
         target = final.where(own.isel(checkpoint=-1, drop=True).notnull()).mean("run")
         reached = own.where(final.notnull()).mean("run") <= target * (1 + 1e-12)
         needed = results.labels.where(reached).min("checkpoint")
-        held, most = reached.isel(checkpoint=-1, drop=True), results.labels.max("checkpoint")
+        held = reached.isel(checkpoint=-1, drop=True)
+        most = results.labels.max("checkpoint")
         columns = {"target": target, "needed": needed, "of": most, "held": held}
-        tables.append(long_table(xr.Dataset(columns)).assign(random=rival))
+        tables.append(long_table(xr.Dataset(columns)).assign(random=baseline))
     return pd.concat(tables).dropna(subset="target") if tables else pd.DataFrame()
 
 
@@ -79,8 +83,8 @@ def classes_labelled(results: xr.Dataset) -> pd.DataFrame:
     return table[table["class"] != ""]
 
 
-def gaps(results: xr.Dataset) -> pd.DataFrame:
-    """The series that lack runs, with one of their errors."""
+def missing_cells(results: xr.Dataset) -> pd.DataFrame:
+    """How many runs are missing or failed for each data set, costs and strategy, with one error."""
     errors = results.error.to_numpy()
     first = np.take_along_axis(errors, (errors != "").argmax(axis=-1)[..., None], -1)[..., 0]
     columns = {

@@ -1,4 +1,4 @@
-"""The long tables, turned into the grids of text that the page shows."""
+"""Formats the long-format tables as the tables of text that the page shows."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,22 +10,22 @@ from dask_al.reporting.comparisons import WILCOXON_LEVEL, checkpoint_name, shown
 
 
 class View(NamedTuple):
-    """The first `keys` cells of a row say what it is about."""
+    """A table of text. Its first `keys` columns label the rows, and the others hold numbers."""
 
     header: list[str]
     rows: list[list[str]]
     keys: int
 
 
-def _grid(
+def _pivot(
     table: pd.DataFrame, keys: list[str], columns: dict[str, str], text: Callable[[Any], str]
 ) -> View | None:
-    """A column for each strategy. `text` is given that strategy's line of the table."""
+    """Pivots a long table to one column for each strategy. `text` formats one of its rows."""
     if table.empty:
         return None
     rows = []
     for key, group in table.groupby(keys, sort=False):
-        cells = {line.strategy: text(line) for line in group.itertuples()}
+        cells = {row.strategy: text(row) for row in group.itertuples()}
         rows.append([*map(str, key), *(cells.get(name, "") for name in columns)])
     return View(
         [*(key.replace("dataset", "data set") for key in keys), *columns.values()], rows, len(keys)
@@ -35,22 +35,24 @@ def _grid(
 def overall(table: pd.DataFrame, results: xr.Dataset, names: dict[str, str]) -> View | None:
     models = results.model.to_series()
     rows = [
-        [names[line.strategy], models[line.strategy], f"{line.final:.3f}", f"{line.mean:.3f}"]
-        for line in table.sort_values("final").itertuples()
+        [names[row.strategy], models[row.strategy], f"{row.final:.3f}", f"{row.mean:.3f}"]
+        for row in table.sort_values("final").itertuples()
     ]
     header = ["strategy", "model", "at the last checkpoint", "over all checkpoints"]
     return View(header, rows, 2) if rows else None
 
 
-def win_shares(table: pd.DataFrame, rivals: dict[str, str]) -> View | None:
-    def text(line: Any) -> str:
-        mark = "*" * (line.p_better < WILCOXON_LEVEL) + "†" * (line.p_worse < WILCOXON_LEVEL)
-        return f"{100 * line.wins:.0f} : {100 * line.losses:.0f}{mark}"
+def win_shares(table: pd.DataFrame, others: dict[str, str]) -> View | None:
+    def text(row: Any) -> str:
+        ratio = f"{100 * row.wins:.0f} : {100 * row.losses:.0f}"
+        if row.p_better < WILCOXON_LEVEL:
+            return f"{ratio}*"
+        return f"{ratio}†" if row.p_worse < WILCOXON_LEVEL else ratio
 
-    return _grid(table, ["at", "costs"], rivals, text)
+    return _pivot(table, ["at", "costs"], others, text)
 
 
-def verdicts(table: pd.DataFrame, results: xr.Dataset, rivals: dict[str, str]) -> View | None:
+def verdicts(table: pd.DataFrame, results: xr.Dataset, others: dict[str, str]) -> View | None:
     shown = table[table.checkpoint.isin(shown_checkpoints(results.sizes["checkpoint"]))]
     if shown.empty:
         return None
@@ -63,32 +65,32 @@ def verdicts(table: pd.DataFrame, results: xr.Dataset, rivals: dict[str, str]) -
     counts = (
         both.assign(**flags).groupby(["costs", "at", "strategy"], sort=False)[list(flags)].sum()
     )
-    return _grid(counts.reset_index(), ["costs", "at"], rivals, "{0.win}/{0.tie}/{0.loss}".format)
+    return _pivot(counts.reset_index(), ["costs", "at"], others, "{0.win}/{0.tie}/{0.loss}".format)
 
 
 def labels_needed(table: pd.DataFrame, names: dict[str, str]) -> View | None:
-    def text(line: Any) -> str:
-        if pd.isna(line.needed):
-            return f"> {line.of:,}"
-        return f"{line.needed:,.0f}" if line.held else f"({line.needed:,.0f})"
+    def text(row: Any) -> str:
+        if pd.isna(row.needed):
+            return f"> {row.of:,}"
+        return f"{row.needed:,.0f}" if row.held else f"({row.needed:,.0f})"
 
-    return _grid(table, ["dataset", "costs"], names, text)
+    return _pivot(table, ["dataset", "costs"], names, text)
 
 
 def run_times(table: pd.DataFrame, names: dict[str, str]) -> View | None:
-    return _grid(table, ["dataset"], names, "{0.seconds:,.3f}".format)
+    return _pivot(table, ["dataset"], names, "{0.seconds:,.3f}".format)
 
 
 def classes_labelled(table: pd.DataFrame, names: dict[str, str]) -> View | None:
-    return _grid(table, ["dataset", "costs", "class"], names, "{0.labels:,.1f}".format)
+    return _pivot(table, ["dataset", "costs", "class"], names, "{0.labels:,.1f}".format)
 
 
-def gaps(table: pd.DataFrame) -> View | None:
+def missing_cells(table: pd.DataFrame) -> View | None:
     groups = table.groupby(["dataset", "strategy"], sort=False)
     sums = groups.agg(missing=("missing", "sum"), failed=("failed", "sum"), error=("error", "max"))
     rows = [
-        [line.dataset, line.strategy, line.error, f"{line.missing:,}", f"{line.failed:,}"]
-        for line in sums.reset_index().itertuples()
+        [row.dataset, row.strategy, row.error, f"{row.missing:,}", f"{row.failed:,}"]
+        for row in sums.reset_index().itertuples()
     ]
     return View(["data set", "strategy", "error", "missing", "failed"], rows, 3) if rows else None
 

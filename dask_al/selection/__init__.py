@@ -1,1 +1,1 @@
-"""From scores to picks: the best rows, ties, and batches that spread out."""
+"""Chooses rows by their scores: top-k with tie-breaking, and diverse batches."""

@@ -1,4 +1,7 @@
-"""Batches. The best rows are near copies of each other, so each pick lowers its neighbours."""
+"""Batch selection by local penalisation: each pick lowers the scores of the rows near it.
+
+Without it, a batch would hold near copies of the best row.
+"""
 
 import numpy as np
 
@@ -11,15 +14,16 @@ LARGEST_BATCH = 10_000
 
 
 def discounted(scores: Floats, penaliser: Floats) -> Floats:
-    """Scores lowered by the share 1 - clearance of their size, whatever their sign."""
+    """Scores lowered by the fraction 1 - penaliser of their magnitude, whatever their sign."""
     return scores * np.where(scores < 0, 2 - penaliser, penaliser)
 
 
 def shortlist(candidates: Candidates, count: int, salt: int) -> Ints:
     """The positions of the rows from which a batch of `count` is chosen.
 
-    In a large pool even the best thousands sit in one spot, so a sample weighted by score joins
-    them. Dividing by a draw from (0, 1) makes that sample one more top-k.
+    They are the best rows and a sample weighted by score, because in a large pool even the best
+    thousands lie close together. Dividing the scores by uniform random numbers turns that sampling
+    into a top-k, which can be merged across chunks.
     """
     scores = candidates.scores
     if count == 1:
@@ -35,20 +39,22 @@ def shortlist(candidates: Candidates, count: int, salt: int) -> Ints:
 def spread(
     first: Candidates, others: Candidates, count: int, neighbourhood: Neighbourhood, salt: int
 ) -> tuple[Ints, Floats]:
-    """`first`, then greedy picks from `others`, each with its score at the time it was picked."""
+    """A batch of `first` and greedy picks from `others`: row numbers, and scores when picked."""
     others = others[others.rows != first.rows[0]]
-    scores, penaliser = others.scores, np.ones(len(others))
-    left = np.ones(len(others), bool)
+    penaliser = np.ones(len(others))
+    available = np.ones(len(others), bool)
     draws = uniform(salt, others.rows)
-    rows, picked_at, latest = [first.rows[0]], [first.scores[0]], first.features
+    rows, picked_scores = [first.rows[0]], [first.scores[0]]
+    latest = first.features
     for _ in range(min(count - 1, len(others))):
         penaliser *= neighbourhood.penaliser(others.features, latest)
-        current = np.where(left, discounted(scores, penaliser), -np.inf)
+        current = np.where(available, discounted(others.scores, penaliser), -np.inf)
         tied = np.flatnonzero(current == current.max())
-        tied = tied[penaliser[tied] == penaliser[tied].max()]  # scores of zero must spread too
+        tied = tied[penaliser[tied] == penaliser[tied].max()]  # spreads out scores of zero too
         pick = tied[draws[tied].argmax()]
-        left[pick], latest = False, others.features[pick : pick + 1]
+        available[pick] = False
+        latest = others.features[pick : pick + 1]
         rows.append(others.rows[pick])
-        picked_at.append(current[pick])
+        picked_scores.append(current[pick])
     # An estimated density can put a later row above the first, whose density is exact.
-    return np.array(rows), np.minimum.accumulate(picked_at)
+    return np.array(rows), np.minimum.accumulate(picked_scores)

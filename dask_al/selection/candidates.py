@@ -1,4 +1,4 @@
-"""Rated rows, and the choice of the best few. This is the value that an ask's fold merges."""
+"""Scored rows, and the top-k among them. Each chunk of a query yields these, to be merged."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +11,10 @@ from dask_al.core.hashing import uniform
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """A row that cannot be asked for has a worth of minus infinity."""
+    """Rows with their utilities and densities. A row's score is utility * density ** power.
+
+    A row that cannot be queried, such as a labelled one, has a utility of minus infinity.
+    """
 
     rows: Ints
     features: Floats
@@ -48,6 +51,7 @@ class Candidates:
 
     @property
     def free(self) -> Mask:
+        """Which rows can be queried."""
         return self.utility > -np.inf
 
     @cached_property
@@ -57,18 +61,18 @@ class Candidates:
     def top(self, keys: Floats, count: int, salt: int) -> Ints:
         """The positions of the free rows with the `count` largest keys, best first.
 
-        Ties go by a hash of the row number, so the top of all rows is the top of each chunk's top.
+        Ties are broken by a hash of the row number, so the result does not depend on the chunks.
         """
         if count < len(keys):
-            bar = keys.max() if count == 1 else np.partition(keys, -count)[-count]
-            near = np.flatnonzero(keys >= bar)
+            threshold = keys.max() if count == 1 else np.partition(keys, -count)[-count]
+            near = np.flatnonzero(keys >= threshold)
         else:
             near = np.arange(len(keys))
         near = near[self.utility[near] > -np.inf]
         if len(near) < 2:
             return near
         draws = uniform(salt, self.rows[near])
-        if len(near) > 2 * count:  # a long tie: cut it before sorting
+        if len(near) > 2 * count:  # many keys tie, so drop most of them before sorting
             above_tie = keys[near] > keys[near].min()
             kept = np.argpartition(np.where(above_tie, 2.0, draws), -count)[-count:]
             near, draws = near[kept], draws[kept]

@@ -46,7 +46,7 @@ DAMAGE = {
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_file_is_compiled_again_and_mended(call, tmp_path, suffix, damage):
+def test_a_damaged_file_is_compiled_again_and_repaired(call, tmp_path, suffix, damage):
     assert call() == (6, False)
     (file,) = tmp_path.rglob(f"*.{suffix}")
     write(file, DAMAGE[damage](file.read_bytes()))

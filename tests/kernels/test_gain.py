@@ -84,7 +84,7 @@ def test_the_centred_prior_matches_the_sum_and_is_never_negative(tau):
     assert gains.min() > -1e-15
 
 
-def test_arguments_broadcast_and_a_row_ignores_its_company():
+def test_arguments_broadcast_and_a_row_is_independent_of_the_others():
     n, tau, m = np.array([0, 0.5, 3])[:, None, None], np.array([[0.2], [0.5]]), np.array([1, 9, 4])
     together = opal_gain(n, 0.4, tau, m), *best_gain(n, 0.4, tau, m)
     for i, j, k in np.ndindex(3, 2, 3):

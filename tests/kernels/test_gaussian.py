@@ -34,7 +34,7 @@ def test_every_sum_matches_scikit_learn(width, references):
 
 
 @pytest.mark.parametrize("width", [2, 100])
-def test_rows_far_from_every_reference_keep_their_shares(width):
+def test_rows_far_from_every_reference_keep_their_probabilities(width):
     x, r = drawn(width, 200, 70)
     x += 3 / width**0.5
     classes = np.eye(2)[np.arange(70) % 2]
@@ -42,8 +42,8 @@ def test_rows_far_from_every_reference_keep_their_shares(width):
     assert (logs.max(axis=1) < -750).sum() > 50  # beyond even float64
     sums, exponents = gaussian.relative_sums(whitened(x, 0.05), whitened(r, 0.05), classes)
     totals = logsumexp(logs, axis=1)
-    shares = np.exp(logs - totals[:, None]) @ classes
-    np.testing.assert_allclose(sums / sums.sum(axis=1)[:, None], shares, atol=2e-3)
+    probabilities = np.exp(logs - totals[:, None]) @ classes
+    np.testing.assert_allclose(sums / sums.sum(axis=1)[:, None], probabilities, atol=2e-3)
     np.testing.assert_allclose(np.log(sums.sum(axis=1)) + exponents * np.log(2), totals, atol=5e-3)
 
 
@@ -66,7 +66,7 @@ def test_distances_beyond_float32_give_no_nan(width):
 
 
 @pytest.mark.parametrize("width", WIDTHS)
-def test_a_row_gets_the_same_bits_in_any_company(width):
+def test_a_row_gets_the_same_bits_in_any_block(width):
     x, r = (whitened(rows, 0.5) for rows in drawn(width, 1100, 45))
     weights = np.random.default_rng(0).random((45, 2))
     whole = gaussian.relative_sums(x, r, weights)[0]

@@ -152,8 +152,9 @@ def test_the_page_stands_alone_in_a_browser(out, server, tmp_path):
         *("--disable-component-update", "--disable-sync", "--no-proxy-server", "--dump-dom"),
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         f"--user-data-dir={tmp_path / 'profile'}",
-        *["--no-sandbox"] * (os.geteuid() == 0),
     ]
+    if os.geteuid() == 0:
+        flags.append("--no-sandbox")
     command = ["chromium", *flags, f"{server.url}/probe.html"]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     seen = json.loads(unescape(re.search("<body>(.*)</body>", shown, re.DOTALL)[1]))

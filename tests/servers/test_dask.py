@@ -1,4 +1,4 @@
-"""`dask scheduler` and `dask worker` as separate processes, whole and failing."""
+"""`dask scheduler` and `dask worker` as separate processes, healthy and failing."""
 
 import json
 import os
@@ -60,9 +60,9 @@ def test_tls_by_the_shipped_profile(pool, tmp_path, certificates):
         until(lambda: dask_al.job_status(tmp_path / "o")["state"] == "finished")
         assert listening_addresses(family(worker) + family(cluster.scheduler)) == {"127.0.0.1"}
         for address in (cluster.address, cluster.address.replace("tls", "tcp")):
-            said, code = finish(*ask, address)
-            assert (code, "needs tls:// and the certificates" in said) == (1, True)
-            assert "Traceback" not in said
+            output, code = finish(*ask, address)
+            assert (code, "needs tls:// and the certificates" in output) == (1, True)
+            assert "Traceback" not in output
 
 
 def test_no_scheduler_or_no_worker_is_an_error_and_no_hang(pool, tmp_path):
@@ -141,8 +141,8 @@ def test_a_worker_the_scheduler_and_the_client_die_during_a_grid(long_job, tmp_p
         before = cells_so_far(out)
         until(lambda: cells_so_far(out) > before + 5)
         kill(standing.scheduler)
-        said = run.communicate(timeout=90)[0]
-    assert (run.returncode, "Error: Lost the Dask cluster" in said) == (1, True)
+        output = run.communicate(timeout=90)[0]
+    assert (run.returncode, "Error: Lost the Dask cluster" in output) == (1, True)
     assert status(out)["state"].startswith("stopped: Lost")
     with start("run", job, "--out", out, "--workers", 2) as run:
         before = cells_so_far(out)
@@ -167,19 +167,19 @@ def test_an_interrupt_leaves_no_process_behind(long_job, tmp_path, ending):
             interrupt(run)
         else:
             run.send_signal(ending)
-        said = run.communicate(timeout=60)[0]
+        output = run.communicate(timeout=60)[0]
         until(lambda: all(map(is_gone, members)), 10)
-    assert "Dashboard, if bokeh is installed: http://127.0.0.1:" in said
-    assert last_words(said) == (["Aborted!"] if ending == signal.SIGINT else [])
+    assert "Dashboard, if bokeh is installed: http://127.0.0.1:" in output
+    assert unusual_lines(output) == (["Aborted!"] if ending == signal.SIGINT else [])
     assert run.returncode != 0
     assert status(out)["state"] == "interrupted"
 
 
-def last_words(said):
-    """All but the notes and progress bars of an undisturbed command."""
+def unusual_lines(output):
+    """A command's output, without its usual notes and progress bars."""
     usual = r"Dashboard|Strategy|.* to compute|[\w ]+: +\d+%"
     return [
-        line for line in map(str.strip, said.splitlines()) if line and not re.match(usual, line)
+        line for line in map(str.strip, output.splitlines()) if line and not re.match(usual, line)
     ]
 
 
@@ -191,9 +191,9 @@ def test_ctrl_c_of_an_ask_on_local_processes_is_one_line(labelled, tmp_path, mom
         time.sleep(0.2)  # until the workers' Python handles signals
         members = family(run)
         interrupt(run)
-        said = run.communicate(timeout=60)[0]
+        output = run.communicate(timeout=60)[0]
         until(lambda: all(map(is_gone, members)), 10)
-    assert (run.returncode, last_words(said)) == (1, ["Aborted!"])
+    assert (run.returncode, unusual_lines(output)) == (1, ["Aborted!"])
     assert labelled.status()["pending"] == 0
 
 
@@ -225,7 +225,7 @@ def test_a_worker_frozen_during_an_ask_is_named_and_ended(labelled, tmp_path):
     with start(*ask, "--cluster", profile) as run:
         until((tmp_path / "flag").exists)
         members = family(run)
-        (line,) = last_words(run.communicate(timeout=90)[0])
+        (line,) = unusual_lines(run.communicate(timeout=90)[0])
         until(lambda: all(map(is_gone, members)), 10)
     assert line.startswith(f"Error: The worker {(tmp_path / 'flag').read_text()} has not answered")
     assert labelled.status()["pending"] == 0
@@ -249,8 +249,8 @@ def test_a_detached_job_is_cancelled_resumed_and_joined_by_a_second(long_job, tm
     found = status(out)
     assert (found["state"], 0 < found["done"] < found["cells"]) == ("cancelled", True)
     assert finish(*run, "--detach")[1] == 0
-    said, code = finish(*run)
-    assert (code, "Another job runs into this folder" in said) == (0, True)
+    output, code = finish(*run)
+    assert (code, "Another job runs into this folder" in output) == (0, True)
     until(lambda: not dask_al.job_status(out)["alive"])
     assert "No job is alive (finished)" in finish("status", out)[0]
     assert_whole(out, expected)

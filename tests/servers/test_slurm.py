@@ -81,7 +81,7 @@ def slurm():
 
 @pytest.fixture
 def profile(slurm, tmp_path, monkeypatch):
-    """The shipped one, held to loopback and two workers."""
+    """The shipped profile, limited to loopback and two workers."""
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "cluster/slurm.toml").read_text().replace("workers = 16", "workers = 2")
     text = text.replace("{ dashboard_address", '{ host = "127.0.0.1", dashboard_address')
@@ -134,9 +134,9 @@ NEVER_STARTING = ('# queue = "normal"', 'queue = "stopped"')
 
 @pytest.fixture
 def site(profile, tmp_path, monkeypatch):
-    """Puts a script in front of a command, as sites do. In it, `$real` is SLURM's own."""
+    """Wraps a SLURM command in a script, as sites do. In it, `$real` is the real command."""
     (folder := tmp_path / "bin").mkdir()
-    monkeypatch.setattr(queues, "_MENDING_SECONDS", 0.3)
+    monkeypatch.setattr(queues, "_REPLACE_SECONDS", 0.3)
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
 
     def wrap(command, script):
@@ -155,7 +155,7 @@ def waiting_cluster(path, monkeypatch):
 
 
 def stays(jobs, seconds=2):
-    """Over several looks at the queue, it holds this many jobs, and always the same."""
+    """Checks several times that the queue holds this many jobs, and always the same ones."""
     until(lambda: len(queue()) == jobs, 20)
     first, end = queue(), time.monotonic() + seconds
     while time.monotonic() < end:
@@ -230,7 +230,7 @@ def test_a_controller_that_pauses_gets_no_job_too_many(slurm, profile, site, mon
 
 
 def test_jobs_that_cannot_be_cancelled_are_reported(profile, site, monkeypatch, notes):
-    monkeypatch.setattr(batch_jobs, "_CLEARING_SECONDS", 0)
+    monkeypatch.setattr(batch_jobs, "_CLEANUP_SECONDS", 0)
     site("scancel", '[ "$1" = --user=root ] || exit 1')
     with waiting_cluster(profile(FIXED, NEVER_STARTING), monkeypatch):
         stays(2, 0)

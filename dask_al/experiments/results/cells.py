@@ -1,4 +1,4 @@
-"""Cells as Parquet files. A file's name is a digest of its bytes, so damage shows."""
+"""Stores cells in Parquet files. Each file is named after its hash, so that damage is detected."""
 
 import json
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def write_cells(folder: Folder, cells: list[Cell], versions: dict[str, str]) -> 
 
 
 def read_cells(folder: Folder) -> Iterator[Cell]:
-    """Their arrays are flat."""
+    """Every stored cell, with its arrays flattened."""
     names = sorted(folder.names("cells"))
     for name, data in zip(names, folder.read_each(f"cells/{n}" for n in names), strict=True):
         yield from _decoded(folder, name, data or b"")
@@ -47,8 +47,8 @@ def cells_in(folder: Folder, name: str) -> list[Cell]:
 def _decoded(folder: Folder, name: str, data: bytes) -> list[Cell]:
     if name != _name(data):
         raise StorageError(
-            f"{folder / 'cells'}/{name} is damaged. Delete it, and run the job again to compute "
-            "its cells anew."
+            f"{folder / 'cells'}/{name} is damaged. Delete it, and rerun the job to compute "
+            "its cells again."
         )
     table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
     columns = [table[column].to_pylist() for column in _SCALARS]

@@ -1,4 +1,4 @@
-"""What a results folder says about itself: its format, and a log of the grids run into it."""
+"""The metadata of a results folder: its format version, and a log of the jobs that ran into it."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -16,7 +16,7 @@ _MARKER = "results.json"
 
 @dataclass(frozen=True)
 class Grid:
-    """The axes of a job, as plain values. See docs/formats.md."""
+    """A job's data sets, costs, strategies and runs, as JSON values. See docs/formats.md."""
 
     job: str
     versions: dict[str, str]
@@ -24,7 +24,7 @@ class Grid:
     datasets: list[dict[str, Any]]
     costs: list[dict[str, Any]]
     strategies: list[dict[str, Any]]
-    keys: list[list[list[str]]]  # of each series of cells, by data set, costs and strategy
+    keys: list[list[list[str]]]  # the cells' keys, indexed by data set, costs and strategy
 
 
 def holds_results(folder: Folder) -> bool:
@@ -47,6 +47,7 @@ def holds_results(folder: Folder) -> bool:
 
 
 def require_usable(folder: Folder) -> None:
+    """Raises unless the folder is new, is empty or holds results."""
     if (names := folder.names("")) and not holds_results(folder):
         raise InputError(
             f"{folder} is a file, or holds something other than results: "
@@ -68,7 +69,7 @@ def record_grid(folder: Folder, grid: Grid) -> None:
 
 
 def latest_entry(folder: Folder) -> str:
-    """The key of a file that tells this folder from any other."""
+    """The path of the newest log file, whose content identifies this folder."""
     return f"log/{max(folder.names('log'))}"
 
 
