@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from dask_al.core.arrays import Floats
 
-UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
-
 Table = tuple[Floats, list[str]]  # features and labels
 
 
@@ -29,6 +27,12 @@ class BuiltIn:
     scale: str
     positive: str | None = None
     first_labels: int = 0
+
+
+def class_last(cells: NDArray[np.str_], names: dict[str, str] | None = None) -> Table:
+    """Numeric features followed by a class, which is translated by `names` if they are given."""
+    codes = cells[:, -1].tolist()
+    return cells[:, :-1].astype(float), [names[code] for code in codes] if names else codes
 
 
 def one_hot(codes: NDArray[Any]) -> Floats:

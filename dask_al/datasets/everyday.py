@@ -5,29 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from dask_al.datasets.entry import UCI, BuiltIn, Table, one_hot
-from dask_al.datasets.files import PublicFile
+from dask_al.datasets.entry import BuiltIn, Table, class_last, one_hot
+from dask_al.datasets.registry import UCI, published
 
-GERMAN = PublicFile(
-    "german.data",
-    f"{UCI}/statlog/german/german.data",
-    "b21f3d81db8071257d5ff1deaeba1fd4303b62712e6fcc9715c7a86202cb5871",
-)
-_MAGIC = PublicFile(
-    "magic04.data",
-    f"{UCI}/magic/magic04.data",
-    "e9314b7ebd4b4b59a3b3d65f7316663963777b16a46786877651dbbaa640b36a",
-)
-_SKIN = PublicFile(
-    "Skin_NonSkin.txt",
-    f"{UCI}/00229/Skin_NonSkin.txt",
-    "e30c0a845385dcc95a45c45ed263465674a49638e98ef740afd520769c7714a4",
-)
-_SHUTTLE = PublicFile(
-    "shuttle.tst",
-    f"{UCI}/statlog/shuttle/shuttle.tst",
-    "f776934a628d9b94c482cb058a76ddaa63823e0f74aec065813c9dff3b89d661",
-)
+GERMAN = published(f"{UCI}/statlog/german/german.data")
 
 
 def _german() -> Table:
@@ -37,18 +18,18 @@ def _german() -> Table:
 
 
 def _magic() -> Table:
-    cells = _MAGIC.cells(",")
-    return cells[:, :-1].astype(float), ["gamma" if c == "g" else "hadron" for c in cells[:, -1]]
+    cells = published(f"{UCI}/magic/magic04.data").cells(",")
+    return class_last(cells, {"g": "gamma", "h": "hadron"})
 
 
 def _skin() -> Table:
-    cells = _SKIN.cells()[::20].astype(float)  # testing on all rows would take most of a run
-    return cells[:, :-1], ["skin" if code == 1 else "other" for code in cells[:, -1]]
+    cells = published(f"{UCI}/00229/Skin_NonSkin.txt").cells()
+    # Every twentieth row, since testing on all of them would take most of a run.
+    return class_last(cells[::20], {"1": "skin", "2": "other"})
 
 
 def _shuttle() -> Table:
-    cells = _SHUTTLE.cells()
-    return cells[:, :-1].astype(float), cells[:, -1].tolist()
+    return class_last(published(f"{UCI}/statlog/shuttle/shuttle.tst").cells())
 
 
 def _from_scikit_learn(name: str) -> Table:

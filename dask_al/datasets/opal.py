@@ -4,59 +4,34 @@ from functools import partial
 
 import numpy as np
 
-from dask_al.datasets.entry import UCI, BuiltIn, Table, one_hot
-from dask_al.datasets.files import PublicFile
+from dask_al.datasets.entry import BuiltIn, Table, class_last, one_hot
 from dask_al.datasets.generated import checkerboard, two_clouds
+from dask_al.datasets.registry import UCI, published
 
-_SEEDS = PublicFile(
-    "seeds_dataset.txt",
-    f"{UCI}/00236/seeds_dataset.txt",
-    "1f3f83c0d8485ae9148061389d19628607e3f5660e3d6f40ec9102fb398bb12f",
-)
-_VERTEBRAL = PublicFile(
-    "column_2C.dat",
-    f"{UCI}/00212/vertebral_column_data.zip",
-    "79cab246a0d4a1863c27095e30729aea5ce2b5e7241e5c01d7e31a55173cf6d2",
-)
-_MAMMOGRAPHIC = PublicFile(
-    "mammographic_masses.data",
-    f"{UCI}/mammographic-masses/mammographic_masses.data",
-    "072051c896fb14f8f25c64eed30ba1333290af41e6c9ffad4e1ca573daa865a8",
-)
-_YEAST = PublicFile(
-    "yeast.data",
-    f"{UCI}/yeast/yeast.data",
-    "7cf61776fc04f527f93bf57a327b863893a1225d82df02d457e8950173218258",
-)
-_ABALONE = PublicFile(
-    "abalone.data",
-    f"{UCI}/abalone/abalone.data",
-    "de37cdcdcaaa50c309d514f248f7c2302a5f1f88c168905eba23fe2fbc78449f",
-)
 YEAST_CREDIT = "K. Nakai, P. Horton (UCI, CC BY 4.0)"
 _GENERATED = "Generated: a reconstruction from the OPAL paper's description"
 
 
 def _seeds() -> Table:
-    cells, names = _SEEDS.cells(), {"1": "Kama", "2": "Rosa", "3": "Canadian"}
-    return cells[:, :-1].astype(float), [names[code] for code in cells[:, -1]]
+    cells = published(f"{UCI}/00236/seeds_dataset.txt").cells()
+    return class_last(cells, {"1": "Kama", "2": "Rosa", "3": "Canadian"})
 
 
 def _vertebral() -> Table:
-    cells, names = _VERTEBRAL.cells(), {"NO": "normal", "AB": "abnormal"}
-    return cells[:, :-1].astype(float), [names[code] for code in cells[:, -1]]
+    cells = published(f"{UCI}/00212/vertebral_column_data.zip", "column_2C.dat").cells()
+    return class_last(cells, {"NO": "normal", "AB": "abnormal"})
 
 
 def _mammographic() -> Table:
-    cells = _MAMMOGRAPHIC.cells(",")
+    cells = published(f"{UCI}/mammographic-masses/mammographic_masses.data").cells(",")
     _, age, shape, margin, density, malignant = cells[(cells != "?").all(axis=1)].astype(float).T
     features = np.column_stack([age, one_hot(shape), one_hot(margin), density])
     return features, ["malignant" if value else "benign" for value in malignant]
 
 
 def yeast() -> Table:
-    cells = _YEAST.cells()
-    return cells[:, 1:-1].astype(float), cells[:, -1].tolist()
+    cells = published(f"{UCI}/yeast/yeast.data").cells()
+    return class_last(cells[:, 1:])  # the first column names the protein
 
 
 def _yeast_mit() -> Table:
@@ -65,7 +40,7 @@ def _yeast_mit() -> Table:
 
 
 def _abalone() -> Table:
-    cells = _ABALONE.cells(",")
+    cells = published(f"{UCI}/abalone/abalone.data").cells(",")
     sex = ["MFI".index(letter) for letter in cells[:, 0]]
     labels = ["old" if int(rings) >= 10 else "young" for rings in cells[:, -1]]
     return np.column_stack([sex, cells[:, 1:-1].astype(float)]), labels
