@@ -14,7 +14,7 @@ from dask_al.core.arrays import Ints
 from dask_al.core.moments import Moments
 from dask_al.core.pool import Block, as_floats, checked_moments, default_chunk_rows
 from dask_al.core.progress import progress
-from dask_al.engine import scheduling
+from dask_al.engine.scheduling import Tree, compute, compute_tree, cores
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class DaskPool:
 
     @property
     def cores(self) -> int:
-        return scheduling.cores()
+        return cores()
 
     @cached_property
     def moments(self) -> Moments:
@@ -77,15 +77,15 @@ class DaskPool:
 
     def fold(self, part: Callable[[Block], T], merge: Callable[[T, T], T], title: str) -> T:
         self._require_ready()
-        return self._compute(self._whole_pool(), part, merge, title)
+        result: T = compute_tree(self._tree(self._whole_pool(), part, merge), title)
+        return result
 
     def take(self, rows: Ints) -> Block:
         if len(rows) == 0:
             return Block(rows, np.empty((0, self.width), np.float32))
         self._require_ready()
-        return self._compute(
-            self._groups_holding(rows), partial(_select, rows), _concatenate, "Reading"
-        )
+        block: Block = compute_tree(self._tree_taking(rows), "Reading")
+        return block
 
     def stream(self, part: Callable[[Block], T], title: str, most_rows: int = 2**40) -> Iterator[T]:
         """Yields `part(block)` for each block in row order, holding few results at a time.
@@ -100,19 +100,16 @@ class DaskPool:
         with progress(title, self.size) as bar:
             for start in range(0, len(groups), window):
                 some = groups[start : start + window]
-                for results in scheduling.compute(
-                    [self._task(r, shared, operator.add) for r in some]
-                ):
+                for results in compute([self._task(group, shared, operator.add) for group in some]):
                     yield from results
                 bar.update(sum(group.rows for group in some))
 
     def lazy_moments(self) -> Delayed:
-        return self._graph(self._grouped(self.chunks), checked_moments, Moments.merged)[0]
+        root: Delayed = self._tree(self._grouped(self.chunks), checked_moments, Moments.merged).root
+        return root
 
     def lazy_take(self, rows: Ints) -> Delayed | Block:
-        if len(rows) == 0:
-            return self.take(rows)
-        return self._graph(self._groups_holding(rows), partial(_select, rows), _concatenate)[0]
+        return self._tree_taking(rows).root if len(rows) else self.take(rows)
 
     def lazy_map(self, part: Delayed) -> list[Delayed]:
         """A task for each chunk, which gives the values of `part` for that chunk's rows."""
@@ -129,36 +126,26 @@ class DaskPool:
     def _whole_pool(self) -> list[ChunkGroup]:
         return self._grouped(self.chunks)
 
-    def _groups_holding(self, rows: Ints) -> list[ChunkGroup]:
+    def _tree_taking(self, rows: Ints) -> Tree:
         starts = [chunk.start for chunk in self.chunks]
         touched = np.unique(np.searchsorted(starts, rows, side="right") - 1)
-        return self._grouped([self.chunks[index] for index in touched])
+        groups = self._grouped([self.chunks[index] for index in touched])
+        return self._tree(groups, partial(_select, rows), _concatenate)
 
     def _grouped(self, chunks: Sequence[Chunk]) -> list[ChunkGroup]:
         tasks = max(_MAX_TASKS, _TASKS_PER_CORE * self.cores)
         return _groups(chunks, -(-len(chunks) // tasks))
 
-    def _compute(
-        self,
-        groups: list[ChunkGroup],
-        part: Callable[[Block], T],
-        merge: Callable[[T, T], T],
-        title: str,
-    ) -> T:
-        root, leaves = self._graph(groups, part, merge)
-        result: T = scheduling.compute_tree(root, leaves, [group.rows for group in groups], title)
-        return result
-
-    def _graph(
+    def _tree(
         self, groups: list[ChunkGroup], part: Callable[[Block], T], merge: Callable[[T, T], T]
-    ) -> tuple[Delayed, list[Delayed]]:
-        """The root and the leaves of a tree reduction over the groups."""
+    ) -> Tree:
+        """A tree reduction with a leaf for each group."""
         shared_part, shared_merge = _shared(part), _shared(merge)
         level = leaves = [self._task(group, shared_part, shared_merge) for group in groups]
         while len(level) > 1:
             starts = range(0, len(level), _SPLIT_EVERY)
             level = [delayed(reduce)(shared_merge, level[at : at + _SPLIT_EVERY]) for at in starts]
-        return level[0], leaves
+        return Tree(level[0], leaves, [group.rows for group in groups])
 
     def _task(self, group: ChunkGroup, part: Delayed, merge: Any) -> Delayed:
         starts = [chunk.start for chunk in group.chunks]

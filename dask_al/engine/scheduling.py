@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 from dask.base import compute as dask_compute
@@ -13,6 +13,14 @@ from dask.system import CPU_COUNT
 
 from dask_al.core.progress import progress
 from dask_al.engine.workers import CompletionQueue, explaining_losses, require_fit, watched
+
+
+class Tree(NamedTuple):
+    """The tasks of a tree reduction, with the number of rows that each leaf processes."""
+
+    root: Delayed
+    leaves: list[Delayed]
+    rows: list[int]
 
 
 def active_client() -> Any:
@@ -47,40 +55,41 @@ def compute(tasks: list[Delayed]) -> Sequence[Any]:
     return results
 
 
-def compute_tree(root: Delayed, leaves: list[Delayed], rows: list[int], title: str) -> Any:
-    """The value of `root`, with a bar that counts the rows of the leaves as they finish."""
+def compute_tree(tree: Tree, title: str) -> Any:
+    """The value of the root. A progress bar counts the rows of the leaves as they finish."""
+    root, leaves, rows = tree
     rows_of = {leaf.key: count for leaf, count in zip(leaves, rows, strict=True)}
     with progress(title, sum(rows)) as bar:
-        if client := active_client():
-            return _on_cluster(client, [root], leaves, lambda key: bar.update(rows_of[key]))[0]
 
         def count(key: Any, *_: Any) -> None:
-            bar.update(rows_of.get(key, 0))
+            bar.update(rows_of.pop(key, 0))  # a leaf that is also the root counts once
 
+        if client := active_client():
+            return _on_cluster(client, [root], leaves, count)[0]
         callbacks = [(None, None, None, count, None)]
         return root.compute(optimize_graph=False, scheduler=_scheduler(), callbacks=callbacks)
 
 
 def _on_cluster(
-    client: Any, wanted: list[Delayed], steps: list[Delayed], on_step: Callable[[Any], object]
+    client: Any, wanted: list[Delayed], steps: list[Delayed], on_done: Callable[[Any], object]
 ) -> Sequence[Any]:
+    """The values of `wanted`. `on_done` gets the key of each of them and of `steps` as it ends."""
     require_fit(client)
     completed = CompletionQueue(client)
     with explaining_losses():
         with large_graphs_allowed():
             futures = client.compute([*wanted, *steps], optimize_graph=False)
-        results, waiting = futures[: len(wanted)], len(futures)
+        results = futures[: len(wanted)]
+        waiting = len(futures)
         for future in futures:
             completed.add(future)
-        counted = {id(future) for future in futures[len(wanted) :]}
         del futures, future  # a step's result is freed once it is merged and counted
         while waiting:
             if (future := completed.next()) is None:
                 continue
             if future.status in ("error", "cancelled"):
                 future.result()
-            if id(future) in counted:
-                on_step(future.key)
+            on_done(future.key)
             waiting -= 1
         values: Sequence[Any] = watched(client, client.gather, results)
     return values
