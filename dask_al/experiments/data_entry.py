@@ -73,7 +73,10 @@ class DataEntry:
 
     def _table(self) -> Dataset:
         keys = self._keys
-        dialect = Dialect(**{key: keys.values[key] for key in _DIALECT if _is_text(keys, key)})
+        for key, value in keys.only(_DIALECT).items():
+            if not isinstance(value, str):  # not `keys.text`, which would refuse a tab
+                raise InputError(f"{key} must be text in quotes, not {value!r}.")
+        dialect = Dialect(**keys.only(_DIALECT))
         columns = (as_texts(keys.values.get(key, ())) for key in _COLUMNS)
         roles = Roles(keys.optional_text("id"), keys.text("label"), None, (), *columns)
         try:
@@ -84,9 +87,3 @@ class DataEntry:
                 raise
             remark = 'In a job, such options are keys of the data set, as in ignore = ["note"].'
             raise InputError(f"{error} {remark}") from None
-
-
-def _is_text(keys: Section, key: str) -> bool:
-    if not isinstance(keys.values.get(key, ""), str):
-        raise InputError(f"{key} must be text in quotes, not {keys.values[key]!r}.")
-    return key in keys

@@ -21,10 +21,7 @@ WIDTH = 64
 QUARTER = WIDTH // 4
 
 Lanes = Any  # exists only inside compiled code
-
-
-def intrinsic(definition: Callable[..., Any]) -> Any:
-    return _intrinsic(definition)
+intrinsic: Callable[[Callable[..., Any]], Any] = _intrinsic  # numba's decorator is untyped
 
 
 class _LanesType(types.Type):  # type: ignore[misc]  # numba is untyped

@@ -43,35 +43,10 @@ def results_page(folder: Folder, reference: str | None) -> tuple[str, Parts]:
     }
     for number, (name, picture) in enumerate(figures.items(), 1):
         parts[figure_name(number, name)] = picture
-    return _page(folder.name, results, tables, figures, names, reference), parts
-
-
-def _figures(results: xr.Dataset, curves: pd.DataFrame, names: dict[str, str]) -> dict[str, bytes]:
-    constants = summaries.constant_loss(results).mean("run")
-    return {
-        str(name): learning_curves(table, constants.sel(dataset=name).to_series(), names)
-        for name, table in curves.groupby("dataset", sort=False)
-    }
-
-
-def _csv(table: pd.DataFrame, results: xr.Dataset) -> bytes:
-    table = table.assign(reconstruction=table.strategy.map(results.reconstruction.to_series()))
-    lines = [table.columns, *table.itertuples(index=False)]
-    return "".join(csv_line("" if pd.isna(c) else str(c) for c in line) for line in lines).encode()
-
-
-def _page(
-    title: str,
-    results: xr.Dataset,
-    tables: dict[str, pd.DataFrame],
-    figures: dict[str, bytes],
-    names: dict[str, str],
-    reference: str,
-) -> str:
     others = {name: shown for name, shown in names.items() if name != reference}
-    return render(
+    page = render(
         "results.html",
-        title=title,
+        title=folder.name,
         sizes=results.sizes,
         cells=results.seconds.size,
         done=int(results.seconds.count()),
@@ -90,3 +65,18 @@ def _page(
         job=results.job,
         versions=json.loads(results.versions),
     )
+    return page, parts
+
+
+def _figures(results: xr.Dataset, curves: pd.DataFrame, names: dict[str, str]) -> dict[str, bytes]:
+    constants = summaries.constant_loss(results).mean("run")
+    return {
+        str(name): learning_curves(table, constants.sel(dataset=name).to_series(), names)
+        for name, table in curves.groupby("dataset", sort=False)
+    }
+
+
+def _csv(table: pd.DataFrame, results: xr.Dataset) -> bytes:
+    table = table.assign(reconstruction=table.strategy.map(results.reconstruction.to_series()))
+    lines = [table.columns, *table.itertuples(index=False)]
+    return "".join(csv_line("" if pd.isna(c) else str(c) for c in line) for line in lines).encode()
