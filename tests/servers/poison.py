@@ -9,7 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 
 
 class Poison(GaussianNB):
-    """Kills its process: at every fit, or only at the first that scores, if given a `flag` file."""
+    """Kills its process at every fit. Given a `flag` file, it kills the first worker to score."""
 
     def __init__(self, flag=None):
         super().__init__()
@@ -21,21 +21,21 @@ class Poison(GaussianNB):
         return super().fit(X, y)
 
     def predict_proba(self, X):
-        if len(X) > 1 and not Path(self.flag).exists():
+        if _is_on_a_worker() and not Path(self.flag).exists():
             Path(self.flag).touch()
             os._exit(9)
         return super().predict_proba(X)
 
 
 class Stalling(GaussianNB):
-    """The first process to score creates the file `flag`, and then stalls in the way named."""
+    """The first worker to score creates the file `flag`, and then stalls in the way named."""
 
     def __init__(self, flag, way):
         super().__init__()
         self.flag, self.way = flag, way
 
     def predict_proba(self, X):
-        if len(X) > 1 and not Path(self.flag).exists():
+        if _is_on_a_worker() and not Path(self.flag).exists():
             Path(self.flag).write_text(get_worker().address)
             if self.way == "frozen":
                 os.kill(os.getpid(), signal.SIGSTOP)
@@ -44,6 +44,15 @@ class Stalling(GaussianNB):
             else:
                 _compute_holding_the_gil(16)
         return super().predict_proba(X)
+
+
+def _is_on_a_worker():
+    """The client also calls a fitted estimator, to check it, and must survive that."""
+    try:
+        get_worker()
+    except ValueError:
+        return False
+    return True
 
 
 def _compute_holding_the_gil(seconds):
