@@ -14,14 +14,16 @@ from dask_al.reporting.rendering import render
 from dask_al.storage.folder import Folder
 from dask_al.tables.formulas import csv_line
 
-_MARK = "\N{NO-BREAK SPACE}‡"  # of a reconstruction
+_RECONSTRUCTION_MARK = "\N{NO-BREAK SPACE}‡"
 
 
 def results_page(folder: Folder, reference: str | None) -> tuple[str, Parts]:
     """The page, and its figures and CSV tables as files."""
     results = open_results(str(folder))
-    marks = results.reconstruction.to_series()
-    names = {str(name): f"{name}{_MARK * bool(marked)}" for name, marked in marks.items()}
+    names = {
+        str(name): f"{name}{_RECONSTRUCTION_MARK}" if is_reconstruction else str(name)
+        for name, is_reconstruction in results.reconstruction.to_series().items()
+    }
     reference = next(iter(names)) if reference is None else reference
     require_one_of("strategy", reference, list(names))
     tables = {
@@ -32,7 +34,7 @@ def results_page(folder: Folder, reference: str | None) -> tuple[str, Parts]:
         "labels-needed": summaries.labels_needed(results),
         "run-times": summaries.run_times(results),
         "classes-labelled": summaries.classes_labelled(results),
-        "missing": summaries.gaps(results),
+        "missing": summaries.missing_cells(results),
     }
     figures = _figures(results, tables["curves"], names)
     parts: Parts = {
@@ -41,7 +43,29 @@ def results_page(folder: Folder, reference: str | None) -> tuple[str, Parts]:
     }
     for number, (name, picture) in enumerate(figures.items(), 1):
         parts[figure_name(number, name)] = picture
-    return _page(folder.name, results, tables, figures, names, reference), parts
+    others = {name: shown for name, shown in names.items() if name != reference}
+    page = render(
+        "results.html",
+        title=folder.name,
+        sizes=results.sizes,
+        cells=results.seconds.size,
+        done=int(results.seconds.count()),
+        reference=names[reference],
+        reconstructions=bool(results.reconstruction.any()),
+        level=comparisons.WILCOXON_LEVEL,
+        missing=views.missing_cells(tables["missing"]),
+        overall=views.overall(tables["overall"], results, names),
+        win_shares=views.win_shares(tables["win-shares"], others),
+        verdicts=views.verdicts(tables["paired-differences"], results, others),
+        labels_needed=views.labels_needed(tables["labels-needed"], names),
+        run_times=views.run_times(tables["run-times"], names),
+        classes=views.classes_labelled(tables["classes-labelled"], names),
+        datasets=views.datasets(results),
+        figures=figures,
+        job=results.job,
+        versions=json.loads(results.versions),
+    )
+    return page, parts
 
 
 def _figures(results: xr.Dataset, curves: pd.DataFrame, names: dict[str, str]) -> dict[str, bytes]:
@@ -56,35 +80,3 @@ def _csv(table: pd.DataFrame, results: xr.Dataset) -> bytes:
     table = table.assign(reconstruction=table.strategy.map(results.reconstruction.to_series()))
     lines = [table.columns, *table.itertuples(index=False)]
     return "".join(csv_line("" if pd.isna(c) else str(c) for c in line) for line in lines).encode()
-
-
-def _page(
-    title: str,
-    results: xr.Dataset,
-    tables: dict[str, pd.DataFrame],
-    figures: dict[str, bytes],
-    names: dict[str, str],
-    reference: str,
-) -> str:
-    rivals = {name: shown for name, shown in names.items() if name != reference}
-    return render(
-        "results.html",
-        title=title,
-        sizes=results.sizes,
-        cells=results.seconds.size,
-        done=int(results.seconds.count()),
-        reference=names[reference],
-        reconstructions=bool(results.reconstruction.any()),
-        level=comparisons.WILCOXON_LEVEL,
-        gaps=views.gaps(tables["missing"]),
-        overall=views.overall(tables["overall"], results, names),
-        win_shares=views.win_shares(tables["win-shares"], rivals),
-        verdicts=views.verdicts(tables["paired-differences"], results, rivals),
-        labels_needed=views.labels_needed(tables["labels-needed"], names),
-        run_times=views.run_times(tables["run-times"], names),
-        classes=views.classes_labelled(tables["classes-labelled"], names),
-        datasets=views.datasets(results),
-        figures=figures,
-        job=results.job,
-        versions=json.loads(results.versions),
-    )
