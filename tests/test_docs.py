@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 
@@ -13,8 +12,8 @@ import pandas as pd
 import pytest
 
 import dask_al
-from dask_al.core.settings import Settings
 from dask_al.models import MODELS
+from dask_al.query.learner import known_settings
 from dask_al.strategies import STRATEGIES
 from tests.helpers import python
 
@@ -33,6 +32,7 @@ def docstring_examples():
 def public_objects():
     """The functions and classes in `__all__`, and the public methods of `Project` and `Sheet`."""
     found = {name: getattr(dask_al, name) for name in dask_al.__all__}
+    found |= {name: getattr(dask_al.testing, name) for name in dask_al.testing.__all__}
     for owner in (dask_al.Project, dask_al.Sheet):
         for name, method in inspect.getmembers(owner, inspect.isfunction):
             if not name.startswith("_"):
@@ -68,9 +68,17 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     assert len(set(names["rows"])) == 10
 
 
+def test_the_examples_of_extending_run_as_a_script(tmp_path):
+    examples = re.findall(r"```python\n(.*?)```", (DOCS / "extending.md").read_text(), re.DOTALL)
+    assert examples[0].count("\n") < 30
+    (tmp_path / "script.py").write_text("\n".join(examples))
+    done = python("script.py", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
 def test_every_setting_strategy_and_model_is_documented():
     text = (DOCS / "settings.md").read_text()
-    names = [*(field.name for field in fields(Settings)), *STRATEGIES, *MODELS]
+    names = [*known_settings(), *STRATEGIES, *MODELS]
     assert [name for name in names if f"`{name}`" not in text] == []
 
 

@@ -1,5 +1,6 @@
 """The errors that reach users, and helpers for wording them."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -15,6 +16,13 @@ class InputError(ValueError):
     ...     print(error)
     tau must be from 0 to 1, not 3.
     """
+
+    def __init__(self, *arguments: object) -> None:
+        super().__init__(*arguments)
+        # Messages name flags. Tracebacks show this note, and the command line does not.
+        flags = dict.fromkeys(re.findall(r"(?<![\w-])--(?:set )?([a-z][\w-]*)", str(self)))
+        if names := [f"{flag.replace('-', '_')}=" for flag in flags]:
+            self.add_note(f"In Python, give such options as keywords: {', '.join(names)}")
 
 
 class StorageError(OSError):

@@ -106,6 +106,8 @@ def processes_unless_configured(workers: int | None) -> str | None:
 def _connect(stack: ExitStack, profile: Profile) -> Any:
     from distributed import Client, Security
 
+    # A client that fails to connect would leave Dask set to use it.
+    stack.enter_context(dask.config.set(scheduler=dask.config.get("scheduler", None)))
     security = None
     if files := profile.tls:
         own = {"tls_client_cert": files["cert"], "tls_client_key": files["key"]}

@@ -71,6 +71,13 @@ class Project:
         self._state = state
         self._rows: StoredPool | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return open_pool, (str(self._state.folder),)
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        """Loads a pickle from 0.2.0, which holds a copy of the state."""
+        self._state, self._rows = State(stored["_state"].folder), None
+
     def __repr__(self) -> str:
         return f"<dask_al.Project at {self._state.folder}, {self._state.size:,} rows>"
 
@@ -193,8 +200,8 @@ class Project:
         Parameters
         ----------
         **settings
-            The settings to store. The value None removes one. A pool stores a strategy or a model
-            only by its registered name, never as an object.
+            The settings to store. The value None removes one. A strategy or a model must be
+            registered, since a pool stores only its name and its parameters.
 
         Examples
         --------

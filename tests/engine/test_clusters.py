@@ -146,3 +146,9 @@ def test_a_profile_names_a_cluster_class(pool, tmp_path):
         assert get_client().dashboard_link.startswith("http://127.0.0.1:")
         with pytest.raises(dask_al.InputError, match="runs by itself"):
             dask_al.submit({"strategies": "random", "datasets": "two-clouds"}, tmp_path / "out")
+
+
+def test_a_failed_connection_leaves_threads_usable(pool):
+    with pytest.raises(dask_al.ClusterError), dask_al.use_cluster("tpc://127.0.0.1:1"):
+        pass
+    assert len(pool.ask()) == 1

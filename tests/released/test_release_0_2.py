@@ -42,8 +42,7 @@ def test_the_results_of_the_release_leave_nothing_to_compute(name, tmp_path, mon
     shutil.unpack_archive(scenarios.HERE / "results.tar.xz", "out", filter="data")
     job = scenarios.built_in_jobs()[name]
     forecast = dask_al.forecast(job, "out")
-    # A cell is reused only by the version that computed it.
-    assert forecast["to_compute"] == (0 if dask_al.__version__ == "0.2.0" else forecast["cells"])
+    assert forecast["to_compute"] == 0
     recorded = RECORDED[f"job-{name.replace(' ', '-')}"]["results"]
     assert not list(differences(recorded, scenarios.plain(dask_al.run(job, "out"))))
 
