@@ -27,7 +27,11 @@ from dask_al.labelling.wording import (
 
 @group.command()
 @click.option(
-    "--out", default="dask-al-demo", metavar="DIR", show_default=True, help="For the picture."
+    "--out",
+    default="dask-al-demo",
+    metavar="DIR",
+    show_default=True,
+    help="The folder for the picture.",
 )
 @force_option
 def demo(out: str, force: bool) -> None:
@@ -42,16 +46,35 @@ def demo(out: str, force: bool) -> None:
 @click.argument("pool")
 @click.option("--id", metavar="COL", help="The column of ids.  [default: row numbers from 0]")
 @click.option("--label", metavar="COL", help="A column whose filled cells are the first labels.")
-@click.option("--keep", metavar="COL", multiple=True, help="No feature, but shown on the sheet.")
+@click.option(
+    "--keep",
+    metavar="COL",
+    multiple=True,
+    help="A column to show on sheets, but not to learn from.",
+)
 @click.option("--ignore", metavar="COL", multiple=True, help="A column to leave out.")
 @click.option(
-    "--category", metavar="COL", multiple=True, help="A category that looks like numbers."
+    "--category",
+    metavar="COL",
+    multiple=True,
+    help="A column of categories that look like numbers.",
 )
-@click.option("--number", metavar="COL", multiple=True, help="Numbers stored as a category.")
-@click.option("--date", metavar="COL[=FORMAT]", multiple=True, help="Dates, as in day=%d/%m/%Y.")
-@click.option("--price", metavar="COL", help="No feature, but what the row's label costs.")
-@click.option("--scale", metavar="standard|minmax|none", help="For numbers.  [default: standard]")
-@click.option("--chunk-rows", type=int, metavar="N", help="[default: from the pool's shape]")
+@click.option(
+    "--number",
+    metavar="COL",
+    multiple=True,
+    help="A column of numbers that are stored as categories.",
+)
+@click.option(
+    "--date", metavar="COL[=FORMAT]", multiple=True, help="A column of dates, as in day=%d/%m/%Y."
+)
+@click.option("--price", metavar="COL", help="A column with the price of each row's label.")
+@click.option(
+    "--scale", metavar="standard|minmax|none", help="How numbers are scaled.  [default: standard]"
+)
+@click.option(
+    "--chunk-rows", type=int, metavar="N", help="Rows in a chunk.  [default: from the pool's shape]"
+)
 @click.option("--append", is_flag=True, help="Add the rows to an existing pool.")
 @number_options
 def ingest(source: tuple[str, ...], pool: str, **options: Any) -> None:
@@ -62,8 +85,8 @@ def ingest(source: tuple[str, ...], pool: str, **options: Any) -> None:
 @group.command()
 @click.argument("pool")
 @click.argument("file", required=False)
-@click.option("--positive", metavar="CLASS")
-@click.option("--negative", metavar="CLASS")
+@click.option("--positive", metavar="CLASS", help="The class that a false negative misses.")
+@click.option("--negative", metavar="CLASS", help="The other class.")
 @click.option(
     "--tau", type=float, metavar="T", help="A false positive costs T, a false negative 1-T."
 )
@@ -106,7 +129,7 @@ def settings(pool: str, changes: tuple[str, ...]) -> None:
 
 @group.command()
 @click.argument("pool")
-@click.option("-n", default=1, show_default=True, help="How many rows.")
+@click.option("-n", default=1, show_default=True, help="How many rows to ask for.")
 @click.option("--dry-run", is_flag=True, help="Do not mark the rows as pending.")
 @strategy_options
 def ask(
@@ -168,7 +191,7 @@ def skip(pool: str, ids: tuple[str, ...]) -> None:
 @group.command()
 @click.argument("pool")
 @click.argument("ids", nargs=-1)
-@click.option("--pending", is_flag=True, help="Every pending row.")
+@click.option("--pending", is_flag=True, help="Release every pending row.")
 @click.option("--correct", is_flag=True, help="Also withdraw the labels of these rows.")
 def release(pool: str, ids: tuple[str, ...], pending: bool, correct: bool) -> None:
     """Let pending or skipped rows be asked for again."""
@@ -199,7 +222,10 @@ def score(
 @click.argument("source", required=False)
 @click.option("--out", metavar="FILE", help="A .csv, .tsv or .parquet file.  [default: print CSV]")
 @click.option(
-    "--date", metavar="COL=FORMAT", multiple=True, help="If SOURCE writes dates otherwise."
+    "--date",
+    metavar="COL=FORMAT",
+    multiple=True,
+    help="The format of a date column, if SOURCE has another.",
 )
 @force_option
 @model_options
@@ -236,7 +262,7 @@ def _open_for_output(pool: str, out: str | None, force: bool) -> "dask_al.Projec
 @group.command()
 @click.argument("pool")
 @click.option("--out", metavar="FILE", help="A .csv, .tsv or .parquet file.  [default: print CSV]")
-@click.option("--history", is_flag=True, help="Every ask, answer, correction, skip and release.")
+@click.option("--history", is_flag=True, help="Write every change that a row ever had.")
 @force_option
 def export(pool: str, out: str | None, history: bool, force: bool) -> None:
     """Write the labels, with the time of each."""

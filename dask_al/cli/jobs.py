@@ -48,7 +48,7 @@ def cancel(results: str) -> None:
 
 @group.command()
 @click.argument("folder", metavar="POOL|DIR")
-@click.option("--json", "as_json", is_flag=True, help="For programs.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 def status(folder: str, as_json: bool) -> None:
     """Show how the labelling of a pool stands, or how a job does."""
     from dask_al.experiments.results.grids import holds_results
@@ -67,7 +67,7 @@ def status(folder: str, as_json: bool) -> None:
 
 @group.command()
 @click.argument("folder", metavar="POOL|DIR")
-@click.option("--out", metavar="FILE", help="For the page.  [default: inside the folder]")
+@click.option("--out", metavar="FILE", help="The page's file.  [default: inside the folder]")
 @click.option(
     "--reference", metavar="NAME", help="The strategy to set against the others.  [default: first]"
 )

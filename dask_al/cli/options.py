@@ -22,8 +22,8 @@ def _separator(_: click.Context, __: click.Parameter, value: str | None) -> str 
 
 
 text_options = _all_of(
-    click.option("--encoding", help="Of a text file that is not Unicode, such as cp1252."),
-    click.option("--separator", callback=_separator, help="If it is not found by itself."),
+    click.option("--encoding", help="The encoding of a text file that is not Unicode."),
+    click.option("--separator", callback=_separator, help="The separator, if it is not detected."),
 )
 number_options = _all_of(
     text_options,
@@ -36,14 +36,14 @@ cluster_options = _all_of(
     click.option(
         "--cluster", metavar="threads|local|ADDRESS|PROFILE.toml", help="Where to compute."
     ),
-    click.option("--workers", type=int, metavar="N", help="Threads, or workers to start."),
+    click.option("--workers", type=int, metavar="N", help="How many threads or workers to use."),
 )
 model_options = _all_of(
     click.option("--model", metavar="NAME", help="See `dask-al strategies`.  [default: auto]"),
     click.option(
         "--bandwidth",
         metavar="S",
-        help="In scaled units: 0.3, one for each feature as [0.3,0.5], or a matrix as "
+        help="The kernel's width in scaled units: 0.3, one for each feature as [0.3,0.5], or a matrix as "
         "[[0.1,0],[0,0.2]].  [default: from the pool's spread]",
     ),
     click.option(
@@ -68,7 +68,9 @@ strategy_options = _all_of(
     click.option(
         "--density", metavar="auto|exact|none", help="The density weight.  [default: auto]"
     ),
-    click.option("--seed", type=int, metavar="N", help="For ties and samples.  [default: 0]"),
+    click.option(
+        "--seed", type=int, metavar="N", help="The seed for ties and samples.  [default: 0]"
+    ),
     model_options,
 )
 

@@ -50,7 +50,7 @@ def _follows_interrupt(error: BaseException | None) -> bool:
 )
 @click.version_option(dask_al.__version__)
 def group() -> None:
-    """Find the rows worth labelling, when errors differ in price.
+    """Find the rows worth labelling, when some errors cost more than others.
 
     Ingest a table into a pool and set its costs. Then ask and label in turns, and predict.
     """

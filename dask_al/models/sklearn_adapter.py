@@ -44,6 +44,7 @@ class SklearnAdapter(Model):
                 "The model must be a name or a scikit-learn classifier, or else a dask_al.Model, "
                 f"not {classifier!r}."
             )
+        self.text = text
         self.registered_name = text or " ".join(repr(classifier).split())
 
     def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:

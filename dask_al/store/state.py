@@ -22,6 +22,7 @@ from dask_al.store import staging
 
 FORMAT = "dask-al pool"
 FORMAT_VERSION = 2
+Mark = Annotation  # its name in pickles from 0.2.0
 
 
 class State:

@@ -88,7 +88,7 @@ def test_platts_sigmoid_is_a_logistic_regression_on_smoothed_targets():
         np.testing.assert_allclose(found[0] * value + found[1], expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("model", models.MODELS)
+@pytest.mark.parametrize("model", list(models.MODELS))
 def test_with_one_label_each_a_class_is_likeliest_at_its_label(model):
     fitted = context(np.arange(3), model=model).model
     shares = fitted.predict_proba(ROWS)

@@ -80,7 +80,7 @@ def crowded(tmp_path_factory):
     return project
 
 
-@pytest.mark.parametrize("model", models.MODELS)
+@pytest.mark.parametrize("model", list(models.MODELS))
 def test_forecasts_count_the_classes(crowded, model):
     for call in (crowded.ask, crowded.score):
         with pytest.raises(dask_al.InputError, match=r"300 classes.*max_hours"):

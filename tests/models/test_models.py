@@ -53,7 +53,7 @@ def test_naive_bayes_equals_parzen_with_one_label_a_class():
     labelled = [POSITIVE.argmin(), POSITIVE.argmax()]
     bayes, parzen = (frequencies(ROWS, labelled, model=name) for name in ("naive-bayes", "parzen"))
     np.testing.assert_allclose(bayes.total, parzen.total, rtol=1e-4, atol=1e-30)
-    np.testing.assert_allclose(bayes.shares, parzen.shares, atol=1e-5)
+    np.testing.assert_allclose(bayes.probabilities, parzen.probabilities, atol=1e-5)
 
 
 def test_the_default_bandwidth_is_the_mean_criterion():
