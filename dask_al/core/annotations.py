@@ -1,4 +1,4 @@
-"""What is known about a row's label: given, asked for, skipped or none of these."""
+"""A row's annotation: whether it is labelled, pending, skipped or unlabelled, and its label."""
 
 from typing import Literal, NamedTuple
 
@@ -16,5 +16,6 @@ class Annotation(NamedTuple):
 
 
 def require_room_for(labels: int) -> None:
+    """Raise if a pool cannot hold this many labels."""
     if labels > MOST_LABELS:
         raise InputError(f"A pool holds at most {MOST_LABELS:,} labels.")

@@ -1,4 +1,4 @@
-"""Class names are text. These rules turn what users give into them."""
+"""Converts the labels and ids that users give to text, and matches labels to class names."""
 
 import re
 import unicodedata
@@ -13,12 +13,12 @@ from dask_al.core.progress import notes
 
 PLAIN_NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 # What programs write in place of a missing label. Each can also be the name of a class.
-MISSING_MARKS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N")
+MISSING_MARKERS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N")
 _IF_MISSING = 'If it marks a missing label, leave those cells blank (in R, write with na = "")'
 
 
 def as_text(value: object) -> str:
-    """A class or id given in Python. Any missing value becomes blank, and 1.0 becomes "1"."""
+    """A class or id as text. Any missing value becomes "", and 1.0 becomes "1"."""
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     if isinstance(value, bytes):
@@ -41,7 +41,11 @@ def costs_from_mapping(costs: Any) -> Costs:
 
 
 class LabelNormaliser:
-    """Maps answers to class names. Spreadsheets change letter case and turn 1 into 1.0."""
+    """Maps answers to class names, since spreadsheets change case and turn 1 into 1.0.
+
+    If the classes are `declared`, another spelling of one is accepted and a new class is refused.
+    Otherwise a new class is accepted and another spelling is refused.
+    """
 
     def __init__(self, classes: Iterable[str], declared: bool) -> None:
         self._classes = set(classes)
@@ -58,7 +62,7 @@ class LabelNormaliser:
         if self._declared and len(alike) == 1:
             return alike[0]
         if self._declared:
-            hint = f" {_IF_MISSING}." if answer in MISSING_MARKS else ""
+            hint = f" {_IF_MISSING}." if answer in MISSING_MARKERS else ""
             raise InputError(
                 f"Unknown class {answer!r}. The classes are {listed(sorted(self._classes))}.{hint}"
             )
@@ -73,19 +77,19 @@ class LabelNormaliser:
         self._alike[loose(answer)] = [answer]
         return answer
 
-    def warn_of_missing_marks(self, answers: Iterable[str]) -> None:
-        """Once for each class such as `NA`, unless the classes are declared."""
+    def warn_of_missing_markers(self, answers: Iterable[str]) -> None:
+        """Warn once of each class named like a missing value, unless the classes are declared."""
         if self._declared:
             return
-        for mark in sorted(set(MISSING_MARKS).intersection(answers) - self._warned):
+        for marker in sorted(set(MISSING_MARKERS).intersection(answers) - self._warned):
             notes.warning(
-                f"The label '{mark}' counts as a class. {_IF_MISSING} and read the table again. "
+                f"The label '{marker}' counts as a class. {_IF_MISSING} and read the table again. "
                 "`dask-al release --correct` withdraws labels that are already stored."
             )
-            self._warned.add(mark)
+            self._warned.add(marker)
 
 
 def loose(name: str) -> str:
-    """The same for spellings that a person would hardly mean as different names."""
+    """A key that ignores case, Unicode form, a final full stop and the ".0" of a whole number."""
     plain = unicodedata.normalize("NFKC", name).casefold()
     return re.sub(r"^([+-]?\d+)[.,]0+$|^(.+)\.$", r"\1\2", plain)

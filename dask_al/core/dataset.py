@@ -17,7 +17,7 @@ LARGEST_DATA_BYTES = 2**30  # every worker holds all the data sets of a job
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`truth` holds positions in the sorted `classes`."""
+    """Features with their true classes. `truth` holds indices into the sorted `classes`."""
 
     features: Floats
     truth: Ints
@@ -45,11 +45,11 @@ class Dataset:
 
     @cached_property
     def salt(self) -> int:
-        """Leaves out the features, so that two scalings of a table get the same splits."""
+        """A hash of the labels alone, so that two scalings of a table get the same splits."""
         return digest(self.truth.astype("<i8").tobytes())
 
     @cached_property
     def key(self) -> int:
-        """Equal only for equal data."""
+        """A hash of the whole data set."""
         values = self.features.astype("<f4").tobytes()
         return digest(self.salt, values, repr(self.classes), repr(self.positive))

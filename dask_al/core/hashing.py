@@ -1,4 +1,4 @@
-"""Randomness that follows the row number, so that no result depends on chunks or workers."""
+"""Random numbers computed from a salt and a row number, so chunks and workers cannot alter them."""
 
 import hashlib
 
@@ -9,7 +9,7 @@ from dask_al.core.arrays import Floats, Ints
 
 
 def digest(*parts: str | int | bytes) -> int:
-    """A 64-bit number that is the same in every process and on every machine."""
+    """A 64-bit hash that is the same in every process and on every machine."""
     hasher = hashlib.blake2b(digest_size=8)
     for part in parts:
         data = part if isinstance(part, bytes) else str(part).encode()
@@ -33,7 +33,7 @@ def shuffled(salt: int, size: int) -> Ints:
 
 
 def sampled(salt: int, size: int, count: int) -> Ints:
-    """One number from each of `count` equal stretches below `size`, or all if there are fewer."""
+    """A stratified sample of `count` numbers below `size`, or all of them if there are fewer."""
     if size <= count:
         return np.arange(size)
     bounds = np.arange(count + 1) * size // count

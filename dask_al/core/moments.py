@@ -15,6 +15,8 @@ SCALINGS = ["standard", "minmax", "none"]
 
 @dataclass(frozen=True, eq=False)
 class Moments:
+    """The number of rows, and each column's mean, variance, minimum and maximum."""
+
     count: int
     mean: Floats
     variance: Floats
@@ -35,16 +37,17 @@ class Moments:
         return self.merged_by_column(self.count, other, other.count)
 
     def merged_by_column(self, own: int | Ints, other: "Moments", others: int | Ints) -> "Moments":
-        """Where each column has a count of its own."""
+        """Merge with other moments, given the two sides' counts of values for each column."""
         count = self.count + other.count
-        share, gap = others / np.maximum(own + others, 1), other.mean - self.mean
+        share = others / np.maximum(own + others, 1)
+        gap = other.mean - self.mean
         variance = (1 - share) * (self.variance + share * gap**2) + share * other.variance
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
         return Moments(count, self.mean + share * gap, variance, low, high)
 
     @property
     def spread(self) -> Floats:
-        """The standard deviation, rounded so that the order of merging cannot show."""
+        """The standard deviation, rounded to float32 to hide the effect of the merge order."""
         return np.sqrt(self.variance).astype(np.float32).astype(np.float64)
 
     def centre(self, coarseness: float) -> Floats:
@@ -58,13 +61,13 @@ class Moments:
         centre, unit = {
             "standard": (self.mean, np.sqrt(self.variance)),
             "minmax": (self.low, self.high - self.low),
-            # Only a column far from zero is moved, and moving changes no distance.
+            # This shifts only columns far from zero, for precision. Distances do not change.
             "none": (self.centre(coarseness=64), np.ones(len(self.mean))),
         }[name]
         return centre, np.where(unit > 0, unit, 1.0)
 
 
-NOTHING = Moments(0, np.zeros(1), np.zeros(1), np.full(1, np.inf), np.full(1, -np.inf))
+NO_MOMENTS = Moments(0, np.zeros(1), np.zeros(1), np.full(1, np.inf), np.full(1, -np.inf))
 
 
 def first_unusable(values: Floats) -> tuple[int, ...] | None:

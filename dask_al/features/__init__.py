@@ -1,1 +1,1 @@
-"""From a table's columns to a pool's features."""
+"""Turns a table's columns into a pool's numeric features."""

@@ -1,4 +1,4 @@
-"""Reads a fully labelled table into memory, by the rules that make a pool."""
+"""Reads a fully labelled table into memory, encoding its columns as `ingest` does."""
 
 from dataclasses import replace
 
@@ -15,7 +15,8 @@ from dask_al.tables.labels import LabelReader
 
 
 def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> Dataset:
-    draft, normaliser = draft_schema([table], roles, scaling), LabelNormaliser([], declared=False)
+    draft = draft_schema([table], roles, scaling)
+    normaliser = LabelNormaliser([], declared=False)
     statistics = ColumnStatistics(replace(draft, label_column=None), 0, normaliser)
     reader = LabelReader()
     name = draft.label_column or ""
@@ -30,7 +31,7 @@ def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> 
                 labels.append(normaliser(label))
             except InputError as error:
                 raise rows.batch.error(index, str(error)) from None
-    normaliser.warn_of_missing_marks(labels)
+    normaliser.warn_of_missing_markers(labels)
     schema = statistics.schema(None)
     _require_room(table, statistics.end, len(schema.features))
     features = [rows.features(schema) for rows in read_rows(table, schema, dialect)]

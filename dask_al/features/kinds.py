@@ -1,4 +1,4 @@
-"""Whether a column holds numbers, dates or categories, judged by its first filled cells."""
+"""Infers from a column's first non-empty cells whether it holds numbers, dates or categories."""
 
 import re
 from itertools import chain
@@ -10,7 +10,7 @@ from dask_al.core.progress import notes
 from dask_al.features.schema import Category, Numeric
 from dask_al.tables import Table, dates
 from dask_al.tables.numbers import (
-    first_quantity,
+    first_number_like,
     is_number_type,
     is_plain_number,
     without_missing,
@@ -21,15 +21,18 @@ _NAMED_LIKE_AN_ID = re.compile(r"(^|[\W_])(?i:id|key|no|nr|number|index)$|[a-z]I
 _FEWEST_TO_TELL_AN_ID = 20
 
 
-def detected(tables: list[Table], names: list[str]) -> dict[str, Numeric | Category]:
-    """Reads on only for columns that start empty. One with no value anywhere is a category."""
+def infer_columns(tables: list[Table], names: list[str]) -> dict[str, Numeric | Category]:
+    """Infer the kind of each named column. One that is empty throughout becomes a category.
+
+    Only columns that are empty in the first batch need further batches.
+    """
     found: dict[str, Numeric | Category] = {name: Category(name, [], False) for name in names}
     waiting = dict.fromkeys(names)
     for table in tables:
         own = {name: table.require(name) for name in waiting}
         for batch in table.batches(list(own.values())) if own else ():
             for name in list(waiting):
-                if column := _judged(tables, batch, name, own[name]):
+                if column := _infer_column(tables, batch, name, own[name]):
                     found[name] = column
                     del waiting[name]
             if not waiting:
@@ -51,10 +54,13 @@ def _date_column(
         Batch(batch.table, batch.data.select([found]).rename_columns([name]), batch.records)
         for batch, found in chain([(first, own)], again)
     )
-    return Numeric(name, kind="date", date_format=dates.settle_format(name, formats, batches))
+    return Numeric(name, kind="date", date_format=dates.choose_format(name, formats, batches))
 
 
-def _judged(tables: list[Table], batch: Batch, name: str, own: str) -> Numeric | Category | None:
+def _infer_column(
+    tables: list[Table], batch: Batch, name: str, own: str
+) -> Numeric | Category | None:
+    """Infer a column's kind from one batch, in which it is called `own`. None if it is empty."""
     values = batch.data.column(own)
     if batch.is_categorical(own):
         return Category(name, [], declared=True)
@@ -69,15 +75,15 @@ def _judged(tables: list[Table], batch: Batch, name: str, own: str) -> Numeric |
     first = text[0].as_py()
     if not is_plain_number(first) and (formats := dates.formats_of(first)):
         return _date_column(tables, batch, own, name, formats)
-    # Any cell decides, so that one typo cannot turn a column of numbers into categories.
-    if first_quantity(text) < 0:
+    # One number-like cell makes it numeric, so a typo cannot turn numbers into categories.
+    if first_number_like(text) < 0:
         return Category(name, [], declared=False)
     _warn_if_an_id(name, text)
     return Numeric(name)
 
 
 def _warn_if_an_id(name: str, values: pa.Array) -> None:
-    """Only a warning: years and counts can look the same, and one number blows nothing up."""
+    """Warn if a numeric column looks like ids. Years and counts can too, so it is no error."""
     try:
         numbers = values[:1000].drop_null().cast(pa.int64()).to_numpy()
     except pa.ArrowException:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from dask_al.core.errors import InputError, listed
 from dask_al.core.moments import require_width
 from dask_al.core.progress import notes
-from dask_al.features.kinds import detected
+from dask_al.features.kinds import infer_columns
 from dask_al.features.schema import Category, Numeric, Schema
 from dask_al.features.statistics import most_padded_rows
 from dask_al.tables import Table
@@ -17,7 +17,7 @@ from dask_al.tables.sheet import SHEET_COLUMNS
 
 @dataclass(frozen=True)
 class Roles:
-    """Column names as the user gave them. A date may be `NAME=FORMAT`."""
+    """The columns that the user named for each role. A date may be `NAME=FORMAT`."""
 
     id: str | None = None
     label: str | None = None
@@ -31,13 +31,15 @@ class Roles:
     @property
     def date_formats(self) -> dict[str, str | None]:
         parts = (re.fullmatch(r"(?s)(.*?)(?:=([^=]*%[^=]*))?", given) for given in self.date)
-        if spelt := [given for given in self.date if re.search("(?i)=.*yy", given)]:
-            raise InputError(f"Write the format in {spelt[0]!r} as for strptime, such as %d/%m/%Y.")
+        if excel_style := [given for given in self.date if re.search("(?i)=.*yy", given)]:
+            raise InputError(
+                f"Write the format in {excel_style[0]!r} as for strptime, such as %d/%m/%Y."
+            )
         return {part[1]: part[2] for part in parts if part}
 
 
 def draft_schema(tables: list[Table], roles: Roles, scaling: str) -> Schema:
-    """A layout with no scaling, levels or chunk size yet. The first table names the columns."""
+    """A schema without scaling, levels or chunk size yet. Column names follow the first table."""
     table = tables[0]
     singles = [
         None if n is None else table.require(n) for n in (roles.id, roles.label, roles.price)
@@ -63,7 +65,7 @@ def draft_schema(tables: list[Table], roles: Roles, scaling: str) -> Schema:
     for name in names:
         if name.casefold() in ("id", "label"):
             notes.warning(f"The column {name!r} becomes a feature. Did you mean --{name.lower()}?")
-    columns = detected(
+    columns = infer_columns(
         tables, [n for n in _without(names, categories + numbers) if not formats.get(n)]
     )
     columns |= {name: Category(name, [], declared=True) for name in categories}
@@ -83,14 +85,15 @@ def _without(names: list[str], others: list[str]) -> list[str]:
 def schema_for_append(
     stored: Schema, roles: Roles, scaling: str | None, chunk_rows: int | None
 ) -> Schema:
-    """New rows are read as the first were. Labels, ignored columns and dates' form may differ."""
+    """The schema for appended rows. Only labels, ignored columns and date formats may change."""
 
     def loosely(names: Sequence[str | None]) -> set[str]:
         return {name.casefold() for name in names if name is not None}
 
     categories = [column.name for column in stored.columns if isinstance(column, Category)]
     numeric = [column for column in stored.columns if isinstance(column, Numeric)]
-    dates, formats = [c.name for c in numeric if c.kind == "date"], roles.date_formats
+    dates = [c.name for c in numeric if c.kind == "date"]
+    formats = roles.date_formats
     # The first ingest may have made its chunks smaller than was asked for.
     cut_down = most_padded_rows(len(stored.features)) <= stored.chunk_rows < (chunk_rows or 0)
     agreements = {
@@ -122,14 +125,14 @@ def schema_for_append(
     return replace(stored, columns=columns, label_column=label, ignored=ignored)
 
 
-def require_no_strangers(table: Table, schema: Schema) -> None:
-    """A column with no role must not be dropped in silence."""
+def require_known_columns(table: Table, schema: Schema) -> None:
+    """Refuse a table with columns that the schema lacks, rather than drop them silently."""
     names = [schema.id_column, schema.label_column, schema.price_column]
     names += [*schema.kept, *schema.ignored]
     names += [column.name for column in schema.columns]
     known = {table.find(name) for name in names if name is not None} | set(table.unnamed)
-    if strangers := [name for name in table.columns if name not in known]:
+    if unknown := [name for name in table.columns if name not in known]:
         raise InputError(
-            f"{table.name} has columns that the pool lacks: {listed(strangers)}. Delete or "
+            f"{table.name} has columns that the pool lacks: {listed(unknown)}. Delete or "
             "--ignore them."
         )

@@ -1,4 +1,4 @@
-"""Reads a table by a layout: columns by name, checked and turned into features."""
+"""Reads the columns that a schema names from a table, checks them and encodes them as features."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ _REMEDY = (
 
 @dataclass(frozen=True)
 class Rows:
-    """One batch. The dictionaries go by the layout's names. A missing number is NaN."""
+    """One parsed batch, keyed by the schema's column names. A missing number is NaN."""
 
     batch: Batch
     numbers: dict[str, Floats]
@@ -54,7 +54,7 @@ class Rows:
             )
 
     def features(self, schema: Schema) -> Floats:
-        """Centred in float64 before narrowing, so that large coordinates keep their spread."""
+        """The float32 features. Centring is done in float64, so large values keep their detail."""
         features = np.zeros((len(self), len(schema.features)), np.float32)
         at = 0
         for column in schema.columns:
@@ -78,7 +78,7 @@ class Rows:
 
 
 def read_rows(table: Table, schema: Schema, dialect: Dialect) -> Iterator[Rows]:
-    """The label column may be absent. Every other column of the layout must be there."""
+    """Yield a table's parsed rows. It needs every column of the schema except the label."""
     numeric = {c.name: table.require(c.name) for c in schema.columns if isinstance(c, Numeric)}
     names = [schema.id_column, *schema.kept, *(column.name for column in schema.columns)]
     if schema.label_column is not None and table.find(schema.label_column):
@@ -128,7 +128,7 @@ def read_rows(table: Table, schema: Schema, dialect: Dialect) -> Iterator[Rows]:
 
 
 def warn_of_new_values(batches: Iterator[Rows], schema: Schema) -> Iterator[Rows]:
-    """Passes the batches on, with one warning for each column that has a value the pool lacks."""
+    """Yield the batches, warning once per column of unseen levels or new missing values."""
     watched = {c.name: c for c in schema.columns if isinstance(c, Category)}
     complete = [c.name for c in schema.columns if isinstance(c, Numeric) and not c.gaps]
     for rows in batches:
@@ -167,7 +167,7 @@ def _prices(batch: Batch, name: str, numbers: NumberReader) -> Floats:
 
 
 def _levels(text: pa.Array, column: Category) -> Ints:
-    """Each cell's position among the levels, or -1. Another spelling of a level is that level."""
+    """Each cell's index among the levels, or -1. Spelling is matched loosely if need be."""
     exact = {level: index for index, level in enumerate(column.levels)}
     alike = {loose(level): index for level, index in exact.items()}
     cells = text.dictionary_encode()

@@ -1,4 +1,7 @@
-"""How a pool's columns came from its table. Fixed at the first ingest and reused ever after."""
+"""The schema: how a table's columns become features. The first ingest fixes it for good.
+
+The field names of these classes are part of the stored format.
+"""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
@@ -6,15 +9,15 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Numeric:
-    """One feature: (value - centre) / scale. A date counts days, and a boolean is 0 or 1."""
+    """A column encoded as (value - centre) / scale. A date counts days; a boolean is 0 or 1."""
 
     name: str
     centre: float = 0.0
     scale: float = 1.0
     kind: Literal["number", "date", "boolean"] = "number"
     date_format: str | None = None  # as for strptime. ISO 8601 is always read.
-    fill: float | None = None  # the feature where the value is missing: the first rows' mean
-    gaps: int = 0  # missing values in the first rows. With any, a second feature marks them.
+    fill: float | None = None  # replaces a missing value: the feature's mean at the first ingest
+    gaps: int = 0  # missing count at the first ingest. If positive, an indicator is added.
 
     @property
     def features(self) -> list[str]:
@@ -23,11 +26,11 @@ class Numeric:
 
 @dataclass(frozen=True)
 class Category:
-    """One feature of 0 or 1 for each level. A value that is no level gives only zeros."""
+    """A one-hot encoded column. A value that is not among the levels gives all zeros."""
 
     name: str
     levels: list[str]
-    declared: bool  # by the user, so that its values may look like numbers
+    declared: bool  # by the user or the file's types, so its values may look like numbers
 
     @property
     def features(self) -> list[str]:
@@ -36,6 +39,8 @@ class Category:
 
 @dataclass(frozen=True)
 class Schema:
+    """The feature columns of a pool, the roles of the other columns, and the chunk size."""
+
     columns: list[Numeric | Category]
     scaling: str
     id_column: str | None
@@ -50,7 +55,7 @@ class Schema:
         return [feature for column in self.columns for feature in column.features]
 
     def with_fills(self, means: list[float]) -> "Schema":
-        """Format 1 stored no fills. These are the features' means over the pool's first rows."""
+        """The schema with any absent `fill` taken from `means`. Format 1 did not store it."""
         mean = dict(zip(self.features, means, strict=True))
         columns = [
             replace(c, fill=mean[c.name]) if isinstance(c, Numeric) and c.fill is None else c

@@ -1,4 +1,4 @@
-"""The first pass: counts the rows, measures the columns and collects the first labels."""
+"""The first pass of an ingest: counts rows, measures columns and collects the table's labels."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,29 +11,33 @@ from dask_al.core.annotations import Annotation, require_room_for
 from dask_al.core.arrays import Floats
 from dask_al.core.classes import LabelNormaliser, loose
 from dask_al.core.errors import InputError, listed
-from dask_al.core.moments import NOTHING, STATISTICS, Moments, require_width
+from dask_al.core.moments import NO_MOMENTS, STATISTICS, Moments, require_width
 from dask_al.core.pool import default_chunk_rows
 from dask_al.core.progress import notes
 from dask_al.features.rows import Rows
 from dask_al.features.schema import Category, Numeric, Schema
 from dask_al.tables.booleans import WORDS
 from dask_al.tables.labels import LabelReader
-from dask_al.tables.numbers import MISSING, first_quantity
+from dask_al.tables.numbers import MISSING, first_number_like
 
 MOST_LEVELS, MOST_DECLARED_LEVELS = 100, 1000
-_FEW_LEVELS = 10  # so few are a category as soon as one of them repeats
+_FEW_LEVELS = 10  # up to this many values are a category if any of them repeats
 _MOST_CHUNKS = 1_000_000
 _LARGEST_CHUNK_BYTES = 2**30
 _MOST_PADDING_BYTES = 2**25
 
 
 class ColumnStatistics:
+    """Accumulates the statistics of batches. `end` is the number of the next row in the pool."""
+
     def __init__(self, schema: Schema, first_row: int, normaliser: LabelNormaliser) -> None:
         self.end = first_row
         self.annotations: dict[int, Annotation] = {}
-        self._schema, self._normaliser = schema, normaliser
+        self._schema = schema
+        self._normaliser = normaliser
         self._labels = LabelReader()
-        self._numbers, self._counts = NOTHING, np.zeros(1, np.int64)
+        self._numbers = NO_MOMENTS
+        self._counts = np.zeros(1, np.int64)  # the non-missing values of each numeric column
         self._levels: dict[str, Counter[str]] = {
             column.name: Counter() for column in schema.columns if isinstance(column, Category)
         }
@@ -49,7 +53,7 @@ class ColumnStatistics:
         self.end += len(rows)
 
     def schema(self, chunk_rows: int | None) -> Schema:
-        """The draft, completed by what was measured."""
+        """The draft schema, completed with the measured scaling, levels and chunk size."""
         numeric = self._numeric()
         found = {
             column.name: next(numeric) if isinstance(column, Numeric) else self._category(column)
@@ -78,12 +82,13 @@ class ColumnStatistics:
         )
 
     def _add_levels(self, column: Category, rows: Rows) -> None:
-        text, levels = rows.texts[column.name], self._levels[column.name]
-        if not column.declared and (index := first_quantity(text)) >= 0:
+        text = rows.texts[column.name]
+        levels = self._levels[column.name]
+        if not column.declared and (index := first_number_like(text)) >= 0:
             raise rows.batch.error(
                 index,
                 f"column {column.name!r} holds {text[index].as_py()!r} after only text. "
-                "Mend it, or name the column with --category, --keep or --ignore.",
+                "Fix it, or name the column with --category, --keep or --ignore.",
             )
         counted = text.value_counts()
         levels.update(dict(zip(*(part.to_pylist() for part in counted.flatten()), strict=True)))
@@ -104,15 +109,16 @@ class ColumnStatistics:
                 self.annotations[row] = Annotation(str(row_id), "labelled", self._normaliser(label))
             except InputError as error:
                 raise rows.batch.error(row - self.end, str(error)) from None
-        self._normaliser.warn_of_missing_marks(answers)
+        self._normaliser.warn_of_missing_markers(answers)
 
     def _add_numbers(self, values: Floats) -> None:
-        """Each column's statistics leave out its own missing values."""
+        """Merge in a batch of numeric columns, ignoring each column's missing values."""
         moments = Moments.of(values)
         counts = np.full(values.shape[1], len(values))
         for index in np.flatnonzero(np.isnan(moments.mean)):
             present = values[~np.isnan(values[:, index]), index, None]
-            own, counts[index] = Moments.of(present) if len(present) else NOTHING, len(present)
+            own = Moments.of(present) if len(present) else NO_MOMENTS
+            counts[index] = len(present)
             for name in STATISTICS:
                 getattr(moments, name)[index] = getattr(own, name)[0]
         self._numbers = self._numbers.merged_by_column(self._counts, moments, counts)
@@ -124,22 +130,25 @@ class ColumnStatistics:
         drafts = (column for column in self._schema.columns if isinstance(column, Numeric))
         measured = (part.tolist() for part in (centres, units, self._numbers.mean, self._counts))
         for column, centre, unit, mean, count in zip(drafts, *measured, strict=False):
-            fill, gaps = (mean - centre) / unit, self.end - count
-            yield (
-                replace(column, centre=centre, scale=unit, fill=fill, gaps=gaps) if count else None
-            )
+            scaled = replace(column, centre=centre, scale=unit, fill=(mean - centre) / unit)
+            yield replace(scaled, gaps=self.end - count) if count else None
 
     def _category(self, column: Category) -> Category | Numeric | None:
+        """A text column as a category or a boolean, or None if it has no value at all."""
         levels = self._levels[column.name]
-        # NA and None can be names, but not where there is nothing to tell them from.
+        # "NA" and "None" can be real categories, unless one is the column's only value.
         values = {level.lower() for level in levels} - (set(MISSING) - {"na", "none"})
         if not values or (len(levels) == 1 and values <= set(MISSING) and not column.declared):
             return None
-        said = [(WORDS.get(v.lower()), n) for v, n in levels.items() if v.lower() not in MISSING]
-        if said and all(truth is not None for truth, _ in said) and not column.declared:
-            count, true = sum(n for _, n in said), sum(n for truth, n in said if truth)
+        booleans = [
+            (WORDS.get(v.lower()), n) for v, n in levels.items() if v.lower() not in MISSING
+        ]
+        if booleans and all(truth is not None for truth, _ in booleans) and not column.declared:
+            count = sum(n for _, n in booleans)
+            true = sum(n for truth, n in booleans if truth)
             return Numeric(column.name, kind="boolean", fill=true / count, gaps=self.end - count)
-        distinct, filled = len(levels.keys() - {""}), levels.total() - levels[""]
+        distinct = len(levels.keys() - {""})
+        filled = levels.total() - levels[""]
         rare = distinct > filled / 2 if distinct > _FEW_LEVELS else distinct == filled > 2
         if rare and not column.declared:
             raise _no_category(column.name, levels, "values that hardly repeat")
@@ -154,7 +163,7 @@ class ColumnStatistics:
 
 
 def most_padded_rows(width: int) -> int:
-    """The largest chunk for a pool that does not fill it. Zarr pads it, in memory and on disk."""
+    """The most rows in a chunk that a pool does not fill. Zarr pads it in memory and on disk."""
     return min(2**17, _MOST_PADDING_BYTES // (4 * width))
 
 

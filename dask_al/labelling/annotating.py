@@ -1,4 +1,4 @@
-"""Decides what answers, skips and releases mean for the rows, before anything is logged."""
+"""Turns answers, skips and releases into checked annotations, before anything is logged."""
 
 import re
 from collections.abc import Callable
@@ -21,7 +21,10 @@ from dask_al.tables.formulas import unescaped
 def resolve_sheet(
     state: State, ids: list[str], references: list[str], place: Callable[[int], str]
 ) -> list[tuple[int, str]]:
-    """`resolve` for a file, whose ids a spreadsheet or a labelling tool may have changed."""
+    """Like `resolve`, for a returned sheet whose ids a spreadsheet or a tool may have changed.
+
+    Where a line has a valid `ref`, that identifies the row, and the id is only checked against it.
+    """
     rows = {
         index: row for index, text in enumerate(references) if (row := row_in(text)) is not None
     }
@@ -29,7 +32,7 @@ def resolve_sheet(
         row for row in rows.values() if row not in state.annotations and row < state.size
     ]
     names = dict(zip(unannotated, Ids(state).of(unannotated), strict=True)) if unannotated else {}
-    mended, foreign, unexplained = list(ids), [], []
+    restored, foreign, unexplained = list(ids), [], []
     for index, row in rows.items():
         stored, cell = (
             state.annotations[row].id if row in state.annotations else names.get(row, ""),
@@ -41,14 +44,14 @@ def resolve_sheet(
         if stored not in (cell, unescaped(cell)):
             if cell and not could_have_become(stored, cell):
                 unexplained.append(index)
-            mended[index] = stored
+            restored[index] = stored
     if unexplained:
         all_have_refs = len(rows) == len(ids) and not foreign
-        if not (all_have_refs and _renumbered(state, ids, mended)):
+        if not (all_have_refs and _renumbered(state, ids, restored)):
             index = unexplained[0]
             raise InputError(
                 f"{place(index)}: the id is {ids[index]!r}, but the line's ref belongs to "
-                f"{mended[index]!r}. Were only some columns sorted? If a program replaced the ids, "
+                f"{restored[index]!r}. Were only some columns sorted? If a program replaced the ids, "
                 "empty the column id to go by the refs. Empty a ref only where its line's label is "
                 "meant for that id."
             )
@@ -60,7 +63,7 @@ def resolve_sheet(
         )
     for index in foreign:
         del rows[index]
-    resolved = resolve(state, mended, place)
+    resolved = resolve(state, restored, place)
     _require_no_lookalike(
         state, {i: pair for i, pair in enumerate(resolved) if i not in rows}, place
     )
@@ -68,7 +71,7 @@ def resolve_sheet(
 
 
 def _renumbered(state: State, cells: list[str], stored: list[str]) -> bool:
-    """Whether most ids gave way to serial numbers, one for each row."""
+    """Whether a tool replaced most ids with serial numbers, one for each row."""
     pairs = set(zip(cells, stored, strict=True))
     changed = sum(cell != row_id for cell, row_id in pairs)
     if not len(pairs) == len(set(cells)) == len(set(stored)) < 2 * changed:
@@ -84,7 +87,7 @@ def _renumbered(state: State, cells: list[str], stored: list[str]) -> bool:
 def _require_no_lookalike(
     state: State, answered: dict[int, tuple[int, str]], place: Callable[[int], str]
 ) -> None:
-    """With no ref, an answer for 7 may have been meant for the pending 007."""
+    """Refuse an answer without a `ref` for a row such as 7 while 007 is still pending."""
     rows = {row for row, _ in answered.values()}
     waiting = [
         m.id for row, m in state.annotations.items() if m.status == "pending" and row not in rows
@@ -104,7 +107,7 @@ def _require_no_lookalike(
 def resolve(
     state: State, ids: list[str], place: Callable[[int], str] | None
 ) -> list[tuple[int, str]]:
-    """The row and the stored id for each id, which may still carry a sheet's apostrophe."""
+    """The row number and stored id for each id. An id may still be escaped with an apostrophe."""
     found = Ids(state).rows(unescaped(text) for text in ids)
     missing = [text for text in ids if unescaped(text) not in found]
     found |= Ids(state).rows(missing) if missing else {}
@@ -125,7 +128,7 @@ def label_annotations(
     place: Callable[[int], str],
     correct: bool,
 ) -> dict[int, Annotation]:
-    """The answers that say something new."""
+    """The annotations for these answers, leaving out those that are already stored."""
     normaliser = state.normaliser()
     answered: dict[int, Annotation] = {}
     for index, ((row, row_id), answer) in enumerate(zip(rows, labels, strict=True)):
@@ -147,7 +150,7 @@ def label_annotations(
         for row, annotation in answered.items()
         if state.annotations.get(row) != annotation
     }
-    normaliser.warn_of_missing_marks(annotation.label or "" for annotation in new.values())
+    normaliser.warn_of_missing_markers(annotation.label or "" for annotation in new.values())
     pending = state.rows_that_are("pending")
     if pending and answered.keys().isdisjoint(pending) and new.keys() - state.annotations.keys():
         notes.warning(
@@ -161,7 +164,7 @@ def label_annotations(
 def status_annotations(
     state: State, rows: list[tuple[int, str]], status: Status, correct: bool
 ) -> dict[int, Annotation]:
-    """Marks that skip or release these rows."""
+    """The annotations that skip or release these rows, leaving out rows that would not change."""
     annotations = {}
     for row, row_id in rows:
         before = state.annotations.get(row, Annotation(row_id, "unlabelled"))

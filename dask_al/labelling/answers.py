@@ -11,7 +11,7 @@ from dask_al.tables.labels import LabelReader
 
 
 class Answers(NamedTuple):
-    """`place(i)` says where the i-th answer came from, for a message."""
+    """The answers in a file. `place(i)` gives the location of the i-th one, for a message."""
 
     ids: list[str]
     labels: list[str]
@@ -20,7 +20,7 @@ class Answers(NamedTuple):
 
 
 def read_answers(source: Any, dialect: Dialect) -> Answers:
-    """The rows whose label is filled in."""
+    """Read the rows of a file or data frame whose label is filled in."""
     table = open_table(source, dialect, expected=("id", "label"))
     columns = [table.require("id"), table.require("label")]
     columns += [name for name in table.columns if name.casefold().rstrip("_") == "ref"]
@@ -34,7 +34,7 @@ def read_answers(source: Any, dialect: Dialect) -> Answers:
             if label:
                 ids.append(row_id)
                 labels.append(unescaped(label))
-                references.append(next((c for c in others[::-1] if row_in(c) is not None), ""))
+                references.append(next((c for c in reversed(others) if row_in(c) is not None), ""))
                 records.append(int(record))
         require_room_for(len(ids))
     return Answers(ids, labels, references, lambda index: table.place(records[index]))

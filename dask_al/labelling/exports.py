@@ -1,4 +1,4 @@
-"""A pool's labels as a table, and how to tell its earlier outputs from a user's own files."""
+"""A pool's labels as a table, and what is needed to recognise its earlier output files."""
 
 from typing import Any
 

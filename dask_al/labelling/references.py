@@ -1,4 +1,4 @@
-"""A sheet's column `ref`, which finds a row again after a spreadsheet has turned 007 into 7."""
+"""The `ref` column of a sheet, which identifies a row even if a spreadsheet turns 007 into 7."""
 
 import math
 import re
@@ -8,15 +8,17 @@ from dask_al.core.hashing import digest
 
 _REFERENCE = re.compile(r"r(\d{1,18})x([0-9a-f]{4})", re.IGNORECASE)
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-# Digits and signs with at most a month's name or a mark of time. Percentages look the same.
+# Digits and punctuation, with at most one month name, T, AM or PM. Percentages match too.
 _DATE_LIKE = re.compile(rf"(?=.*\d)[\d\W]*+(({_MONTHS})[a-z]*|t|[ap]m)?[\d\W]*", re.IGNORECASE)
 
 
 def reference(row: int, row_id: str) -> str:
+    """A row's ref: its number, and a short hash of its id."""
     return f"r{row}x{digest(row_id) % 2**16:04x}"
 
 
 def row_in(text: str) -> int | None:
+    """The row number in a ref, or None if the text is not a ref."""
     found = _REFERENCE.fullmatch(text)
     return int(found[1]) if found else None
 
@@ -29,16 +31,17 @@ def could_have_become(row_id: str, cell: str) -> bool:
         digits = sum(map(str.isdecimal, shown)) if exponent else 15
         return math.isclose(before, after, rel_tol=10.0 ** (1 - digits))
     if row_id.casefold() in ("true", "false"):
-        return cell.isalpha()  # in the program's language
-    # A date is saved in the program's own form, so two ids of one form are two ids.
+        return cell.isalpha()  # a spreadsheet saves booleans in its user's language
+    # Saving a date changes its format, so two texts in the same format are different ids.
     forms = {re.sub(r"\d", "0", text) for text in (row_id, cell)}
     return before is None and len(forms) == 2 and all(map(_DATE_LIKE.fullmatch, (row_id, cell)))
 
 
 def are_serial_numbers(cells: list[str], asked: list[str]) -> bool:
-    """Whether a tool has numbered a sheet's lines, given the ids of all rows ever handed out.
+    """Whether `cells` are line numbers from a tool, given the ids of all rows ever `asked` for.
 
-    Its numbers lie close together. Sorting cannot bring in a number that was on no sheet.
+    Line numbers lie close together. They must also include a number that was never an id on a
+    sheet, which rules out ids that were merely sorted.
     """
     if not all(re.fullmatch(r"\d{1,9}(\.0)?", cell) for cell in cells):
         return False

@@ -1,4 +1,4 @@
-"""A folder on S3. Each process finds the secrets in its own environment, so they never travel."""
+"""A folder on S3. Each process reads credentials from its own environment; none are pickled."""
 
 import posixpath
 import re
@@ -20,7 +20,7 @@ T = TypeVar("T")
 WRITERS = "derived/writers"
 _AT_ONCE = 32  # requests
 _PAGE_KEYS = 1000
-_PROBED: set[str] = set()  # places that were seen to refuse a second write
+_PROBED: set[str] = set()  # URLs whose store is known to support conditional writes
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Bucket(Folder):
 
     @classmethod
     def of(cls, url: str) -> "Bucket":
-        if not re.fullmatch(r"s3://[\w.-]+(/[^?#]*)?", url):  # not repeated: it may hold a secret
+        if not re.fullmatch(r"s3://[\w.-]+(/[^?#]*)?", url):  # not echoed: it may hold a secret
             raise InputError(
                 "Give S3 places as s3://BUCKET/PATH, and the secrets in AWS_ACCESS_KEY_ID and "
                 "AWS_SECRET_ACCESS_KEY."
@@ -70,15 +70,15 @@ class Bucket(Folder):
         self._require_conditional_writes(posixpath.dirname(key))
         pauses = self._requests.pauses()
         while not self._put(key, data, "create"):
-            # A retry meets its own file if the first reply was lost. It meets no file if S3
-            # turned it down for another request that was still under way.
+            # If the first reply was lost, a retry finds our own file. If S3 refused because another
+            # request was still in progress, there may be no file yet.
             if (found := self.read(key)) is not None:
                 return found == data
             self._wait(pauses, key)
         return True
 
     def move_up(self, prefix: str, replaced: Mapping[str, str | None]) -> None:
-        """S3 cannot rename, so this copies. The caller removes the sources."""
+        """Move by copying, since S3 cannot rename. The caller removes the sources."""
         keys = {key.removeprefix(f"{prefix}/") for key in self.walk(prefix)}
         list(_concurrently(partial(self._copy, prefix), sorted(keys - replaced.keys())))
         for key in sorted(keys & replaced.keys()):
@@ -92,7 +92,7 @@ class Bucket(Folder):
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
-        """S3 has no locks. Each writer shows itself, and then looks for others."""
+        """A lock made of heartbeats: each writer starts its own, and then looks for others."""
         with Heartbeat(self, WRITERS, keeps_record=False) as own:
             if any(
                 other["alive"] and other["id"] != own.id for other in heartbeats_in(self, WRITERS)
@@ -117,7 +117,7 @@ class Bucket(Folder):
         return None, None
 
     def _put(self, key: str, data: bytes, mode: Any) -> bool:
-        """False if the condition in `mode` was turned down."""
+        """Upload a file. Returns False if the condition in `mode` did not hold."""
         try:
             self._requests.send(
                 lambda s: s.put(key, data, mode=mode, use_multipart=False), len(data)
@@ -137,7 +137,7 @@ class Bucket(Folder):
             raise StorageError(f"S3 did not copy {self / prefix}/{key}.") from None
 
     def _replace(self, key: str, expected: str | None, data: bytes) -> None:
-        """Writes a file only while it holds what has the `expected` fingerprint."""
+        """Overwrite a file, but only if its contents have the `expected` fingerprint."""
         pauses = self._requests.pauses()
         while True:
             found, tag = self._read_tagged(key)
@@ -173,7 +173,7 @@ def _page(prefix: str, after: str | None, store: Any) -> list[str]:
 
 
 def _concurrently(call: Callable[[str], T], keys: Iterable[str]) -> Iterator[T]:
-    """`map`, with several requests under way and few replies held at a time."""
+    """Like `map`, with several calls running at once and a bounded number of results held."""
     waiting = iter(keys)
     with ThreadPoolExecutor(_AT_ONCE) as threads:
         while some := list(islice(waiting, 4 * _AT_ONCE)):

@@ -1,4 +1,4 @@
-"""CRC-32C, which ends every stored chunk."""
+"""The CRC-32C checksum at the end of every stored chunk."""
 
 import google_crc32c
 import numpy as np
@@ -9,13 +9,13 @@ def checksum(data: bytes | NDArray[np.uint8]) -> int:
     return int(google_crc32c.value(data))
 
 
-def sealed(data: bytes) -> bytes:
-    """The data and its checksum, laid out as by Zarr's `crc32c` codec."""
+def with_checksum(data: bytes) -> bytes:
+    """The data followed by its checksum, as Zarr's `crc32c` codec stores it."""
     return data + checksum(data).to_bytes(4, "little")
 
 
-def unsealed(data: bytes | None) -> NDArray[np.uint8] | None:
-    """The inverse of `sealed`, without a copy. None if the data is missing or damaged."""
+def without_checksum(data: bytes | None) -> NDArray[np.uint8] | None:
+    """The data without its checksum, and without a copy. None if it is missing or damaged."""
     if data is None or len(data) <= 4:
         return None
     body = np.frombuffer(data, np.uint8)[:-4]

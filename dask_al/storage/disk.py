@@ -56,13 +56,13 @@ class Disk(Folder):
         try:
             self._store(key, data, _link, synced=True)
         except FileExistsError:
-            if self.read(key) is None:  # so nothing shows that another writer made it
+            if self.read(key) is None:  # no file is there, so no other writer made it
                 raise
             return False
         return True
 
     def move_up(self, prefix: str, replaced: Mapping[str, str | None]) -> None:
-        """A rename uses up its source, so a late one fails and `replaced` is not needed."""
+        """Move by renaming. A delayed rename finds no source, so `replaced` is not needed."""
         self._merge(self.path / prefix, self.path)
 
     def remove(self, key: str) -> None:
@@ -87,9 +87,10 @@ class Disk(Folder):
 
     @contextmanager
     def for_new_pool(self) -> Iterator[Folder]:
-        """A folder that exists is used as it is, since it may be shared or a mount point.
+        """Yield the folder in which to build a new pool.
 
-        Any other is built under a hidden name, so that a pool's path exists only with the pool.
+        An existing folder is used as it is, since it may be shared or a mount point. Otherwise the
+        pool is built under a hidden name and then renamed, so its path never holds half a pool.
         """
         if self.path.exists():
             with self._left_empty_on_error():
@@ -102,7 +103,7 @@ class Disk(Folder):
                     hidden._discard()  # its ingest was killed before it could rename it
             with hidden._left_empty_on_error():
                 yield hidden
-                self._take_over(hidden)
+                self._rename_from(hidden)
         finally:
             with suppress(OSError):
                 hidden.path.rmdir()
@@ -120,7 +121,7 @@ class Disk(Folder):
                             folder.rmdir()
                 raise
 
-    def _take_over(self, hidden: "Disk") -> None:
+    def _rename_from(self, hidden: "Disk") -> None:
         try:
             hidden.path.rename(self.path)
         except OSError as error:
@@ -132,7 +133,7 @@ class Disk(Folder):
         _sync(self.path.parent)
 
     def _discard(self) -> None:
-        """Renames first, so that half a folder can never take a pool's name."""
+        """Delete this folder. It is renamed first, so a half-deleted one cannot become a pool."""
         away = self.path.with_name(_draft_name())
         try:
             self.path.rename(away)
@@ -142,7 +143,7 @@ class Disk(Folder):
     def _store(
         self, key: str, data: bytes, give_name: Callable[[Path, Path], None], synced: bool
     ) -> None:
-        """Writes a hidden draft, and then gives it its name."""
+        """Write a hidden temporary file, and then call `give_name` to rename or link it."""
         target = self.path / key
         new_folders = [folder for folder in target.parents if not folder.exists()]
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -170,7 +171,7 @@ class Disk(Folder):
                 _sync(entry.parent)
 
     def _merge(self, source: Path, target: Path) -> None:
-        """Renames whole folders where it can. Sorted, `zarr.json` follows the chunks."""
+        """Move `source` into `target`, by whole folders where possible, and `zarr.json` last."""
         for path in sorted(self._children(source)):
             destination = target / path.name
             if destination.is_dir():
@@ -219,6 +220,7 @@ def _sync(path: Path) -> None:
 
 @contextmanager
 def _needing(ability: str, path: Path) -> Iterator[None]:
+    """Name the path in an `OSError`, and explain one that means `ability` is not supported."""
     try:
         yield
     except OSError as error:

@@ -13,15 +13,15 @@ PathLike = str | os.PathLike[str]
 
 
 class Folder(ABC):
-    """Files by key. A reader sees the whole of a file or none of it.
+    """A store of files by key. A reader sees the whole of a file or none of it.
 
-    A write that raises may have happened, or may still happen later. So may a second copy of one
-    that returned. Callers must stay right in all these cases.
+    A write that raised may have happened, or may still happen later. A write that returned may be
+    applied a second time later. Callers must be correct in all these cases.
 
-    A folder pickles as its place alone, and `folder / key` names a file in a message.
+    A folder pickles as just its path or URL, and `folder / key` names a file in a message.
     """
 
-    scratch: Path | None = None  # for temporary files, if not the system's place
+    scratch: Path | None = None  # for temporary files, or None for the system's default
 
     def __truediv__(self, key: str) -> str:
         return f"{self}/{key}"
@@ -53,15 +53,15 @@ class Folder(ABC):
     def create(self, key: str, data: bytes) -> bool:
         """Write and sync a file unless it exists, and return whether it now holds this data.
 
-        False means that other data is there, so this write can never land.
+        False means that other data is there, so this write can never take effect.
         """
 
     @abstractmethod
     def move_up(self, prefix: str, replaced: Mapping[str, str | None]) -> None:
-        """Give each file `prefix/KEY` the name `KEY`. Several processes may do so at once.
+        """Move each file `prefix/KEY` to `KEY`. Several processes may do so at once.
 
-        `replaced` has the `fingerprint` of what each of some keys holds now. It must list every
-        key that may get other contents later, so that a late move cannot bring old contents back.
+        `replaced` maps keys to the `fingerprint` of their current contents. It must list every key
+        that a later ingest may rewrite, so that a delayed move cannot bring old contents back.
         """
 
     @abstractmethod
@@ -70,11 +70,11 @@ class Folder(ABC):
 
     @abstractmethod
     def sole_writer(self) -> AbstractContextManager[None]:
-        """A lock that spares two ingests from doing work of which only one's can count."""
+        """A lock that stops two ingests from running at once, since only one could commit."""
 
     @contextmanager
     def for_new_pool(self) -> Iterator["Folder"]:
-        """The folder, locked, in which to build a pool that is to appear here."""
+        """Yield the locked folder in which to build a pool that will appear at this location."""
         with self.sole_writer():
             yield self
 

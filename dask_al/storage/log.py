@@ -5,7 +5,6 @@ import json
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from dask_al.core.errors import StorageError
@@ -39,13 +38,13 @@ def first_changes(folder: Folder) -> list[Change]:
 
 
 def append(folder: Folder, number: int, changes: list[Change]) -> bool:
-    """False if someone else wrote this entry first. When it returns True, the entry is synced."""
+    """Write and sync entry `number`. Returns False if another writer made that entry first."""
     time = datetime.now(UTC).isoformat(timespec="seconds")
-    # The nonce tells an entry from another writer's equal one.
+    # The nonce makes this entry differ from another writer's entry with the same changes.
     entry = {"time": time, "nonce": uuid.uuid4().hex, "written_by": __version__, "changes": changes}
     body = json.dumps(entry, allow_nan=False).encode()
     try:
-        return folder.create(_key(number), body + b"\n" + _seal(body))
+        return folder.create(_key(number), body + b"\n" + _checksum_line(body))
     except OSError as error:
         if isinstance(error, PermissionError) or error.errno in _NOTHING_WRITTEN:
             raise
@@ -56,16 +55,17 @@ def append(folder: Folder, number: int, changes: list[Change]) -> bool:
 
 
 def _decoded(data: bytes | None, name: str) -> Entry:
-    body, _, seal = (data or b"").partition(b"\n")
-    if seal != _seal(body):
+    body, _, last_line = (data or b"").partition(b"\n")
+    if last_line != _checksum_line(body):
         problem = "missing" if data is None else "damaged"
         raise StorageError(f"{name} is {problem}. Restore it from a copy.")
-    return Entry(*itemgetter("time", "changes")(json.loads(body)))
+    entry = json.loads(body)
+    return Entry(entry["time"], entry["changes"])
 
 
 def _key(number: int) -> str:
     return f"log/{number:08d}.jsonl"
 
 
-def _seal(body: bytes) -> bytes:
+def _checksum_line(body: bytes) -> bytes:
     return b'{"crc32c": %d}\n' % checksum(body)

@@ -1,4 +1,4 @@
-"""Writes the files that users name: whole or not at all, and never over their own work."""
+"""Writes output files atomically, and overwrites only earlier outputs unless forced."""
 
 import errno
 import fcntl
@@ -22,9 +22,9 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @dataclass(frozen=True)
 class OutputFile:
-    """A path to write to. A file that is already there must be empty or an earlier output.
+    """A path to write to. An existing file must be empty or an earlier output.
 
-    `is_earlier_output` judges such a file, unless `force` allows replacing any.
+    `is_earlier_output` decides the latter. With `force`, any file may be replaced.
     """
 
     path: Path
@@ -46,7 +46,7 @@ class OutputFile:
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
-        """A hidden draft, which takes the file's place if the context ends well."""
+        """Yield a hidden draft file, which replaces the path if the block raises no error."""
         before = _version(self.path)
         self.check()
         if before is not None and not self.path.is_file():  # a pipe or a device must stay one
@@ -80,11 +80,11 @@ def not_replaced(place: object) -> InputError:
 
 
 def write_all(file: BinaryIO, data: bytes) -> None:
-    """Write and flush. An unbuffered file may take a part, and say so only by its count."""
+    """Write all the data and flush. An unbuffered file may accept only part of it in one call."""
     while data:
         count = file.write(data)
         if count is None and not isinstance(file, io.RawIOBase):
-            break  # a file-like object that does not count
+            break  # a file-like object whose `write` returns nothing
         if not count:
             raise BlockingIOError(errno.EAGAIN, "The output takes no more data")
         data = data[count:]
@@ -93,14 +93,14 @@ def write_all(file: BinaryIO, data: bytes) -> None:
 
 
 def sync(file: BinaryIO) -> None:
-    """Some file systems report a full disk only now."""
+    """Flush a file to disk. Some file systems report a full disk only at this point."""
     file.flush()
     if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         os.fsync(file.fileno())
 
 
 def head_of(path: Path) -> bytes:
-    """Enough of a file to tell its kind."""
+    """The first bytes of a file, which are enough to recognise its format."""
     with path.open("rb") as file:
         return file.read(4096)
 
@@ -113,7 +113,7 @@ def figure_size(head: bytes) -> tuple[int, ...] | None:
 
 @contextmanager
 def _draft_in(folder: Path, private: bool) -> Iterator[BinaryIO]:
-    """A new file whose lock shows that its writer is alive."""
+    """Create a draft file, and lock it so that other writers do not remove it as abandoned."""
     mode = 0o600 if private else 0o666
     while True:
         draft = folder / _DRAFT.format(uuid.uuid4().hex)
@@ -137,7 +137,7 @@ def _clear_dead_drafts(folder: Path) -> None:
 
 
 def _copy_permissions(target: Path, draft: Path) -> None:
-    """As far as this user and this file system allow."""
+    """Copy the target's owner and mode to the draft, as far as that is permitted."""
     old = target.stat()
     with suppress(OSError):
         os.chown(draft, -1, old.st_gid)
@@ -170,7 +170,7 @@ def _sync_folder(folder: Path) -> None:
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
-    """Errors about a draft name the user's file instead."""
+    """Make errors about a draft name the user's file instead."""
     try:
         yield
     except OSError as error:

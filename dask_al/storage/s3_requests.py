@@ -30,7 +30,7 @@ _SILENCE_SECONDS = 20  # after these, a request counts as stalled
 _SECONDS_PER_MIB = 30  # more for an upload, whose progress cannot be seen
 _ATTEMPTS, _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 10, 0.2, 8.0
 _RETRYING_SECONDS = 60
-_REST_SECONDS = 5  # after giving up; the cleaning up that follows must not wait all over again
+_REST_SECONDS = 5  # without retries after giving up, so that the clean-up fails quickly
 _TIMEOUTS = ("timeout", "connect_timeout", "read_timeout")
 # Replies that would be the same on a second try.
 _FINAL = re.compile(
@@ -51,18 +51,22 @@ class NotImplementedByStore(StorageError):
 
 
 class Requests:
-    """Sends requests for one place. Each is safe to repeat, so any passing fault is retried."""
+    """Sends the requests for one URL. All are idempotent, so transient errors are retried."""
 
     def __init__(self, url: str) -> None:
         self._url = url
         self._resting_until = 0.0
 
     def send(self, request: Callable[[Any], T], upload: int = 0) -> T:
-        """`request(store)`, which uploads so many bytes. A missing key is a FileNotFoundError."""
+        """Call `request(store)`, which uploads `upload` bytes, with retries.
+
+        A missing key raises `FileNotFoundError`.
+        """
         variables = frozenset((n, os.environ[n]) for n in os.environ if n.startswith("AWS_"))
         # A power of two, so that a few connections serve all sizes.
         mebibytes = 2 ** (upload // 2**20).bit_length() if upload > 2**17 else 0
-        store, pauses = _connected(self._url, variables, mebibytes), self.pauses()
+        store = _connected(self._url, variables, mebibytes)
+        pauses = self.pauses()
         while True:
             try:
                 return request(store)
@@ -73,12 +77,12 @@ class Requests:
                     raise self._explained(error) from None
                 raise FileNotFoundError(self._url) from None
             except BaseError as error:
-                may_pass = isinstance(error, GenericError) and not _FINAL.search(str(error))
-                if not (may_pass and next(pauses, False)):
+                is_transient = isinstance(error, GenericError) and not _FINAL.search(str(error))
+                if not (is_transient and next(pauses, False)):
                     raise self._explained(error) from None
 
     def pauses(self) -> Iterator[bool]:
-        """Each step waits a little longer before another attempt. It ends when none is left."""
+        """Exponential backoff: sleep and then yield, once for each retry that is allowed."""
         if time.monotonic() < self._resting_until:
             return
         deadline = time.monotonic() + _RETRYING_SECONDS
@@ -118,7 +122,7 @@ def _attempts() -> int:
 
 @lru_cache(maxsize=16)
 def _connected(url: str, variables: frozenset[tuple[str, str]], mebibytes: int) -> Any:
-    """obstore reads the secrets among the `variables` itself, but none of the client's options."""
+    """A cached obstore client. obstore reads credentials itself, but not the client options."""
     given = dict(variables)
     endpoints = (value for name, value in variables if "ENDPOINT" in name)
     options: Any = {

@@ -18,12 +18,12 @@ from dask_al.store.state import FORMAT, FORMAT_VERSION
 
 _TEXT_CHUNK_BYTES = 32 * 2**20
 _LARGEST_CHUNK_BYTES = 2**30
-_CELL_BYTES = 50  # that Python needs for a string, besides its text
+_CELL_BYTES = 50  # the overhead of a Python string
 _WINDOW_ROWS = 32
 
 
 def write_group(staging: Staging, schema: Schema) -> None:
-    """The files of a new pool that do not depend on its rows."""
+    """Stage the files of a new pool that do not depend on its rows."""
     attributes = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -42,9 +42,12 @@ class ArrayWriter:
     """Fills an array from the staging's first row up to `stop`, and writes each chunk once."""
 
     def __init__(self, staging: Staging, array: Array, stop: int) -> None:
-        self._staging, self._array, self._stop = staging, array, stop
+        self._staging = staging
+        self._array = array
+        self._stop = stop
         self._next = staging.start
-        self._chunk, self._text_bytes = array.empty_chunk(), 0
+        self._chunk = array.empty_chunk()
+        self._text_bytes = 0
         if filled := staging.start % array.chunk_rows:
             old = array.read(staging.folder, staging.start // array.chunk_rows)
             self._chunk[:filled] = old[:filled]
@@ -71,7 +74,8 @@ class ArrayWriter:
         self._staging.write(
             self._array.key(number), self._array.encoded(self._chunk), shared=shared
         )
-        self._chunk, self._text_bytes = self._array.empty_chunk(), 0
+        self._chunk = self._array.empty_chunk()
+        self._text_bytes = 0
 
     def _require_room(self, piece: NDArray[Any]) -> None:
         if self._array.is_text:

@@ -1,6 +1,6 @@
 """A pool's Zarr arrays: their metadata, and their chunks as bytes.
 
-Chunks are coded here, by the Zarr 3 specification, and not through the `zarr` package. That package
+Chunks are encoded here, following the Zarr 3 specification, and not by the `zarr` package, which
 reads a missing chunk as fill values, takes three times as long, and follows a global configuration
 that can change what it stores.
 """
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from dask_al.core.errors import StorageError
 from dask_al.features.schema import Schema
-from dask_al.storage.checksums import sealed, unsealed
+from dask_al.storage.checksums import with_checksum, without_checksum
 from dask_al.storage.folder import Folder
 
 MOST_TEXT_ROWS = 2**14  # in a chunk, since text is fetched a row at a time
@@ -75,7 +75,7 @@ class Array:
         }
 
     def stored_metadata(self, folder: Folder) -> dict[str, Any]:
-        """The array's `zarr.json`. It has no checksum, so it is compared with what it must be."""
+        """Read the array's `zarr.json`. It has no checksum, so its fields are checked instead."""
         try:
             found: dict[str, Any] = json.loads(folder.read(self.metadata_key) or b"")
             # The first ingest chose the rows of a text chunk by the length of the text.
@@ -88,7 +88,7 @@ class Array:
         raise damaged(folder, self.metadata_key)
 
     def as_stored(self, folder: Folder) -> "Array":
-        """This array with the chunks that it has in a pool."""
+        """This array, with the chunk size that its stored metadata gives."""
         return self.with_chunk_rows(_chunk_rows(self.stored_metadata(folder)))
 
     def empty_chunk(self) -> NDArray[Any]:
@@ -96,14 +96,14 @@ class Array:
 
     def encoded(self, chunk: NDArray[Any]) -> bytes:
         if not self.is_text:
-            return sealed(chunk.tobytes())
+            return with_checksum(chunk.tobytes())
         from numcodecs import VLenUTF8, Zstd
 
-        return sealed(bytes(Zstd(level=1).encode(VLenUTF8().encode(chunk.ravel()))))
+        return with_checksum(bytes(Zstd(level=1).encode(VLenUTF8().encode(chunk.ravel()))))
 
     def read(self, folder: Folder, chunk: int) -> NDArray[Any]:
-        """A whole chunk, with the fill values past the pool's last row."""
-        body = unsealed(folder.read(self.key(chunk)))
+        """Read a whole chunk, including any fill values past the pool's last row."""
+        body = without_checksum(folder.read(self.key(chunk)))
         if body is not None and self.is_text:
             from numcodecs import VLenUTF8, Zstd
 
@@ -135,7 +135,7 @@ def row_arrays(schema: Schema) -> dict[str, Array]:
 
 
 def coordinates(schema: Schema) -> dict[Array, list[str]]:
-    """The arrays that name the features and the kept columns, each with its one chunk."""
+    """The single-chunk arrays that name the features and the kept columns, with those names."""
     named = {"feature": schema.features, "column": schema.kept}
     return {
         Array(name, "string", (name,), (len(values),)): values

@@ -1,4 +1,4 @@
-"""Readers of a stored pool's numbers, small enough to travel with each task."""
+"""Readers of a stored pool's features and prices, small enough to send with each task."""
 
 from dataclasses import dataclass
 
@@ -28,7 +28,7 @@ class PriceChunks:
         return self.of(block.rows)
 
     def of(self, rows: Ints) -> Floats:
-        """The prices of rows that are given in rising order."""
+        """The prices of these rows, which must be sorted."""
         chunks, places = np.divmod(rows, self.array.chunk_rows)
         prices = np.empty(len(rows))
         for chunk in chunks[np.flatnonzero(np.diff(chunks, prepend=-1))]:

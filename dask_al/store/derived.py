@@ -1,4 +1,4 @@
-"""Values that only save time. Any of them may be deleted or damaged: it is computed again."""
+"""A cache of computed values in the pool's folder. Missing or damaged ones are computed again."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +9,7 @@ import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block, Column
-from dask_al.storage.checksums import sealed, unsealed
+from dask_al.storage.checksums import with_checksum, without_checksum
 from dask_al.storage.folder import Folder
 
 _MOST_REMEMBERED_BYTES = 64 * 2**20
@@ -23,17 +23,18 @@ class Derived:
     width: int
 
     def column(self, key: int, compute: Column) -> Column:
-        """`compute`, with each chunk's float32 result stored by the task that first needs it."""
+        """Wrap `compute` so that each chunk's float32 result is cached on first use."""
         return partial(self._read_through, self._prefix(key), compute)
 
     def holds(self, key: int) -> bool:
+        """Whether every chunk of a column is cached."""
         return len(self.folder.names(self._prefix(key))) >= self.chunks
 
     def take(self, rows: Ints, read: Callable[[Ints], Block]) -> Block:
-        """`read(rows)`, remembered: a hundred scattered rows cost as much as the whole pool."""
+        """`read(rows)`, cached, since reading scattered rows costs as much as reading the pool."""
         record = np.dtype([("row", "<i8"), ("features", "<f4", (self.width,))])
         key = f"derived/{self.data_version}/rows"
-        body = unsealed(self.folder.read(key))
+        body = without_checksum(self.folder.read(key))
         stored = np.empty(0, record) if body is None else body.view(record)
         known = Block(stored["row"].copy(), stored["features"])
         missing = rows[~np.isin(rows, known.rows)]
@@ -50,7 +51,7 @@ class Derived:
 
     def _read_through(self, prefix: str, compute: Column, block: Block) -> Floats:
         key = f"{prefix}/{block.rows[0]}"
-        body = unsealed(self.folder.read(key))
+        body = without_checksum(self.folder.read(key))
         if body is not None and len(body) == 4 * len(block.rows):
             return body.view("<f4")
         values = compute(block).astype("<f4")
@@ -59,4 +60,4 @@ class Derived:
 
     def _store(self, key: str, data: bytes) -> None:
         with suppress(OSError):  # a read-only pool or a full disk is only slower
-            self.folder.write(key, sealed(data), synced=False)
+            self.folder.write(key, with_checksum(data), synced=False)

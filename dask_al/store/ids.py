@@ -1,4 +1,4 @@
-"""From row numbers to ids and kept text, and back."""
+"""Looks up the ids and kept text of rows, and the rows of ids."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -9,7 +9,7 @@ from dask_al.store.state import State
 
 
 class Ids:
-    """Without an id column, a row's id is its number."""
+    """A reader of a pool's ids. Without an id column, a row's id is its number."""
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -22,7 +22,7 @@ class Ids:
         return range(start, stop) if self._numbered else self._stored.between(start, stop)
 
     def in_chunks(self) -> Iterator[tuple[int, list[str]]]:
-        """The stored ids, with the row of each chunk's first."""
+        """Yield each chunk of stored ids, after the number of its first row."""
         return self._stored.in_chunks(self._state.size)
 
     def kept(self, rows: list[int]) -> dict[str, list[str]]:
@@ -31,7 +31,7 @@ class Ids:
         return {name: [row[index] for row in cells] for index, name in enumerate(names)}
 
     def rows(self, ids: Iterable[str]) -> dict[str, int]:
-        """The row of each id that exists. Only ids that were never asked for need a search."""
+        """The row of each id that exists. Only ids without an annotation need a scan."""
         wanted, size = set(ids), self._state.size
         if self._numbered:
             numbers = {int(text) for text in wanted if text.isdecimal() and len(text) < 19}

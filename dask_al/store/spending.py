@@ -16,7 +16,7 @@ def prices_of(state: State) -> PriceChunks | None:
 
 
 def spent(state: State) -> float:
-    """Labelled and pending rows count, except labels that came with the table."""
+    """The total price of labelled and pending rows, except labels that came with the table."""
     rows = [
         r
         for r, annotation in state.annotations.items()
@@ -27,5 +27,5 @@ def spent(state: State) -> float:
 
 
 def left(state: State) -> float:
-    """A trifle more than that, so that rounding cannot put the last label out of reach."""
+    """The remaining budget, plus a tiny margin so that rounding cannot block the last label."""
     return math.inf if state.budget is None else state.budget * (1 + 1e-12) - spent(state)

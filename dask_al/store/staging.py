@@ -1,8 +1,8 @@
-"""Staging: how an ingest's files enter a pool, whatever the storage does to a write.
+"""Staging, which adds an ingest's files to a pool safely even if writes fail or arrive late.
 
-No file gets its place before the log has decided what it holds. An ingest writes its files into a
-folder of its own, and commits a log entry that names the folder. Only then do the files move. So a
-write that lands late meets either a folder that nobody reads, or a file that it would not change.
+An ingest writes its files into a folder of its own, and commits a log entry that names that folder.
+Only then are the files moved into the pool. So a write that arrives late goes either to a folder
+that nobody reads, or to a file that already has the same contents.
 
     log/staged/START-ID/files/     what the pool's folder will hold; START is the first new row
     log/staged/START-ID/verdict    "keep" by the ingest, or "drop" by a later one; the first counts
@@ -21,10 +21,10 @@ from dask_al.storage.log import Change
 
 _STAGED = "log/staged"
 _NAME = re.compile(r"(\d+)-[0-9a-f]{32}")
-# What an ingest may leave that never made a pool.
+# The files that an interrupted first ingest may leave behind.
 _LEFTOVER = re.compile(rf"{_STAGED}/.*|log/\.[^/]*|derived/writers/[0-9a-f]{{32}}\.json")
-# Release 0.2.0 built a pool on S3 in place, under a mark.
-_OLD_MARK = "log/.unfinished"
+# Release 0.2.0 built a pool on S3 in place, with this marker file present until it was done.
+_OLD_MARKER = "log/.unfinished"
 _OLD_ARRAYS = ("features", "feature", "id", "kept", "column", "price")
 _OLD_LEFTOVER = re.compile(
     rf"(log/|derived/)?zarr\.json|({'|'.join(_OLD_ARRAYS)})/(zarr\.json|c/\d+(/0)?)"
@@ -52,21 +52,21 @@ class Staging:
             self._replaced[key] = fingerprint(self.folder.read(key))
         self.folder.write(f"{_STAGED}/{self._name}/files/{key}", data)
 
-    def sealed(self) -> Change:
-        """The fields by which a `rows` change names these files. Now nobody may drop them."""
+    def claim(self) -> Change:
+        """Stop other ingests from dropping these files, and return their fields for the log."""
         if not self.folder.create(f"{_STAGED}/{self._name}/verdict", b"keep"):
-            raise overtaken()
+            raise concurrent_ingest()
         self.may_be_committed = True
         return {"staged": self._name, "replaced": self._replaced}
 
     def begin(self) -> None:
-        # This fails at once on storage that could not take the log's entry at the end.
+        # Fail now, not after the work, on storage that lacks the atomic create that the log needs.
         self.folder.create(f"{_STAGED}/{self._name}/begun", b"")
         with suppress(OSError):
             for name, start in _stagings(self.folder).items():
                 if name == self._name or start != self.start:
                     continue
-                # It looks dead, since this ingest has the lock. If it is not, it can never commit.
+                # That ingest is probably dead, as we hold the lock. If not, it now cannot commit.
                 if self.folder.create(f"{_STAGED}/{name}/verdict", b"drop"):
                     self.folder.remove(f"{_STAGED}/{name}/files")
 
@@ -77,7 +77,7 @@ class Staging:
 
 @contextmanager
 def staged(folder: Folder, start: int) -> Iterator[Staging]:
-    """A staging that an error removes, unless a log entry that names it may still land."""
+    """Open a staging. An error removes it, unless a log entry that names it may be stored."""
     staging = Staging(folder, start)
     try:
         staging.begin()
@@ -117,9 +117,9 @@ def finish(folder: Folder, change: Change) -> None:
 
 def is_vacant(folder: Folder) -> bool:
     """Whether a folder holds nothing but what an interrupted first ingest leaves."""
-    has_old_mark = folder.read(_OLD_MARK) is not None
+    has_old_marker = folder.read(_OLD_MARKER) is not None
     return all(
-        _LEFTOVER.fullmatch(key) or (has_old_mark and _OLD_LEFTOVER.fullmatch(key))
+        _LEFTOVER.fullmatch(key) or (has_old_marker and _OLD_LEFTOVER.fullmatch(key))
         for key in folder.walk("")
     )
 
@@ -133,16 +133,16 @@ def require_vacant(folder: Folder) -> None:
 
 
 def remove_old_leftovers(folder: Folder, arrays: list[str]) -> None:
-    """What 0.2.0 left of arrays that the new pool lacks. The others were written over."""
+    """Remove the arrays of an interrupted 0.2.0 ingest that the new pool did not overwrite."""
     with suppress(OSError):
-        if folder.read(_OLD_MARK) is not None:
+        if folder.read(_OLD_MARKER) is not None:
             for name in set(_OLD_ARRAYS) - set(arrays):
                 for key in filter(_OLD_LEFTOVER.fullmatch, list(folder.walk(name))):
                     folder.remove(key)
-            folder.remove(_OLD_MARK)
+            folder.remove(_OLD_MARKER)
 
 
-def overtaken() -> InputError:
+def concurrent_ingest() -> InputError:
     return InputError(
         "Another ingest wrote to this pool meanwhile, so this one added nothing. Run it again."
     )

@@ -1,4 +1,4 @@
-"""A pool's present state, which is a replay of its log, and the changes that can be logged."""
+"""A pool's current state, built by replaying its log, and the changes that can be logged."""
 
 import json
 import uuid
@@ -25,6 +25,8 @@ FORMAT_VERSION = 2
 
 
 class State:
+    """The schema, costs, annotations, budget and settings of a pool, as of the last refresh."""
+
     schema: Schema
     moments: Moments
     data_version: str  # changes whenever rows are added
@@ -32,7 +34,7 @@ class State:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.costs: Costs | None = None
-        self.annotations: dict[int, Annotation] = {}  # by row, in the order of their making
+        self.annotations: dict[int, Annotation] = {}  # by row, oldest first
         self.given: set[int] = set()  # rows whose labels came with the table
         self.budget: float | None = None
         self.settings: dict[str, Any] = {}
@@ -41,18 +43,21 @@ class State:
         self._identity = _pool_identity(folder)
         self.refreshed()
         if self._entries == 0:
-            _require_occupied(folder)
+            _require_not_vacant(folder)
             raise StorageError(f"{folder / 'log'} is missing. Restore it from a copy.")
 
     def refreshed(self, *, to_write: bool = False) -> "State":
-        """Catch up with what other processes have logged."""
+        """Apply the entries that other processes have logged since the last refresh."""
         if _pool_identity(self.folder) != self._identity:
             raise InputError(f"The pool at {self.folder} was replaced. Open it again.")
         self._replay([entry.changes for entry in log.entries(self.folder, self._entries)], to_write)
         return self
 
     def commit(self, decide: Callable[[], list[Change]]) -> list[Change]:
-        """Log what `decide` makes of the newest state. If that went stale, it decides again."""
+        """Log the changes that `decide` returns for the newest state, and return them.
+
+        If another writer logs an entry first, the state is refreshed and `decide` runs again.
+        """
         self.refreshed()
         while changes := decide():
             if self._unfinished:
@@ -88,7 +93,7 @@ class State:
         return LabelNormaliser(self.labels.values(), declared=False)
 
     def _replay(self, entries: list[list[Change]], to_write: bool) -> None:
-        """Rows count once their files are in place. Whoever sees them first moves them there."""
+        """Apply log entries, after moving the files of their last ingest into place if needed."""
         self._unfinished = False
         ingests = [change for changes in entries for change in changes if "staged" in change]
         try:
@@ -131,7 +136,7 @@ class State:
             case "settings":
                 self.settings = change["settings"]
                 if is_import_path(self.settings.get("model", "auto")):
-                    raise StorageError(f"{self.folder} names code to import, as no pool may.")
+                    raise StorageError(f"{self.folder} names code to import, which is not allowed.")
             case kind:
                 raise StorageError(
                     f"{self.folder} holds a change ({kind!r}) that only a newer dask-al "
@@ -153,7 +158,7 @@ def costs_change(costs: Costs) -> Change:
 
 
 def history(folder: Folder) -> Iterator[tuple[str, int, Annotation]]:
-    """Every mark that was ever made, with its time and row."""
+    """Yield the time, row and annotation of everything ever logged about a row, oldest first."""
     for time, changes in log.entries(folder, 0):
         for change in changes:
             yield from (
@@ -162,7 +167,7 @@ def history(folder: Folder) -> Iterator[tuple[str, int, Annotation]]:
 
 
 def annotations_changes(annotations: Mapping[int, Annotation]) -> list[Change]:
-    """One change, or none if there are no marks."""
+    """A list with the change that stores these annotations, or an empty list if there are none."""
     return (
         [{"kind": "marks", "marks": [[row, *annotations[row]] for row in annotations]}]
         if annotations
@@ -170,16 +175,16 @@ def annotations_changes(annotations: Mapping[int, Annotation]) -> list[Change]:
     )
 
 
-def _require_occupied(folder: Folder) -> None:
+def _require_not_vacant(folder: Folder) -> None:
     if staging.is_vacant(folder):
         raise InputError(f"There is no pool at {folder}. Make one with `dask-al ingest`.")
 
 
 def _pool_identity(folder: Folder) -> str:
-    """Tells a pool from another that was made under its name. Raises if there is no pool."""
+    """A pool's random id, which differs if the pool is made anew. Raises if there is no pool."""
     metadata = folder.read("zarr.json")
     if metadata is None:
-        _require_occupied(folder)
+        _require_not_vacant(folder)
         for change in log.first_changes(folder):
             if "staged" in change:
                 staging.finish(folder, change)

@@ -13,7 +13,7 @@ _BUCKET_BITS = 6
 
 
 class UniqueIds(ExitStack):
-    """Spills 64-bit hashes to 64 nameless files, each of which is then sorted alone."""
+    """A duplicate check that spills 64-bit hashes to 64 temporary files and sorts each alone."""
 
     def __init__(self, scratch: Path | None) -> None:
         super().__init__()
@@ -31,7 +31,11 @@ class UniqueIds(ExitStack):
             file.write(part.tobytes())
 
     def check(self, again: Callable[[], Iterable[tuple[list[str], Callable[[int], str]]]]) -> None:
-        """`again` yields the same ids once more, with a way to say where each one stands."""
+        """Raise if an id was added twice.
+
+        If two hashes are equal, `again` is called. It must yield the same ids once more, in lists,
+        each with a function that gives an id's location for the message.
+        """
         suspects: set[int] = set()
         for file in self._files:
             file.seek(0)

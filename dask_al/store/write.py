@@ -1,4 +1,4 @@
-"""Makes a pool or adds to one, so that an interruption leaves everything as it was."""
+"""Creates a pool or appends rows to one. An interruption leaves everything as it was."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,7 +13,7 @@ from dask_al.core.classes import LabelNormaliser
 from dask_al.core.errors import InputError, counted
 from dask_al.core.moments import Moments
 from dask_al.core.progress import notes, progress
-from dask_al.features.roles import require_no_strangers
+from dask_al.features.roles import require_known_columns
 from dask_al.features.rows import Rows, read_rows, warn_of_new_values
 from dask_al.features.schema import Schema
 from dask_al.features.statistics import ColumnStatistics
@@ -24,8 +24,8 @@ from dask_al.store.arrays import Array, coordinates, row_arrays
 from dask_al.store.ids import Ids
 from dask_al.store.staging import (
     Staging,
+    concurrent_ingest,
     finish,
-    overtaken,
     remove_old_leftovers,
     require_vacant,
     staged,
@@ -37,13 +37,15 @@ from dask_al.tables import Dialect, Table
 
 @dataclass(frozen=True)
 class Sources:
+    """The tables of one ingest, and the options for reading them."""
+
     tables: list[Table]
     dialect: Dialect
 
     def rows(self, schema: Schema, title: str, total: int | None = None) -> Iterator[Rows]:
         with progress(title, total) as bar:
             for table in self.tables:
-                require_no_strangers(table, schema)
+                require_known_columns(table, schema)
                 for rows in read_rows(table, schema, self.dialect):
                     yield rows
                     bar.update(len(rows))
@@ -54,7 +56,7 @@ def create(place: Folder, sources: Sources, draft: Schema, chunk_rows: int | Non
         require_vacant(place)
         statistics = ColumnStatistics(draft, 0, LabelNormaliser([], declared=False))
         lengths = {name: TextLength(columns) for name, columns in _text_columns(draft).items()}
-        for rows in _checked(sources, draft, folder, None):
+        for rows in _checked_rows(sources, draft, folder, None):
             statistics.add(rows)
             for length in lengths.values():
                 length.add(rows.texts)
@@ -63,26 +65,27 @@ def create(place: Folder, sources: Sources, draft: Schema, chunk_rows: int | Non
         arrays |= {name: length.fitted(arrays[name]) for name, length in lengths.items()}
         write_group(staging, schema)
         moments = _write_rows(staging, arrays, sources, schema, statistics.end)
-        added = rows_change(moments) | staging.sealed()
+        added = rows_change(moments) | staging.claim()
         if not log.append(
             folder, 0, [schema_change(schema), added, *annotations_changes(statistics.annotations)]
         ):
             staging.may_be_committed = False
-            raise overtaken()
-    # Where locks do not work, another ingest's folder may have taken the place.
+            raise concurrent_ingest()
+    # Where locks do not work, another ingest's folder may have replaced ours.
     if all(change.get("staged") != added["staged"] for change in log.first_changes(place)):
-        raise overtaken()
+        raise concurrent_ingest()
     finish(place, added)
     remove_old_leftovers(place, [*arrays, *(array.name for array in coordinates(schema))])
 
 
 def append(state: State, sources: Sources, schema: Schema) -> None:
-    """Adds rows to a pool. They count only once the log says so."""
+    """Add rows to a pool. They become visible when their log entry is committed."""
     folder = state.folder
     with folder.sole_writer(), staged(folder, state.refreshed(to_write=True).size) as staging:
-        start, old_version = state.size, state.data_version
+        start = state.size
+        old_version = state.data_version
         statistics = ColumnStatistics(schema, start, state.normaliser())
-        for rows in _checked(sources, schema, folder, Ids(state)):
+        for rows in _checked_rows(sources, schema, folder, Ids(state)):
             statistics.add(rows)
         if statistics.end == start:
             raise InputError(f"{sources.tables[0].name} has no rows.")
@@ -92,14 +95,14 @@ def append(state: State, sources: Sources, schema: Schema) -> None:
         def changes() -> list[log.Change]:
             staging.may_be_committed = False  # this runs again only if the entry lost its race
             if state.size != start:
-                raise overtaken()
+                raise concurrent_ingest()
             require_room_for(len(state.labels) + len(statistics.annotations))
             normaliser = state.normaliser()  # the classes may have been declared meanwhile
             annotations = {
                 r: m._replace(label=normaliser(m.label or ""))
                 for r, m in statistics.annotations.items()
             }
-            added = rows_change(state.moments.merged(moments)) | staging.sealed()
+            added = rows_change(state.moments.merged(moments)) | staging.claim()
             return [added, *annotations_changes(annotations)]
 
         state.commit(changes)
@@ -111,8 +114,10 @@ def append(state: State, sources: Sources, schema: Schema) -> None:
     )
 
 
-def _checked(sources: Sources, schema: Schema, folder: Folder, old: Ids | None) -> Iterator[Rows]:
-    """The first pass over the rows. At its end, a repeated id is an error."""
+def _checked_rows(
+    sources: Sources, schema: Schema, folder: Folder, old: Ids | None
+) -> Iterator[Rows]:
+    """Yield the rows for the first pass, and raise at its end if an id is repeated."""
     id_column = schema.id_column
     if id_column is None:
         yield from sources.rows(schema, "Checking")
@@ -137,7 +142,8 @@ def _write_rows(
 ) -> Moments:
     """The second pass, which stages the rows and returns their moments."""
     writers = {name: ArrayWriter(staging, array, stop) for name, array in arrays.items()}
-    moments, end = None, staging.start
+    moments = None
+    end = staging.start
     for rows in warn_of_new_values(sources.rows(schema, "Writing", stop - end), schema):
         end += len(rows)
         if end > stop:

@@ -1,4 +1,4 @@
-"""Users' tables, whatever their format, as streams of Arrow batches."""
+"""Reads users' tables of any format as streams of Arrow batches, and writes result tables."""
 
 import os
 from typing import Any
@@ -18,7 +18,10 @@ _UNREADABLE = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".npz", ".zip", ".fea
 
 
 def open_table(source: Any, dialect: Dialect, expected: tuple[str, ...] = ()) -> Table:
-    """`source` is a path, a data frame or a 2-D array. `expected` names help to find the header."""
+    """Open a path, a data frame or a 2-D array as a table.
+
+    `expected` lists column names that help to find the header line of a text file.
+    """
     if not isinstance(source, str | os.PathLike):
         is_frame = hasattr(source, "columns") and not hasattr(source, "dims")
         return FrameTable(source) if is_frame else ArrayTable.of(source)

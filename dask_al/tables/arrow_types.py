@@ -1,4 +1,4 @@
-"""Arrow's extension types and pandas' own types, as the plain columns that they stand for."""
+"""Converts Arrow's extension types and pandas' own types to plain Arrow columns."""
 
 import json
 import uuid
@@ -16,11 +16,11 @@ _FREQUENCY = b"dask_al:frequency"  # marks timestamps that are the starts of pan
 
 
 class TypedBatch(Batch):
-    """A batch whose periods count as their first moment, and are spelt as pandas spells them."""
+    """A batch that holds pandas periods as their start times, and prints them as pandas does."""
 
     def text(self, name: str) -> pa.Array:
         periods = periods_in(self, name)
-        return super().text(name) if periods is None else _spelt(periods)
+        return super().text(name) if periods is None else _text_array(periods)
 
 
 def periods_in(batch: Batch, name: str) -> Any:
@@ -33,8 +33,8 @@ def periods_in(batch: Batch, name: str) -> Any:
     return pd.DatetimeIndex(batch.data.column(name).to_pandas()).to_period(frequency.decode())
 
 
-def plain(field: pa.Field, column: pa.Array) -> tuple[pa.Field, pa.Array]:
-    """The same values without an extension type."""
+def plain_column(field: pa.Field, column: pa.Array) -> tuple[pa.Field, pa.Array]:
+    """A field and its column, converted from an extension type to a plain Arrow type."""
     extension, parameters = _extension(field)
     metadata = None
     if isinstance(column, pa.ExtensionArray):
@@ -45,7 +45,7 @@ def plain(field: pa.Field, column: pa.Array) -> tuple[pa.Field, pa.Array]:
         column = pc.not_equal(column, 0)
     elif extension == "pandas.period":
         frequency = json.loads(parameters)["freq"]
-        column, metadata = _starts(column, frequency), {_FREQUENCY: frequency}
+        column, metadata = _period_starts(column, frequency), {_FREQUENCY: frequency}
     elif extension == "pandas.interval":
         column = _intervals(column, json.loads(parameters)["closed"])
     elif pa.types.is_run_end_encoded(column.type):
@@ -56,11 +56,11 @@ def plain(field: pa.Field, column: pa.Array) -> tuple[pa.Field, pa.Array]:
 
 
 def uuids(column: pa.Array) -> pa.Array:
-    return _spelt(cell and uuid.UUID(bytes=cell) for cell in column.to_pylist())
+    return _text_array(cell and uuid.UUID(bytes=cell) for cell in column.to_pylist())
 
 
 def durations(column: pa.Array) -> pa.Array:
-    """Parquet's INTERVAL: months, days and milliseconds."""
+    """Convert Parquet's INTERVAL type, which holds months, days and milliseconds, to durations."""
     cells = b"".join(column.fill_null(bytes(12)).to_pylist())
     months, days, milliseconds = np.frombuffer(cells, "<u4").reshape(-1, 3).T.astype(np.int64)
     if months.any():
@@ -70,18 +70,18 @@ def durations(column: pa.Array) -> pa.Array:
 
 
 def from_pandas(values: Any) -> pa.Array:
-    """A pandas array. Mixed Python objects are read as text, like a column of a CSV file."""
+    """Convert a pandas array to Arrow. Python objects become text, as in a CSV file."""
     import pandas as pd
 
     if isinstance(values, pd.Categorical):
         levels = values.categories
-        is_spelt = isinstance(levels, pd.PeriodIndex | pd.IntervalIndex)
-        dictionary = _spelt(levels) if is_spelt else from_pandas(levels.array)
+        becomes_text = isinstance(levels, pd.PeriodIndex | pd.IntervalIndex)
+        dictionary = _text_array(levels) if becomes_text else from_pandas(levels.array)
         return pa.DictionaryArray.from_arrays(values.codes, dictionary, mask=values.codes < 0)
     if type(values) in (pd.arrays.SparseArray, pd.arrays.NumpyExtensionArray):
         values = np.asarray(values)
         if values.dtype == object:
-            return _spelt(values)
+            return _text_array(values)
         wide = values.dtype == np.longdouble
         values = values.astype(np.float64 if wide else values.dtype.newbyteorder("="), copy=False)
     column = pa.array(values, from_pandas=True)
@@ -89,7 +89,7 @@ def from_pandas(values: Any) -> pa.Array:
 
 
 def _extension(field: pa.Field) -> tuple[str, bytes]:
-    """Its name and parameters. They stay in the metadata where no library has registered it."""
+    """An extension type's name and parameters. An unregistered type has them in its metadata."""
     if isinstance(field.type, pa.ExtensionType):
         return field.type.extension_name, field.type.__arrow_ext_serialize__()
     if isinstance(field.type, pa.BaseExtensionType):
@@ -99,7 +99,7 @@ def _extension(field: pa.Field) -> tuple[str, bytes]:
     return name, metadata.get(b"ARROW:extension:metadata", b"")
 
 
-def _starts(ordinals: pa.Array, frequency: str) -> pa.Array:
+def _period_starts(ordinals: pa.Array, frequency: str) -> pa.Array:
     import pandas as pd
 
     counts = ordinals.fill_null(pd.NaT.value).to_numpy()
@@ -107,13 +107,13 @@ def _starts(ordinals: pa.Array, frequency: str) -> pa.Array:
 
 
 def _intervals(bounds: pa.Array, closed: str) -> pa.Array:
-    """Intervals are categories, as `pandas.cut` makes them."""
+    """Convert pandas intervals to categories, since `pandas.cut` uses them as such."""
     import pandas as pd
 
     pairs = zip(*(side.to_pylist() for side in bounds.flatten()), strict=True)
     cells = (None if left is None else pd.Interval(left, right, closed) for left, right in pairs)
-    return _spelt(cells).dictionary_encode()
+    return _text_array(cells).dictionary_encode()
 
 
-def _spelt(cells: Any) -> pa.Array:
+def _text_array(cells: Any) -> pa.Array:
     return pa.array(map(as_text, cells), pa.string())

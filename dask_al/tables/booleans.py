@@ -9,18 +9,18 @@ from dask_al.tables.numbers import without_missing
 from dask_al.tables.table import Batch
 
 WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-_SPELLINGS = WORDS | {"1": 1.0, "0": 0.0}  # digits alone would be read as numbers at first
+_SPELLINGS = WORDS | {"1": 1.0, "0": 0.0}  # a column of digits alone is inferred as numeric
 
 
 def read_booleans(batch: Batch, name: str) -> Floats:
-    """NaN where the value is missing."""
+    """A column as 1 and 0, with NaN where the value is missing."""
     text = without_missing(batch.text(name))
     places = pc.index_in(pc.utf8_lower(text), pa.array(list(_SPELLINGS)))
     if (index := pc.index(pc.and_(text.is_valid(), places.is_null()), True).as_py()) >= 0:
         raise batch.error(
             index,
             f"column {name!r} holds {text[index].as_py()[:40]!r}, which is neither true nor false. "
-            "Mend that line, or make a new pool and name the column with --category.",
+            "Fix that line, or make a new pool and name the column with --category.",
         )
     values: Floats = np.array([*_SPELLINGS.values(), np.nan])[places.fill_null(-1).to_numpy()]
     return values

@@ -1,4 +1,4 @@
-"""Reads a table of truth, predicted and cost. Each mistake is refused with its line."""
+"""Reads a cost file, a table of truth, predicted and cost. Errors name the line at fault."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -18,7 +18,7 @@ Pair = tuple[str, str]
 
 
 def read_costs(source: Any, dialect: Dialect, labelled: Collection[str] = ()) -> Costs:
-    """The file must name the classes that are already `labelled`."""
+    """Read and check a cost file. It must include the classes that are already `labelled`."""
     try:
         table = open_table(source, dialect, expected=_COLUMNS)
         columns = [table.require(name) for name in _COLUMNS]
@@ -38,8 +38,11 @@ def read_costs(source: Any, dialect: Dialect, labelled: Collection[str] = ()) ->
 def _read(
     table: Table, columns: list[str], dialect: Dialect
 ) -> tuple[dict[Pair, float], dict[Pair, int]]:
+    """The cost of each (truth, predicted) pair, and the record in which each pair stands."""
     truth, predicted, cost = columns
-    numbers, pairs, records = NumberReader(dialect.decimal), {}, dict[Pair, int]()
+    numbers = NumberReader(dialect.decimal)
+    pairs: dict[Pair, float] = {}
+    records: dict[Pair, int] = {}
     names: set[str] = set()
     for batch in table.batches(columns):
         classes = zip(batch.text(truth).to_pylist(), batch.text(predicted).to_pylist(), strict=True)
@@ -63,7 +66,7 @@ def _read(
 
 
 def _left_out(pairs: Collection[Pair], labelled: Collection[str]) -> tuple[Pair, str] | None:
-    """Points to the class that is most likely another spelling of a labelled one."""
+    """If the file lacks a labelled class: the pair most likely to misspell it, and a message."""
     named = {name for pair in pairs for name in pair}
     lacking, others = sorted(set(labelled) - named), sorted(named - set(labelled))
     if not lacking or not others:
@@ -72,13 +75,13 @@ def _left_out(pairs: Collection[Pair], labelled: Collection[str]) -> tuple[Pair,
     suspect = starts[get_close_matches(lacking[0][:100], starts, 1, cutoff=0)[0]]
     return next(pair for pair in pairs if suspect in pair), (
         f"it names the class {suspect!r}, but some rows are labelled {listed(lacking)}, which the "
-        "file never names. Mend the spelling, add the class, or withdraw those labels with "
+        "file never names. Fix the spelling, add the class, or withdraw those labels with "
         "`dask-al release --correct`."
     )
 
 
 def _missing(pairs: Collection[Pair]) -> tuple[Pair, str] | None:
-    """Points to the class with the fewest lines, since a misspelt one has a single line."""
+    """If a cost is missing: a pair of the rarest class, which may be a typo, and a message."""
     lines = Counter(name for pair in pairs if pair[0] != pair[1] for name in pair)
     classes = list(dict.fromkeys(name for pair in pairs for name in pair))
     if all(lines[name] == 2 * (len(classes) - 1) for name in classes):
@@ -98,6 +101,7 @@ def _missing(pairs: Collection[Pair]) -> tuple[Pair, str] | None:
 
 
 def _benefit(pairs: dict[Pair, float]) -> tuple[Pair, str] | None:
+    """If a right prediction costs more than a wrong one: that pair, and a message."""
     for (truth, predicted), cost in pairs.items():
         if cost < pairs.get((truth, truth), 0):
             return (truth, truth), (

@@ -1,4 +1,4 @@
-"""Reads dates as days since 1970, and never guesses whether the day or the month comes first."""
+"""Parses dates as days since 1970, and refuses to guess the order of day and month."""
 
 import re
 from collections.abc import Iterable
@@ -45,12 +45,15 @@ def formats_of(cell: str) -> list[str]:
         with suppress(ValueError):
             datetime.strptime(cell, day + time)
             found.append(day)
-    # May reads as a short and as a long name, and means the same.
+    # "May" matches both %b and %B with the same meaning, so only one of them is kept.
     return list({known.replace("%B", "%b"): known for known in reversed(found)}.values())[::-1]
 
 
-def settle_format(name: str, formats: list[str], batches: Iterable[Batch]) -> str:
-    """Reads on until one format is left. If none is, the reader will name the line."""
+def choose_format(name: str, formats: list[str], batches: Iterable[Batch]) -> str:
+    """The format that parses the most cells. This reads batches until only one is left.
+
+    Cells that it cannot parse are reported later, with their line, by `read_days`.
+    """
     for batch in batches if len(formats) > 1 else ():
         text = without_missing(batch.text(name)).drop_null().unique()
         unread = [int(np.isnan(_days(text, known)).sum()) for known in formats]
@@ -66,7 +69,7 @@ def settle_format(name: str, formats: list[str], batches: Iterable[Batch]) -> st
 
 
 def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:
-    """NaN where the value is missing. Times with a zone count in UTC."""
+    """A column as days since 1970, with NaN where missing. Time zones are converted to UTC."""
     column = batch.data.column(name)
     if pa.types.is_temporal(column.type):
         return _typed_days(column)
@@ -77,7 +80,7 @@ def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:
         raise batch.error(
             unread[0],
             f"column {name!r} holds {text[unread[0]].as_py()[:40]!r}, which is no date of the form "
-            f"{'2024-01-31' if date_format in (None, ISO) else date_format}. Mend that line, or "
+            f"{'2024-01-31' if date_format in (None, ISO) else date_format}. Fix that line, or "
             f"give the form as in --date '{name}=%d/%m/%Y'. At a first ingest, --category and "
             "--ignore help too.",
         )
@@ -108,7 +111,7 @@ def _days(text: pa.Array, date_format: str) -> Floats:
 
 
 def _typed_days(column: pa.Array) -> Floats:
-    """A duration or a time of day counts in days too."""
+    """An Arrow column of dates, timestamps, times or durations, in days."""
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("s"))
     ticks = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())

@@ -20,7 +20,7 @@ from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
 from dask_al.tables.header import find_header
 from dask_al.tables.nulls import find_nulls
-from dask_al.tables.quotes import settle_quotes
+from dask_al.tables.quotes import choose_splitter
 from dask_al.tables.records import MOST_COLUMNS, Record, Splitter, TooLong, unquoted
 from dask_al.tables.table import Batch, Dialect, Nulls, Table
 
@@ -29,15 +29,16 @@ _LONGEST_HEADER = 2**21  # characters
 
 class DelimitedTable(Table):
     def __init__(self, path: Path, dialect: Dialect, expected: tuple[str, ...]) -> None:
-        self._path, self.name = path, str(path)
+        self._path = path
+        self.name = str(path)
         self._nulls: dict[str, Nulls] = {}
         with self._explaining_errors():
             with pa.input_stream(path) as stream:
                 start = stream.read(4)
             # json's detector goes by the byte-order mark and never guesses a code page.
             self._encoding = codecs.lookup(dialect.encoding or json.detect_encoding(start)).name
-            # Most codecs leave the mark in the text.
-            self._marked = start.decode(self._encoding, "replace").startswith("\ufeff")
+            # Most codecs leave the byte-order mark in the text.
+            self._has_bom = start.decode(self._encoding, "replace").startswith("\ufeff")
             with self._open(newline="") as file:
                 head = file.read(_LONGEST_HEADER)
         self._header = find_header(self.name, head, dialect.separator, expected)
@@ -51,7 +52,7 @@ class DelimitedTable(Table):
         if not expected and "\ufffd" in "".join(names):
             raise self._wrong_encoding()
         for title in self._header.titles:
-            notes.info(f"{path}: line {title.number} stands above the header and is left out.")
+            notes.info(f"{path}: line {title.last} stands above the header and is left out.")
         super().__init__(self.name, names)
         self.separator = self._header.separator
         self._block_size = min(max(2**20, 2**14 * len(names)), 2**24)
@@ -73,21 +74,21 @@ class DelimitedTable(Table):
         column = self.require(name)
         if column not in self._nulls:
             quoted = self._header.line.quoted[self.columns.index(column)]
-            by_choice = quoted and self._header.separator not in column
-            self._nulls[column] = find_nulls(partial(self._read_column, column), by_choice)
+            needlessly_quoted = quoted and self._header.separator not in column
+            self._nulls[column] = find_nulls(partial(self._read_column, column), needlessly_quoted)
         return self._nulls[column]
 
     def place(self, record: int) -> str:
-        """Arrow does not count lines, so this reads the file again. Only errors need it."""
+        """The file and line of a record. This rereads the file, since Arrow counts no lines."""
         whole = (line for line, cells in self._rows() if len(cells) == len(self.columns))
         line = next(islice(whole, record, None), None)
         return f"{self.name}, line {line}" if line else super().place(record)
 
     @cached_property
     def _splitter(self) -> Splitter:
-        """Finding it checks the quotes and the length of every row, before Arrow sees any."""
+        """The splitter for this file. Choosing it checks each row's quotes and length."""
         try:
-            return settle_quotes(self.name, self._header, self._records)
+            return choose_splitter(self.name, self._header, self._records)
         except TooLong as error:
             raise InputError(
                 f"{self.name}, line {error.record.line}: this line passes the limit of "
@@ -99,7 +100,8 @@ class DelimitedTable(Table):
 
     def _read(self, columns: list[str], null_values: Sequence[str] = ()) -> Iterator[Any]:
         with self._explaining_errors():
-            splitter, header = self._splitter, self._header.line
+            splitter = self._splitter  # checks the file before Arrow reads any of it
+            header = self._header.line
             if not self._has_rows:
                 return
             blank = splitter.separator + ' \t"'
@@ -107,7 +109,7 @@ class DelimitedTable(Table):
                 self._path,
                 pyarrow.csv.ReadOptions(
                     encoding="utf8" if self._encoding.startswith("utf-8") else self._encoding,
-                    skip_rows=header.number,
+                    skip_rows=header.last,
                     column_names=self.columns,
                     # A block must hold any one row, at up to four bytes a character.
                     block_size=max(self._block_size, 4 * splitter.longest, 4 * header.end),
@@ -138,28 +140,28 @@ class DelimitedTable(Table):
 
     def _open(self, newline: str | None) -> io.TextIOWrapper:
         file = io.TextIOWrapper(pa.input_stream(self._path), self._encoding, "replace", newline)
-        if self._marked:
+        if self._has_bom:
             file.read(1)
         return file
 
-    def _records(self, splitter: Splitter, skim: bool) -> Iterator[Record]:
-        """The header and all below it."""
+    def _records(self, splitter: Splitter, skip_plain: bool) -> Iterator[Record]:
+        """The records of the file, starting with the header."""
         with self._open(newline=None) as file:
-            yield from splitter.read(file, self._header.line.first, self._longest_row, skim)
+            yield from splitter.read(file, self._header.line.first, self._longest_row, skip_plain)
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """The cells of each record below the header, with the number of its first line."""
-        below = islice(self._records(self._splitter, skim=False), 1, None)
+        below = islice(self._records(self._splitter, skip_plain=False), 1, None)
         return ((line, self._splitter.cells(text)) for line, text in below)
 
-    def _require_even_rows(self) -> None:
+    def _require_equal_widths(self) -> None:
         for line, cells in self._rows():
             if len(cells) != len(self.columns) and "".join(map(unquoted, cells)).strip():
                 shown = listed((unquoted(cell)[:30] for cell in cells), 4)
                 quoted = any(cell.startswith('"') for cell in cells)
                 raise InputError(
                     f"{self.name}, line {line}: found {counted(len(cells), 'cell')} ({shown}), but "
-                    f"the header has {len(self.columns)}. Mend or delete that line, or "
+                    f"the header has {len(self.columns)}. Fix or delete that line, or "
                     + ("look for a stray quote." if quoted else "name the --separator.")
                 )
 
@@ -176,13 +178,14 @@ class DelimitedTable(Table):
         except UnicodeError:
             raise self._wrong_encoding() from None
         except pa.ArrowInvalid as error:
-            self._require_even_rows()
+            self._require_equal_widths()
             raise InputError(f"Cannot read {self.name} as CSV: {error}") from error
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error}") from error
 
 
 def _filled_rows(data: pa.RecordBatch) -> Mask:
+    """Which rows have a cell that is not blank."""
     filled = np.zeros(len(data), bool)
     for column in data.columns:
         trimmed = pc.ascii_trim_whitespace(column.view(pa.string()))

@@ -1,4 +1,4 @@
-"""Tells the tables that `score`, `predict` and `export` wrote from a user's own."""
+"""Recognises earlier outputs of `score`, `predict` and `export`, which are safe to overwrite."""
 
 import csv
 import re
@@ -27,13 +27,13 @@ Rows = Iterator[Sequence[Any]]
 
 @dataclass(frozen=True)
 class EarlierTables:
-    """The tables that may have been written about one pool."""
+    """What is needed to recognise the earlier outputs of one pool."""
 
     source_columns: set[str]
     known_labels: Callable[[], set[tuple[str, str]]]  # every (id, label) that the pool ever had
 
     def include(self, path: Path) -> bool:
-        """Scores and predictions can be made again. Labels can be only if the pool knows them."""
+        """Whether a file is such an output. Raises if it holds labels that the pool never had."""
         try:
             with _opened(path) as (header, rows):
                 if set(header) == self.source_columns:
@@ -42,12 +42,12 @@ class EarlierTables:
                     _numbers(rows, 1)
                     return True
                 if header[:3] == _PREDICTIONS and all(name[:2] == "p_" for name in header[3:]):
-                    # A user's further column, such as `p_value`, spoils the probabilities' sum.
+                    # If a user added a column such as `p_value`, the sum is no longer 1.
                     return not any(abs(sum(row[1:]) - 1) > 1e-3 for row in _numbers(rows, 2))
                 if header not in (_LABELS, [*_LABELS, "status"]):
                     return False
                 labels = [(row_id, label, time) for row_id, label, time, *_ in rows]
-        except (ValueError, TypeError, csv.Error, pa.ArrowException):  # not the cells that we write
+        except (ValueError, TypeError, csv.Error, pa.ArrowException):  # so dask-al did not write it
             return False
         if not all(_TIME.fullmatch(str(time)) for _, _, time in labels):
             return False
@@ -67,7 +67,7 @@ class EarlierTables:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[list[str], Rows]]:
-    """The header and the rows. There are none if another program saved the file in its own way."""
+    """Open a file as a header and rows. Both are empty unless it is in dask-al's own format."""
     head = head_of(path)
     if head.startswith(b"PAR1"):
         with pyarrow.parquet.ParquetFile(path) as parquet:

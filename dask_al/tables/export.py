@@ -32,7 +32,7 @@ def text_column(values: range | Sequence[str], positions: Ints | None = None) ->
 
 
 def table_file(out: PathLike, earlier: EarlierTables, force: bool) -> OutputFile:
-    """The file for a table about this pool."""
+    """The output file for a table. Its suffix must name a supported format."""
     path = local_path(out)
     if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
         raise InputError(
@@ -44,9 +44,9 @@ def table_file(out: PathLike, earlier: EarlierTables, force: bool) -> OutputFile
 def export(
     pieces: Iterable[Mapping[str, Any]], out: Destination, earlier: EarlierTables, force: bool
 ) -> Any:
-    """Write at least one piece of columns. With no destination, return a data frame instead.
+    """Write `pieces`, one or more mappings of columns, as one table.
 
-    A file appears only once it is whole.
+    With no destination, return a data frame instead. A file appears only once it is complete.
     """
     tables = (pa.table(piece) for piece in pieces)
     if out is None:
@@ -87,7 +87,7 @@ def _write_csv(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> No
         options = pyarrow.csv.WriteOptions(
             include_header=False, delimiter=separator, quoting_style=quoting
         )
-        text = io.BytesIO()  # Arrow would overlook a short write to the file itself
+        text = io.BytesIO()  # Arrow would not notice a partial write to `file`
         pyarrow.csv.write_csv(table, text, options)
         write_all(file, text.getvalue())
 

@@ -1,27 +1,27 @@
-"""Keeps a spreadsheet from running CSV text as a formula, by an apostrophe in front of it."""
+"""Escapes CSV cells with a leading apostrophe, so that spreadsheets do not run them as formulas."""
 
 import re
 from collections.abc import Iterable
 
-# A spreadsheet that expects another separator than the file's ignores our quotes, so a cell of its
-# own may start after any of these.
+# A spreadsheet that expects a different separator ignores our quotes, so it may start a new cell
+# after any of these characters.
 _BREAK = r"[,;\t\r\n]"
-# Numbers and names such as -7 or @ada call nothing, and stay as they are. The leading apostrophes
-# make the escape reversible.
+# Numbers and names such as -7 or @ada call no function, so they are not escaped. A cell that
+# already starts with apostrophes gets one more, which makes the escape reversible.
 _CALL = r"""['" ]*(?:=|[-+@][0-9A-Za-z_. -]*[^0-9A-Za-z_. -])"""
 
 FORMULA = f"(?:^|{_BREAK}){_CALL}"  # Python and Arrow both read this syntax
-_UNMARKED = re.compile(f"(^|{_BREAK})(?={_CALL})")
-_MARKED = re.compile(f"(^|{_BREAK})'(?={_CALL})")
+_UNESCAPED = re.compile(f"(^|{_BREAK})(?={_CALL})")
+_ESCAPED = re.compile(f"(^|{_BREAK})'(?={_CALL})")
 _NEEDS_QUOTES = re.compile(f'{_BREAK}|"')
 
 
 def escaped(cell: str) -> str:
-    return _UNMARKED.sub(r"\1'", cell)
+    return _UNESCAPED.sub(r"\1'", cell)
 
 
 def unescaped(cell: str) -> str:
-    return _MARKED.sub(r"\1", cell)
+    return _ESCAPED.sub(r"\1", cell)
 
 
 def csv_line(cells: Iterable[str], separator: str = ",") -> str:
@@ -29,5 +29,5 @@ def csv_line(cells: Iterable[str], separator: str = ",") -> str:
 
 
 def _quoted(cell: str) -> str:
-    """The `csv` module would quote only for the file's own separator."""
+    """Quote a cell that holds any common separator. `csv` would quote only for the file's own."""
     return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell

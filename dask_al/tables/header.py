@@ -9,18 +9,20 @@ from dask_al.core.classes import PLAIN_NUMBER
 from dask_al.core.errors import InputError, listed
 from dask_al.tables.records import Splitter, unquoted
 
-# Where two fit equally, the earlier one is less likely to turn up inside a cell.
+# On a tie the earlier one wins, because it is less likely to occur inside a cell.
 _SEPARATORS = "\t;|,"
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
 @dataclass(frozen=True)
 class Line:
+    """A record near the top of the file. With quoted line breaks it spans several lines."""
+
     cells: list[str]
     quoted: list[bool]  # for each cell
-    first: int  # its first line in the file, from 1
-    number: int  # its last line
-    end: int  # the characters up to the next line
+    first: int  # the number of its first line, counting from 1
+    last: int  # the number of its last line
+    end: int  # the offset of the next record, in characters
 
     @property
     def filled(self) -> int:
@@ -29,6 +31,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Header:
+    """The header line, its separator, and any title lines above it."""
+
     separator: str
     line: Line
     titles: list[Line]
@@ -41,15 +45,16 @@ class Header:
 
 
 def find_header(name: str, head: str, separator: str | None, expected: tuple[str, ...]) -> Header:
-    readings = {mark: _lines(head, mark) for mark in separator or _SEPARATORS}
+    """Find the header in `head`, the file's first text. Prefer a line with the `expected` names."""
+    readings = {sep: _lines(head, sep) for sep in separator or _SEPARATORS}
     if not all(readings.values()):
         raise InputError(f"{name} is empty, or is not a text table.")
-    best = max(readings, key=lambda mark: _fit(readings[mark]))
+    best = max(readings, key=lambda sep: _consistency(readings[sep]))
     wanted = {column.strip().casefold() for column in expected}
-    for mark in (best, *readings) if wanted else ():
-        for index, line in enumerate(readings[mark]):
+    for sep in (best, *readings) if wanted else ():
+        for index, line in enumerate(readings[sep]):
             if wanted <= {cell.casefold() for cell in line.cells}:
-                return Header.at(index, readings[mark], mark, head)
+                return Header.at(index, readings[sep], sep, head)
     lines = readings[best]
     fullest = max(line.filled for line in lines)
     index = next(i for i, line in enumerate(lines) if not _is_title(line, lines, fullest))
@@ -58,12 +63,15 @@ def find_header(name: str, head: str, separator: str | None, expected: tuple[str
 
 
 def _lines(head: str, separator: str) -> list[Line]:
-    splitter, lines, number = Splitter(separator), [], 0
+    splitter = Splitter(separator)
+    lines = []
+    last = 0
     for text, end in islice(splitter.split(head), 1000):
         raw = splitter.cells(text)
-        first, number = number + 1, number + 1 + len(_LINE_END.findall(text))
+        first = last + 1
+        last = first + len(_LINE_END.findall(text))
         cells = [unquoted(cell).strip() for cell in raw]
-        lines.append(Line(cells, [cell.startswith('"') for cell in raw], first, number, end))
+        lines.append(Line(cells, [cell.startswith('"') for cell in raw], first, last, end))
     return [line for line in lines if line.filled]
 
 
@@ -72,21 +80,21 @@ def _usual_width(lines: list[Line]) -> int:
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def _fit(lines: list[Line]) -> float:
+def _consistency(lines: list[Line]) -> float:
     """The share of lines that have the usual number of cells, or zero if that number is one."""
     width = _usual_width(lines)
     return sum(len(line.cells) == width for line in lines) / len(lines) if width > 1 else 0.0
 
 
 def _is_title(line: Line, lines: list[Line], fullest: int) -> bool:
-    if line.filled > fullest / 2 or any(PLAIN_NUMBER.fullmatch(cell) for cell in line.cells[:1]):
+    if line.filled > fullest / 2 or PLAIN_NUMBER.fullmatch(line.cells[0]):
         return False
     # A full-width line with only its first name blank is the header of a table with an index.
     return len(line.cells) < _usual_width(lines) or not line.cells[-1]
 
 
 def _require_names(name: str, line: Line, below: list[Line]) -> None:
-    """A first row of data must not be taken for the header. Column numbers or years may be one."""
+    """Refuse a header that looks like data. Consecutive column numbers or years are allowed."""
     numbers = [cell for cell in line.cells if PLAIN_NUMBER.fullmatch(cell)]
     first = int(numbers[0]) if numbers and re.fullmatch(r"\d{1,18}", numbers[0]) else 0
     counting = numbers == [str(first + step) for step in range(len(numbers))]
@@ -97,7 +105,7 @@ def _require_names(name: str, line: Line, below: list[Line]) -> None:
         all_text and not set(enumerate(line.cells)).difference(values)
     ):
         raise InputError(
-            f"{name}, line {line.number}: this looks like data, not a header "
+            f"{name}, line {line.last}: this looks like data, not a header "
             f"({listed(line.cells, 5)}). Put a line of column names that are not numbers above it, "
             "or name the --separator."
         )

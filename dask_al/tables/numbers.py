@@ -1,4 +1,4 @@
-"""Reads columns as numbers, with a decimal point or a decimal comma, and never guesses which."""
+"""Parses numbers with a decimal point or a decimal comma, and refuses ambiguous ones."""
 
 import re
 
@@ -10,8 +10,8 @@ from dask_al.core.arrays import Floats
 from dask_al.core.moments import LARGEST_VALUE
 from dask_al.tables.table import Batch
 
-# A digit before any letter, as in 5 kg, $3 or 01-Jan-2024: meant as a quantity, not a category.
-_QUANTITY = r"(?i)^[^\pL]*\d|^[+-]?inf(inity)?$"
+# A digit before any letter, as in 5 kg, $3 or 01-Jan-2024: meant as a number, not a category.
+_NUMBER_LIKE = r"(?i)^[^\pL]*\d|^[+-]?inf(inity)?$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _MARK_NAMES = {",": "comma", ".": "point"}
 # How people and programs write that a number, a date or a boolean is missing.
@@ -19,7 +19,7 @@ MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n",
 
 
 def without_missing(text: pa.Array) -> pa.Array:
-    """With nulls where a cell says that it has no value."""
+    """The text, with nulls in place of missing-value markers such as `NA`."""
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
 
 
@@ -27,28 +27,32 @@ def is_plain_number(cell: str) -> bool:
     return _parses(pa.scalar(cell.replace(",", ".")))
 
 
-def first_quantity(text: pa.Array) -> int:
+def first_number_like(text: pa.Array) -> int:
     """The position of the first cell that is meant as a number, or -1."""
     # Arrow compiles a pattern at each call, which for all letters is slow in a wide table.
     if len(text) and re.match(r"[+-]?[0-9]", text[0].as_py() or ""):
         return 0
     if not pc.any(pc.match_substring_regex(text, r"\d|(?i:inf)")).as_py():
         return -1
-    return int(pc.index(pc.match_substring_regex(text, _QUANTITY), True).as_py())
+    return int(pc.index(pc.match_substring_regex(text, _NUMBER_LIKE), True).as_py())
 
 
 class NumberReader:
-    """Serves one pass over one table. Call `finish` after the last batch."""
+    """A parser that checks for one consistent decimal mark during one pass over a table.
+
+    Call `finish` after the last batch. `remedy` is added to the message about a cell that is not a
+    number.
+    """
 
     def __init__(self, decimal: str | None, remedy: str = "") -> None:
         self._decimal = decimal
         self._remedy = remedy
         self._seen: dict[str, str] = {}  # an example of each decimal mark
-        self._doubts: dict[str, tuple[Batch, int, str]] = {}
-        self._sure = {decimal}  # the marks that cannot be thousands separators
+        self._first_use: dict[str, tuple[Batch, int, str]] = {}  # where each first occurs
+        self._unambiguous = {decimal}  # the marks that cannot be thousands separators
 
     def read(self, batch: Batch, name: str) -> Floats:
-        """NaN where the value is missing."""
+        """A column as floats, with NaN where the value is missing."""
         column = batch.data.column(name)
         if not is_number_type(column.type):
             column = self._parsed(batch, name)
@@ -59,15 +63,16 @@ class NumberReader:
         return values
 
     def read_all(self, batch: Batch, name: str) -> Floats:
-        """For a column in which no value may be missing."""
+        """Like `read`, but a missing value is an error."""
         values = self.read(batch, name)
-        if len(gaps := np.flatnonzero(np.isnan(values))):
-            raise batch.error(gaps[0], f"column {name!r} has no value. Fill it in.")
+        if len(missing := np.flatnonzero(np.isnan(values))):
+            raise batch.error(missing[0], f"column {name!r} has no value. Fill it in.")
         return values
 
     def finish(self) -> None:
-        for mark, (batch, index, cell) in self._doubts.items():
-            if mark not in self._sure:
+        """Raise if a point or comma could still be either a decimal or a thousands separator."""
+        for mark, (batch, index, cell) in self._first_use.items():
+            if mark not in self._unambiguous:
                 raise batch.error(
                     index,
                     f"does the {_MARK_NAMES[mark]} in {cell!r} mark decimals or thousands? Pass "
@@ -91,7 +96,8 @@ class NumberReader:
             ) from None
 
     def _cast(self, batch: Batch, text: pa.Array) -> pa.Array:
-        original, raw = text, bytes(text.buffers()[2] or b"")
+        original = text
+        raw = bytes(text.buffers()[2] or b"")  # all the cells' characters
         if b"," in raw and self._decimal != ".":
             text = pc.replace_substring(text, ",", ".")
         values = text.cast(pa.float64())
@@ -101,7 +107,7 @@ class NumberReader:
         return values
 
     def _note_mark(self, batch: Batch, text: pa.Array, mark: str) -> None:
-        if mark in self._seen and mark in self._sure:
+        if mark in self._seen and mark in self._unambiguous:
             return
         has_mark = pc.match_substring(text, mark)
         index = pc.index(has_mark, True).as_py()
@@ -115,11 +121,11 @@ class NumberReader:
                 f"{cell!r} and {other!r} disagree on the decimal mark. Use one mark throughout, "
                 "and no thousands separators.",
             )
-        self._doubts.setdefault(mark, (batch, index, cell))
-        doubtful = pc.match_substring_regex(text.filter(has_mark), _MAYBE_THOUSANDS)
-        # Points mark thousands where commas mark decimals, and those files use semicolons.
-        if not pc.all(doubtful).as_py() or (mark == "." and batch.table.separator != ";"):
-            self._sure.add(mark)
+        self._first_use.setdefault(mark, (batch, index, cell))
+        ambiguous = pc.match_substring_regex(text.filter(has_mark), _MAYBE_THOUSANDS)
+        # Only files with semicolons come from locales in which a point separates thousands.
+        if not pc.all(ambiguous).as_py() or (mark == "." and batch.table.separator != ";"):
+            self._unambiguous.add(mark)
 
 
 def is_number_type(kind: pa.DataType) -> bool:

@@ -9,7 +9,7 @@ import pyarrow.parquet
 
 from dask_al.tables.arrow_types import durations, uuids
 from dask_al.tables.table import Batch
-from dask_al.tables.typed import TEXT_ROWS, TypedTable, joined, reading
+from dask_al.tables.typed import TEXT_ROWS, TypedTable, join_columns, reading
 
 SUFFIXES = (".parquet", ".pq")
 _MAGIC = b"PAR1"
@@ -18,13 +18,13 @@ _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # as pandas and Dask
 
 
 def is_parquet(path: Path) -> bool:
-    """By its suffix, or else by its first and last bytes."""
+    """Whether a file is Parquet, judged by its suffix or else by its first and last bytes."""
     if path.suffix.lower() in SUFFIXES:
         return True
     with reading(path, "a table"), path.open("rb") as file:
         if file.read(4) != _MAGIC:
             return False
-        # A file that was cut short still goes on with a page header, which no text does.
+        # A truncated file lacks the closing bytes, but its first page header tells it from text.
         has_page = file.read(1) == b"\x15"
         file.seek(-4, os.SEEK_END)
         return has_page or file.read() == _MAGIC
@@ -32,7 +32,8 @@ def is_parquet(path: Path) -> bool:
 
 class ParquetTable(TypedTable):
     def __init__(self, path: Path) -> None:
-        self._path, self._metadata = path, None
+        self._path = path
+        self._metadata = None
         with reading(path, "a Parquet file"), self._open() as file:
             self._metadata, schema = file.metadata, file.schema_arrow
             logical_types = {column.path: str(column.logical_type) for column in file.schema}
@@ -45,7 +46,7 @@ class ParquetTable(TypedTable):
         self.has_own_index = bool(self.index_columns) or has_own_range
         self._fields = dict(zip(self.columns, fields, strict=True))
         self._fields |= {name: schema.field(name) for name in self.index_columns}
-        self._conversions = {}  # for what the file records and Arrow's reader leaves undone
+        self._conversions = {}  # for types that the file records but Arrow does not restore
         for name, field in self._fields.items():
             if field.name in categorical and pa.types.is_primitive(field.type):
                 self._conversions[name] = pa.Array.dictionary_encode
@@ -57,11 +58,12 @@ class ParquetTable(TypedTable):
         types = {name: field.type for name, field in self._fields.items()}
         text = [name for name in types if name in wanted and not _has_fixed_width(types[name])]
         wanted.difference_update(text)
-        # A dictionary ends a batch with its row group, and the statistics' last bit follows that.
+        # Always read dictionary columns: they make batches end with row groups, and the batch
+        # boundaries decide how the column statistics are rounded.
         fixed = [name for name in types if name in wanted or pa.types.is_dictionary(types[name])]
         with reading(self._path, "a Parquet file"):
             pieces = self._pieces(text, TEXT_ROWS) if text else None
-            batches = joined(self._pieces(fixed, self.batch_rows), pieces)
+            batches = join_columns(self._pieces(fixed, self.batch_rows), pieces)
             yield from self._numbered(map(self._converted, batches))
 
     def _open(self) -> pyarrow.parquet.ParquetFile:
@@ -102,7 +104,7 @@ def _pandas_metadata(schema: pa.Schema) -> tuple[set[str], set[str], bool]:
             {name for name, one in columns.items() if one["pandas_type"] == "categorical"},
             bool(ranges - {(None, 0, 1)}),
         )
-    except (TypeError, KeyError, ValueError):  # it is optional, and other writers imitate it
+    except (TypeError, KeyError, ValueError):  # it may be absent, or malformed by another writer
         return set(), set(), False
 
 

@@ -20,7 +20,10 @@ _PART_SUFFIX = re.compile(r"(?i)(\.(parquet|parq|pqt?|c\d+|snappy|gz|gzip|zstd?)
 
 
 class ParquetFolder(TypedTable):
-    """Files follow their names, part.9 before part.10. A folder `key=value` gives a column."""
+    """The files of a folder in natural order, so part.9 comes before part.10.
+
+    A subfolder named `key=value` adds the column `key`, as in Hive partitioning.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -28,9 +31,9 @@ class ParquetFolder(TypedTable):
             visible = list(_files_below(path))
         require_plain_files([path, *{file.parent for file in visible}])
         parts = [file for file in visible if file.is_file() and is_parquet(file)]
-        # Beside files that are named as parts, one such as part.0.parquet.bak is a stray copy.
+        # Leave out copies such as part.0.parquet.bak, unless no file has a usual suffix.
         parts = [file for file in parts if _PART_SUFFIX.fullmatch(file.suffix)] or parts
-        self._files = sorted((file.relative_to(path) for file in parts), key=_order)
+        self._files = sorted((file.relative_to(path) for file in parts), key=_natural_order)
         if not self._files:
             raise InputError(
                 f"{path} is a folder with neither Parquet files nor a Zarr array. Name its files, "
@@ -64,8 +67,12 @@ class ParquetFolder(TypedTable):
 
 
 def _files_below(root: Path) -> Iterator[Path]:
-    """Follows links. They come last, so that a folder with two names goes by its own."""
-    waiting, seen = deque([root]), set(root.resolve().parents)
+    """Yield the visible files below a folder, following symbolic links.
+
+    Links are visited last, so a folder that is also linked to is read under its real name.
+    """
+    waiting = deque([root])
+    seen = set(root.resolve().parents)
     while waiting:
         folder = waiting.popleft()
         if folder.resolve() in seen:
@@ -78,7 +85,7 @@ def _files_below(root: Path) -> Iterator[Path]:
             if entry.is_dir():
                 waiting.insert(len(waiting) if entry.is_symlink() else 0, entry)
             elif not entry.exists() and ("=" in entry.name or entry.suffix.lower() in SUFFIXES):
-                raise InputError(f"{entry} is a link that leads nowhere. Mend or delete it.")
+                raise InputError(f"{entry} is a link that leads nowhere. Fix or delete it.")
             else:
                 yield entry
 
@@ -87,5 +94,5 @@ def _is_hidden(name: str) -> bool:
     return name[0] in "._" and "=" not in name
 
 
-def _order(name: Path) -> str:
+def _natural_order(name: Path) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name))

@@ -1,4 +1,4 @@
-"""Decides whether a file's quotes enclose cells. Arrow would let a stray one swallow rows."""
+"""Decides whether quotes in a file enclose cells. In Arrow, a stray quote would merge rows."""
 
 import re
 from collections import Counter
@@ -10,34 +10,34 @@ from dask_al.core.progress import notes
 from dask_al.tables.header import Header
 from dask_al.tables.records import Record, Splitter, TooLong, is_open
 
-Reader = Callable[[Splitter, bool], Iterator[Record]]  # the second argument is `skim`
+Reader = Callable[[Splitter, bool], Iterator[Record]]  # the second argument is `skip_plain`
 
 _REMEDY = 'To keep a quote as text, put the cell in quotes and double it, as in "5"" disk".'
 
 
-class _Doubt(Enum):
+class _QuoteIssue(Enum):
     OPEN = auto()  # a quote is never closed, or only by one in the middle of a later line
     TEXT_AFTER = auto()  # a cell goes on after its closing quote
     LINES = auto()  # a cell spans lines
-    WIDE_LINES = auto()  # most of which have as many cells as a row
-    ROWS = auto()  # and look alike
+    WIDE_LINES = auto()  # a cell spans lines, and most have as many cells as a row
+    ROWS = auto()  # as WIDE_LINES, and those lines also look alike
 
 
-def settle_quotes(name: str, header: Header, read: Reader) -> Splitter:
-    """Reads the whole file, and returns the splitter that suits it."""
+def choose_splitter(name: str, header: Header, read: Reader) -> Splitter:
+    """Scan the whole file, and return a splitter that either honours or ignores quotes."""
     quoted, bare = Splitter(header.separator), Splitter(header.separator, quoting=False)
     width = len(header.line.cells)
-    found: dict[_Doubt, int] = {}  # the first line with each kind of doubt
+    found: dict[_QuoteIssue, int] = {}  # the first line with each kind of issue
     try:
         for record in read(quoted, True):
-            if doubt := _doubt(record.text, quoted, width):
-                found.setdefault(doubt, record.line)
-            if _Doubt.OPEN in found:
+            if issue := _issue_in(record.text, quoted, width):
+                found.setdefault(issue, record.line)
+            if _QuoteIssue.OPEN in found:
                 break
     except TooLong as error:
         if "\n" not in error.record.text:
             raise
-        found[_Doubt.OPEN] = error.record.line
+        found[_QuoteIssue.OPEN] = error.record.line
 
     def lines_are_rows() -> bool:
         lines = (record.text for record in read(bare, False) if record.text.strip())
@@ -45,26 +45,30 @@ def settle_quotes(name: str, header: Header, read: Reader) -> Splitter:
 
     # IANA's TSV has no quoting, so there a quote that breaks the rules of CSV is only text.
     may_be_bare = header.separator == "\t" and not any(header.line.quoted)
-    if may_be_bare and found.keys() & {_Doubt.OPEN, _Doubt.TEXT_AFTER} and lines_are_rows():
+    if (
+        may_be_bare
+        and found.keys() & {_QuoteIssue.OPEN, _QuoteIssue.TEXT_AFTER}
+        and lines_are_rows()
+    ):
         notes.info(f"{name}: its quotes do not enclose cells, so they are read as text.")
         return bare
-    if line := found.get(_Doubt.OPEN):
+    if line := found.get(_QuoteIssue.OPEN):
         raise InputError(
             f"{name}, line {line}: is a quote left open, or is the row too long? {_REMEDY}"
         )
-    if (line := found.get(_Doubt.ROWS)) and not all(header.line.quoted) and lines_are_rows():
+    if (line := found.get(_QuoteIssue.ROWS)) and not all(header.line.quoted) and lines_are_rows():
         raise InputError(
             f"{name}, line {line}: a quote opens a cell that takes in the rows below it. "
             f"{_REMEDY} If the cell really spans those lines, put every column name in quotes."
         )
-    if line := found.get(_Doubt.ROWS) or found.get(_Doubt.WIDE_LINES):
+    if line := found.get(_QuoteIssue.ROWS) or found.get(_QuoteIssue.WIDE_LINES):
         notes.warning(
             f"{name}, line {line}: a quoted cell takes in lines that have as many cells as a row. "
             f"If they are rows, its quotes are stray. {_REMEDY}"
         )
-    elif _Doubt.LINES in found:
+    elif _QuoteIssue.LINES in found:
         notes.info(f"{name}: some quoted cells span several lines.")
-    if line := found.get(_Doubt.TEXT_AFTER):
+    if line := found.get(_QuoteIssue.TEXT_AFTER):
         notes.warning(
             f"{name}, line {line}: a cell goes on after its closing quote, and loses "
             f"that pair of quotes. {_REMEDY}"
@@ -72,25 +76,25 @@ def settle_quotes(name: str, header: Header, read: Reader) -> Splitter:
     return quoted
 
 
-def _doubt(text: str, splitter: Splitter, width: int) -> _Doubt | None:
+def _issue_in(text: str, splitter: Splitter, width: int) -> _QuoteIssue | None:
     if not splitter.is_proper(text):
         left_open = "\n" in text or is_open(splitter.cells(text)[-1])
-        return _Doubt.OPEN if left_open else _Doubt.TEXT_AFTER
+        return _QuoteIssue.OPEN if left_open else _QuoteIssue.TEXT_AFTER
     if "\n" not in text:
         return None
     lines = [line for line in text.split("\n") if line.strip()]
     whole = [line for line in lines if line.count(splitter.separator) == width - 1]
     if width == 1 or len(whole) <= max(len(lines) / 2, 1):
-        return _Doubt.LINES
+        return _QuoteIssue.LINES
     return (
-        _Doubt.ROWS
-        if _alike([line.split(splitter.separator) for line in whole])
-        else _Doubt.WIDE_LINES
+        _QuoteIssue.ROWS
+        if _look_alike([line.split(splitter.separator) for line in whole])
+        else _QuoteIssue.WIDE_LINES
     )
 
 
-def _alike(rows: list[list[str]]) -> bool:
-    """Whether most cells of some column differ in their numbers at most."""
+def _look_alike(rows: list[list[str]]) -> bool:
+    """Whether, in some column, most cells are equal apart from the numbers in them."""
     for column in zip(*rows, strict=True):
         forms = Counter(re.sub(r"-?\d[\d.,]*", "0", cell) for cell in column if cell)
         if max(forms.values(), default=0) > len(rows) / 2:

@@ -1,7 +1,7 @@
 """Splits delimited text into records and cells as Arrow does, in bounded memory.
 
-Arrow tells neither line numbers nor which cells were quoted. The `csv` module hides the quotes
-too, reads a line of any length, and has one limit on cells for the whole process.
+Arrow reports neither line numbers nor which cells were quoted. The `csv` module also hides the
+quotes, reads lines of unlimited length, and has one field size limit for the whole process.
 """
 
 import re
@@ -15,33 +15,34 @@ MOST_COLUMNS = 100_000
 
 
 class Record(NamedTuple):
-    line: int  # its first, from 1
+    line: int  # the number of its first line, counting from 1
     text: str  # without its line end
 
 
 class TooLong(Exception):
-    """A record passes the limit. `record` is its beginning."""
+    """A record is longer than the limit. `record` holds the part that was read."""
 
     def __init__(self, record: Record) -> None:
         self.record = record
 
 
 class Splitter:
-    """Without `quoting`, a quote is a character like any other."""
+    """A tokeniser for one separator. Without `quoting`, a quote is an ordinary character."""
 
     def __init__(self, separator: str, quoting: bool = True) -> None:
-        self.separator, self.quoting = separator, quoting
-        self.longest = 0  # no record that was read had more characters
-        mark = re.escape(separator)
-        cell = rf'(?:{_QUOTED}"?)?[^{mark}\r\n]*+'
-        record = rf"{cell}(?:{mark}{cell})*+" if quoting else r"[^\r\n]*+"
-        self._cell = re.compile(rf"{mark}({cell})")
+        self.separator = separator
+        self.quoting = quoting
+        self.longest = 0  # an upper bound on the length of the records read so far
+        sep = re.escape(separator)
+        cell = rf'(?:{_QUOTED}"?)?[^{sep}\r\n]*+'
+        record = rf"{cell}(?:{sep}{cell})*+" if quoting else r"[^\r\n]*+"
+        self._cell = re.compile(rf"{sep}({cell})")
         self._record = re.compile(rf"({record})(\r\n?|\n|)")
-        proper = rf'(?:{_QUOTED}"[^\S{mark}]*+|(?!")[^{mark}]*+)'
-        # Repeats are counted to bound the memory that matching takes. No table is that wide.
-        self._proper = re.compile(rf"{proper}(?:{mark}{proper}){{0,{MOST_COLUMNS}}}")
-        closed = rf'(?<![^{mark}\n])"[^"\n]*+(?:""[^"\n]*+)*+"(?=[{mark}\n])'
-        plain = rf'(?:[^"]++|{closed}|(?<=[^{mark}\n])"){{0,10000}}' if quoting else r"(?s).*"
+        proper = rf'(?:{_QUOTED}"[^\S{sep}]*+|(?!")[^{sep}]*+)'
+        # The repeat count bounds the memory that matching takes. No table has more columns.
+        self._proper = re.compile(rf"{proper}(?:{sep}{proper}){{0,{MOST_COLUMNS}}}")
+        closed = rf'(?<![^{sep}\n])"[^"\n]*+(?:""[^"\n]*+)*+"(?=[{sep}\n])'
+        plain = rf'(?:[^"]++|{closed}|(?<=[^{sep}\n])"){{0,10000}}' if quoting else r"(?s).*"
         self._plain = re.compile(plain)
 
     def cells(self, text: str) -> list[str]:
@@ -58,23 +59,26 @@ class Splitter:
         """The records of a text, each with the position after it."""
         return ((found[1], found.end()) for found in self._record.finditer(text) if found[0])
 
-    def read(self, file: TextIO, line: int, limit: int, skim: bool = False) -> Iterator[Record]:
-        """The records from `line` on, of a file that is open with universal newlines.
+    def read(
+        self, file: TextIO, line: int, limit: int, skip_plain: bool = False
+    ) -> Iterator[Record]:
+        """Yield the records from `line` on. The file must be open with universal newlines.
 
-        To `skim` is to jump over most records of one line whose quotes are in order.
+        With `skip_plain`, most single-line records with well-formed quotes are left out, for speed.
         """
         for _ in range(line - 1):
             file.readline(limit + 1)
         text = ""
         while more := file.read(min(max(_STEP, len(text)), limit + 1 - len(text))):
-            text, start = text + more, 0
+            text += more
+            start = 0
             self.longest = max(self.longest, len(text))
             while True:
-                if skim:
-                    stop = _at(self._plain, text, start).end()
+                if skip_plain:
+                    stop = _match_at(self._plain, text, start).end()
                     line += text.count("\n", start, stop)
                     start = max(start, text.rfind("\n", start, stop) + 1)
-                found = _at(self._record, text, start)
+                found = _match_at(self._record, text, start)
                 if not found[2]:
                     break
                 yield Record(line, found[1])
@@ -93,10 +97,11 @@ def unquoted(cell: str) -> str:
 
 
 def is_open(cell: str) -> bool:
+    """Whether a cell starts with a quote that is never closed."""
     return re.fullmatch(_QUOTED, cell) is not None
 
 
-def _at(pattern: re.Pattern[str], text: str, start: int) -> re.Match[str]:
+def _match_at(pattern: re.Pattern[str], text: str, start: int) -> re.Match[str]:
     found = pattern.match(text, start)
-    assert found  # these patterns also match no text at all
+    assert found  # these patterns also match the empty string
     return found

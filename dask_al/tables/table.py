@@ -1,4 +1,4 @@
-"""What all tables share: named columns, batches of rows, and a way to point at a row."""
+"""The base class of tables: named columns, batches of rows, and row locations for messages."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -17,7 +17,7 @@ from dask_al.core.settings import require_one_of
 
 @dataclass(frozen=True)
 class Dialect:
-    """What a text file cannot always tell by itself."""
+    """The options for reading a text file. Those left as None are detected."""
 
     encoding: str | None = None
     separator: str | None = None
@@ -38,7 +38,7 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows of a table. `records` holds their positions in it, blank rows counted."""
+    """Some rows of a table. `records` holds their positions in it, counting blank rows too."""
 
     table: "Table"
     data: pa.RecordBatch
@@ -48,7 +48,7 @@ class Batch:
         return len(self.records)
 
     def text(self, name: str) -> pa.Array:
-        """A column as text without surrounding spaces. A missing value is blank."""
+        """A column as stripped text. A missing value becomes the empty string."""
         column = self.data.column(name)
         try:
             return pc.utf8_trim_whitespace(_as_text(column)).fill_null("")
@@ -62,6 +62,7 @@ class Batch:
         return bool(pa.types.is_dictionary(self.data.column(name).type))
 
     def place(self, index: int) -> str:
+        """Where a row of this batch is in its source, for a message."""
         return self.table.place(int(self.records[index]))
 
     def error(self, index: int, problem: str) -> InputError:
@@ -69,7 +70,7 @@ class Batch:
 
 
 def _as_text(column: pa.Array) -> pa.Array:
-    """Spelt as Python spells it, and as pandas writes it to CSV."""
+    """A column as text, with values written as Python prints them and pandas saves them."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if pa.types.is_boolean(column.type):
@@ -80,18 +81,22 @@ def _as_text(column: pa.Array) -> pa.Array:
 
 
 class Nulls(NamedTuple):
-    """The `marks` that stand for a missing value in a column, except in `quoted` records."""
+    """The texts that mean a missing value in a column, such as `NA`.
 
-    marks: list[str]
-    quoted: list[int]  # in rising order
+    In the `quoted` records, the file quotes such a text, so there it is a real value.
+    """
+
+    markers: list[str]
+    quoted: list[int]  # sorted
 
 
 class Table(ABC):
+    """A source of rows. A column with no name is named by its position, as in `column 1`."""
+
     has_own_index = False
     separator: str | None = None
 
     def __init__(self, name: str, header: list[str]) -> None:
-        """Columns with no name are called by their position, as in `column 1`."""
         self.name = name
         self.columns = [cell.strip() or f"column {at}" for at, cell in enumerate(header, 1)]
         self.unnamed = [c for c, cell in zip(self.columns, header, strict=True) if not cell.strip()]
@@ -105,17 +110,17 @@ class Table(ABC):
 
     @abstractmethod
     def batches(self, columns: list[str]) -> Iterator[Batch]:
-        """The rows, in batches that are never empty and hold at least these columns."""
+        """Yield the rows in non-empty batches that hold at least these columns."""
 
     def place(self, record: int) -> str:
         return f"{self.name}, row {record} (counting from 0)"
 
     def nulls(self, name: str) -> Nulls:
-        """A table with types has real missing values, and needs no marks."""
+        """A column's missing-value markers. Only text files have any: others store real nulls."""
         return Nulls([], [])
 
     def find(self, name: str) -> str | None:
-        """The column of this name. Letter case counts only where it tells columns apart."""
+        """The column with this name, or None. Case is ignored if only one column matches."""
         if name in self._names:
             return name
         alike = self._spellings.get(name.strip().casefold(), [])

@@ -1,4 +1,4 @@
-"""Finds Delta, Iceberg and Hudi tables, whose Parquet files may hold deleted and replaced rows."""
+"""Detects Delta, Iceberg and Hudi tables, whose Parquet files may hold outdated rows."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 
-# For each format: what lies in a table's own folder, and where below it the data files go.
+# For each format: a glob that identifies a table's root, and a pattern for its data folders.
 _FORMATS = {
     "Delta": ("_delta_log", r"(_change_data/|\w\w/)?([^/]*=[^/]*/)*"),
     "Iceberg": ("metadata/*.metadata.json*", r"(data/.*)?"),
@@ -22,22 +22,23 @@ _REMEDY = (
 
 
 def require_plain_files(folders: list[Path]) -> None:
-    """Refuses a table's own folder and its folders of data, unless rows were only ever added."""
+    """Refuse folders that belong to such a table, unless its rows were only ever appended."""
     if found := _changed_table(folders):
         raise InputError(f"Cannot read {found}. {_REMEDY}")
 
 
 def warn_if_in_a_table(file: Path) -> None:
-    """A file that the user names is read as it is."""
+    """Warn if a file belongs to such a table. It is still read, since the user named it."""
     if found := _changed_table([file.parent]):
         notes.warning(f"{file} belongs to {found}. {_REMEDY}")
 
 
 def _changed_table(folders: list[Path]) -> str | None:
+    """Name a table that includes one of these folders and may hold outdated rows, if any."""
     for name, root in sorted({table for folder in folders for table in _tables_around(folder)}):
         with suppress(ValueError, LookupError, TypeError, OSError):
             added = _added_to_delta(root) if name == "Delta" else _added_to_iceberg(root)
-            # A write that failed leaves files that the table never counted.
+            # A failed write leaves files that are not part of the table.
             files = (file.relative_to(root) for file in root.rglob("*.parquet"))
             if added == sum(file.parts[0] != "_delta_log" for file in files):
                 continue
@@ -46,6 +47,7 @@ def _changed_table(folders: list[Path]) -> str | None:
 
 
 def _tables_around(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Yield the format and root of each table that keeps data in this folder."""
     folder = folder.resolve()
     for root in (folder, *folder.parents):
         below = "".join(f"{part}/" for part in folder.parts[len(root.parts) :])
@@ -55,7 +57,7 @@ def _tables_around(folder: Path) -> Iterator[tuple[str, Path]]:
 
 
 def _added_to_delta(root: Path) -> int | None:
-    """The number of files that the log adds, or None if it does anything else to rows or names."""
+    """The number of files that a Delta log adds, or None if it deletes rows or maps columns."""
     count = 0
     for commit in root.glob("_delta_log/" + "[0-9]" * 20 + ".json"):
         for action in map(json.loads, filter(None, commit.read_bytes().splitlines())):

@@ -1,4 +1,4 @@
-"""Tables whose columns have types: what they share, data frames and 2-D arrays."""
+"""Tables whose columns have types: their base class, data frames and 2-D arrays."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ import zarr
 
 from dask_al.core.errors import InputError
 from dask_al.core.pool import as_floats, require_matrix
-from dask_al.tables.arrow_types import TypedBatch, from_pandas, plain
+from dask_al.tables.arrow_types import TypedBatch, from_pandas, plain_column
 from dask_al.tables.table import Batch, Table
 from dask_al.tables.user_arrays import by_rows, loaded, rows_per_read
 
@@ -46,7 +46,8 @@ class FrameTable(TypedTable):
             raise InputError("Of all frames, only pandas' are read. Save this one as Parquet.")
         super().__init__("The data frame", [str(name) for name in frame.columns])
         arrays = (series.array for _, series in frame.items())
-        self._arrays, self._size = dict(zip(self.columns, arrays, strict=True)), len(frame)
+        self._arrays = dict(zip(self.columns, arrays, strict=True))
+        self._size = len(frame)
         self.has_own_index = not frame.index.equals(pd.RangeIndex(len(frame)))
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
@@ -55,7 +56,7 @@ class FrameTable(TypedTable):
         fixed = [name for name in kinds if name not in text]
         with reading(self.name, "a table"):
             pieces = self._pieces(text, TEXT_ROWS) if text else None
-            yield from self._numbered(joined(self._pieces(fixed, self.batch_rows), pieces))
+            yield from self._numbered(join_columns(self._pieces(fixed, self.batch_rows), pieces))
 
     def _pieces(self, names: Iterable[str], rows: int) -> Iterator[pa.RecordBatch]:
         for start in range(0, self._size, rows):
@@ -71,7 +72,7 @@ class FrameTable(TypedTable):
 
 
 class ArrayTable(TypedTable):
-    """Its columns are called x0, x1 and so on."""
+    """A 2-D array as a table with the columns x0, x1 and so on."""
 
     def __init__(self, name: str, array: Callable[[], Any]) -> None:
         self._array = array
@@ -100,7 +101,8 @@ class ArrayTable(TypedTable):
         return cls.of(array, str(path))
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
-        size, step = self._array().shape[0], rows_per_read(self._array(), self.batch_rows)
+        size = self._array().shape[0]
+        step = rows_per_read(self._array(), self.batch_rows)
         spans = (slice(start, min(start + step, size)) for start in range(0, size, step))
         with reading(self.name, "an array"):
             yield from self._numbered(data for rows in spans for data in self._read(rows))
@@ -112,17 +114,21 @@ class ArrayTable(TypedTable):
             yield pa.record_batch(list(values.T.astype(np.float64, order="C")), self.columns)
 
 
-def joined(
+def join_columns(
     fixed: Iterable[pa.RecordBatch], text: Iterator[pa.RecordBatch] | None
 ) -> Iterator[pa.RecordBatch]:
-    """Batches of the other columns beside pieces of the text columns, cut where text is long."""
+    """Join batches of fixed-width columns with the same rows of the text columns.
+
+    Where the text is long, a batch is split so that it stays near `_TEXT_BYTES`.
+    """
     held: list[pa.RecordBatch] = []
     for data in fixed:
         most = _most_rows(data)
         while len(data):
             parts = [data[:most]]
             if text is not None:
-                rows, size = sum(map(len, held)), 0
+                rows = sum(map(len, held))
+                size = 0
                 while rows < len(parts[0]) and size < _TEXT_BYTES:
                     held.append(next(text))
                     rows += len(held[-1])
@@ -131,14 +137,16 @@ def joined(
                 rows = min(rows, len(parts[0]))
                 parts = [data[:rows], whole[:rows].combine_chunks().to_batches()[0]]
                 held = whole[rows:].to_batches()
-            pairs = [plain(*pair) for p in parts for pair in zip(p.schema, p.columns, strict=True)]
+            pairs = [
+                plain_column(*pair) for p in parts for pair in zip(p.schema, p.columns, strict=True)
+            ]
             schema = pa.schema(field for field, _ in pairs)
             yield pa.record_batch([column for _, column in pairs], schema) if pairs else parts[0]
             data = data[len(parts[0]) :]
 
 
 def _most_rows(data: pa.RecordBatch) -> int:
-    """How many rows stay small enough once their categories are spelt out."""
+    """The most rows whose categorical columns fit in `_TEXT_BYTES` once decoded to text."""
     levels = (column.dictionary for column in data.columns if pa.types.is_dictionary(column.type))
     texts = (text for text in levels if text.type in (pa.string(), pa.large_string(), pa.binary()))
     longest: int = sum(pc.max(pc.binary_length(text)).as_py() or 0 for text in texts)
@@ -147,7 +155,7 @@ def _most_rows(data: pa.RecordBatch) -> int:
 
 @contextmanager
 def reading(name: object, kind: str) -> Iterator[None]:
-    """Names the source in the errors of the library that reads it."""
+    """Turn a reading library's errors into an `InputError` that names the source."""
     try:
         yield
     except InputError:

@@ -1,4 +1,4 @@
-"""A user's own array, whatever its library, as something to take runs of rows from."""
+"""Reads slices of rows from a user's own array: NumPy, SciPy, Dask, xarray or Zarr."""
 
 import math
 import sys
@@ -11,7 +11,7 @@ from dask_al.core.pool import require_matrix
 from dask_al.core.progress import notes
 
 _READ_BYTES = 256 * 2**20
-_MOST_READS = 8  # of one chunk, which each read decodes whole
+_MOST_READS = 8  # per chunk, since each read decodes the whole chunk
 _FEATURE_DIMENSIONS = ("feature", "features", "column", "columns", "variable", "variables")
 
 
@@ -35,28 +35,32 @@ def by_rows(name: str, array: Any) -> Any:
         from dask_al.tables.user_zarr import warn_of_missing_chunks
 
         warn_of_missing_chunks(name, stored)
-    if is_a(array, "dask.array", "Array"):  # it does not always know that its blocks are sparse
+    if is_a(array, "dask.array", "Array"):  # its metadata may hide that its blocks are sparse
         return array.map_blocks(_as_csr, meta=_as_csr(array._meta))
     return _as_csr(array)
 
 
 def rows_per_read(array: Any, batch_rows: int) -> int:
-    """Enough rows of what `by_rows` gave that no chunk is read again for every batch."""
+    """How many rows to read at once, so that a chunk is not decoded again for every batch."""
     if is_zarr(array):
-        return max(_share_of(array, array.chunks[0]), batch_rows)
+        return max(_rows_at_once(array, array.chunks[0]), batch_rows)
     if is_a(array, "dask.array", "Array"):
         chunk_rows = max(array.chunks[0])
     else:
         chunk_rows = getattr(array, "encoding", {}).get("chunks", [1])[0]
-    return math.ceil(max(_share_of(array, chunk_rows), 1) / batch_rows) * batch_rows
+    return math.ceil(max(_rows_at_once(array, chunk_rows), 1) / batch_rows) * batch_rows
 
 
 def rows_per_task(array: Any, least: int) -> int:
-    """Tasks run at once, so those that shared a Zarr chunk would each hold all of it."""
+    """How many rows to give a task: whole Zarr chunks, where those are small enough.
+
+    Tasks run at the same time, so tasks that shared a chunk would each hold all of it.
+    """
     if not is_zarr(array):
         return least
-    (rows, columns), width = array.chunks, array.shape[1]
-    step: int = max(_share_of(array, rows), rows * min(columns, width) // width)
+    rows, columns = array.chunks
+    width = array.shape[1]
+    step: int = max(_rows_at_once(array, rows), rows * min(columns, width) // width)
     return max(least // step, 1) * step
 
 
@@ -65,7 +69,7 @@ def is_zarr(array: Any) -> bool:
 
 
 def loaded(rows: Any) -> Any:
-    """A slice of what `by_rows` gave, in memory. A sparse one stays sparse."""
+    """Load a slice of a `by_rows` array into memory. A sparse one stays sparse."""
     if is_a(rows, "xarray", "Variable"):
         rows = rows.data
     if is_a(rows, "dask.array", "Array"):
@@ -73,15 +77,15 @@ def loaded(rows: Any) -> Any:
     return _as_csr(rows) if hasattr(rows, "todense") else np.asanyarray(rows)
 
 
-def _share_of(array: Any, chunk_rows: int) -> int:
-    """All rows of a chunk, or a part of them where they are too many to hold."""
+def _rows_at_once(array: Any, chunk_rows: int) -> int:
+    """How many of a chunk's rows to read at once: all, or fewer if the chunk is very large."""
     size = min(chunk_rows, array.shape[0]) * array.shape[1] * array.dtype.itemsize
     reads: int = min(max(math.ceil(size / _READ_BYTES), 1), _MOST_READS)
     return math.ceil(chunk_rows / reads)
 
 
 def _as_csr(array: Any) -> Any:
-    """Of the sparse formats, this is the one whose rows SciPy slices quickly and Dask joins."""
+    """Convert a sparse array to CSR, which SciPy slices quickly and Dask can concatenate."""
     if not hasattr(array, "tocsr") or getattr(array, "fill_value", 0) != 0:
         return array
     from scipy.sparse import csr_matrix
@@ -90,7 +94,7 @@ def _as_csr(array: Any) -> Any:
 
 
 def _zarr_arrays_behind(array: Any) -> Iterator[Any]:
-    """Those that a lazy Dask or xarray array will read. Neither library has a call for this."""
+    """Yield the Zarr arrays that a lazy Dask or xarray array reads. Neither has an API for it."""
     if is_a(array, "zarr", "Array"):
         yield array
     elif is_a(array, "dask.array", "Array"):

@@ -1,4 +1,4 @@
-"""Reads a user's own Zarr array, wherever the task runs, by what its metadata says."""
+"""Reads a user's own Zarr array on any worker, applying its CF attributes as xarray does."""
 
 import asyncio
 import base64
@@ -25,7 +25,7 @@ _ABSENT = 2**64 - 1  # the offset of a chunk that its shard lacks
 
 
 class ZarrRows:
-    """Gives slices of rows, unpacked and masked as xarray does it. It can be sent to a worker."""
+    """A picklable view of a Zarr array whose row slices are unpacked and masked."""
 
     def __init__(self, name: str, array: Any) -> None:
         self.shape, self.dtype, self.chunks = array.shape, array.dtype, array.chunks
@@ -39,12 +39,13 @@ class ZarrRows:
         store = array.store
         if isinstance(store, LocalStore):
             store = LocalStore(store.root.resolve(), read_only=True)
-        self._place, self._format = StorePath(store, array.path), array.metadata.zarr_format
+        self._place = StorePath(store, array.path)
+        self._format = array.metadata.zarr_format
         self._cf_attributes = _cf_attributes(name, array)
         warn_of_missing_chunks(name, array)
 
     def __getitem__(self, rows: slice) -> Any:
-        # Zarr fills in chunks that it cannot find, so each read first finds the array itself.
+        # Reopen the array: if this worker cannot see it, Zarr would silently return fill values.
         try:
             array = zarr.Array(sync(zarr.AsyncArray.open(self._place, self._format)))
         except FileNotFoundError:
@@ -76,7 +77,7 @@ def warn_of_missing_chunks(name: str, array: Any) -> None:
 
 
 def _cf_attributes(name: str, array: Any) -> dict[str, Any]:
-    """What the CF conventions need to turn the stored numbers into the values that they mean."""
+    """The attributes that the CF conventions use to unpack and mask the stored numbers."""
     found = {key: array.attrs[key] for key in _CF_ATTRIBUTES if array.attrs.get(key) is not None}
     if array.metadata.zarr_format == 2 and "_ARRAY_DIMENSIONS" in array.attrs:
         # xarray keeps _FillValue as this format's fill value, but 0 is also Zarr's own default.
@@ -105,8 +106,9 @@ def _grid(shape: Any, chunks: Any) -> list[int]:
 
 
 async def _count_stored_chunks(array: Any) -> int:
-    """Zarr's `nchunks_initialized` takes quadratic time, and does not look inside shards."""
-    places, count = np.ndindex(*_grid(array.shape, array.shards or array.chunks)), 0
+    """Count the stored chunks. Zarr's `nchunks_initialized` is quadratic, and ignores shards."""
+    places = np.ndindex(*_grid(array.shape, array.shards or array.chunks))
+    count = 0
     while some := list(islice(places, _REQUESTS_AT_ONCE)):
         count += sum(await asyncio.gather(*(_chunks_stored_at(array, place) for place in some)))
     return count
@@ -119,9 +121,9 @@ async def _chunks_stored_at(array: Any, place: tuple[int, ...]) -> int:
     (codec,) = (one for one in array.metadata.codecs if isinstance(one, ShardingCodec))
     grid = _grid(array.shards, array.chunks)
     size = 16 * math.prod(grid)
-    sealed = size + 4 * (len(codec.index_codecs) - 1)  # a checksum may follow the index
+    full_size = size + 4 * (len(codec.index_codecs) - 1)  # a checksum may follow the index
     at_start = codec.index_location.value == "start"
-    request = RangeByteRequest(0, sealed) if at_start else SuffixByteRequest(sealed)
+    request = RangeByteRequest(0, full_size) if at_start else SuffixByteRequest(full_size)
     if (index := await file.get(byte_range=request)) is None:
         return 0
     offsets = np.frombuffer(index.to_bytes()[:size], "<u8")[::2].reshape(grid)

@@ -40,7 +40,7 @@ def test_a_pool(frame, tmp_path, harm):
     pool.label({"r0": "ham", "r1": "spam"})
     pool.set_budget(
         1000
-    )  # the loss of the newest entry cannot be told, and this one changes nothing
+    )  # deleting the newest entry cannot be detected, so make it one that changes nothing
 
     def answers():
         opened = dask_al.open_pool(path)
