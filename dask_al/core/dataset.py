@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
-from dask_al.core.classes import loose
+from dask_al.core.classes import LabelNormaliser
 from dask_al.core.costs import sorted_classes
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import digest
@@ -34,10 +34,11 @@ class Dataset:
         return cls(np.ascontiguousarray(features, np.float32), truth, classes)
 
     def one_against_the_rest(self, positive: str) -> "Dataset":
-        alike = [name for name in self.classes if loose(name) == loose(positive)]
-        if positive not in self.classes and len(alike) != 1:
-            raise InputError(f"The class {positive!r} is not among {listed(self.classes)}.")
-        positive = positive if positive in self.classes else alike[0]
+        known = listed(self.classes)
+        try:
+            positive = LabelNormaliser(self.classes, declared=True)(positive)
+        except InputError:
+            raise InputError(f"The class {positive!r} is not among {known}.") from None
         others = [name for name in self.classes if name != positive]
         classes = sorted_classes([positive, others[0] if len(others) == 1 else f"not {positive}"])
         is_second = (self.truth == self.classes.index(positive)) == (classes[1] == positive)

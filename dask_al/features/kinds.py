@@ -1,6 +1,7 @@
 """Infers from a column's first non-empty cells whether it holds numbers, dates or categories."""
 
 import re
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
@@ -40,21 +41,10 @@ def infer_columns(tables: list[Table], names: list[str]) -> dict[str, Numeric | 
     return found
 
 
-def _date_column(
-    tables: list[Table], first: Batch, own: str, name: str, formats: list[str]
-) -> Numeric:
-    """The batch at hand mostly settles the format, which saves a reading for each column."""
-    again = (
-        (batch, found)
-        for table in tables
-        for found in [table.require(name)]
-        for batch in table.batches([found])
-    )
-    batches = (
-        Batch(batch.table, batch.data.select([found]).rename_columns([name]), batch.records)
-        for batch, found in chain([(first, own)], again)
-    )
-    return Numeric(name, kind="date", date_format=dates.choose_format(name, formats, batches))
+def _cells(tables: list[Table], name: str) -> Iterator[pa.Array]:
+    for table in tables:
+        own = table.require(name)
+        yield from (batch.text(own) for batch in table.batches([own]))
 
 
 def _infer_column(
@@ -62,7 +52,7 @@ def _infer_column(
 ) -> Numeric | Category | None:
     """Infer a column's kind from one batch, in which it is called `own`. None if it is empty."""
     values = batch.data.column(own)
-    if batch.is_categorical(own):
+    if pa.types.is_dictionary(values.type):
         return Category(name, [], declared=True)
     if pa.types.is_temporal(values.type):
         return Numeric(name, kind="date")
@@ -74,7 +64,9 @@ def _infer_column(
         return None
     first = text[0].as_py()
     if not is_plain_number(first) and (formats := dates.formats_of(first)):
-        return _date_column(tables, batch, own, name, formats)
+        # This batch usually decides the format, which saves reading the tables for each column.
+        cells = chain([text], _cells(tables, name))
+        return Numeric(name, kind="date", date_format=dates.choose_format(name, formats, cells))
     # One number-like cell makes it numeric, so a typo cannot turn numbers into categories.
     if first_number_like(text) < 0:
         return Category(name, [], declared=False)
@@ -90,9 +82,8 @@ def _warn_if_an_id(name: str, values: pa.Array) -> None:
         return
     if len(np.unique(numbers)) < max(len(numbers), _FEWEST_TO_TELL_AN_ID):
         return
-    if name.casefold() != "id" and (
-        _NAMED_LIKE_AN_ID.search(name) or np.ptp(numbers) < len(numbers)
-    ):
+    is_consecutive = np.ptp(numbers) < len(numbers)
+    if name.casefold() != "id" and (is_consecutive or _NAMED_LIKE_AN_ID.search(name)):
         notes.warning(
             f"The column {name!r} looks like an id, but becomes a feature. If it is one, name it "
             "with --id, --keep or --ignore."

@@ -41,15 +41,14 @@ class Roles:
 def draft_schema(tables: list[Table], roles: Roles, scaling: str) -> Schema:
     """A schema without scaling, levels or chunk size yet. Column names follow the first table."""
     table = tables[0]
-    singles = [
-        None if n is None else table.require(n) for n in (roles.id, roles.label, roles.price)
-    ]
+    singles = (roles.id, roles.label, roles.price)
+    id_column, label, price = (None if n is None else table.require(n) for n in singles)
     kept, ignored, categories, numbers = (
         list(dict.fromkeys(table.require(name) for name in names))
         for names in (roles.keep, roles.ignore, roles.category, roles.number)
     )
     formats = {table.require(name): given for name, given in roles.date_formats.items()}
-    others = [name for name in singles if name is not None] + kept + ignored
+    others = [name for name in (id_column, label, price) if name is not None] + kept + ignored
     named = [*categories, *numbers, *formats]
     if twice := [name for name, times in Counter(others + named).items() if times > 1]:
         raise InputError(f"The column {twice[0]!r} was given two roles. Choose one.")
@@ -65,15 +64,13 @@ def draft_schema(tables: list[Table], roles: Roles, scaling: str) -> Schema:
     for name in names:
         if name.casefold() in ("id", "label"):
             notes.warning(f"The column {name!r} becomes a feature. Did you mean --{name.lower()}?")
-    columns = infer_columns(
-        tables, [n for n in _without(names, categories + numbers) if not formats.get(n)]
-    )
+    undeclared = [name for name in _without(names, categories + numbers) if not formats.get(name)]
+    columns = infer_columns(tables, undeclared)
     columns |= {name: Category(name, [], declared=True) for name in categories}
     columns |= {name: Numeric(name) for name in numbers}
     for name, given in formats.items():
         if given or getattr(columns[name], "kind", None) != "date":
             columns[name] = Numeric(name, kind="date", date_format=given)
-    id_column, label, price = singles
     return Schema([columns[n] for n in names], scaling, id_column, label, kept, ignored, 0, price)
 
 
@@ -90,16 +87,15 @@ def schema_for_append(
     def loosely(names: Sequence[str | None]) -> set[str]:
         return {name.casefold() for name in names if name is not None}
 
-    categories = [column.name for column in stored.columns if isinstance(column, Category)]
-    numeric = [column for column in stored.columns if isinstance(column, Numeric)]
-    dates = [c.name for c in numeric if c.kind == "date"]
+    categories = [column.name for column in stored.categories]
+    numbers = [column.name for column in stored.numeric if column.kind == "number"]
+    dates = [column.name for column in stored.numeric if column.kind == "date"]
     formats = roles.date_formats
     # The first ingest may have made its chunks smaller than was asked for.
     cut_down = most_padded_rows(len(stored.features)) <= stored.chunk_rows < (chunk_rows or 0)
     agreements = {
         "--price": loosely([roles.price]) <= loosely([stored.price_column]),
-        "--number": loosely(roles.number)
-        <= loosely([c.name for c in numeric if c.kind == "number"]),
+        "--number": loosely(roles.number) <= loosely(numbers),
         "--date": loosely(list(formats)) <= loosely(dates),
         "--id": loosely([roles.id]) <= loosely([stored.id_column]),
         "--keep": loosely(roles.keep) <= loosely(stored.kept),
@@ -127,10 +123,7 @@ def schema_for_append(
 
 def require_known_columns(table: Table, schema: Schema) -> None:
     """Refuse a table with columns that the schema lacks, rather than drop them silently."""
-    names = [schema.id_column, schema.label_column, schema.price_column]
-    names += [*schema.kept, *schema.ignored]
-    names += [column.name for column in schema.columns]
-    known = {table.find(name) for name in names if name is not None} | set(table.unnamed)
+    known = {table.find(name) for name in schema.source_columns} | set(table.unnamed)
     if unknown := [name for name in table.columns if name not in known]:
         raise InputError(
             f"{table.name} has columns that the pool lacks: {listed(unknown)}. Delete or "

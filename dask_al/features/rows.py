@@ -22,9 +22,8 @@ from dask_al.tables.table import Batch
 
 _MOST_VALUES = 2**24  # in one batch, once its categories are encoded
 _REMEDY = (
-    " A column counts as numbers if any cell starts with a digit. If it holds none, name it"
-    " with --id, --keep, --ignore, --category or "
-    "--date. If it holds several, name the --separator."
+    " A column counts as numbers if any cell starts with a digit. If it holds none, name it with "
+    "--id, --keep, --ignore, --category or --date. If it holds several, name the --separator."
 )
 
 
@@ -79,13 +78,11 @@ class Rows:
 
 def read_rows(table: Table, schema: Schema, dialect: Dialect) -> Iterator[Rows]:
     """Yield a table's parsed rows. It needs every column of the schema except the label."""
-    numeric = {c.name: table.require(c.name) for c in schema.columns if isinstance(c, Numeric)}
-    names = [schema.id_column, *schema.kept, *(column.name for column in schema.columns)]
+    numeric = {column.name: table.require(column.name) for column in schema.numeric}
+    names = [schema.id_column, *schema.kept, *(column.name for column in schema.categories)]
     if schema.label_column is not None and table.find(schema.label_column):
         names.append(schema.label_column)
-    textual = {
-        name: table.require(name) for name in names if name is not None and name not in numeric
-    }
+    textual = {name: table.require(name) for name in names if name and name not in numeric}
     price = [table.require(schema.price_column)] if schema.price_column else []
     used = [*numeric.values(), *textual.values(), *price]
     unused = [name for name in table.unnamed if name not in used and name not in schema.ignored]
@@ -94,23 +91,16 @@ def read_rows(table: Table, schema: Schema, dialect: Dialect) -> Iterator[Rows]:
     batch = None
     for batch in table.batches(list(dict.fromkeys(used + unused))):
         for name in unused:
-            _refuse(
-                batch,
-                pc.not_equal(batch.text(name), ""),
-                f"{name} has values but no name. Name it, or pass --ignore '{name}'.",
-            )
+            problem = f"{name} has values but no name. Name it, or pass --ignore '{name}'."
+            batch.refuse(pc.not_equal(batch.text(name), ""), problem)
         texts = {name: batch.text(found) for name, found in textual.items()}
         if schema.id_column is not None:
-            _refuse(batch, pc.equal(texts[schema.id_column], ""), "the id is blank.")
+            batch.refuse(pc.equal(texts[schema.id_column], ""), "the id is blank.")
         for role, column in (("id", schema.id_column), ("label", schema.label_column)):
             if column in texts:
                 broken = pc.match_substring_regex(texts[column], r"[\r\n]")
-                _refuse(batch, broken, f"the {role} holds a line break. Is a quote left open?")
-        values = {
-            column.name: _values(batch, numeric[column.name], column, numbers)
-            for column in schema.columns
-            if isinstance(column, Numeric)
-        }
+                batch.refuse(broken, f"the {role} holds a line break. Is a quote left open?")
+        values = {c.name: _values(batch, numeric[c.name], c, numbers) for c in schema.numeric}
         prices = _prices(batch, price[0], numbers) if price else None
         yield from Rows(batch, values, texts, prices).pieces(most_rows)
     numbers.finish()
@@ -129,8 +119,8 @@ def read_rows(table: Table, schema: Schema, dialect: Dialect) -> Iterator[Rows]:
 
 def warn_of_new_values(batches: Iterator[Rows], schema: Schema) -> Iterator[Rows]:
     """Yield the batches, warning once per column of unseen levels or new missing values."""
-    watched = {c.name: c for c in schema.columns if isinstance(c, Category)}
-    complete = [c.name for c in schema.columns if isinstance(c, Numeric) and not c.gaps]
+    watched = {column.name: column for column in schema.categories}
+    complete = [column.name for column in schema.numeric if not column.gaps]
     for rows in batches:
         for name in [name for name in complete if np.isnan(rows.numbers[name]).any()]:
             notes.warning(
@@ -162,7 +152,7 @@ def _values(batch: Batch, name: str, column: Numeric, numbers: NumberReader) -> 
 
 def _prices(batch: Batch, name: str, numbers: NumberReader) -> Floats:
     prices = numbers.read_all(batch, name)
-    _refuse(batch, pa.array(prices < 1e-30), f"the price in column {name!r} must be above zero.")
+    batch.refuse(pa.array(prices < 1e-30), f"the price in column {name!r} must be above zero.")
     return prices
 
 
@@ -174,8 +164,3 @@ def _levels(text: pa.Array, column: Category) -> Ints:
     found = [exact.get(cell, alike.get(loose(cell), -1)) for cell in cells.dictionary.to_pylist()]
     positions: Ints = np.array(found)[cells.indices.to_numpy()]
     return positions
-
-
-def _refuse(batch: Batch, faulty: pa.Array, problem: str) -> None:
-    if (index := pc.index(faulty, True).as_py()) >= 0:
-        raise batch.error(index, problem)

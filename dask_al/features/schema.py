@@ -54,6 +54,20 @@ class Schema:
     def features(self) -> list[str]:
         return [feature for column in self.columns for feature in column.features]
 
+    @property
+    def numeric(self) -> list[Numeric]:
+        return [column for column in self.columns if isinstance(column, Numeric)]
+
+    @property
+    def categories(self) -> list[Category]:
+        return [column for column in self.columns if isinstance(column, Category)]
+
+    @property
+    def source_columns(self) -> set[str]:
+        """The names of the table's columns, whatever their role."""
+        roles = filter(None, (self.id_column, self.label_column, self.price_column))
+        return {*roles, *self.kept, *self.ignored, *(column.name for column in self.columns)}
+
     def with_fills(self, means: list[float]) -> "Schema":
         """The schema with any absent `fill` taken from `means`. Format 1 did not store it."""
         mean = dict(zip(self.features, means, strict=True))

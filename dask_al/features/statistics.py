@@ -23,7 +23,7 @@ from dask_al.tables.numbers import MISSING, first_number_like
 MOST_LEVELS, MOST_DECLARED_LEVELS = 100, 1000
 _FEW_LEVELS = 10  # up to this many values are a category if any of them repeats
 _MOST_CHUNKS = 1_000_000
-_LARGEST_CHUNK_BYTES = 2**30
+LARGEST_CHUNK_BYTES = 2**30
 _MOST_PADDING_BYTES = 2**25
 
 
@@ -38,16 +38,13 @@ class ColumnStatistics:
         self._labels = LabelReader()
         self._numbers = NO_MOMENTS
         self._counts = np.zeros(1, np.int64)  # the non-missing values of each numeric column
-        self._levels: dict[str, Counter[str]] = {
-            column.name: Counter() for column in schema.columns if isinstance(column, Category)
-        }
+        self._levels = {column.name: Counter[str]() for column in schema.categories}
 
     def add(self, rows: Rows) -> None:
         if rows.numbers:
             self._add_numbers(np.array(list(rows.numbers.values())).T)
-        for column in self._schema.columns:
-            if isinstance(column, Category):
-                self._add_levels(column, rows)
+        for column in self._schema.categories:
+            self._add_levels(column, rows)
         if self._schema.label_column in rows.texts:
             self._add_labels(rows)
         self.end += len(rows)
@@ -68,18 +65,14 @@ class ColumnStatistics:
         chunk_rows = min(wanted, max(self.end, most_padded_rows(width)))
         if chunk_rows < wanted:
             notes.info(f"Chunks have {chunk_rows:,} rows, since larger ones would be mostly empty.")
-        if 4 * width * chunk_rows > _LARGEST_CHUNK_BYTES:
+        if 4 * width * chunk_rows > LARGEST_CHUNK_BYTES:
             raise InputError(
                 f"Chunks of {chunk_rows:,} rows pass the limit of 1 GiB. Use fewer rows."
             )
         if self.end > _MOST_CHUNKS * chunk_rows:
             raise InputError(f"A pool has at most {_MOST_CHUNKS:,} chunks. Raise --chunk-rows.")
-        return replace(
-            self._schema,
-            columns=columns,
-            chunk_rows=chunk_rows,
-            ignored=self._schema.ignored + empty,
-        )
+        ignored = self._schema.ignored + empty
+        return replace(self._schema, columns=columns, chunk_rows=chunk_rows, ignored=ignored)
 
     def _add_levels(self, column: Category, rows: Rows) -> None:
         text = rows.texts[column.name]
@@ -127,7 +120,7 @@ class ColumnStatistics:
     def _numeric(self) -> Iterator[Numeric | None]:
         """Each numeric column in turn, or None for one with no value at all."""
         centres, units = self._numbers.scaling(self._schema.scaling)
-        drafts = (column for column in self._schema.columns if isinstance(column, Numeric))
+        drafts = self._schema.numeric
         measured = (part.tolist() for part in (centres, units, self._numbers.mean, self._counts))
         for column, centre, unit, mean, count in zip(drafts, *measured, strict=False):
             scaled = replace(column, centre=centre, scale=unit, fill=(mean - centre) / unit)
@@ -137,8 +130,8 @@ class ColumnStatistics:
         """A text column as a category or a boolean, or None if it has no value at all."""
         levels = self._levels[column.name]
         # "NA" and "None" can be real categories, unless one is the column's only value.
-        values = {level.lower() for level in levels} - (set(MISSING) - {"na", "none"})
-        if not values or (len(levels) == 1 and values <= set(MISSING) and not column.declared):
+        values = {level.lower() for level in levels} - (MISSING - {"na", "none"})
+        if not values or (len(levels) == 1 and values <= MISSING and not column.declared):
             return None
         booleans = [
             (WORDS.get(v.lower()), n) for v, n in levels.items() if v.lower() not in MISSING

@@ -25,24 +25,19 @@ def resolve_sheet(
 
     Where a line has a valid `ref`, that identifies the row, and the id is only checked against it.
     """
-    rows = {
-        index: row for index, text in enumerate(references) if (row := row_in(text)) is not None
-    }
-    unannotated = [
-        row for row in rows.values() if row not in state.annotations and row < state.size
-    ]
-    names = dict(zip(unannotated, Ids(state).of(unannotated), strict=True)) if unannotated else {}
-    restored, foreign, unexplained = list(ids), [], []
+    rows = {i: row for i, text in enumerate(references) if (row := row_in(text)) is not None}
+    id_of = {row: annotation.id for row, annotation in state.annotations.items()}
+    if unannotated := [row for row in rows.values() if row not in id_of and row < state.size]:
+        id_of.update(zip(unannotated, Ids(state).of(unannotated), strict=True))
+    restored = list(ids)
+    foreign = []  # lines whose ref is from another pool
+    unexplained = []  # lines whose id changed in a way that no spreadsheet explains
     for index, row in rows.items():
-        stored, cell = (
-            state.annotations[row].id if row in state.annotations else names.get(row, ""),
-            ids[index],
-        )
+        stored = id_of.get(row, "")
         if reference(row, stored) != references[index].lower():
             foreign.append(index)
-            continue
-        if stored not in (cell, unescaped(cell)):
-            if cell and not could_have_become(stored, cell):
+        elif stored not in (ids[index], unescaped(ids[index])):
+            if ids[index] and not could_have_become(stored, ids[index]):
                 unexplained.append(index)
             restored[index] = stored
     if unexplained:
@@ -51,9 +46,9 @@ def resolve_sheet(
             index = unexplained[0]
             raise InputError(
                 f"{place(index)}: the id is {ids[index]!r}, but the line's ref belongs to "
-                f"{restored[index]!r}. Were only some columns sorted? If a program replaced the ids, "
-                "empty the column id to go by the refs. Empty a ref only where its line's label is "
-                "meant for that id."
+                f"{restored[index]!r}. Were only some columns sorted? If a program replaced the "
+                "ids, empty the column id to go by the refs. Empty a ref only where its line's "
+                "label is meant for that id."
             )
         notes.warning("The ids of this sheet were renumbered, so its answers go by the column ref.")
     if foreign or (unannotated and state.schema.id_column is None):
@@ -61,12 +56,10 @@ def resolve_sheet(
             "Some rows of this sheet were never handed out by this pool. They go by their ids, so "
             "make sure that those mean the same rows here."
         )
-    for index in foreign:
-        del rows[index]
     resolved = resolve(state, restored, place)
-    _require_no_lookalike(
-        state, {i: pair for i, pair in enumerate(resolved) if i not in rows}, place
-    )
+    with_valid_ref = rows.keys() - foreign
+    by_id_alone = {i: pair for i, pair in enumerate(resolved) if i not in with_valid_ref}
+    _require_no_lookalike(state, by_id_alone, place)
     return resolved
 
 
@@ -76,11 +69,7 @@ def _renumbered(state: State, cells: list[str], stored: list[str]) -> bool:
     changed = sum(cell != row_id for cell, row_id in pairs)
     if not len(pairs) == len(set(cells)) == len(set(stored)) < 2 * changed:
         return False
-    asked = {
-        annotation.id
-        for _, _, annotation in history(state.folder)
-        if annotation.status == "pending"
-    }
+    asked = {a.id for _, _, a in history(state.folder) if a.status == "pending"}
     return are_serial_numbers(cells, list(asked.union(stored)))
 
 
@@ -89,9 +78,8 @@ def _require_no_lookalike(
 ) -> None:
     """Refuse an answer without a `ref` for a row such as 7 while 007 is still pending."""
     rows = {row for row, _ in answered.values()}
-    waiting = [
-        m.id for row, m in state.annotations.items() if m.status == "pending" and row not in rows
-    ]
+    pending = {row: a.id for row, a in state.annotations.items() if a.status == "pending"}
+    waiting = [row_id for row, row_id in pending.items() if row not in rows]
     # A spreadsheet leaves plain whole numbers of up to 15 digits alone.
     by_value = {as_number(i): i for i in waiting if not re.fullmatch(r"[1-9]\d{0,14}", i)}
     by_value.pop(None, None)
@@ -109,8 +97,7 @@ def resolve(
 ) -> list[tuple[int, str]]:
     """The row number and stored id for each id. An id may still be escaped with an apostrophe."""
     found = Ids(state).rows(unescaped(text) for text in ids)
-    missing = [text for text in ids if unescaped(text) not in found]
-    found |= Ids(state).rows(missing) if missing else {}
+    found |= Ids(state).rows(text for text in ids if unescaped(text) not in found)
     resolved = []
     for index, text in enumerate(ids):
         stored = unescaped(text) if unescaped(text) in found else text
@@ -145,11 +132,7 @@ def label_annotations(
         except InputError as error:
             raise InputError(f"{place(index)}: {error} Nothing was stored.") from None
     require_room_for(len(state.labels.keys() | answered.keys()))
-    new = {
-        row: annotation
-        for row, annotation in answered.items()
-        if state.annotations.get(row) != annotation
-    }
+    new = {row: a for row, a in answered.items() if state.annotations.get(row) != a}
     normaliser.warn_of_missing_markers(annotation.label or "" for annotation in new.values())
     pending = state.rows_that_are("pending")
     if pending and answered.keys().isdisjoint(pending) and new.keys() - state.annotations.keys():

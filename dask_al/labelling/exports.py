@@ -23,12 +23,7 @@ def label_columns(state: State, with_history: bool) -> dict[str, Any]:
 
 
 def earlier_tables(state: State) -> EarlierTables:
-    schema = state.schema
-    roles = filter(None, (schema.id_column, schema.label_column, schema.price_column))
-    names = (column.name for column in schema.columns)
-    return EarlierTables(
-        {*roles, *names, *schema.kept, *schema.ignored},
-        lambda: {
-            (annotation.id, annotation.label or "") for _, _, annotation in history(state.folder)
-        },
-    )
+    def known_labels() -> set[tuple[str, str]]:
+        return {(a.id, a.label or "") for _, _, a in history(state.folder)}
+
+    return EarlierTables(state.schema.source_columns, known_labels)

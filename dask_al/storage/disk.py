@@ -130,7 +130,7 @@ class Disk(Folder):
                 if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
                     raise InputError(f"{self} was made while this ingest ran.") from None
                 raise
-        _sync(self.path.parent)
+        sync_path(self.path.parent)
 
     def _discard(self) -> None:
         """Delete this folder. It is renamed first, so a half-deleted one cannot become a pool."""
@@ -152,7 +152,7 @@ class Disk(Folder):
             try:
                 draft.write_bytes(data)
                 if synced:
-                    _sync(draft)
+                    sync_path(draft)
             except StorageError:
                 raise
             except OSError as error:
@@ -168,7 +168,7 @@ class Disk(Folder):
                 draft.unlink()
         if synced:
             for entry in (target, *new_folders):
-                _sync(entry.parent)
+                sync_path(entry.parent)
 
     def _merge(self, source: Path, target: Path) -> None:
         """Move `source` into `target`, by whole folders where possible, and `zarr.json` last."""
@@ -184,7 +184,7 @@ class Disk(Folder):
                     self._copy(path, destination)
                 elif path.exists():  # else it has moved after all, or someone else moved it
                     raise
-        _sync(target)
+        sync_path(target)
 
     def _copy(self, source: Path, target: Path) -> None:
         for file in [source, *source.rglob("*")]:
@@ -209,7 +209,7 @@ def _link(draft: Path, target: Path) -> None:
         os.link(draft, target)
 
 
-def _sync(path: Path) -> None:
+def sync_path(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         with _needing("syncing of files and folders", path):

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dask_al.core.errors import InputError
+from dask_al.storage.disk import sync_path
 
 _DRAFT = ".dask-al-{}.partial"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -65,7 +66,8 @@ class OutputFile:
             if _version(self.path) != before:  # someone saved it while we computed
                 self.check()
             draft.replace(target)
-        _sync_folder(target.parent)
+        with suppress(OSError):  # not every file system can, and the file is already complete
+            sync_path(target.parent)
 
     @property
     def _target(self) -> Path:
@@ -157,15 +159,6 @@ def _version(path: Path) -> tuple[int, int, int] | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return found.st_ino, found.st_size, found.st_mtime_ns
-
-
-def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # not every file system can, and the file is already whole
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 @contextmanager

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from dask_al.core.errors import InputError
 from dask_al.core.version import __version__
 from dask_al.features.schema import Schema
+from dask_al.features.statistics import LARGEST_CHUNK_BYTES
 from dask_al.store.arrays import Array, coordinates, group_metadata
 from dask_al.store.staging import Staging
 from dask_al.store.state import FORMAT, FORMAT_VERSION
 
 _TEXT_CHUNK_BYTES = 32 * 2**20
-_LARGEST_CHUNK_BYTES = 2**30
 _CELL_BYTES = 50  # the overhead of a Python string
 _WINDOW_ROWS = 32
 
@@ -80,7 +80,7 @@ class ArrayWriter:
     def _require_room(self, piece: NDArray[Any]) -> None:
         if self._array.is_text:
             self._text_bytes += sum(map(len, piece.flat))
-        if self._text_bytes > _LARGEST_CHUNK_BYTES:
+        if self._text_bytes > LARGEST_CHUNK_BYTES:
             raise InputError(
                 f"The new text is much longer than the pool's first rows had, so a chunk of "
                 f"{self._array.name!r} would pass the limit of 1 GiB. Make a new pool of all rows."

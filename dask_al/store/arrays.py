@@ -7,14 +7,13 @@ that can change what it stores.
 
 import json
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dask_al.core.arrays import Ints
 from dask_al.core.errors import StorageError
 from dask_al.features.schema import Schema
 from dask_al.storage.checksums import with_checksum, without_checksum
@@ -116,6 +115,15 @@ class Array:
             raise damaged(folder, f"{self.key(chunk)} or {self.metadata_key}")
         return values.reshape(self.chunk_shape)
 
+    def take(self, folder: Folder, rows: Ints) -> NDArray[Any]:
+        """Read these rows, which must be sorted. Each chunk is read once."""
+        chunks, offsets = np.divmod(rows, self.chunk_rows)
+        values = np.empty((len(rows), *self.chunk_shape[1:]), _DTYPES[self.data_type])
+        for chunk in chunks[np.flatnonzero(np.diff(chunks, prepend=-1))]:
+            own = slice(*np.searchsorted(chunks, [chunk, chunk + 1]))
+            values[own] = self.read(folder, chunk)[offsets[own]]
+        return values
+
 
 def _chunk_rows(metadata: dict[str, Any]) -> int:
     return int(metadata["chunk_grid"]["configuration"]["chunk_shape"][0])
@@ -150,33 +158,3 @@ def group_metadata(attributes: dict[str, Any]) -> dict[str, Any]:
 
 def damaged(folder: Folder, key: str) -> StorageError:
     return StorageError(f"{folder / key} is missing or damaged. Restore it from a copy.")
-
-
-class TextArray:
-    """A reader of a pool's `id` or `kept` array."""
-
-    def __init__(self, folder: Folder, schema: Schema, name: str) -> None:
-        self._folder = folder
-        self._array = row_arrays(schema)[name].as_stored(folder)
-
-    def between(self, start: int, stop: int) -> list[Any]:
-        step, found = self._array.chunk_rows, []
-        for first in range(start // step * step, stop, step):
-            chunk = self._array.read(self._folder, first // step)
-            found += chunk[max(start - first, 0) : stop - first].tolist()
-        return found
-
-    def at(self, rows: list[int]) -> list[Any]:
-        step = self._array.chunk_rows
-        found: dict[int, Any] = {}
-        for chunk, group in groupby(sorted(rows), lambda row: row // step):
-            wanted = list(group)
-            values = self._array.read(self._folder, chunk)[np.array(wanted) % step]
-            found.update(zip(wanted, values.tolist(), strict=True))
-        return [found[row] for row in rows]
-
-    def in_chunks(self, size: int) -> Iterator[tuple[int, list[Any]]]:
-        """The first `size` rows, with the number of each chunk's first row."""
-        step = self._array.chunk_rows
-        for start in range(0, size, step):
-            yield start, self.between(start, min(start + step, size))

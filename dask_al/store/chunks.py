@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block
 from dask_al.storage.folder import Folder
@@ -29,9 +27,4 @@ class PriceChunks:
 
     def of(self, rows: Ints) -> Floats:
         """The prices of these rows, which must be sorted."""
-        chunks, places = np.divmod(rows, self.array.chunk_rows)
-        prices = np.empty(len(rows))
-        for chunk in chunks[np.flatnonzero(np.diff(chunks, prepend=-1))]:
-            own = slice(*np.searchsorted(chunks, [chunk, chunk + 1]))
-            prices[own] = self.array.read(self.folder, chunk)[places[own]]
-        return prices
+        return self.array.take(self.folder, rows)

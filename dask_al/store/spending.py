@@ -17,11 +17,7 @@ def prices_of(state: State) -> PriceChunks | None:
 
 def spent(state: State) -> float:
     """The total price of labelled and pending rows, except labels that came with the table."""
-    rows = [
-        r
-        for r, annotation in state.annotations.items()
-        if annotation.status != "skipped" and r not in state.given
-    ]
+    rows = {row for row, a in state.annotations.items() if a.status != "skipped"} - state.given
     prices = prices_of(state)
     return math.fsum(prices.of(np.array(sorted(rows), np.int64))) if prices else len(rows)
 

@@ -76,16 +76,10 @@ class State:
 
     @property
     def labels(self) -> dict[int, str]:
-        return {
-            row: annotation.label
-            for row, annotation in self.annotations.items()
-            if annotation.label is not None
-        }
+        return {row: a.label for row, a in self.annotations.items() if a.label is not None}
 
     def rows_that_are(self, status: Status) -> list[int]:
-        return sorted(
-            row for row, annotation in self.annotations.items() if annotation.status == status
-        )
+        return sorted(row for row, a in self.annotations.items() if a.status == status)
 
     def normaliser(self) -> LabelNormaliser:
         if self.costs:
@@ -109,9 +103,7 @@ class State:
             for change in changes:
                 self._apply(change)
             if any(change["kind"] == "rows" for change in changes):
-                self.given.update(
-                    annotation[0] for c in changes for annotation in c.get("marks", ())
-                )
+                self.given.update(row for change in changes for row, *_ in change.get("marks", ()))
             self._entries += 1
 
     def _apply(self, change: Change) -> None:
@@ -161,18 +153,14 @@ def history(folder: Folder) -> Iterator[tuple[str, int, Annotation]]:
     """Yield the time, row and annotation of everything ever logged about a row, oldest first."""
     for time, changes in log.entries(folder, 0):
         for change in changes:
-            yield from (
-                (time, row, Annotation(*fields)) for row, *fields in change.get("marks", ())
-            )
+            for row, *fields in change.get("marks", ()):
+                yield time, row, Annotation(*fields)
 
 
 def annotations_changes(annotations: Mapping[int, Annotation]) -> list[Change]:
     """A list with the change that stores these annotations, or an empty list if there are none."""
-    return (
-        [{"kind": "marks", "marks": [[row, *annotations[row]] for row in annotations]}]
-        if annotations
-        else []
-    )
+    stored = [[row, *annotation] for row, annotation in annotations.items()]
+    return [{"kind": "marks", "marks": stored}] if stored else []
 
 
 def _require_not_vacant(folder: Folder) -> None:

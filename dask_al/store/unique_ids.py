@@ -25,16 +25,15 @@ class UniqueIds(ExitStack):
     def add(self, ids: list[str]) -> None:
         hashes = np.sort(np.fromiter(map(hash, ids), np.int64, len(ids)).view(np.uint64))
         starts = np.arange(1, len(self._files), dtype=np.uint64) << (64 - _BUCKET_BITS)
-        for file, part in zip(
-            self._files, np.split(hashes, np.searchsorted(hashes, starts)), strict=True
-        ):
+        parts = np.split(hashes, np.searchsorted(hashes, starts))
+        for file, part in zip(self._files, parts, strict=True):
             file.write(part.tobytes())
 
-    def check(self, again: Callable[[], Iterable[tuple[list[str], Callable[[int], str]]]]) -> None:
+    def check(self, again: Iterable[tuple[list[str], Callable[[int], str]]]) -> None:
         """Raise if an id was added twice.
 
-        If two hashes are equal, `again` is called. It must yield the same ids once more, in lists,
-        each with a function that gives an id's location for the message.
+        `again` is read only if two hashes are equal. It must yield the same ids once more, in
+        lists, each with a function that gives an id's location for the message.
         """
         suspects: set[int] = set()
         for file in self._files:
@@ -42,7 +41,7 @@ class UniqueIds(ExitStack):
             hashes = np.sort(np.frombuffer(file.read(), np.int64))
             suspects.update(hashes[1:][hashes[1:] == hashes[:-1]][:1000].tolist())
         seen = set()
-        for ids, place in again() if suspects else ():
+        for ids, place in again if suspects else ():
             for index, row_id in enumerate(ids):
                 if row_id in seen:
                     raise InputError(

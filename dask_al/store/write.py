@@ -66,9 +66,8 @@ def create(place: Folder, sources: Sources, draft: Schema, chunk_rows: int | Non
         write_group(staging, schema)
         moments = _write_rows(staging, arrays, sources, schema, statistics.end)
         added = rows_change(moments) | staging.claim()
-        if not log.append(
-            folder, 0, [schema_change(schema), added, *annotations_changes(statistics.annotations)]
-        ):
+        changes = [schema_change(schema), added, *annotations_changes(statistics.annotations)]
+        if not log.append(folder, 0, changes):
             staging.may_be_committed = False
             raise concurrent_ingest()
     # Where locks do not work, another ingest's folder may have replaced ours.
@@ -99,8 +98,8 @@ def append(state: State, sources: Sources, schema: Schema) -> None:
             require_room_for(len(state.labels) + len(statistics.annotations))
             normaliser = state.normaliser()  # the classes may have been declared meanwhile
             annotations = {
-                r: m._replace(label=normaliser(m.label or ""))
-                for r, m in statistics.annotations.items()
+                row: annotation._replace(label=normaliser(annotation.label or ""))
+                for row, annotation in statistics.annotations.items()
             }
             added = rows_change(state.moments.merged(moments)) | staging.claim()
             return [added, *annotations_changes(annotations)]
@@ -134,7 +133,7 @@ def _checked_rows(
         for rows in sources.rows(schema, "Checking"):
             yield rows
             unique.add(rows.texts[id_column].to_pylist())
-        unique.check(again)
+        unique.check(again())
 
 
 def _write_rows(

@@ -17,10 +17,7 @@ def read_booleans(batch: Batch, name: str) -> Floats:
     text = without_missing(batch.text(name))
     places = pc.index_in(pc.utf8_lower(text), pa.array(list(_SPELLINGS)))
     if (index := pc.index(pc.and_(text.is_valid(), places.is_null()), True).as_py()) >= 0:
-        raise batch.error(
-            index,
-            f"column {name!r} holds {text[index].as_py()[:40]!r}, which is neither true nor false. "
-            "Fix that line, or make a new pool and name the column with --category.",
-        )
+        remedy = "Fix that line, or make a new pool and name the column with --category."
+        raise batch.cell_error(index, name, f"is neither true nor false. {remedy}")
     values: Floats = np.array([*_SPELLINGS.values(), np.nan])[places.fill_null(-1).to_numpy()]
     return values

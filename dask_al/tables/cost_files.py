@@ -46,9 +46,8 @@ def _read(
     names: set[str] = set()
     for batch in table.batches(columns):
         classes = zip(batch.text(truth).to_pylist(), batch.text(predicted).to_pylist(), strict=True)
-        for index, (pair, value) in enumerate(
-            zip(classes, numbers.read_all(batch, cost), strict=True)
-        ):
+        costs = numbers.read_all(batch, cost)
+        for index, (pair, value) in enumerate(zip(classes, costs, strict=True)):
             if not all(pair):
                 raise batch.error(index, "a class name is blank.")
             names.update(pair)

@@ -17,23 +17,10 @@ from dask_al.tables.table import Batch
 ISO = "ISO8601"
 _LOOKS_ISO = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?($|[T ])")
 _DAYS = [
-    *(
-        f"{a}{mark}{b}{mark}{y}"
-        for a, b in (("%d", "%m"), ("%m", "%d"))
-        for mark in "/-"
-        for y in ("%Y", "%y")
-    ),
-    *(
-        "%y-%m-%d",
-        "%d.%m.%Y",
-        "%d.%m.%y",
-        "%d-%b-%Y",
-        "%d-%b-%y",
-        "%d %b %Y",
-        "%d %B %Y",
-        "%b %d, %Y",
-        "%B %d, %Y",
-    ),
+    *("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y"),
+    *("%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y", "%m-%d-%y"),
+    *("%y-%m-%d", "%d.%m.%Y", "%d.%m.%y"),
+    *("%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 
@@ -44,18 +31,19 @@ def formats_of(cell: str) -> list[str]:
     for day, time in product(_DAYS, _TIMES) if re.search(r"\d", cell) else ():
         with suppress(ValueError):
             datetime.strptime(cell, day + time)
-            found.append(day)
-    # "May" matches both %b and %B with the same meaning, so only one of them is kept.
-    return list({known.replace("%B", "%b"): known for known in reversed(found)}.values())[::-1]
+            # "May" matches both %b and %B with the same meaning, so only the first is kept.
+            if day.replace("%B", "%b") not in found:
+                found.append(day)
+    return found
 
 
-def choose_format(name: str, formats: list[str], batches: Iterable[Batch]) -> str:
-    """The format that parses the most cells. This reads batches until only one is left.
+def choose_format(name: str, formats: list[str], cells: Iterable[pa.Array]) -> str:
+    """The format that parses the most cells. Cells are read until one format is left.
 
     Cells that it cannot parse are reported later, with their line, by `read_days`.
     """
-    for batch in batches if len(formats) > 1 else ():
-        text = without_missing(batch.text(name)).drop_null().unique()
+    for piece in cells if len(formats) > 1 else ():
+        text = without_missing(piece).drop_null().unique()
         unread = [int(np.isnan(_days(text, known)).sum()) for known in formats]
         formats = [f for f, count in zip(formats, unread, strict=True) if count == min(unread)]
         if len(formats) == 1:
@@ -77,13 +65,12 @@ def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:
     days = _days(text, date_format or ISO)
     unread = np.flatnonzero(np.isnan(days) & text.is_valid().to_numpy(zero_copy_only=False))
     if len(unread):
-        raise batch.error(
-            unread[0],
-            f"column {name!r} holds {text[unread[0]].as_py()[:40]!r}, which is no date of the form "
-            f"{'2024-01-31' if date_format in (None, ISO) else date_format}. Fix that line, or "
-            f"give the form as in --date '{name}=%d/%m/%Y'. At a first ingest, --category and "
-            "--ignore help too.",
+        form = "2024-01-31" if date_format in (None, ISO) else date_format
+        problem = (
+            f"is no date of the form {form}. Fix that line, or give the form as in --date "
+            f"'{name}=%d/%m/%Y'. At a first ingest, --category and --ignore help too."
         )
+        raise batch.cell_error(unread[0], name, problem)
     return days
 
 
@@ -94,11 +81,8 @@ def _days(text: pa.Array, date_format: str) -> Floats:
     is_iso = cells.str.match(_LOOKS_ISO.pattern, na=False)
     days = np.full(len(cells), np.nan)
     months = dict.fromkeys([date_format, date_format.replace("%b", "%B")])
-    has_time = date_format == ISO or re.search("%[HI]", date_format)
-    for known in (
-        *(day + time for day in months for time in _TIMES[: 1 if has_time else None]),
-        ISO,
-    ):
+    endings = [""] if date_format == ISO or re.search("%[HI]", date_format) else _TIMES
+    for known in [*(day + time for day in months for time in endings), ISO]:
         wanted = np.isnan(days) & (is_iso if known == ISO else cells.notna()).to_numpy(bool)
         if not wanted.any():
             continue

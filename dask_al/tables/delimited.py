@@ -57,7 +57,8 @@ class DelimitedTable(Table):
         self.separator = self._header.separator
         self._block_size = min(max(2**20, 2**14 * len(names)), 2**24)
         self._longest_row = 2 * self._block_size
-        self._has_rows = self._header.has_rows or len(head) == _LONGEST_HEADER
+        below_header = head[self._header.line.end :].strip("\r\n")
+        self._has_rows = bool(below_header) or len(head) == _LONGEST_HEADER
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         start = 0

@@ -78,10 +78,7 @@ def _write_csv(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> No
     for table in chain([first], tables):
         quoting = "none"  # Arrow's other styles quote every piece of text
         for index, column in enumerate(table.columns):
-            if (
-                column.type == pa.string()
-                and pc.any(pc.match_substring_regex(column, r"[^\w.:+ -]|^[+-]")).as_py()
-            ):
+            if column.type == pa.string() and _any_matches(column, r"[^\w.:+ -]|^[+-]"):
                 quoting = "needed"
                 table = table.set_column(index, table.field(index), _escaped(column))
         options = pyarrow.csv.WriteOptions(
@@ -92,8 +89,12 @@ def _write_csv(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> No
         write_all(file, text.getvalue())
 
 
+def _any_matches(column: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
+
+
 def _escaped(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
-    if not pc.any(pc.match_substring_regex(column, FORMULA)).as_py():
+    if not _any_matches(column, FORMULA):
         return column
     coded = column.combine_chunks().dictionary_encode()  # a class is escaped once, not in each row
     texts = [escaped(text) for text in coded.dictionary.to_pylist()]

@@ -36,12 +36,6 @@ class Header:
     separator: str
     line: Line
     titles: list[Line]
-    has_rows: bool
-
-    @classmethod
-    def at(cls, index: int, lines: list[Line], separator: str, head: str) -> "Header":
-        below = head[lines[index].end :].strip("\r\n")
-        return cls(separator, lines[index], lines[:index], bool(below))
 
 
 def find_header(name: str, head: str, separator: str | None, expected: tuple[str, ...]) -> Header:
@@ -54,12 +48,12 @@ def find_header(name: str, head: str, separator: str | None, expected: tuple[str
     for sep in (best, *readings) if wanted else ():
         for index, line in enumerate(readings[sep]):
             if wanted <= {cell.casefold() for cell in line.cells}:
-                return Header.at(index, readings[sep], sep, head)
+                return Header(sep, line, readings[sep][:index])
     lines = readings[best]
     fullest = max(line.filled for line in lines)
     index = next(i for i, line in enumerate(lines) if not _is_title(line, lines, fullest))
     _require_names(name, lines[index], lines[index + 1 :])
-    return Header.at(index, lines, best, head)
+    return Header(best, lines[index], lines[:index])
 
 
 def _lines(head: str, separator: str) -> list[Line]:

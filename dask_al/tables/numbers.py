@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dask_al.core.arrays import Floats
+from dask_al.core.classes import MISSING_MARKERS
 from dask_al.core.moments import LARGEST_VALUE
 from dask_al.tables.table import Batch
 
@@ -14,8 +15,8 @@ from dask_al.tables.table import Batch
 _NUMBER_LIKE = r"(?i)^[^\pL]*\d|^[+-]?inf(inity)?$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _MARK_NAMES = {",": "comma", ".": "point"}
-# How people and programs write that a number, a date or a boolean is missing.
-MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", "-", "."]
+# How people and programs write that a number, a date or a boolean is missing, in lower case.
+MISSING = {marker.lower() for marker in MISSING_MARKERS} | {"", "nat", "?", "-", "."}
 
 
 def without_missing(text: pa.Array) -> pa.Array:
@@ -47,8 +48,7 @@ class NumberReader:
     def __init__(self, decimal: str | None, remedy: str = "") -> None:
         self._decimal = decimal
         self._remedy = remedy
-        self._seen: dict[str, str] = {}  # an example of each decimal mark
-        self._first_use: dict[str, tuple[Batch, int, str]] = {}  # where each first occurs
+        self._first_use: dict[str, tuple[Batch, int, str]] = {}  # of each decimal mark
         self._unambiguous = {decimal}  # the marks that cannot be thousands separators
 
     def read(self, batch: Batch, name: str) -> Floats:
@@ -65,8 +65,7 @@ class NumberReader:
     def read_all(self, batch: Batch, name: str) -> Floats:
         """Like `read`, but a missing value is an error."""
         values = self.read(batch, name)
-        if len(missing := np.flatnonzero(np.isnan(values))):
-            raise batch.error(missing[0], f"column {name!r} has no value. Fill it in.")
+        batch.refuse(pa.array(np.isnan(values)), f"column {name!r} has no value. Fill it in.")
         return values
 
     def finish(self) -> None:
@@ -89,11 +88,8 @@ class NumberReader:
         except pa.ArrowInvalid:
             cells = text if self._decimal == "." else pc.replace_substring(text, ",", ".")
             index = next(i for i, cell in enumerate(cells) if not _parses(cell))
-            problem = f"holds {text[index].as_py()[:40]!r}, which is not a plain number"
-            raise batch.error(
-                index,
-                f"column {name!r} {problem}. Remove any unit or thousands separator.{self._remedy}",
-            ) from None
+            problem = "is not a plain number. Remove any unit or thousands separator."
+            raise batch.cell_error(index, name, problem + self._remedy) from None
 
     def _cast(self, batch: Batch, text: pa.Array) -> pa.Array:
         original = text
@@ -107,19 +103,19 @@ class NumberReader:
         return values
 
     def _note_mark(self, batch: Batch, text: pa.Array, mark: str) -> None:
-        if mark in self._seen and mark in self._unambiguous:
+        if mark in self._first_use and mark in self._unambiguous:
             return
         has_mark = pc.match_substring(text, mark)
         index = pc.index(has_mark, True).as_py()
         if index < 0:
             return
-        cell = self._seen[mark] = text[index].as_py()
-        if len(self._seen) > 1 or self._decimal not in (None, mark):
-            other = self._seen.get("." if mark == "," else ",", "--decimal")
+        cell = text[index].as_py()
+        others = [example for used, (_, _, example) in self._first_use.items() if used != mark]
+        if others or self._decimal not in (None, mark):
             raise batch.error(
                 index,
-                f"{cell!r} and {other!r} disagree on the decimal mark. Use one mark throughout, "
-                "and no thousands separators.",
+                f"{cell!r} and {others[0] if others else '--decimal'!r} disagree on the decimal "
+                "mark. Use one mark throughout, and no thousands separators.",
             )
         self._first_use.setdefault(mark, (batch, index, cell))
         ambiguous = pc.match_substring_regex(text.filter(has_mark), _MAYBE_THOUSANDS)

@@ -80,11 +80,8 @@ class ParquetTable(TypedTable):
         stored = [self._fields[name].name for name in names]
         with self._open() as file:
             for data in file.iter_batches(rows, columns=stored, use_threads=False):
-                yield (
-                    data
-                    if names == data.schema.names
-                    else data.select(stored).rename_columns(names)
-                )
+                is_ready = names == data.schema.names
+                yield data if is_ready else data.select(stored).rename_columns(names)
 
     def _converted(self, data: pa.RecordBatch) -> pa.RecordBatch:
         for at, name in enumerate(data.schema.names):

@@ -86,11 +86,8 @@ def _issue_in(text: str, splitter: Splitter, width: int) -> _QuoteIssue | None:
     whole = [line for line in lines if line.count(splitter.separator) == width - 1]
     if width == 1 or len(whole) <= max(len(lines) / 2, 1):
         return _QuoteIssue.LINES
-    return (
-        _QuoteIssue.ROWS
-        if _look_alike([line.split(splitter.separator) for line in whole])
-        else _QuoteIssue.WIDE_LINES
-    )
+    rows = [line.split(splitter.separator) for line in whole]
+    return _QuoteIssue.ROWS if _look_alike(rows) else _QuoteIssue.WIDE_LINES
 
 
 def _look_alike(rows: list[list[str]]) -> bool:

@@ -58,15 +58,22 @@ class Batch:
                 "it, or leave it out with --ignore."
             ) from None
 
-    def is_categorical(self, name: str) -> bool:
-        return bool(pa.types.is_dictionary(self.data.column(name).type))
-
     def place(self, index: int) -> str:
         """Where a row of this batch is in its source, for a message."""
         return self.table.place(int(self.records[index]))
 
     def error(self, index: int, problem: str) -> InputError:
         return InputError(f"{self.place(index)}: {problem}")
+
+    def refuse(self, faulty: pa.Array, problem: str) -> None:
+        """Raise an error at the first row for which `faulty` is true."""
+        if (index := pc.index(faulty, True).as_py()) >= 0:
+            raise self.error(index, problem)
+
+    def cell_error(self, index: int, name: str, problem: str) -> InputError:
+        """An error that shows the start of the cell at fault."""
+        cell = self.text(name)[index].as_py()
+        return self.error(index, f"column {name!r} holds {cell[:40]!r}, which {problem}")
 
 
 def _as_text(column: pa.Array) -> pa.Array:
@@ -103,7 +110,6 @@ class Table(ABC):
         repeated = [column for column, times in Counter(self.columns).items() if times > 1]
         if repeated:
             raise InputError(f"{name}: the header repeats {listed(repeated)}. Rename one column.")
-        self._names = set(self.columns)
         self._spellings: dict[str, list[str]] = {}
         for column in self.columns:
             self._spellings.setdefault(column.casefold(), []).append(column)
@@ -121,9 +127,9 @@ class Table(ABC):
 
     def find(self, name: str) -> str | None:
         """The column with this name, or None. Case is ignored if only one column matches."""
-        if name in self._names:
-            return name
         alike = self._spellings.get(name.strip().casefold(), [])
+        if name in alike:
+            return name
         return alike[0] if len(alike) == 1 else None
 
     def require(self, name: str) -> str:

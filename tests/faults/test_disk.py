@@ -148,6 +148,6 @@ def test_long_text_gets_short_chunks(tmp_path, monkeypatch):
     sheet = pool.ask(300, strategy="random")
     assert sheet.kept["note"] == [kept[int(row)] for row in sheet.ids]
     assert dask_al.verify(tmp_path / "p")
-    monkeypatch.setattr(array_writer, "_LARGEST_CHUNK_BYTES", 10_000)
+    monkeypatch.setattr(array_writer, "LARGEST_CHUNK_BYTES", 10_000)
     with pytest.raises(dask_al.InputError, match="would pass the limit"):
         dask_al.ingest(table[:100], tmp_path / "p", append=True)

@@ -161,7 +161,8 @@ def test_exactly_one_writer_creates_a_file(tmp_path):
 def test_a_label_is_synced_before_and_after_it_gets_its_name(pool, tmp_path, monkeypatch):
     entry, synced = tmp_path / "pool" / "log" / "00000002.jsonl", []
     monkeypatch.setattr(
-        "dask_al.storage.disk._sync", lambda path: synced.append((path.is_dir(), entry.exists()))
+        "dask_al.storage.disk.sync_path",
+        lambda path: synced.append((path.is_dir(), entry.exists())),
     )
     pool.label({"r1": "ham"})
     assert synced == [(False, False), (True, True)]
