@@ -22,8 +22,9 @@ from dask_al.tables.table import Batch
 
 _MOST_VALUES = 2**24  # in one batch, once its categories are encoded
 _REMEDY = (
-    " A column counts as numbers if any cell starts with a digit. If it holds none, name it with "
-    "--id, --keep, --ignore, --category or --date. If it holds several, name the --separator."
+    " A column counts as numbers if any cell starts with a digit. If it is not numeric, name it "
+    "with --id, --keep, --ignore, --category or --date. If a cell holds several values, name the "
+    "--separator."
 )
 
 
@@ -124,15 +125,15 @@ def warn_of_new_values(batches: Iterator[Rows], schema: Schema) -> Iterator[Rows
     for rows in batches:
         for name in [name for name in complete if np.isnan(rows.numbers[name]).any()]:
             notes.warning(
-                f"The column {name!r} has missing values, which the pool's first rows had not. "
-                "They count as its mean."
+                f"The column {name!r} has missing values, but had none at the first ingest. "
+                "They are replaced with its mean."
             )
             complete.remove(name)
         for name in list(watched):
             new = rows.texts[name].filter(_levels(rows.texts[name], watched[name]) < 0)
             if len(new):
                 notes.warning(
-                    f"The column {name!r} has values that the pool's first rows lacked, such as "
+                    f"The column {name!r} has values that the first ingest did not see, such as "
                     f"{new[0].as_py()!r}. They count as none of its categories."
                 )
                 del watched[name]

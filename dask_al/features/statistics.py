@@ -80,8 +80,9 @@ class ColumnStatistics:
         if not column.declared and (index := first_number_like(text)) >= 0:
             raise rows.batch.error(
                 index,
-                f"column {column.name!r} holds {text[index].as_py()!r} after only text. "
-                "Fix it, or name the column with --category, --keep or --ignore.",
+                f"column {column.name!r} holds {text[index].as_py()!r}, which looks like a number, "
+                "but its earlier cells hold text. Fix that cell, or name the column with "
+                "--category, --keep or --ignore.",
             )
         counted = text.value_counts()
         levels.update(dict(zip(*(part.to_pylist() for part in counted.flatten()), strict=True)))
@@ -163,7 +164,7 @@ def most_padded_rows(width: int) -> int:
 def _no_category(name: str, levels: Iterable[str], reason: str) -> InputError:
     examples = listed([level[:30] for level in sorted(levels)], 3)
     return InputError(
-        f"The column {name!r} holds text with {reason} ({examples}), so it is no category. Name "
-        f"it with --id, --label, --keep or --ignore, or up to {MOST_DECLARED_LEVELS:,} values with "
-        "--category."
+        f"The column {name!r} holds text with {reason} ({examples}), so it is not a category. "
+        "Name it with --id, --label, --keep or --ignore. With --category, it may have up to "
+        f"{MOST_DECLARED_LEVELS:,} values."
     )

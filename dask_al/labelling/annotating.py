@@ -53,8 +53,8 @@ def resolve_sheet(
         notes.warning("The ids of this sheet were renumbered, so its answers go by the column ref.")
     if foreign or (unannotated and state.schema.id_column is None):
         notes.warning(
-            "Some rows of this sheet were never handed out by this pool. They go by their ids, so "
-            "make sure that those mean the same rows here."
+            "Some rows of this sheet were never handed out by this pool. They are matched by id, "
+            "so make sure that those ids mean the same rows here."
         )
     resolved = resolve(state, restored, place)
     with_valid_ref = rows.keys() - foreign

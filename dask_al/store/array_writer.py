@@ -82,7 +82,7 @@ class ArrayWriter:
             self._text_bytes += sum(map(len, piece.flat))
         if self._text_bytes > LARGEST_CHUNK_BYTES:
             raise InputError(
-                f"The new text is much longer than the pool's first rows had, so a chunk of "
+                f"The new text is much longer than at the first ingest, so a chunk of "
                 f"{self._array.name!r} would pass the limit of 1 GiB. Make a new pool of all rows."
             )
 
