@@ -80,9 +80,9 @@ class ColumnStatistics:
         if not column.declared and (index := first_number_like(text)) >= 0:
             raise rows.batch.error(
                 index,
-                f"column {column.name!r} holds {text[index].as_py()!r}, which looks like a number, "
-                "but its earlier cells hold text. Fix that cell, or name the column with "
-                "--category, --keep or --ignore.",
+                f"column {column.name!r} holds {text[index].as_py()!r} after cells with only text, "
+                "but that looks like a number. Fix that cell, or name the column with --category, "
+                "--keep or --ignore.",
             )
         counted = text.value_counts()
         levels.update(dict(zip(*(part.to_pylist() for part in counted.flatten()), strict=True)))

@@ -67,7 +67,7 @@ def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:
     if len(unread):
         form = "2024-01-31" if date_format in (None, ISO) else date_format
         problem = (
-            f"is not a date like {form}. Fix that line, or give the format as in --date "
+            f"is no date of the form {form}. Fix that line, or give the format as in --date "
             f"'{name}=%d/%m/%Y'. At a first ingest, --category and --ignore help too."
         )
         raise batch.cell_error(unread[0], name, problem)
