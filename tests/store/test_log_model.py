@@ -200,5 +200,5 @@ class SharedPool(RuleBasedStateMachine):
 
 
 def test_a_shared_pool_follows_its_model(tmp_path):
-    steps = settings(max_examples=12, stateful_step_count=40)
+    steps = settings(max_examples=18, stateful_step_count=40)
     run_state_machine_as_test(lambda: SharedPool(tmp_path), settings=steps)
