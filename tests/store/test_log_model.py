@@ -23,7 +23,7 @@ import dask_al
 FIRST_ROWS = 5
 PEOPLE = st.sampled_from(["ann", "bob"])
 CLASSES = st.sampled_from("abc")
-BUDGETS = st.sampled_from([None, 0, 1, 2, 4])
+BUDGETS = st.sampled_from([3, None, 0, 1, 2])
 # The last ids are unknown until rows are appended.
 IDS = st.sampled_from([f"r{row}" for row in range(FIRST_ROWS + 2)])
 ID_LISTS = st.lists(IDS, min_size=1, max_size=2, unique=True)
@@ -114,9 +114,10 @@ class SharedPool(RuleBasedStateMachine):
         self.label(person, {data.draw(st.sampled_from(list(self.labels))): label}, correct)
 
     @precondition(lambda self: self.labels)
-    @rule(person=PEOPLE, data=st.data())
-    def withdraw(self, person, data):
+    @rule(person=PEOPLE, next_person=PEOPLE, data=st.data())
+    def withdraw_and_ask(self, person, next_person, data):
         self.release(person, [data.draw(st.sampled_from(list(self.labels)))], correct=True)
+        self.ask(next_person, len(self.ids), dry_run=False)
 
     @rule(person=PEOPLE, ids=ID_LISTS)
     def skip(self, person, ids):
