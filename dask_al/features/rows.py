@@ -1,4 +1,4 @@
-"""Reads a table by a layout: columns by name, checked and turned into features."""
+"""Reads the columns that a schema names from a table, checks them and encodes them as features."""
 
 import re
 from collections.abc import Iterator
@@ -22,15 +22,15 @@ from dask_al.tables.table import Batch
 
 _MOST_VALUES = 2**24  # in one batch, once its categories are encoded
 _REMEDY = (
-    " A column counts as numbers if any cell starts with a digit. If it holds none, name it"
-    " with --id, --keep, --ignore, --category or "
-    "--date. If it holds several, name the --separator."
+    " A column counts as numbers if any cell starts with a digit. If it is not numeric, name it "
+    "with --id, --keep, --ignore, --category or --date. If a cell holds several values, name the "
+    "--separator."
 )
 
 
 @dataclass(frozen=True)
 class Rows:
-    """One batch. The dictionaries go by the layout's names. A missing number is NaN."""
+    """One parsed batch, keyed by the schema's column names. A missing number is NaN."""
 
     batch: Batch
     numbers: dict[str, Floats]
@@ -54,7 +54,7 @@ class Rows:
             )
 
     def features(self, schema: Schema) -> Floats:
-        """Centred in float64 before narrowing, so that large coordinates keep their spread."""
+        """The float32 features. Centring is done in float64, so large values keep their detail."""
         features = np.zeros((len(self), len(schema.features)), np.float32)
         at = 0
         for column in schema.columns:
@@ -78,14 +78,12 @@ class Rows:
 
 
 def read_rows(table: Table, schema: Schema, dialect: Dialect) -> Iterator[Rows]:
-    """The label column may be absent. Every other column of the layout must be there."""
-    numeric = {c.name: table.require(c.name) for c in schema.columns if isinstance(c, Numeric)}
-    names = [schema.id_column, *schema.kept, *(column.name for column in schema.columns)]
+    """Yield a table's parsed rows. It needs every column of the schema except the label."""
+    numeric = {column.name: table.require(column.name) for column in schema.numeric}
+    names = [schema.id_column, *schema.kept, *(column.name for column in schema.categories)]
     if schema.label_column is not None and table.find(schema.label_column):
         names.append(schema.label_column)
-    textual = {
-        name: table.require(name) for name in names if name is not None and name not in numeric
-    }
+    textual = {name: table.require(name) for name in names if name and name not in numeric}
     price = [table.require(schema.price_column)] if schema.price_column else []
     used = [*numeric.values(), *textual.values(), *price]
     unused = [name for name in table.unnamed if name not in used and name not in schema.ignored]
@@ -94,23 +92,16 @@ def read_rows(table: Table, schema: Schema, dialect: Dialect) -> Iterator[Rows]:
     batch = None
     for batch in table.batches(list(dict.fromkeys(used + unused))):
         for name in unused:
-            _refuse(
-                batch,
-                pc.not_equal(batch.text(name), ""),
-                f"{name} has values but no name. Name it, or pass --ignore '{name}'.",
-            )
+            problem = f"{name} has values but no name. Name it, or pass --ignore '{name}'."
+            batch.refuse(pc.not_equal(batch.text(name), ""), problem)
         texts = {name: batch.text(found) for name, found in textual.items()}
         if schema.id_column is not None:
-            _refuse(batch, pc.equal(texts[schema.id_column], ""), "the id is blank.")
+            batch.refuse(pc.equal(texts[schema.id_column], ""), "the id is blank.")
         for role, column in (("id", schema.id_column), ("label", schema.label_column)):
             if column in texts:
                 broken = pc.match_substring_regex(texts[column], r"[\r\n]")
-                _refuse(batch, broken, f"the {role} holds a line break. Is a quote left open?")
-        values = {
-            column.name: _values(batch, numeric[column.name], column, numbers)
-            for column in schema.columns
-            if isinstance(column, Numeric)
-        }
+                batch.refuse(broken, f"the {role} holds a line break. Is a quote left open?")
+        values = {c.name: _values(batch, numeric[c.name], c, numbers) for c in schema.numeric}
         prices = _prices(batch, price[0], numbers) if price else None
         yield from Rows(batch, values, texts, prices).pieces(most_rows)
     numbers.finish()
@@ -128,21 +119,21 @@ def read_rows(table: Table, schema: Schema, dialect: Dialect) -> Iterator[Rows]:
 
 
 def warn_of_new_values(batches: Iterator[Rows], schema: Schema) -> Iterator[Rows]:
-    """Passes the batches on, with one warning for each column that has a value the pool lacks."""
-    watched = {c.name: c for c in schema.columns if isinstance(c, Category)}
-    complete = [c.name for c in schema.columns if isinstance(c, Numeric) and not c.gaps]
+    """Yield the batches, warning once per column of unseen levels or new missing values."""
+    watched = {column.name: column for column in schema.categories}
+    complete = [column.name for column in schema.numeric if not column.gaps]
     for rows in batches:
         for name in [name for name in complete if np.isnan(rows.numbers[name]).any()]:
             notes.warning(
-                f"The column {name!r} has missing values, which the pool's first rows had not. "
-                "They count as its mean."
+                f"The column {name!r} has missing values, but had none at the first ingest. "
+                "They are replaced with its mean."
             )
             complete.remove(name)
         for name in list(watched):
             new = rows.texts[name].filter(_levels(rows.texts[name], watched[name]) < 0)
             if len(new):
                 notes.warning(
-                    f"The column {name!r} has values that the pool's first rows lacked, such as "
+                    f"The column {name!r} has values that the first ingest did not see, such as "
                     f"{new[0].as_py()!r}. They count as none of its categories."
                 )
                 del watched[name]
@@ -162,20 +153,15 @@ def _values(batch: Batch, name: str, column: Numeric, numbers: NumberReader) -> 
 
 def _prices(batch: Batch, name: str, numbers: NumberReader) -> Floats:
     prices = numbers.read_all(batch, name)
-    _refuse(batch, pa.array(prices < 1e-30), f"the price in column {name!r} must be above zero.")
+    batch.refuse(pa.array(prices < 1e-30), f"the price in column {name!r} must be above zero.")
     return prices
 
 
 def _levels(text: pa.Array, column: Category) -> Ints:
-    """Each cell's position among the levels, or -1. Another spelling of a level is that level."""
+    """Each cell's index among the levels, or -1. Spelling is matched loosely if need be."""
     exact = {level: index for index, level in enumerate(column.levels)}
     alike = {loose(level): index for level, index in exact.items()}
     cells = text.dictionary_encode()
     found = [exact.get(cell, alike.get(loose(cell), -1)) for cell in cells.dictionary.to_pylist()]
     positions: Ints = np.array(found)[cells.indices.to_numpy()]
     return positions
-
-
-def _refuse(batch: Batch, faulty: pa.Array, problem: str) -> None:
-    if (index := pc.index(faulty, True).as_py()) >= 0:
-        raise batch.error(index, problem)

@@ -1,23 +1,22 @@
 """A pool's Zarr arrays: their metadata, and their chunks as bytes.
 
-Chunks are coded here, by the Zarr 3 specification, and not through the `zarr` package. That package
+Chunks are encoded here, following the Zarr 3 specification, and not by the `zarr` package, which
 reads a missing chunk as fill values, takes three times as long, and follows a global configuration
 that can change what it stores.
 """
 
 import json
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dask_al.core.arrays import Ints
 from dask_al.core.errors import StorageError
 from dask_al.features.schema import Schema
-from dask_al.storage.checksums import sealed, unsealed
+from dask_al.storage.checksums import with_checksum, without_checksum
 from dask_al.storage.folder import Folder
 
 MOST_TEXT_ROWS = 2**14  # in a chunk, since text is fetched a row at a time
@@ -75,7 +74,7 @@ class Array:
         }
 
     def stored_metadata(self, folder: Folder) -> dict[str, Any]:
-        """The array's `zarr.json`. It has no checksum, so it is compared with what it must be."""
+        """Read the array's `zarr.json`. It has no checksum, so its fields are checked instead."""
         try:
             found: dict[str, Any] = json.loads(folder.read(self.metadata_key) or b"")
             # The first ingest chose the rows of a text chunk by the length of the text.
@@ -88,7 +87,7 @@ class Array:
         raise damaged(folder, self.metadata_key)
 
     def as_stored(self, folder: Folder) -> "Array":
-        """This array with the chunks that it has in a pool."""
+        """This array, with the chunk size that its stored metadata gives."""
         return self.with_chunk_rows(_chunk_rows(self.stored_metadata(folder)))
 
     def empty_chunk(self) -> NDArray[Any]:
@@ -96,14 +95,14 @@ class Array:
 
     def encoded(self, chunk: NDArray[Any]) -> bytes:
         if not self.is_text:
-            return sealed(chunk.tobytes())
+            return with_checksum(chunk.tobytes())
         from numcodecs import VLenUTF8, Zstd
 
-        return sealed(bytes(Zstd(level=1).encode(VLenUTF8().encode(chunk.ravel()))))
+        return with_checksum(bytes(Zstd(level=1).encode(VLenUTF8().encode(chunk.ravel()))))
 
     def read(self, folder: Folder, chunk: int) -> NDArray[Any]:
-        """A whole chunk, with the fill values past the pool's last row."""
-        body = unsealed(folder.read(self.key(chunk)))
+        """Read a whole chunk, including any fill values past the pool's last row."""
+        body = without_checksum(folder.read(self.key(chunk)))
         if body is not None and self.is_text:
             from numcodecs import VLenUTF8, Zstd
 
@@ -115,6 +114,15 @@ class Array:
         if values.size != math.prod(self.chunk_shape):
             raise damaged(folder, f"{self.key(chunk)} or {self.metadata_key}")
         return values.reshape(self.chunk_shape)
+
+    def take(self, folder: Folder, rows: Ints) -> NDArray[Any]:
+        """Read these rows, which must be sorted. Each chunk is read once."""
+        chunks, offsets = np.divmod(rows, self.chunk_rows)
+        values = np.empty((len(rows), *self.chunk_shape[1:]), _DTYPES[self.data_type])
+        for chunk in chunks[np.flatnonzero(np.diff(chunks, prepend=-1))]:
+            own = slice(*np.searchsorted(chunks, [chunk, chunk + 1]))
+            values[own] = self.read(folder, chunk)[offsets[own]]
+        return values
 
 
 def _chunk_rows(metadata: dict[str, Any]) -> int:
@@ -135,7 +143,7 @@ def row_arrays(schema: Schema) -> dict[str, Array]:
 
 
 def coordinates(schema: Schema) -> dict[Array, list[str]]:
-    """The arrays that name the features and the kept columns, each with its one chunk."""
+    """The single-chunk arrays that name the features and the kept columns, with those names."""
     named = {"feature": schema.features, "column": schema.kept}
     return {
         Array(name, "string", (name,), (len(values),)): values
@@ -150,33 +158,3 @@ def group_metadata(attributes: dict[str, Any]) -> dict[str, Any]:
 
 def damaged(folder: Folder, key: str) -> StorageError:
     return StorageError(f"{folder / key} is missing or damaged. Restore it from a copy.")
-
-
-class TextArray:
-    """A reader of a pool's `id` or `kept` array."""
-
-    def __init__(self, folder: Folder, schema: Schema, name: str) -> None:
-        self._folder = folder
-        self._array = row_arrays(schema)[name].as_stored(folder)
-
-    def between(self, start: int, stop: int) -> list[Any]:
-        step, found = self._array.chunk_rows, []
-        for first in range(start // step * step, stop, step):
-            chunk = self._array.read(self._folder, first // step)
-            found += chunk[max(start - first, 0) : stop - first].tolist()
-        return found
-
-    def at(self, rows: list[int]) -> list[Any]:
-        step = self._array.chunk_rows
-        found: dict[int, Any] = {}
-        for chunk, group in groupby(sorted(rows), lambda row: row // step):
-            wanted = list(group)
-            values = self._array.read(self._folder, chunk)[np.array(wanted) % step]
-            found.update(zip(wanted, values.tolist(), strict=True))
-        return [found[row] for row in rows]
-
-    def in_chunks(self, size: int) -> Iterator[tuple[int, list[Any]]]:
-        """The first `size` rows, with the number of each chunk's first row."""
-        step = self._array.chunk_rows
-        for start in range(0, size, step):
-            yield start, self.between(start, min(start + step, size))

@@ -1,8 +1,6 @@
-"""Readers of a stored pool's numbers, small enough to travel with each task."""
+"""Readers of a stored pool's features and prices, small enough to send with each task."""
 
 from dataclasses import dataclass
-
-import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block
@@ -28,10 +26,5 @@ class PriceChunks:
         return self.of(block.rows)
 
     def of(self, rows: Ints) -> Floats:
-        """The prices of rows that are given in rising order."""
-        chunks, places = np.divmod(rows, self.array.chunk_rows)
-        prices = np.empty(len(rows))
-        for chunk in chunks[np.flatnonzero(np.diff(chunks, prepend=-1))]:
-            own = slice(*np.searchsorted(chunks, [chunk, chunk + 1]))
-            prices[own] = self.array.read(self.folder, chunk)[places[own]]
-        return prices
+        """The prices of these rows, which must be sorted."""
+        return self.array.take(self.folder, rows)

@@ -1,4 +1,4 @@
-"""Reads dates as days since 1970, and never guesses whether the day or the month comes first."""
+"""Parses dates as days since 1970, and refuses to guess the order of day and month."""
 
 import re
 from collections.abc import Iterable
@@ -17,23 +17,10 @@ from dask_al.tables.table import Batch
 ISO = "ISO8601"
 _LOOKS_ISO = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?($|[T ])")
 _DAYS = [
-    *(
-        f"{a}{mark}{b}{mark}{y}"
-        for a, b in (("%d", "%m"), ("%m", "%d"))
-        for mark in "/-"
-        for y in ("%Y", "%y")
-    ),
-    *(
-        "%y-%m-%d",
-        "%d.%m.%Y",
-        "%d.%m.%y",
-        "%d-%b-%Y",
-        "%d-%b-%y",
-        "%d %b %Y",
-        "%d %B %Y",
-        "%b %d, %Y",
-        "%B %d, %Y",
-    ),
+    *("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y"),
+    *("%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y", "%m-%d-%y"),
+    *("%y-%m-%d", "%d.%m.%Y", "%d.%m.%y"),
+    *("%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 
@@ -44,15 +31,19 @@ def formats_of(cell: str) -> list[str]:
     for day, time in product(_DAYS, _TIMES) if re.search(r"\d", cell) else ():
         with suppress(ValueError):
             datetime.strptime(cell, day + time)
-            found.append(day)
-    # May reads as a short and as a long name, and means the same.
-    return list({known.replace("%B", "%b"): known for known in reversed(found)}.values())[::-1]
+            # "May" matches both %b and %B with the same meaning, so only the first is kept.
+            if day.replace("%B", "%b") not in found:
+                found.append(day)
+    return found
 
 
-def settle_format(name: str, formats: list[str], batches: Iterable[Batch]) -> str:
-    """Reads on until one format is left. If none is, the reader will name the line."""
-    for batch in batches if len(formats) > 1 else ():
-        text = without_missing(batch.text(name)).drop_null().unique()
+def choose_format(name: str, formats: list[str], cells: Iterable[pa.Array]) -> str:
+    """The format that parses the most cells. Cells are read until one format is left.
+
+    Cells that it cannot parse are reported later, with their line, by `read_days`.
+    """
+    for piece in cells if len(formats) > 1 else ():
+        text = without_missing(piece).drop_null().unique()
         unread = [int(np.isnan(_days(text, known)).sum()) for known in formats]
         formats = [f for f, count in zip(formats, unread, strict=True) if count == min(unread)]
         if len(formats) == 1:
@@ -66,7 +57,7 @@ def settle_format(name: str, formats: list[str], batches: Iterable[Batch]) -> st
 
 
 def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:
-    """NaN where the value is missing. Times with a zone count in UTC."""
+    """A column as days since 1970, with NaN where missing. Time zones are converted to UTC."""
     column = batch.data.column(name)
     if pa.types.is_temporal(column.type):
         return _typed_days(column)
@@ -74,13 +65,12 @@ def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:
     days = _days(text, date_format or ISO)
     unread = np.flatnonzero(np.isnan(days) & text.is_valid().to_numpy(zero_copy_only=False))
     if len(unread):
-        raise batch.error(
-            unread[0],
-            f"column {name!r} holds {text[unread[0]].as_py()[:40]!r}, which is no date of the form "
-            f"{'2024-01-31' if date_format in (None, ISO) else date_format}. Mend that line, or "
-            f"give the form as in --date '{name}=%d/%m/%Y'. At a first ingest, --category and "
-            "--ignore help too.",
+        form = "2024-01-31" if date_format in (None, ISO) else date_format
+        problem = (
+            f"is no date of the form {form}. Fix that line, or give the format as in --date "
+            f"'{name}=%d/%m/%Y'. At a first ingest, --category and --ignore help too."
         )
+        raise batch.cell_error(unread[0], name, problem)
     return days
 
 
@@ -91,11 +81,8 @@ def _days(text: pa.Array, date_format: str) -> Floats:
     is_iso = cells.str.match(_LOOKS_ISO.pattern, na=False)
     days = np.full(len(cells), np.nan)
     months = dict.fromkeys([date_format, date_format.replace("%b", "%B")])
-    has_time = date_format == ISO or re.search("%[HI]", date_format)
-    for known in (
-        *(day + time for day in months for time in _TIMES[: 1 if has_time else None]),
-        ISO,
-    ):
+    endings = [""] if date_format == ISO or re.search("%[HI]", date_format) else _TIMES
+    for known in [*(day + time for day in months for time in endings), ISO]:
         wanted = np.isnan(days) & (is_iso if known == ISO else cells.notna()).to_numpy(bool)
         if not wanted.any():
             continue
@@ -108,7 +95,7 @@ def _days(text: pa.Array, date_format: str) -> Floats:
 
 
 def _typed_days(column: pa.Array) -> Floats:
-    """A duration or a time of day counts in days too."""
+    """An Arrow column of dates, timestamps, times or durations, in days."""
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("s"))
     ticks = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
