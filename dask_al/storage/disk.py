@@ -87,58 +87,56 @@ class Disk(Folder):
 
     @contextmanager
     def for_new_pool(self) -> Iterator[Folder]:
-        """Yield the folder in which to build a new pool.
+        """A folder that exists is used as it is, since it may be shared or a mount point.
 
-        An existing folder is used as it is, since it may be shared or a mount point. Otherwise the
-        pool is built under a hidden name and then renamed, so its path never holds half a pool.
+        Any other is built under a hidden name, so that a pool's path exists only with the pool.
         """
         if self.path.exists():
-            with self._left_empty_on_error():
+            with self._locked_and_left_empty():
                 yield self
             return
         hidden = Disk(self.path.with_name(f".{self.path.name}.partial"))
+        own = Disk(hidden.path / uuid.uuid4().hex)
         try:
-            with hidden.sole_writer():
-                if hidden.read("log/00000000.jsonl") or hidden.read("zarr.json"):
-                    hidden._discard()  # its ingest was killed before it could rename it
-            with hidden._left_empty_on_error():
-                yield hidden
-                self._rename_from(hidden)
+            with hidden._locked_and_left_empty():
+                for path in self._children(hidden.path):
+                    if path.name != "log":  # left by an ingest that was killed
+                        _discard(path)
+                try:
+                    own.write(_LOCK, b"")
+                    yield own
+                    self._take_over(own)
+                finally:
+                    _discard(own.path)
         finally:
             with suppress(OSError):
                 hidden.path.rmdir()
 
     @contextmanager
-    def _left_empty_on_error(self) -> Iterator[None]:
+    def _locked_and_left_empty(self) -> Iterator[None]:
+        """Removes the lock's folder at the end, unless a pool now uses it."""
         with self.sole_writer():
             try:
                 yield
-            except BaseException:
+            finally:
                 with suppress(OSError):
                     if list(self.walk("log")) == [_LOCK]:
                         self.remove(_LOCK)
                         for folder in [*self._children(self.path / "log"), self.path / "log"]:
                             folder.rmdir()
-                raise
 
-    def _rename_from(self, hidden: "Disk") -> None:
+    def _take_over(self, built: "Disk") -> None:
+        # Where locks do not work, another ingest may have discarded the first part of it.
+        if built.read(_LOCK) is None:
+            raise busy()
         try:
-            hidden.path.rename(self.path)
+            built.path.rename(self.path)
         except OSError as error:
-            if hidden.path.exists():  # else it has moved after all
-                hidden._discard()
+            if built.path.exists():  # else it has moved after all, or was discarded
                 if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
                     raise InputError(f"{self} was made while this ingest ran.") from None
                 raise
         sync_path(self.path.parent)
-
-    def _discard(self) -> None:
-        """Delete this folder. It is renamed first, so a half-deleted one cannot become a pool."""
-        away = self.path.with_name(_draft_name())
-        try:
-            self.path.rename(away)
-        finally:
-            shutil.rmtree(away, ignore_errors=True)
 
     def _store(
         self, key: str, data: bytes, give_name: Callable[[Path, Path], None], synced: bool
@@ -202,6 +200,15 @@ class Disk(Folder):
 
 def _draft_name() -> str:
     return f".{uuid.uuid4().hex}.partial"
+
+
+def _discard(path: Path) -> None:
+    """Removes a folder. It is renamed first, so that half of it can never take a pool's name."""
+    away = path.with_name(_draft_name())
+    with suppress(OSError):
+        path.rename(away)
+        away.unlink()  # if it is a file
+    shutil.rmtree(away, ignore_errors=True)
 
 
 def _link(draft: Path, target: Path) -> None:

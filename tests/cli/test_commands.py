@@ -150,7 +150,7 @@ def test_an_interrupted_ingest_leaves_no_pool(run, tmp_path, ending):
     np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((6000, 2)))
     command = [sys.executable, "-m", "dask_al", "ingest", "rows.npy", "pool", "--chunk-rows", "2"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
-        while not (tmp_path / ".pool.partial" / "features" / "c").exists():
+        while not any(tmp_path.glob(".pool.partial/*/log/staged/*/files/features/c")):
             assert process.poll() is None
             time.sleep(0.01)
         with pytest.raises(dask_al.InputError, match="Another ingest"):
