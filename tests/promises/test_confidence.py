@@ -1,4 +1,4 @@
-"""The race takes no more risk than `confidence` allows. The formulas are those of docs/method.md."""
+"""The race takes no more risk than `confidence` allows. The formulas are in docs/method.md."""
 
 import numpy as np
 import pytest
