@@ -52,7 +52,7 @@ def test_the_risks_of_all_stages_add_up_to_no_more_than_is_allowed(confidence):
         return np.exp(-((np.sqrt(2 * bound - total) - np.sqrt(total)) ** 2) / 2)
 
     stored = 2 * size * risk(0, 2048)  # both sides, for all rows
-    fresh = sum(risk(share, share * size) for share in ladder.shares[:-1])
+    fresh = sum(risk(share, share * size) for share in ladder.fractions[:-1])
     for part in (stored, fresh):
         assert 0.4 * (1 - confidence) < part < 0.501 * (1 - confidence)
 
