@@ -43,8 +43,8 @@ model_options = _all_of(
     click.option(
         "--bandwidth",
         metavar="S",
-        help="The kernel's width in scaled units: 0.3, one for each feature as [0.3,0.5], or a matrix as "
-        "[[0.1,0],[0,0.2]].  [default: from the pool's spread]",
+        help="The kernel's width in scaled units: 0.3, one for each feature as [0.3,0.5], or a "
+        "matrix as [[0.1,0],[0,0.2]].  [default: from the pool's spread]",
     ),
     click.option(
         "--set",

@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,12 +37,10 @@ class Method:
         return Work()
 
     def __repr__(self) -> str:
-        shown = {
-            name: " ".join(repr(getattr(self, name, default)).split())
-            for name, default in parameters_of(type(self)).items()
-            if repr(getattr(self, name, default)) != repr(default)
-        }
-        return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in shown.items())})"
+        defaults = parameters_of(type(self))
+        values = {name: stable_repr(getattr(self, name, defaults[name])) for name in defaults}
+        changed = (f"{name}={v}" for name, v in values.items() if v != stable_repr(defaults[name]))
+        return f"{type(self).__name__}({', '.join(changed)})"
 
     def __str__(self) -> str:
         return self.registered_name or repr(self).removesuffix("()")
@@ -54,6 +53,11 @@ def parameters_of(kind: type) -> dict[str, Any]:
     """A class's parameters with their defaults."""
     found = inspect.signature(kind).parameters.values()
     return {p.name: p.default for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def stable_repr(value: object) -> str:
+    """`repr` on one line, without the memory addresses that differ between processes."""
+    return re.sub(r" at 0x[0-9a-f]+", "", " ".join(repr(value).split()))
 
 
 def is_built_in(method: Method) -> bool:

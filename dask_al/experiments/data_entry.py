@@ -15,7 +15,8 @@ from dask_al.core.settings import Settings, require_one_of, whole_number
 from dask_al.features.in_memory import read_dataset
 from dask_al.features.roles import Roles
 from dask_al.storage.folder import local_path
-from dask_al.tables import Dialect, open_table
+from dask_al.tables.opening import open_table
+from dask_al.tables.table import Dialect
 
 _DIALECT = ("encoding", "separator", "decimal")
 _COLUMNS = ("ignore", "category", "number", "date")

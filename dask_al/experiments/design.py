@@ -137,8 +137,10 @@ def _method_values(learner: Learner, settings: Settings) -> dict[str, Any]:
     spelt = {name: values.get(name, default) for name, default in RELEASED_DEFAULTS.items()}
     spelt |= {name: int(spelt[name]) for name in ("budget", "sample", "refit_every")}
     for name, method in (("strategy", learner.strategy), ("model", learner.model)):
-        is_ours = is_built_in(method) and not isinstance(method, SklearnAdapter)
-        spelt[name] = str(method) if is_ours else fingerprint(method)
+        if isinstance(method, SklearnAdapter):
+            spelt[name] = fingerprint(method.classifier)
+        else:
+            spelt[name] = str(method) if is_built_in(method) else fingerprint(method)
     return spelt
 
 

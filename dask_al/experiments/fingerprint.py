@@ -19,7 +19,7 @@ from dask_al.core.hashing import digest
 from dask_al.core.method import Method
 
 
-def fingerprint(method: Method) -> str:
+def fingerprint(method: object) -> str:
     """Equal in any process for equal code and parameters, wherever the code stands in its file."""
     return f"{_Walk().of(method):016x}"
 
@@ -56,15 +56,21 @@ def _parts(value: Any) -> list[Any]:
         case ModuleType():
             return [value.__name__, _version(value.__name__)]
         case type() | FunctionType() if _is_installed(value.__module__):
-            return [value.__module__, value.__qualname__, _version(value.__module__, value)]
+            version = _version(value.__module__, value)
+            return [value.__module__, value.__qualname__, version, _captured(value)]
         case type():
             # Python adds some special attributes to a class only when it is first used.
             own = {k: v for k, v in vars(value).items() if callable(v) or k[:2] != "__"}
             return [value.__name__, value.__bases__, own]
         case FunctionType():
-            cells = [cell.cell_contents for cell in value.__closure__ or ()]
             named = _named_by(value.__code__, value.__globals__)
-            return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, named]
+            return [
+                value.__code__,
+                value.__defaults__,
+                value.__kwdefaults__,
+                _captured(value),
+                named,
+            ]
         case property():
             return [value.fget]
     if callable(value) or isinstance(value, classmethod):
@@ -79,6 +85,17 @@ def _parts(value: Any) -> list[Any]:
         )
     except Exception:  # such as a lock or an open file, which changes no number
         return [type(value)]
+
+
+def _captured(function: Any) -> list[Any]:
+    """The values in the closure of a function, unless a library's module defines it by name."""
+    if _is_installed(function.__module__) and "<locals>" not in function.__qualname__:
+        return []
+    found = []
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # a name that is not assigned yet
+            found.append(cell.cell_contents)
+    return found
 
 
 def _named_by(code: CodeType, namespace: dict[str, Any]) -> list[Any]:

@@ -20,8 +20,8 @@ from dask_al.query.learner import Learner, known_settings, require_known, settin
 from dask_al.selection.batch import LARGEST_BATCH
 from dask_al.storage.folder import PathLike, local_path
 from dask_al.strategies.base import Strategy
-from dask_al.tables import Dialect
 from dask_al.tables.cost_files import read_costs
+from dask_al.tables.table import Dialect
 
 MOST_CELLS = 2_000_000
 _MOST_USUAL_CHECKPOINTS = 200

@@ -19,6 +19,8 @@ from dask_al.query.learner import Learner
 from dask_al.query.pick import pick_quietly
 from dask_al.query.plan import QueryPlan
 from dask_al.query.predict import Predictor
+from dask_al.strategies.opal import Opal
+from dask_al.strategies.probabilistic import McPal
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,8 @@ class Run:
         learner, pool, memo = self._own(learner), self.pool, Memo()
         fitter = RunFitter(pool.whole.features, learner.model, learner.settings.refit_every)
         while (left := self.protocol.checkpoints[-1] - len(picks)) > 0:
-            if left < getattr(learner.strategy, "lookahead", 0):  # it cannot use more labels
-                vars(learner.strategy)["lookahead"] = left
+            if isinstance(strategy := learner.strategy, Opal | McPal):
+                strategy.lookahead = min(strategy.lookahead, left)
             state = self._label_state(picks, costs)
             plan = QueryPlan(state, learner, pool.size, pool.width, memo, fitter, self.warnings)
             chunk_scorer = plan.chunk_scorer(pool.whole, pool.moments, memo)

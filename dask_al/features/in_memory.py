@@ -10,8 +10,8 @@ from dask_al.core.errors import InputError
 from dask_al.features.roles import Roles, draft_schema
 from dask_al.features.rows import read_rows
 from dask_al.features.statistics import ColumnStatistics
-from dask_al.tables import Dialect, Table
 from dask_al.tables.labels import LabelReader
+from dask_al.tables.table import Dialect, Table
 
 
 def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> Dataset:

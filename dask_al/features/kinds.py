@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from dask_al.core.progress import notes
 from dask_al.features.schema import Category, Numeric
-from dask_al.tables import Table, dates
+from dask_al.tables import dates
 from dask_al.tables.numbers import (
     first_number_like,
     is_number_type,
     is_plain_number,
     without_missing,
 )
-from dask_al.tables.table import Batch
+from dask_al.tables.table import Batch, Table
 
 _NAMED_LIKE_AN_ID = re.compile(r"(^|[\W_])(?i:id|key|no|nr|number|index)$|[a-z]I[dD]$")
 _FEWEST_TO_TELL_AN_ID = 20

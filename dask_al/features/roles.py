@@ -11,8 +11,8 @@ from dask_al.core.progress import notes
 from dask_al.features.kinds import infer_columns
 from dask_al.features.schema import Category, Numeric, Schema
 from dask_al.features.statistics import most_padded_rows
-from dask_al.tables import Table
 from dask_al.tables.sheet import SHEET_COLUMNS
+from dask_al.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,11 @@ from dask_al.core.classes import loose
 from dask_al.core.moments import first_unusable
 from dask_al.core.progress import notes
 from dask_al.features.schema import Category, Numeric, Schema
-from dask_al.tables import Dialect, Table
 from dask_al.tables.arrow_types import periods_in
 from dask_al.tables.booleans import read_booleans
 from dask_al.tables.dates import read_days
 from dask_al.tables.numbers import NumberReader
-from dask_al.tables.table import Batch
+from dask_al.tables.table import Batch, Dialect, Table
 
 _MOST_VALUES = 2**24  # in one batch, once its categories are encoded
 _REMEDY = (

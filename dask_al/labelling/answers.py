@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from dask_al.core.annotations import require_room_for
 from dask_al.labelling.references import row_in
-from dask_al.tables import Dialect, open_table
 from dask_al.tables.formulas import unescaped
 from dask_al.tables.labels import LabelReader
+from dask_al.tables.opening import open_table
+from dask_al.tables.table import Dialect
 
 
 class Answers(NamedTuple):

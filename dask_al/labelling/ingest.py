@@ -16,7 +16,8 @@ from dask_al.storage.folder import PathLike
 from dask_al.store import write
 from dask_al.store.staging import require_vacant
 from dask_al.store.state import State
-from dask_al.tables import Dialect, open_table
+from dask_al.tables.opening import open_table
+from dask_al.tables.table import Dialect
 
 _MOST_LISTED = 100
 

@@ -20,8 +20,9 @@ from dask_al.query.plan import QueryPlan
 from dask_al.query.predict import Predictions, Predictor
 from dask_al.store.ids import Ids
 from dask_al.store.state import State
-from dask_al.tables import Dialect, open_table
 from dask_al.tables.export import text_column
+from dask_al.tables.opening import open_table
+from dask_al.tables.table import Dialect
 
 Columns = dict[str, Any]
 

@@ -155,8 +155,8 @@ class Project:
         elif not isinstance(costs, str | os.PathLike) and not hasattr(costs, "columns"):
             new = costs_from_mapping(costs)
         else:
-            from dask_al.tables import Dialect
             from dask_al.tables.cost_files import read_costs
+            from dask_al.tables.table import Dialect
 
             labelled = set(self._state.refreshed().labels.values())
             new = read_costs(costs, Dialect(encoding, separator, decimal), labelled)
@@ -294,7 +294,7 @@ class Project:
             rows = annotating.resolve(self._state.refreshed(), ids, place)
         else:
             from dask_al.labelling.answers import read_answers
-            from dask_al.tables import Dialect
+            from dask_al.tables.table import Dialect
 
             ids, labels, references, place = read_answers(answers, Dialect(encoding, separator))
             rows = annotating.resolve_sheet(self._state.refreshed(), ids, references, place)
@@ -453,7 +453,7 @@ class Project:
         >>> pool.predict(out="predictions.csv")
         """
         from dask_al.labelling.outputs import predictions
-        from dask_al.tables import Dialect
+        from dask_al.tables.table import Dialect
 
         if not force and _same_file(source, out):
             raise InputError(

@@ -15,6 +15,7 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import are_equal
 from dask_al.core.errors import InputError, listed
+from dask_al.core.method import stable_repr
 from dask_al.models.base import Model
 from dask_al.models.pool_context import PoolContext
 from dask_al.models.probabilities import ClassFrequencies, softmax
@@ -45,7 +46,7 @@ class SklearnAdapter(Model):
                 f"not {classifier!r}."
             )
         self.text = text
-        self.registered_name = text or " ".join(repr(classifier).split())
+        self.registered_name = text or stable_repr(classifier)
 
     def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
         pool, name = self.pool_context, type(self.classifier).__name__

@@ -1,7 +1,6 @@
 """Turns settings into a strategy and a model, once. From there on, only the objects travel."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,8 +33,11 @@ class Learner:
 
     @classmethod
     def of(cls, settings: Settings, *, as_published: bool = False) -> "Learner":
-        """The model `auto` is the strategy's own. It predicts the cheapest class, unless the
-        strategy is to run `as_published`, with a model that may ignore the costs."""
+        """Make the methods that the settings name.
+
+        The model `auto` is the strategy's default. It predicts the cheapest class, unless the
+        strategy is to run `as_published`, with a model that may ignore the costs.
+        """
         wanted = settings.strategy
         if not isinstance(wanted, str | Strategy):
             raise InputError(f"The strategy must be a name or a dask_al.Strategy, not {wanted!r}.")
@@ -122,10 +124,10 @@ def _model(wanted: Any, settings: Settings) -> Model:
 
 
 def _made(registry: Registry[M], wanted: str | M, settings: Settings) -> M:
-    """A method of its own for this learner. An object keeps its parameters, unless given anew."""
+    """The method with its parameters set. An object keeps its own, unless they are given anew."""
     if not isinstance(wanted, str):
         changed = _parameters(type(wanted), settings.given)
-        return deepcopy(wanted).with_params(**changed) if changed else deepcopy(wanted)
+        return wanted.with_params(**changed) if changed else wanted
     kind = registry[wanted]
     method = _instance(kind, _parameters(kind, {**settings.inherited, **settings.given}))
     method.registered_name = wanted

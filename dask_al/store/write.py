@@ -32,7 +32,7 @@ from dask_al.store.staging import (
 )
 from dask_al.store.state import State, annotations_changes, rows_change, schema_change
 from dask_al.store.unique_ids import UniqueIds
-from dask_al.tables import Dialect, Table
+from dask_al.tables.table import Dialect, Table
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from typing import Any
 from dask_al.core.classes import loose
 from dask_al.core.costs import MOST_CLASSES, Costs
 from dask_al.core.errors import InputError, listed
-from dask_al.tables import Dialect, Table, open_table
 from dask_al.tables.numbers import NumberReader
+from dask_al.tables.opening import open_table
+from dask_al.tables.table import Dialect, Table
 
 _COLUMNS = ("truth", "predicted", "cost")
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import zarr
 
 from dask_al.core.errors import InputError
 from dask_al.core.pool import as_floats, require_matrix
@@ -96,6 +95,8 @@ class ArrayTable(TypedTable):
 
     @classmethod
     def from_zarr(cls, path: Path) -> "ArrayTable":
+        import zarr  # slow to import
+
         with reading(path, "a Zarr array (name the array's own folder, not its group's)"):
             array = zarr.open_array(path, mode="r")
         return cls.of(array, str(path))

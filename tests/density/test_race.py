@@ -43,7 +43,7 @@ def shortfall(pool, rows, density, known, settings):
     plan = QueryPlan.of(known, replace(settings, density="none"), pool)
     scores = (
         plan.chunk_scorer_for(pool).scores(Block.starting_at(0, rows))
-        * density**plan.strategy.density_power
+        * density**plan.learner.strategy.density_power
     )
     picks = pick(pool, known, settings, 1)
     best = np.nanmax(scores)

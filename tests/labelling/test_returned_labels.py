@@ -8,7 +8,8 @@ import dask_al
 from dask_al.core import classes
 from dask_al.features.in_memory import read_dataset
 from dask_al.features.roles import Roles
-from dask_al.tables import Dialect, open_table
+from dask_al.tables.opening import open_table
+from dask_al.tables.table import Dialect
 from tests.helpers import write
 
 FROM_R = '"id","x","label"\n"a",1,"ham"\n"b",2,NA\n"c",3,"spam"\n'

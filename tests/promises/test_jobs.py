@@ -1,4 +1,4 @@
-"""Splits, costs, reuse, limits and the report of a job, as docs/experiments.md describes them."""
+"""Splits, costs, reuse and the report of a job, as docs/experiments.md describes them."""
 
 import numpy as np
 import pandas as pd
@@ -61,9 +61,10 @@ def test_a_cell_is_reused_only_for_the_same_batch_and_features(job, table, tmp_p
     assert to_compute() == 1
 
 
-def test_a_job_has_at_most_two_million_cells(job, tmp_path):
-    with pytest.raises(dask_al.InputError, match="2,000,000"):
-        dask_al.forecast(job | {"runs": 1_000_001, "costs": ["equal", "balanced"]}, tmp_path / "o")
+def test_a_release_with_other_numbers_reuses_no_cell(job, tmp_path, monkeypatch):
+    dask_al.run(job, tmp_path / "out")
+    monkeypatch.setattr("dask_al.experiments.design._NUMBERS_VERSION", "99.0.0")
+    assert dask_al.forecast(job, tmp_path / "out")["to_compute"] == 1
 
 
 def test_a_strategy_is_set_against_random_picks_with_its_own_model(job, tmp_path):

@@ -320,6 +320,12 @@ from sklearn.linear_model import LogisticRegression
 class Wrapped(LogisticRegression):
     def predict_proba(self, X):
         return super().predict_proba(1 * X)
+
+def Piped():
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer
+
+    return make_pipeline(FunctionTransformer(lambda X: X + 0), Wrapped())
 """
 
 
@@ -327,12 +333,13 @@ class Wrapped(LogisticRegression):
     ("old", "new", "to_compute"),
     [
         ("import numpy", "# A comment\n\n\nimport numpy", 0),
-        ("** self.power", "** -self.power", 2),
+        ("** self.power", "** (2 * self.power)", 2),
         (".min(axis=1) + OFFSET", ".max(axis=1) + OFFSET", 2),
         ("OFFSET = 0", "OFFSET = 1", 2),
         ("power=1.0", "power=2.0", 2),
         ("argmin", "argmax", 1),
         ("1 * X", "2 * X", 1),
+        ("X + 0", "X + 1", 1),
     ],
 )
 def test_a_cells_key_covers_the_users_code(old, new, to_compute, tmp_path):
@@ -340,7 +347,7 @@ def test_a_cells_key_covers_the_users_code(old, new, to_compute, tmp_path):
         names = defined(source)
         strategies = [
             {"name": names["NearestLabel"](), "as": model, "model": names[model]()}
-            for model in ("Neighbour", "Wrapped")
+            for model in ("Neighbour", "Piped")
         ]
         return {"runs": 1, "labels": 4, "datasets": "two-clouds", "strategies": strategies}
 

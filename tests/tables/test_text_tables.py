@@ -11,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_al
-from dask_al.tables import Dialect, open_table, records
+from dask_al.tables import records
+from dask_al.tables.opening import open_table
+from dask_al.tables.table import Dialect
 from tests.helpers import write
 
 CELLS = st.text(st.sampled_from("aé語😀 \"'\\,;|\t\r\n\x0c\u2028NA"), max_size=8)

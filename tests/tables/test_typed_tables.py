@@ -19,7 +19,9 @@ from dask_al.core.moments import Moments
 from dask_al.features.rows import read_rows
 from dask_al.storage import open_folder
 from dask_al.store.state import State
-from dask_al.tables import Dialect, open_table, typed
+from dask_al.tables import typed
+from dask_al.tables.opening import open_table
+from dask_al.tables.table import Dialect
 from tests.helpers import python, write
 from tests.tables.sources import columns, stored
 
@@ -199,7 +201,7 @@ def test_periods_in_a_process_that_has_seen_none(tmp_path):
     quarters = pd.period_range("2024Q1", periods=2, freq="Q")
     pd.DataFrame({"q": quarters}).to_parquet(tmp_path / "0.parquet")
     code = (
-        "import sys; from dask_al.tables import *\n"
+        "import sys; from dask_al.tables.opening import *\n"
         "print(next(open_table(sys.argv[1], Dialect()).batches(['q'])).text('q').to_pylist())"
     )
     assert python("-c", code, tmp_path).stdout == "['2024Q1', '2024Q2']\n"

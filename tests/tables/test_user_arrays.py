@@ -11,7 +11,9 @@ from scipy import sparse
 
 import dask_al
 from dask_al import InputError
-from dask_al.tables import Dialect, open_table, user_arrays, user_zarr
+from dask_al.tables import user_arrays, user_zarr
+from dask_al.tables.opening import open_table
+from dask_al.tables.table import Dialect
 from tests.tables.sources import columns, peak_bytes, stored
 
 DENSE = np.random.default_rng(0).integers(-4, 5, (60, 4)).clip(0).astype(float)
