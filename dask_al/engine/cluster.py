@@ -106,20 +106,24 @@ def processes_unless_configured(workers: int | None) -> str | None:
 def _connect(stack: ExitStack, profile: Profile) -> Any:
     from distributed import Client, Security
 
-    # A client that fails to connect would leave Dask set to use it.
-    stack.enter_context(dask.config.set(scheduler=dask.config.get("scheduler", None)))
     security = None
     if files := profile.tls:
         own = {"tls_client_cert": files["cert"], "tls_client_key": files["key"]}
         security = Security(require_encryption=True, tls_ca_file=files["ca"], **own)
     try:
-        client = Client(profile.address, timeout=_CONNECT_SECONDS, security=security)
+        # As the default, a client that fails to connect would stay in use until it is collected.
+        client = Client(
+            profile.address, timeout=_CONNECT_SECONDS, security=security, set_as_default=False
+        )
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise ClusterError(
             f"Cannot reach a Dask scheduler at {profile.address}: {error.__cause__ or error}. A "
             "scheduler with TLS needs tls:// and the certificates, as in cluster/scheduler.toml."
         ) from error
-    return stack.enter_context(client)
+    stack.enter_context(client)
+    stack.enter_context(client.as_current())
+    stack.enter_context(dask.config.set(scheduler=client))
+    return client
 
 
 def _start(stack: ExitStack, profile: Profile, workers: int | None) -> Any:

@@ -32,7 +32,8 @@ def test_held_chunks_outlive_a_worker_and_follow_an_append(pool, frame, tmp_path
     first = pool.ask(3, dry_run=True)
     client.restart_workers(list(client.nthreads())[:1])
     assert pool.ask(3, dry_run=True) == first
-    client.restart()
+    client.wait_for_workers(2, timeout=60)
+    client.restart_workers(list(client.nthreads()))
     assert pool.ask(3, dry_run=True) == first
     dask_al.ingest(frame.assign(id="new" + frame["id"]), tmp_path / "pool", append=True)
     assert len(set(pool.ask(999).ids)) == 240
@@ -149,6 +150,7 @@ def test_a_profile_names_a_cluster_class(pool, tmp_path):
 
 
 def test_a_failed_connection_leaves_threads_usable(pool):
-    with pytest.raises(dask_al.ClusterError), dask_al.use_cluster("tpc://127.0.0.1:1"):
+    with pytest.raises(dask_al.ClusterError) as kept, dask_al.use_cluster("tpc://127.0.0.1:1"):
         pass
+    assert kept.traceback  # as in a notebook, it keeps the failed client alive
     assert len(pool.ask()) == 1
