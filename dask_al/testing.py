@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 from unittest import mock
 
@@ -15,10 +16,10 @@ from dask_al.core.pool import Block, MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.models.base import Model
 from dask_al.models.fitted import FittedModel
-from dask_al.models.pool_context import PoolContext
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
 from dask_al.query.plan import QueryPlan
+from dask_al.query.pool_context import context_of
 from dask_al.strategies.base import Strategy
 
 __all__ = ["check_model", "check_strategy"]
@@ -94,7 +95,8 @@ def check_model(model: Model | str | object) -> None:
         def outputs(
             seed: int, X: Floats = X, y: Any = y, costs: Costs = costs, pool: MemoryPool = pool
         ) -> Any:
-            context = PoolContext(pool.moments, costs.classes, Settings(seed=seed), warnings={})
+            seeded = replace(learner, settings=Settings(seed=seed))
+            context = context_of(pool, seeded, costs.classes, warnings={})
             fitted = FittedModel(learner.model, X, y, costs.matrix, context)
             before = fitted.predict_proba(pool.whole.features)
             fitted.fit(-X[::-1], y)

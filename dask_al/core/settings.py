@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from dask_al.core.errors import InputError, listed
 
-AUTO_STRATEGY, AUTO_MODEL = "fresh-margin", "kernel-logistic"
+AUTO_STRATEGY, AUTO_MODEL = "weighted-risk", "gaussian-process"
 LARGEST_BUDGET = 100_000
 _WHOLE = {"seed": (0, 2**64 - 1), "sample": (2, 100_000), "refit_every": (1, 10**6)}
 # The settings of 0.2.0. `status` shows them all, and the keys of stored cells cover them in order.

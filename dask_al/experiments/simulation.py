@@ -13,11 +13,11 @@ from dask_al.core.hashing import digest, shuffled
 from dask_al.core.memo import Memo
 from dask_al.core.pool import MemoryPool
 from dask_al.experiments.refitting import RunFitter
-from dask_al.models.pool_context import PoolContext
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
 from dask_al.query.pick import pick_quietly
 from dask_al.query.plan import QueryPlan
+from dask_al.query.pool_context import context_of
 from dask_al.query.predict import Predictor
 from dask_al.strategies.opal import Opal
 from dask_al.strategies.probabilistic import McPal
@@ -78,8 +78,8 @@ class Run:
         self, picks: Ints, learner: Learner, costs: Costs, counts: Sequence[int]
     ) -> Iterator[Ints]:
         """After each count of labels, the test rows counted by true and by predicted class."""
-        settings, classes = replace(learner.settings, seed=self.seed), len(costs.classes)
-        context = PoolContext(self.pool.moments, costs.classes, settings, self.warnings)
+        classes = len(costs.classes)
+        context = context_of(self.pool, self._own(learner), costs.classes, self.warnings)
         for count in counts:
             state = self._label_state(picks[:count], costs)
             predicted = Predictor.fitted(self.pool, state, learner, context).predict(self._test)

@@ -61,7 +61,11 @@ def predictions(
     model = learner.for_labels(shape.labels).model
     notes.info(f"Model {model}, fitted on the labels so far ({shape.labels:,}).")
     if len(np.unique(label_state.classes)) < 2:
-        notes.warning("Only one class has labels, so these predictions tell nothing apart.")
+        only = label_state.costs.classes[label_state.classes[0]]
+        notes.warning(
+            f"Only one class has labels, {only!r}, so these predictions tell nothing apart. "
+            "The model cannot know what another class looks like. Label more rows to find one."
+        )
     most_rows = _MOST_PROBABILITIES // shape.classes
     if source is None:
         announce_scoring(model_work(learner, shape)._replace(fit=0), shape, 0, pool, learner)

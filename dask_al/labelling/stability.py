@@ -9,10 +9,10 @@ from dask_al.core.hashing import digest, sampled
 from dask_al.core.pool import Block
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.models.pool_context import PoolContext
 from dask_al.query.forecast import announce_fits, shape_of
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
+from dask_al.query.pool_context import context_of
 from dask_al.query.predict import Predictor
 from dask_al.store.state import State
 
@@ -35,7 +35,7 @@ def predictions_after(state: State, pool: StoredPool, counts: list[int]) -> list
     shape = shape_of(whole, pool)
     announce_fits([shape._replace(labels=count) for count in counts], len(sample), learner)
     pool.take(whole.labelled)  # reads them all in one pass, and keeps them
-    quiet = PoolContext(pool.moments, whole.two_or_more.classes, learner.settings, warnings={})
+    quiet = context_of(pool, learner, whole.two_or_more.classes, warnings={})
     for count in counts:
         label_state = LabelState.of(dict(labels[:count]), whole.costs)
         found.append(Predictor.fitted(pool, label_state, learner, quiet).predict(sample))

@@ -1,5 +1,6 @@
 """A pool's status. Only the advice to stop reads rows, and only once there are labels enough."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -61,7 +62,7 @@ def _auto_model(state: State) -> str:
         except InputError:
             return "unknown, since the strategy is not installed"
     neighbourhood = state.settings.get("neighbourhood", "gaussian")
-    return auto_choice(len(state.labels), neighbourhood) if name == "auto" else name
+    return auto_choice(name, len(state.labels), neighbourhood)
 
 
 def advice(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -> dict[str, Any]:
@@ -73,6 +74,8 @@ def advice(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -> dict
         stop, reason = False, "There are no labels yet."
     elif unseen or len(found["classes"]) < 2:
         stop, reason = False, f"No label yet is {listed(unseen) or 'of a second class'}."
+        if max(found["classes"].values()) == labels:
+            reason += f" {_how_rare(labels)}"
     elif found["unlabelled"] + found["pending"] == 0:
         stop, reason = True, "No row is left to label."
     elif not (_STEPS + 1) * _LEAST_STEP <= labels <= MOST_JUDGED_LABELS:
@@ -85,6 +88,15 @@ def advice(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -> dict
         except InputError as error:
             stop, reason = False, f"The model cannot be fitted: {error}"
     return {"advised": stop, "reason": reason, "trend": trend}
+
+
+def _how_rare(labels: int) -> str:
+    """The upper end of Clopper and Pearson's one-sided 95 % interval, after no case was found."""
+    percent = math.ceil(1000 * (1 - 0.05 ** (1 / labels))) / 10
+    return (
+        f"So other classes probably make up less than {percent:g} % of the pool. For random labels "
+        "that would hold with 95 % confidence; for chosen ones it is a rough guide."
+    )
 
 
 def _judged(trend: Trend, step: int) -> tuple[bool, str]:

@@ -11,6 +11,7 @@ MODELS = Registry(
         "auto": "auto:Auto",
         "parzen": "parzen:Parzen",
         "naive-bayes": "naive_bayes:NaiveBayes",
+        "gaussian-process": "gaussian_process:GaussianProcess",
         "kernel-logistic": "logistic:KernelLogistic",
         "kernel-ridge": "ridge:KernelRidge",
         "cost-embedding": "cost_embedding:CostEmbedding",

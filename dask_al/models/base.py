@@ -40,6 +40,7 @@ class Model(Method):
     min_classes = 2
     pool_context: "PoolContext"  # set before `fit`
     uses_rbf_kernel = False  # as opposed to the neighbourhood's narrower kernel, or none
+    uses_power_transform = False  # which takes a sample of the pool
     bayes_variant: str | None = None  # a model that is the same, but predicts the cheapest class
 
     def fit(self, X: Floats, y: Ints, costs: Floats) -> "Model":

@@ -7,6 +7,7 @@ from dask_al.core.moments import Moments
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.kernels.neighbourhoods import Gaussian, Neighbourhood, choose_neighbourhood, rbf_width
+from dask_al.kernels.tails import PowerTransform
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class PoolContext:
     classes: tuple[str, ...]
     settings: Settings
     warnings: dict[str, str] | None = None
+    power_transform: PowerTransform | None = None  # only for a model that uses it
     _kernels: Memo = field(default_factory=Memo)
 
     def neighbourhood(self, bandwidth_factor: float = 1) -> Neighbourhood:

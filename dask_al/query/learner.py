@@ -16,6 +16,7 @@ from dask_al.core.settings import (
     require_one_of,
 )
 from dask_al.models import MODELS
+from dask_al.models.auto import LOGISTIC_MODELS
 from dask_al.models.base import Model
 from dask_al.strategies import STRATEGIES
 from dask_al.strategies.base import Strategy
@@ -42,13 +43,12 @@ class Learner:
         if not isinstance(wanted, str | Strategy):
             raise InputError(f"The strategy must be a name or a dask_al.Strategy, not {wanted!r}.")
         strategy = _made(STRATEGIES, AUTO_STRATEGY if wanted == "auto" else wanted, settings)
-        wanted = settings.model
-        if isinstance(wanted, str) and wanted == "auto":
-            wanted = strategy.default_model
-            if not as_published:
-                wanted = MODELS[wanted].bayes_variant or wanted
+        if isinstance(settings.model, str) and settings.model == "auto":
+            model = _auto_model(strategy, settings, as_published)
+        else:
+            model = _model(settings.model, settings)
         shared = replace(settings, strategy="auto", model="auto", given={}, inherited={})
-        return cls(strategy, _model(wanted, settings), shared)
+        return cls(strategy, model, shared)
 
     def for_labels(self, labels: int) -> "Learner":
         """With the model that `auto` chooses for so many labels."""
@@ -108,6 +108,15 @@ def require_known(name: str, value: Any, others: Mapping[str, str] | None = None
         except InputError as error:
             errors.append(error)
     raise errors[0]
+
+
+def _auto_model(strategy: Strategy, settings: Settings, as_published: bool) -> Model:
+    name = strategy.default_model
+    if name in LOGISTIC_MODELS:
+        model = _model("auto", settings)
+        vars(model)["preferred"] = name
+        return model
+    return _model(name if as_published else MODELS[name].bayes_variant or name, settings)
 
 
 def _model(wanted: Any, settings: Settings) -> Model:

@@ -14,11 +14,17 @@ from dask_al.core.pool import Block, Cache, Column, Pool
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.density import estimate
-from dask_al.kernels.neighbourhoods import Neighbourhood, default_bandwidth, rbf_width
+from dask_al.kernels.neighbourhoods import (
+    Neighbourhood,
+    choose_neighbourhood,
+    default_bandwidth,
+    rbf_width,
+)
 from dask_al.models.pool_context import PoolContext
 from dask_al.query.forecast import announce_scoring, model_work, shape_of
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
+from dask_al.query.pool_context import context_from, transform_rows
 from dask_al.query.scoring import ChunkScorer, Utilities
 from dask_al.strategies.base import indifferent
 from dask_al.strategies.context import Fitter, QueryContext, fit_anew
@@ -69,7 +75,7 @@ class QueryPlan:
     @property
     def rows_needed(self) -> Ints:
         rows = [self.label_state.labelled, self._avoided, self._references, self._sample]
-        return np.unique(np.concatenate(rows))
+        return np.unique(np.concatenate([*rows, transform_rows(self.learner, self.size)]))
 
     def chunk_scorer(
         self, known: Block, moments: Moments, cache: Cache | None = None
@@ -81,7 +87,7 @@ class QueryPlan:
             y=state.classes.copy(),
             rows=state.labelled.copy(),
             costs=state.two_or_more.matrix.copy(),
-            pool=self._pool_context(moments),
+            pool=self._pool_context(known, moments),
             _model=self.learner.model,
             _sample=self.memo.keep("sample", lambda: self._sampled(known)),
             _fitter=self.fitter,
@@ -92,7 +98,7 @@ class QueryPlan:
         if len(state.labelled) and not is_built_in(strategy):
             # A scorer that first uses `context.model` when called must not fit it in every task.
             utilities(Block(state.labelled[:1], self.context.X[:1]))
-        near, density = self._neighbourhood(moments), None
+        near, density = self.context.pool.neighbourhood(strategy.bandwidth_factor), None
         if self.power:
             density = self.memo.keep("density", lambda: self._density(known, near, cache))
         pending = known.features_of(self._avoided)
@@ -142,14 +148,12 @@ class QueryPlan:
                 "pass --density exact."
             )
 
-    def _pool_context(self, moments: Moments) -> PoolContext:
-        classes = self.label_state.two_or_more.classes
-        return self.memo.keep(
-            "pool", lambda: PoolContext(moments, classes, self.settings, self.warnings)
-        )
+    def _pool_context(self, known: Block, moments: Moments) -> PoolContext:
+        given = (moments, self.learner, self.label_state.two_or_more.classes, self.warnings)
+        return self.memo.keep("pool", lambda: context_from(known.features_of, *given))
 
     def _neighbourhood(self, moments: Moments) -> Neighbourhood:
-        return self._pool_context(moments).neighbourhood(self.learner.strategy.bandwidth_factor)
+        return choose_neighbourhood(self.settings, moments, self.learner.strategy.bandwidth_factor)
 
     def _density(self, known: Block, near: Neighbourhood, cache: Cache | None) -> Column:
         rows = self._references

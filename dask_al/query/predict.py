@@ -15,6 +15,7 @@ from dask_al.models.pool_context import PoolContext
 from dask_al.models.probabilities import piece_rows
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
+from dask_al.query.pool_context import context_of
 
 
 class Predictions(NamedTuple):
@@ -45,7 +46,7 @@ class Predictor:
                 "The pool has no labels to predict from. Ask and label some rows first."
             )
         X, costs = pool.take(label_state.labelled).features, label_state.two_or_more
-        context = context or PoolContext(pool.moments, costs.classes, learner.settings)
+        context = context or context_of(pool, learner, costs.classes)
         model = FittedModel(learner.model, X, label_state.classes, costs.matrix, context)
         return cls(model, label_state.costs)
 

@@ -8,7 +8,7 @@ STRATEGIES = Registry(
     "dask_al.strategies",
     Strategy,
     {
-        "auto": "fresh_margin:FreshMargin",
+        "auto": "weighted_risk:WeightedRisk",
         "opal": "opal:Opal",
         "cspal": "opal:CsPal",
         "opal-centred": "opal:CentredOpal",
@@ -28,7 +28,8 @@ STRATEGIES = Registry(
         "dgs": "risk:Dgs",
         "mcpal": "probabilistic:McPal",
         "xpal": "probabilistic:XPal",
-        "fresh-margin": "fresh_margin:FreshMargin",
+        "weighted-risk": "weighted_risk:WeightedRisk",
+        "fresh-margin": "weighted_risk:FreshMargin",
         "random": "random:Random",
     },
 )

@@ -12,7 +12,7 @@ from dask_al.core.costs import Costs
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.labelling.wording import status_in_words
-from dask_al.models import logistic
+from dask_al.models import newton
 from dask_al.query.label_state import LabelState
 from dask_al.query.plan import QueryPlan
 from dask_al.query.predict import Predictor
@@ -33,17 +33,21 @@ def peak_mib(function):
 
 
 @pytest.mark.parametrize("regularisation", [1, 1e-3])
-def test_conjugate_gradients_find_the_same_mode_with_no_matrix(regularisation, monkeypatch):
+@pytest.mark.parametrize(("model", "rtol"), [("kernel-logistic", 0), ("gaussian-process", 1e-3)])
+@pytest.mark.slow
+def test_conjugate_gradients_find_the_same_mode(model, rtol, regularisation, monkeypatch):
     generator, truth = np.random.default_rng(0), np.arange(4096) % 14
     rows = 1.5 * generator.normal(size=(14, 2))[truth] + generator.normal(size=(4096, 2))
     rows, truth = rows.astype(np.float32), truth[:600]
+    # With many classes, the default fits only the first prior, so the exact fit must too.
+    monkeypatch.setattr("dask_al.models.gaussian_process._SHRINKAGES", np.ones(1))
     with monkeypatch.context() as patch:
-        patch.delattr(logistic, "_exact_step")
-        found = posed(rows, truth, regularisation=regularisation).model
-    monkeypatch.setattr(logistic, "_MOST_EXACT_CLASSES", 14)
-    exact = posed(rows, truth, regularisation=regularisation).model
+        patch.delattr(newton, "_exact_step")
+        found = posed(rows, truth, model=model, regularisation=regularisation).model
+    monkeypatch.setattr(newton, "MOST_EXACT_CLASSES", 14)
+    exact = posed(rows, truth, model=model, regularisation=regularisation).model
     np.testing.assert_allclose(
-        found.decision_function(rows), exact.decision_function(rows), atol=0.01
+        found.decision_function(rows), exact.decision_function(rows), rtol=rtol, atol=0.01
     )
 
 

@@ -1,7 +1,10 @@
 """When `status` advises to stop, as docs/labelling.md describes it."""
 
+import re
+
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 import dask_al
 
@@ -50,3 +53,15 @@ def test_one_class_for_every_row_is_not_settled(tmp_path):
     stop = pool.status()["stop"]
     assert [point["changed"] for point in stop["trend"]] == [0, 0, 0]
     assert not stop["advised"]
+
+
+@pytest.mark.parametrize("labels", [10, 59, 300])
+def test_with_one_class_it_says_how_rare_the_other_is(labels, tmp_path, caplog):
+    pool = dask_al.ingest(np.arange(400.0)[:, None], tmp_path / "pool")
+    pool.set_costs(positive="fraud", negative="ok", tau=0.001)
+    pool.label(dict.fromkeys(range(labels), "ok"))
+    said = float(re.search(r"less than (\S+) %", pool.status()["stop"]["reason"])[1])
+    bound = 100 * binomtest(0, labels, alternative="less").proportion_ci().high
+    assert bound <= said < bound + 0.1
+    assert set(pool.predict().prediction) == {"ok"}
+    assert "Only one class has labels, 'ok'" in caplog.text

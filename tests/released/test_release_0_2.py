@@ -15,6 +15,14 @@ from tests.released import scenarios
 RECORDED = json.loads(gzip.decompress((scenarios.HERE / "answers.json.gz").read_bytes()))
 
 
+@pytest.fixture(autouse=True)
+def _auto_as_released(monkeypatch):
+    """What `auto` stands for may change between releases, but those methods' numbers may not."""
+    monkeypatch.setattr("dask_al.query.learner.AUTO_STRATEGY", "fresh-margin")
+    monkeypatch.setattr("dask_al.labelling.status.AUTO_STRATEGY", "fresh-margin")
+    monkeypatch.setattr("dask_al.models.auto.AUTO_MODEL", "kernel-logistic")
+
+
 def differences(old, new, place=""):
     """Dictionaries may gain keys, and floats may differ by the rounding of 32 bits."""
     if isinstance(old, dict) and isinstance(new, dict):
@@ -34,6 +42,16 @@ def differences(old, new, place=""):
 def test_the_answers_are_those_of_the_release(scenario):
     found = list(differences(RECORDED[scenario], scenarios.answers(scenario)))
     assert not found, "\n".join([f"{len(found)} differences:", *found[:40]])
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_fresh_margin_keeps_its_model_now_that_auto_has_another(classes, monkeypatch):
+    X, y = scenarios.arrays(40, classes, 12)
+    released = dask_al.score(X, y, costs=scenarios.COSTS[classes])
+    monkeypatch.undo()
+    found = dask_al.score(X, y, costs=scenarios.COSTS[classes], strategy="fresh-margin")
+    assert found[12:].tolist() == released[12:].tolist()
+    assert dask_al.score(X, y, costs=scenarios.COSTS[classes])[12] != released[12]
 
 
 @pytest.mark.parametrize("name", scenarios.JOBS)

@@ -14,18 +14,24 @@ from tests import oracles
 from tests.helpers import blobs, by_name
 
 
-def test_the_formula():
+@pytest.mark.parametrize("strategy", ["auto", "weighted-risk", "fresh-margin"])
+def test_the_formula(strategy):
     rows, truth, costs = blobs(200)
     model = LogisticRegression().fit(rows[:20].astype(float), truth[:20])
-    first, second = np.sort(model.predict_proba(rows.astype(float)) @ costs / costs.max()).T[:2]
+    chances = model.predict_proba(rows.astype(float))
+    first, second = np.sort(chances @ costs / costs.max()).T[:2]
+    risk = (chances @ np.sqrt(costs / costs.max())).min(axis=1)
+    if strategy == "fresh-margin":
+        risk = first * (first / second) ** 2
     nearby = np.exp(oracles.log_kernel(rows, rows[:20], 0.8)).sum(axis=1)
-    expected = first * (first / second) ** 2 * oracles.density(rows, 0.8) / (1 + nearby) ** 2
-    options = {"costs": by_name(costs), "model": model, "bandwidth": 0.8}
+    expected = risk * oracles.density(rows, 0.8) / (1 + nearby) ** 2
+    options = {"costs": by_name(costs), "strategy": strategy, "model": model, "bandwidth": 0.8}
     scores = dask_al.score(rows, dict(enumerate(truth[:20])), **options)
     np.testing.assert_allclose(scores[20:], expected[20:], rtol=1e-4)
 
 
 @pytest.mark.parametrize("labels", [1200, 100_000])
+@pytest.mark.slow
 def test_many_labels_at_one_spot(labels):
     rows = np.r_[np.zeros((labels + 1, 2)), np.ones((2, 2))]
     y = np.r_[np.arange(labels) % 2, [np.nan] * 3]
@@ -33,6 +39,7 @@ def test_many_labels_at_one_spot(labels):
     assert 0 < scores[0] < scores[1] == scores[2] < np.inf
 
 
+@pytest.mark.slow
 def test_rare_positives_in_a_sparse_region(tmp_path):
     generator, rare = np.random.default_rng(0), np.arange(2000) % 50 == 0
     rows = generator.normal(size=(2000, 8)) + 5 * rare[:, None]

@@ -186,7 +186,7 @@ def test_lookahead_is_budget(pool):
         ("entropy", "svm-bayes"),
         ("alce", "kernel-ridge"),
         ("opal", "parzen"),
-        ("dgs", "kernel-logistic"),
+        ("dgs", "gaussian-process"),
     ],
 )
 def test_with_auto_a_pool_predicts_the_cheapest_class(pool, frame, strategy, model):
@@ -356,6 +356,7 @@ def test_a_cells_key_covers_the_users_code(old, new, to_compute, tmp_path):
     assert dask_al.forecast(job(source.replace(old, new)), tmp_path)["to_compute"] == to_compute
 
 
+@pytest.mark.slow
 def test_a_script_resumes_until_its_helper_module_changes(tmp_path):
     job = {"runs": 1, "labels": 4, "datasets": "two-clouds"}
     script = f"""{PACKAGE}

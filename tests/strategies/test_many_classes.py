@@ -163,6 +163,7 @@ print(picks)
 """
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_picks_in_a_new_process(capsys, request):
     exec(PICKS, {"MANY": MANY})
     assert python("-c", PICKS, cwd=request.config.rootpath).stdout == capsys.readouterr().out != ""

@@ -1,0 +1,80 @@
+"""The default model: a Gaussian process classifier whose prior follows the costs and the labels.
+
+A class that is costly to miss is flagged at a low probability. The prior starts each row at that
+threshold, and is loose enough for a few labels to move it well away. The labels then tighten the
+prior as far as they are noisy. docs/method.md has the formulas.
+"""
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.costs import regrets
+from dask_al.core.work import Shape, Work
+from dask_al.models import newton
+from dask_al.models.base import Model
+from dask_al.models.logistic import KernelLogistic, fitted_classes
+from dask_al.models.probabilities import UNSEEN, normalised, sigmoid, softmax
+
+_VARIANCE = 1.5  # a factor on the prior of kernel-logistic, under equal costs
+_DOUBLING = 1.7  # the log of the cost ratio that doubles the prior's variance
+_LARGEST_RATIO = 1e4  # larger ones still move the threshold, but no longer the prior
+_SHRINKAGES = 1 / np.array([1, 4, 16, 64])  # factors on the variance, which the labels weigh
+_HYPERPRIOR = 1.2  # the standard deviation of their logarithm
+
+
+class GaussianProcess(KernelLogistic):
+    """Kernel logistic regression with a prior that follows the costs and the labels' noise."""
+
+    uses_power_transform = True
+
+    def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
+        assert self.pool_context.power_transform is not None
+        self.transform_ = self.pool_context.power_transform
+        self.seen_ = np.bincount(y, minlength=len(costs)) > 0
+        return super().fit(X, y, costs)
+
+    def decision_function(self, X: Floats) -> Floats:
+        logits = super().decision_function(X)
+        logits[:, ~self.seen_] = UNSEEN
+        return logits
+
+    def predict_proba(self, X: Floats) -> Floats:
+        odds = sigmoid(self.decision_function(X))
+        odds[:, ~self.seen_] = 0
+        return normalised(odds)
+
+    def work(self, shape: Shape) -> Work:
+        work = super().work(shape)
+        fits = len(_SHRINKAGES) if shape.classes <= newton.MOST_EXACT_CLASSES else 1
+        return work._replace(fit=fits * work.fit, row=work.row + 2 * shape.width)
+
+    def _views(self, X: Floats) -> list[Floats]:
+        # A heavy tail hides the bulk of its column, but may also be what marks the class.
+        return [self.transform_(X), X]
+
+    def _solved(self, design: Floats, y: Ints, costs: Floats) -> tuple[Floats, Floats]:
+        classes = fitted_classes(len(costs))
+        offsets, variances = _prior(costs)
+        exact = len(costs) <= newton.MOST_EXACT_CLASSES
+        shrinkages = _SHRINKAGES if exact else _SHRINKAGES[:1]
+        fits, evidence = [], []
+        for shrinkage in shrinkages:
+            precisions = 1 / (shrinkage * variances[classes])
+            problems = newton.Regressions(classes, offsets[classes], precisions)
+            fits.append(newton.modes(design, y, problems, exact, damped=True))
+            if exact:
+                evidence.append(newton.log_evidence(design, y, problems, fits[-1]))
+        if not exact:
+            return fits[0], offsets[classes[:, 0]]
+        shares = softmax(np.transpose(evidence) - (np.log(shrinkages) / _HYPERPRIOR) ** 2 / 2)
+        return np.einsum("cs,scw->cw", shares, fits), offsets[classes[:, 0]]
+
+
+def _prior(costs: Floats) -> tuple[Floats, Floats]:
+    """Each class's mean logit, at which all predictions tie, and the factor on its variance."""
+    misses = regrets(costs).sum(axis=1)
+    misses = np.maximum(misses / misses.max(), 1 / _LARGEST_RATIO)
+    shares = (1 / misses) / (1 / misses).sum()
+    # Two classes share one logit, so the dearer one sets its variance.
+    ratios = (misses if len(costs) > 2 else np.ones(2)) / misses.min()
+    return np.log(shares / (1 - shares)), _VARIANCE * (1 + (np.log(ratios) / _DOUBLING) ** 2)

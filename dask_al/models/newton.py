@@ -1,0 +1,132 @@
+"""The posterior modes of many logistic regressions on one design matrix, by Newton's method."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints, Mask
+from dask_al.models.probabilities import sigmoid
+
+MOST_EXACT_CLASSES = 12  # with more, a matrix for each class and step takes too long
+_NEWTON_STEPS, _CONJUGATE_STEPS, _TOLERANCE = 50, 1000, 1e-3
+_PIECE_VALUES = 2**24
+_FORCING = 0.1  # the share of its residual that conjugate gradients leave to the next step
+
+
+@dataclass(frozen=True, eq=False)
+class Regressions:
+    """Logistic regressions of one class against the rest. Each is a line of these columns.
+
+    A row's logit is the offset plus the row times the weights, whose prior is normal around zero.
+    """
+
+    classes: Ints
+    offsets: Floats
+    precisions: Floats
+
+    def __getitem__(self, lines: slice | Ints) -> "Regressions":
+        return Regressions(self.classes[lines], self.offsets[lines], self.precisions[lines])
+
+    def losses(self, members: Mask, weights: Floats, logits: Floats) -> Floats:
+        """Each line's negative log posterior, but for a constant."""
+        misfit = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - members * logits
+        total: Floats = misfit.sum(axis=1) + (self.precisions * weights**2).sum(axis=1) / 2
+        return total
+
+
+def modes(design: Floats, y: Ints, problems: Regressions, exact: bool, damped: bool) -> Floats:
+    """The most probable weights, with a line for each regression.
+
+    Steps are solved `exact`ly or by conjugate gradients. Rough steps and loose priors overshoot
+    unless the steps are `damped`.
+    """
+    if not exact:
+        axes = np.linalg.eigh(design.T @ design)[1]  # along these the hessian is nearly diagonal
+        design = design @ axes
+    length = max(_PIECE_VALUES // (design.size if exact else 8 * len(design)), 1)
+    pieces = (problems[at : at + length] for at in range(0, len(problems.classes), length))
+    weights = np.concatenate([_newton(design, y, piece, exact, damped) for piece in pieces])
+    return weights if exact else weights @ axes.T
+
+
+def log_evidence(design: Floats, y: Ints, problems: Regressions, weights: Floats) -> Floats:
+    """Each regression's log marginal likelihood, by Laplace's approximation at its mode."""
+    logits = problems.offsets + weights @ design.T
+    probabilities = sigmoid(logits)
+    variances = probabilities * (1 - probabilities) / problems.precisions
+    unit = np.eye(design.shape[1])
+    volumes = [np.linalg.slogdet((design.T * line) @ design + unit)[1] for line in variances]
+    evidence: Floats = -problems.losses(problems.classes == y, weights, logits)
+    return evidence - np.array(volumes, np.float64) / 2
+
+
+def _newton(design: Floats, y: Ints, problems: Regressions, exact: bool, damped: bool) -> Floats:
+    members, precisions = problems.classes == y, problems.precisions
+    weights = np.zeros((len(members), design.shape[1]))
+    for _ in range(_NEWTON_STEPS):
+        logits = problems.offsets + weights @ design.T
+        probabilities = sigmoid(logits)
+        gradient = (members - probabilities) @ design - precisions * weights
+        # Dividing by the precision gives every line's hessian the same prior term.
+        step = (_exact_step if exact else _conjugate_step)(
+            design, probabilities * (1 - probabilities) / precisions, gradient / precisions
+        )
+        gain = (gradient * step).sum(axis=1).max()
+        if damped:
+            step *= _step_lengths(problems, members, weights, step, logits, step @ design.T)
+        weights += step
+        if gain < _TOLERANCE**2:
+            break
+    return weights
+
+
+def _step_lengths(
+    problems: Regressions,
+    members: Mask,
+    weights: Floats,
+    step: Floats,
+    logits: Floats,
+    change: Floats,
+) -> Floats:
+    """Halves each line's step until its loss does not rise."""
+
+    def loss(at: Ints, length: float) -> Floats:
+        moved = logits[at] + length * change[at]
+        return problems[at].losses(members[at], weights[at] + length * step[at], moved)
+
+    lengths, at = np.ones((len(step), 1)), np.arange(len(step))
+    allowed, length = loss(at, 0) + _TOLERANCE**2, 1.0
+    while len(at := at[loss(at, length) > allowed[at]]):
+        length /= 2
+        lengths[at] = length
+    return lengths
+
+
+def _exact_step(design: Floats, variances: Floats, gradient: Floats) -> Floats:
+    hessian = (design.T * variances[:, None, :]) @ design + np.eye(design.shape[1])
+    return np.linalg.solve(hessian, gradient[..., None])[..., 0]
+
+
+def _conjugate_step(design: Floats, variances: Floats, gradient: Floats) -> Floats:
+    """By conjugate gradients for all classes at once, preconditioned with the diagonal.
+
+    The next step corrects this one's error, so float32 is enough.
+    """
+    design, variances = design.astype(np.float32), variances.astype(np.float32)
+    diagonal = variances @ design**2 + 1
+    step, residual = np.zeros_like(gradient), gradient.copy()
+    direction = residual / diagonal
+    size = (residual * direction).sum(axis=1, keepdims=True)
+    goal = _FORCING * np.maximum(np.linalg.norm(gradient, axis=1), _FORCING * _TOLERANCE)
+    for _ in range(_CONJUGATE_STEPS):
+        if len(at := np.flatnonzero(np.linalg.norm(residual, axis=1) > goal)) == 0:
+            break
+        along = direction[at]
+        curved = (along.astype(np.float32) @ design.T * variances[at]) @ design + along
+        length = size[at] / (along * curved).sum(axis=1, keepdims=True)
+        step[at] += length * along
+        residual[at] -= length * curved
+        scaled, before = residual[at] / diagonal[at], size[at]
+        size[at] = (residual[at] * scaled).sum(axis=1, keepdims=True)
+        direction[at] = scaled + size[at] / before * along
+    return step

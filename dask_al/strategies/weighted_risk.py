@@ -1,0 +1,74 @@
+"""The default strategy, and the default of release 0.2, which differs only in its risk."""
+
+import math
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.costs import regrets
+from dask_al.core.hashing import digest
+from dask_al.kernels.classwise import product, two_smallest
+from dask_al.strategies.base import BuiltInStrategy, Scorer
+from dask_al.strategies.context import QueryContext
+
+_PATIENCE = 5  # labels of one class
+
+
+class WeightedRisk(BuiltInStrategy):
+    """Rows whose prediction has a high expected cost, in dense regions with few labels.
+
+    The utility is r / (1 + n)², where n is the number of labels nearby, and r is the lowest
+    expected cost under the square roots of the costs.
+    """
+
+    density_power = 1
+    bandwidth_factor = math.sqrt(2)
+
+    def scorer(self, context: QueryContext) -> Scorer:
+        near, labelled = context.pool.neighbourhood(self.bandwidth_factor), context.X
+        if len(np.unique(context.y)) < 2:  # no row has a risk yet, so it explores
+            return lambda X: near.penaliser(X, labelled) ** 2
+        model, costs = context.model, regrets(context.costs)
+        costs, utility = self._picking_costs(costs / costs.max()), self._utility
+
+        def scorer(X: Floats) -> Floats:
+            _, first, second = two_smallest(product(model.predict_proba(X), costs))
+            return utility(first, second, 1 + near.sums(X, labelled))
+
+        return scorer
+
+    def density_power_for(self, y: Ints) -> float:
+        """A class that does not turn up may be rare and lie apart, so half the rounds look there.
+
+        The rounds go by a hash, since batches would keep the number of labels even.
+        """
+        is_overdue = len(y) >= _PATIENCE and y.min() == y.max()
+        return 0.0 if is_overdue and digest("outliers", len(y)) % 2 else self.density_power
+
+    @staticmethod
+    def _picking_costs(costs: Floats) -> Floats:
+        """At a threshold of 1 %, 99 of 100 answers are the same. At its root they tell more."""
+        return np.sqrt(costs)
+
+    @staticmethod
+    def _utility(first: Floats, second: Floats, nearby: Floats) -> Floats:
+        return first / nearby**2
+
+
+class FreshMargin(WeightedRisk):
+    """Rows whose two cheapest predictions cost much and alike, in dense regions with few labels.
+
+    The utility is r₁ (r₁ / r₂)² / (1 + n)², from the two lowest expected costs and the number of
+    labels nearby.
+    """
+
+    default_model = "kernel-logistic"
+
+    @staticmethod
+    def _picking_costs(costs: Floats) -> Floats:
+        return costs
+
+    @staticmethod
+    def _utility(first: Floats, second: Floats, nearby: Floats) -> Floats:
+        values: Floats = first * (first / (np.maximum(second, 1e-300) * nearby)) ** 2
+        return values
