@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)-lowest
 
-.PHONY: demo test test-lowest test-histories test-peers test-datasets test-programs test-servers lint docs bench
+.PHONY: demo test test-slow test-lowest test-histories test-peers test-datasets test-programs test-servers lint docs bench
 
 demo: $(VENV)/has-core
 	$(BIN)/dask-al demo
 
 test: $(VENV)/has-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-slow: $(VENV)/has-test
+	$(BIN)/pytest --numprocesses 2 -m slow
 
 test-lowest: $(LOWEST)/has-test
 	$(LOWEST)/bin/pytest --numprocesses 2 --dist loadfile

@@ -1,4 +1,4 @@
-"""The tables of docs/choosing.md. Cells are kept in build/defaults, so a second call is quick."""
+"""The small tables of docs/choosing.md. Cells are kept in build/defaults, so a call resumes."""
 
 import tomllib
 import warnings
@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import dask_al
-from benchmarks.measure import heading, line
+from benchmarks.measure import heading, labels_to_match, line
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
 from dask_al.experiments.simulation import Run
@@ -21,18 +21,13 @@ from dask_al.reporting.comparisons import differences
 from dask_al.reporting.summaries import constant_loss, with_interval
 
 JOB, OUT = Path("jobs/defaults.toml"), Path("build/defaults")
-HALVES = {"chosen on": slice(0, 10), "held back": slice(10, 20)}
+HALVES = {"tuning": slice(0, 10), "held out": slice(10, 20)}
 LABELS, PEER_RUNS = 40, 10
+RIVALS = ["fresh-margin", "random"]
 
 
 def at(results, labels):
     return results.loss.isel(checkpoint=results.labels[0].values.tolist().index(labels))
-
-
-def labels_to_match(curve, counts, loss):
-    """Where random sampling's falling curve passes `loss`."""
-    found = np.interp(-loss, -np.minimum.accumulate(np.asarray(curve)), counts)
-    return f"> {counts[-1]}" if found == counts[-1] else f"{found:.0f}"
 
 
 def peer_loss(data, trial, cost_spec, number, weighted):
@@ -71,7 +66,7 @@ def compare_with_peer(results, client):
     heading(f"At {LABELS} labels, {PEER_RUNS} runs", *HALVES, "problems where `auto` is lower")
     line("`auto`", *(f"{(ours / unit)[half].mean():.3f}" for half in HALVES.values()), "")
     for title, weighted in (("margin sampling", False), ("cost-weighted margin sampling", True)):
-        options = {"pricings": list(design.job.costs.values()), "weighted": weighted}
+        options = {"cost_specs": list(design.job.costs.values()), "weighted": weighted}
         futures = client.map(
             peer_losses, client.scatter(design.data), [*trials.values()], **options
         )
@@ -106,9 +101,12 @@ def main():
         gaps = at(
             xr.Dataset({"loss": differences(results, "auto"), "labels": results.labels}), LABELS
         )
-        gaps = with_interval((gaps.sel(strategy="random") / unit).mean("costs"))
-        heading("Problem", "`auto`", "`random`", "Difference, 95 % interval")
+        gaps = with_interval((gaps.sel(strategy=RIVALS) / unit).mean("costs"))
+        heading("Problem", "`auto`", *(f"`{name}`, 95 % interval of the gap" for name in RIVALS))
         for name in early.dataset.values:
-            pair, gap = early.sel(dataset=name, strategy=["auto", "random"]), gaps.sel(dataset=name)
-            line(name, *(f"{loss:.3f}" for loss in pair), f"{gap.low:+.3f} to {gap.high:+.3f}")
+            losses, cells = early.sel(dataset=name), []
+            for rival in RIVALS:
+                loss, gap = losses.sel(strategy=rival), gaps.sel(dataset=name, strategy=rival)
+                cells.append(f"{loss:.3f}, {gap.low:+.3f} to {gap.high:+.3f}")
+            line(name, f"{losses.sel(strategy='auto'):.3f}", *cells)
         compare_with_peer(results, get_client())

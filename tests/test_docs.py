@@ -68,6 +68,7 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     assert len(set(names["rows"])) == 10
 
 
+@pytest.mark.slow
 def test_the_examples_of_extending_run_as_a_script(tmp_path):
     examples = re.findall(r"```python\n(.*?)```", (DOCS / "extending.md").read_text(), re.DOTALL)
     assert examples[0].count("\n") < 30
@@ -82,6 +83,7 @@ def test_every_setting_strategy_and_model_is_documented():
     assert [name for name in names if f"`{name}`" not in text] == []
 
 
+@pytest.mark.slow
 def test_the_gain_plots_are_drawn(tmp_path):
     assert python(DOCS.parent / "examples/gain_plots.py", tmp_path).returncode == 0
     assert [path.stat().st_size > 20_000 for path in tmp_path.iterdir()] == [True, True]

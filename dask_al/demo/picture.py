@@ -1,6 +1,7 @@
 """The demo's picture."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,6 +10,10 @@ from matplotlib.figure import Figure
 from dask_al.core.arrays import Floats, Mask
 
 _GOOD, _FAULTY = "#0072b2", "#d55e00"
+_RIVAL_STYLES: list[dict[str, Any]] = [
+    {"color": "#009e73", "marker": "D"},
+    {"color": "grey", "marker": "s"},
+]
 _SHOWN = 30_000
 
 
@@ -21,7 +26,7 @@ def draw_pool(
         ("faulty", _FAULTY, "^", faulty),
     ):
         x, y = points[:_SHOWN][members[:_SHOWN]].T
-        axes.scatter(x, y, s=2, c=colour, alpha=0.2, linewidths=0)
+        axes.scatter(x, y, s=2, c=colour, alpha=0.7 if name == "faulty" else 0.2, linewidths=0)
         x, y = points[picks][members[picks]].T
         axes.scatter(
             x,
@@ -44,19 +49,16 @@ def draw_pool(
 
 
 def draw_costs(
-    axes: Axes, labels: list[int], ours: list[float], random: Floats, best: float
+    axes: Axes,
+    labels: list[int],
+    ours: list[float],
+    rivals: dict[str, list[list[float]]],
+    best: float,
 ) -> None:
-    """`random` has one column for each run."""
-    axes.fill_between(
-        labels, random.min(axis=1), random.max(axis=1), color="grey", alpha=0.15, linewidth=0
-    )
-    axes.plot(
-        labels,
-        random.mean(axis=1),
-        "s-",
-        color="grey",
-        label=f"random: mean and range of {random.shape[1]} runs",
-    )
+    """A rival's costs have one column for each run."""
+    for (name, runs), style in zip(rivals.items(), _RIVAL_STYLES, strict=True):
+        label = f"{name}: mean of {len(runs[0])} runs"
+        axes.plot(labels, np.mean(runs, axis=1), **style, label=label)
     axes.plot(labels, ours, "o-", color="black", label="dask-al")
     axes.axhline(best, color="black", linestyle=":", label="best possible")
     axes.set(

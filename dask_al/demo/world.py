@@ -6,13 +6,13 @@ from dask_al.core.arrays import Floats, Mask
 
 # Each line's centre, spread, share of the parts, and whether its parts are faulty.
 _LINES = [
-    ((0.0, 0.0), 0.80, 0.40, False),
-    ((3.2, 2.2), 0.60, 0.20, False),
-    ((-3.0, 2.0), 0.55, 0.14, False),
-    ((2.8, -2.2), 0.50, 0.12, False),
-    ((0.3, 2.9), 0.45, 0.05, True),
-    ((-2.6, -1.6), 0.50, 0.05, True),
-    ((3.6, -0.1), 0.40, 0.04, True),
+    ((0.0, 0.0), 0.80, 0.450, False),
+    ((3.2, 2.2), 0.60, 0.230, False),
+    ((-3.0, 2.0), 0.55, 0.170, False),
+    ((2.8, -2.2), 0.50, 0.140, False),
+    ((0.3, 2.9), 0.35, 0.004, True),
+    ((-2.4, -1.6), 0.40, 0.004, True),
+    ((3.6, -0.1), 0.30, 0.002, True),
 ]
 _CENTRES, _SPREADS, _SHARES, _FAULTY = (np.array(column) for column in zip(*_LINES, strict=True))
 

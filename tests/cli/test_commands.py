@@ -117,6 +117,7 @@ def test_light_commands_import_nothing_heavy(pool, tmp_path, arguments):
     assert imported.isdisjoint({"numba", "dask", "distributed", "sklearn", "zarr", "pandas"})
 
 
+@pytest.mark.slow
 def test_kernels_compile_once():
     script = (
         "import dask_al; from dask_al.kernels.gain import _walk; dask_al.opal_gain(1, 1, 0.5, 1);"
@@ -126,6 +127,7 @@ def test_kernels_compile_once():
     assert python("-c", script).stdout == "1 0\n"
 
 
+@pytest.mark.slow
 def test_kernels_work_where_no_cache_can_be_written(tmp_path):
     """A file in a folder's place stops even root, who may write to a read-only folder."""
     package = shutil.copytree(
@@ -146,6 +148,7 @@ def test_kernels_work_where_no_cache_can_be_written(tmp_path):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_ingest_leaves_no_pool(run, tmp_path, ending):
     np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((6000, 2)))
     command = [sys.executable, "-m", "dask_al", "ingest", "rows.npy", "pool", "--chunk-rows", "2"]
@@ -165,6 +168,7 @@ def test_an_interrupted_ingest_leaves_no_pool(run, tmp_path, ending):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts mapped memory as data")
+@pytest.mark.slow
 def test_a_thousand_rows_from_a_large_pool_under_a_memory_limit(tmp_path):
     dask_al.ingest(clusters(200_000, width=8)[0], tmp_path / "pool")
     limit = partial(resource.setrlimit, resource.RLIMIT_DATA, (2**30, 2**30))
@@ -175,10 +179,11 @@ def test_a_thousand_rows_from_a_large_pool_under_a_memory_limit(tmp_path):
     assert "Proved" in done.stderr
 
 
-def test_the_demo_beats_random_labelling_and_draws(run, tmp_path):
+@pytest.mark.slow
+def test_the_demo_beats_its_rivals_and_draws(run, tmp_path):
     lines = [line.split() for line in run("demo", "--out", "shown").splitlines()]
-    ours, random = next(map(float, line[1:]) for line in lines if line[:1] == ["40"])
-    assert ours < random
+    ours, random, margin_loop = next(map(float, line[1:]) for line in lines if line[:1] == ["100"])
+    assert ours < min(random, margin_loop)
     assert (tmp_path / "shown" / "demo.png").read_bytes().startswith(b"\x89PNG")
 
 

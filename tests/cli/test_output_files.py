@@ -234,6 +234,7 @@ def test_writing_works_without_locks(pool, tmp_path, monkeypatch):
     assert (tmp_path / "a.csv").read_text() == "whole"
 
 
+@pytest.mark.slow
 def test_the_demo_and_the_example_keep_a_users_picture(tmp_path):
     for name, command in {
         "demo.png": ["-m", "dask_al", "demo", "--out"],

@@ -61,6 +61,7 @@ def label_sets(positive, count, bandwidth):
 
 @pytest.mark.usefixtures("_every_stage")
 @pytest.mark.parametrize("bandwidth", [1.0, 0.2, 0.001])
+@pytest.mark.slow
 def test_the_pick_keeps_its_promise(bandwidth):
     pool = MemoryPool(ROWS)
     for known, settings in label_sets(POSITIVE, 12, bandwidth):

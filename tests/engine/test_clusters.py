@@ -28,6 +28,7 @@ def test_chunks_that_do_not_fit_are_read_for_each_ask(pool, tmp_path, client, mo
         pool.ask(3, dry_run=True)
 
 
+@pytest.mark.slow
 def test_held_chunks_outlive_a_worker_and_follow_an_append(pool, frame, tmp_path, client):
     first = pool.ask(3, dry_run=True)
     client.restart_workers(list(client.nthreads())[:1])
@@ -64,6 +65,7 @@ def test_long_work_with_many_labels_is_announced(pool, monkeypatch, notes):
     assert "about 3 hours" in notes.text
 
 
+@pytest.mark.slow
 def test_thousands_of_chunks_make_a_few_hundred_tasks(tmp_path):
     rows, sizes = clusters(2000)[0], []
     pool = dask_al.ingest(rows, tmp_path / "p", scale="none", chunk_rows=1)

@@ -144,6 +144,7 @@ def test_a_failing_cell_is_reported_and_tried_again(job, tmp_path, monkeypatch, 
     assert_same_numbers(dask_al.run(job, tmp_path / "out"), expected)
 
 
+@pytest.mark.slow
 def test_a_killed_run_continues_to_the_same_numbers(tmp_path):
     text = 'runs = 50\ntau = 0.25\nstrategies = ["opal", "zhao"]\ndatasets = ["checkerboard"]\n'
     job, out = write(tmp_path / "job.toml", text), tmp_path / "out"
