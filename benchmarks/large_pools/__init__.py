@@ -29,7 +29,7 @@ def measured(name, problem):
 
 
 def main():
-    for half, problems in (("Tuning", TUNING), ("Held-out", HELD_OUT)):
+    for half, problems in (("Held-out", HELD_OUT), ("Tuning", TUNING)):
         with dask_al.use_cluster("local"):
             parts = [measured(name, problem) for name, problem in problems.items()]
         found = {key: pd.concat(part[key] for part in parts) for key in parts[0]}
