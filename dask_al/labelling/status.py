@@ -94,8 +94,9 @@ def _how_rare(labels: int) -> str:
     """The upper end of Clopper and Pearson's one-sided 95 % interval, after no case was found."""
     percent = math.ceil(1000 * (1 - 0.05 ** (1 / labels))) / 10
     return (
-        f"So other classes probably make up less than {percent:g} % of the pool. For random labels "
-        "that would hold with 95 % confidence; for chosen ones it is a rough guide."
+        f"All labels have one class, so the rest probably make up less than {percent:g} % of the "
+        "pool. For random labels that would hold with 95 % confidence; for chosen ones it is a "
+        "rough guide."
     )
 
 

@@ -78,7 +78,7 @@ def fitted_copy(model: Model, X: Floats, y: Ints, costs: Floats, pool: PoolConte
     """The fitted estimator. It shares no state with `model`, and cannot change the labels."""
     if np.count_nonzero(np.bincount(y)) < model.min_classes:
         if len(y):
-            pool.note("Until two classes have labels, all rows are rated alike.")
+            pool.note("Until two classes have labels, the model rates all rows alike.")
         return ClassFrequencies().fit(X, y, costs)
     if is_built_in(model):
         fresh = copy(model)

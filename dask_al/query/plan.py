@@ -130,10 +130,11 @@ class QueryPlan:
         if not strategy.is_draw:
             parts.append(f"model {model}")
             if settings.neighbourhood == "gaussian" and settings.bandwidth is None:
-                bandwidth = (rbf_width if model.uses_rbf_kernel else default_bandwidth)(moments)
-                parts.append(f"bandwidth {bandwidth:.4g} (from all {self.size:,} rows)")
+                parts.append(self._bandwidths(moments))
         if self.power and not self.estimated:
             parts.append("exact density")
+        if strategy.density_power_for(self.label_state.classes) < strategy.density_power:
+            parts.append("all labels have one class, so it searches far from them")
         if not strategy.is_draw and labels == 0:
             by_sample = strategy.uses_sample and not strategy.uses_costs and not strategy.min_labels
             decider = "density" if self.power or by_sample else "chance"
@@ -147,6 +148,13 @@ class QueryPlan:
                 "rows, so the top score need not be the row that an ask picks. For exact scores, "
                 "pass --density exact."
             )
+
+    def _bandwidths(self, moments: Moments) -> str:
+        model = self.learner.for_labels(len(self.label_state.labelled)).model
+        own = (rbf_width if model.uses_rbf_kernel else default_bandwidth)(moments)
+        near = self.learner.strategy.bandwidth_factor * default_bandwidth(moments)
+        other = "" if near == own else f"; {near:.4g} for the density and batches"
+        return f"bandwidth {own:.4g} (from all {self.size:,} rows{other})"
 
     def _pool_context(self, known: Block, moments: Moments) -> PoolContext:
         given = (moments, self.learner, self.label_state.two_or_more.classes, self.warnings)
