@@ -75,6 +75,21 @@ def compare_with_peer(results, client):
         line(title, *(f"{theirs[half].mean():.3f}" for half in HALVES.values()), f"{wins} of 20")
 
 
+def compare_with_rivals(results, labels):
+    unit = constant_loss(results).mean("run")
+    gaps = at(xr.Dataset({"loss": differences(results, "auto"), "labels": results.labels}), labels)
+    gaps = with_interval((gaps.sel(strategy=RIVALS) / unit).mean("costs"))
+    means = (at(results, labels) / unit).mean(["costs", "run"])
+    rivals = (f"`{name}`, 95 % interval of the gap" for name in RIVALS)
+    heading(f"At {labels} labels", "`auto`", *rivals)
+    for name in means.dataset.values:
+        losses, cells = means.sel(dataset=name), []
+        for rival in RIVALS:
+            loss, gap = losses.sel(strategy=rival), gaps.sel(dataset=name, strategy=rival)
+            cells.append(f"{loss:.3f}, {gap.low:+.3f} to {gap.high:+.3f}")
+        line(name, f"{losses.sel(strategy='auto'):.3f}", *cells)
+
+
 def main():
     counts = list(range(10, 121, 10))
     random = {"name": "random", "model": "kernel-logistic", "batch": counts[-1]}
@@ -98,15 +113,6 @@ def main():
         print(
             "\nOn all twenty, random needs", labels_to_match(curve.mean("dataset"), counts, overall)
         )
-        gaps = at(
-            xr.Dataset({"loss": differences(results, "auto"), "labels": results.labels}), LABELS
-        )
-        gaps = with_interval((gaps.sel(strategy=RIVALS) / unit).mean("costs"))
-        heading("Problem", "`auto`", *(f"`{name}`, 95 % interval of the gap" for name in RIVALS))
-        for name in early.dataset.values:
-            losses, cells = early.sel(dataset=name), []
-            for rival in RIVALS:
-                loss, gap = losses.sel(strategy=rival), gaps.sel(dataset=name, strategy=rival)
-                cells.append(f"{loss:.3f}, {gap.low:+.3f} to {gap.high:+.3f}")
-            line(name, f"{losses.sel(strategy='auto'):.3f}", *cells)
+        for labels in (LABELS, 80):
+            compare_with_rivals(results, labels)
         compare_with_peer(results, get_client())
