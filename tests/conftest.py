@@ -38,7 +38,9 @@ def client(processes):
         yield active
 
 
-@pytest.fixture(params=["one thread", "four threads", "processes"])
+@pytest.fixture(
+    params=["one thread", "four threads", pytest.param("processes", marks=pytest.mark.slow)]
+)
 def scheduler(request):
     if request.param == "processes":
         yield request.getfixturevalue("client")

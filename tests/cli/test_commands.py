@@ -94,6 +94,7 @@ def test_the_whole_loop(run, frame, tmp_path):
         ("score pool --out absent/s.csv", "does not exist"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_gets_one_message_and_changes_nothing(pool, tmp_path, arguments, message):
     write(tmp_path / "empty.csv", "")
     before = contents(tmp_path)

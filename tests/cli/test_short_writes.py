@@ -38,12 +38,14 @@ def require_one_error(done):
     ("arguments", "unbuffered"),
     [("export pool", "1"), ("export pool", ""), ("status pool --json", "1"), ("costs pool", "")],
 )
+@pytest.mark.slow
 def test_a_full_disk(pool, tmp_path, arguments, unbuffered):
     pool.label({"r0": "ham"})
     require_one_error(onto_a_full_disk(tmp_path, *arguments.split(), unbuffered=unbuffered))
 
 
 @pytest.mark.parametrize("fault", ["full disk", "closed pipe", "no output"])
+@pytest.mark.slow
 def test_a_sheet_that_was_cut_short_is_released(pool, tmp_path, fault):
     earlier = pool.ask(2, strategy="random").ids
     ask = ["ask", "pool", "-n", "5", "--strategy", "random"]

@@ -80,6 +80,7 @@ def test_thousands_of_chunks_make_a_few_hundred_tasks(tmp_path):
     assert 100 < max(sizes) < 400
 
 
+@pytest.mark.slow
 def test_a_local_cluster_listens_on_loopback_alone_and_stops(pool):
     expected, me = pool.ask(4, dry_run=True), psutil.Process()
     with dask_al.use_cluster("local", workers=1):

@@ -122,6 +122,7 @@ def test_files_lie_beside_the_job_and_read_as_people_save_them(job, frame, tmp_p
     assert refused(tmp_path / "job.toml", tmp_path, "'ham', 'spam', but the costs name 'eggs'")
 
 
+@pytest.mark.slow
 def test_the_command_counts_in_a_dry_run_and_names_a_syntax_error(tmp_path):
     options = ["--out", tmp_path / "out", "--dry-run", "--workers", "1"]
     done = python("-m", "dask_al", "run", ROOT / "jobs/quick.toml", *options)

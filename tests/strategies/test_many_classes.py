@@ -130,6 +130,7 @@ def test_hierarchical_draws_a_node_in_proportion_to_its_bound():
 
 @pytest.mark.parametrize("strategy", ["auto", *MANY])
 @pytest.mark.parametrize("labelled", [[], [0, 4], [0, 1, 4, 5], range(30)], ids=len)
+@pytest.mark.slow
 def test_batches_from_a_large_pool_whatever_classes_have_labels(strategy, labelled, monkeypatch):
     monkeypatch.setattr("dask_al.density.estimate.QUICK_WORK", 0)
     labels, options = {row: TRUTH[row] for row in labelled}, {"strategy": strategy, "sample": 40}
