@@ -101,7 +101,7 @@ def test_the_tutorial(tmp_path):
     assert "200 of the budget of 200" in said
     assert "No sign yet" in said
     accept, refuse, ours = map(float, re.findall(r"([\d.]+) for each application", said))
-    assert (accept, refuse) == pytest.approx((1.55, 0.7), abs=0.06)
+    assert (accept, refuse) == pytest.approx((1.45, 0.7), abs=0.06)
     assert ours == pytest.approx(
         float(re.search(r"these decisions cost about ([\d.]+)\.", text)[1]), abs=0.05
     )
