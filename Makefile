@@ -26,7 +26,7 @@ test-peers: $(VENV)/has-peers
 
 # DASK_AL_DATA names the folder with the public data sets; see docs/development.md.
 test-datasets: $(VENV)/has-test
-	$(BIN)/pytest -m datasets
+	$(BIN)/pytest --numprocesses 2 -m datasets
 
 test-programs: $(VENV)/has-test
 	$(BIN)/pytest -m "browser or office"

@@ -17,8 +17,11 @@ from tests.helpers import clusters
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+# Background jobs and nohup ignore these signals, and the commands that tests interrupt would
+# inherit that. A handler is not inherited.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -185,7 +185,7 @@ def test_work_of_hours_is_refused_with_an_estimate_before_any_row_is_read():
 @pytest.mark.datasets
 @pytest.mark.parametrize(("name", "sets"), [("skin", 60), ("magic", 120), ("shuttle", 120)])
 @pytest.mark.parametrize("narrowing", [1, 30])
-def test_the_promise_on_real_pools(name, sets, narrowing, capsys):
+def test_the_promise_on_real_pools(name, sets, narrowing):
     rows, positive = datasets.load(name)
     rows = datasets.standardised(rows).astype(np.float32)
     pool = MemoryPool(rows)
@@ -194,10 +194,5 @@ def test_the_promise_on_real_pools(name, sets, narrowing, capsys):
     cases = label_sets(positive, sets if narrowing == 1 else sets // 6, bandwidth)
     results = [shortfall(pool, rows, density, *case) for case in cases]
     missed, proved = np.array([(missed, picks.tolerance) for missed, picks in results]).T
-    with capsys.disabled():
-        print(
-            f"\n{name} at 1/{narrowing}: {(proved == 0.01).sum()} of {len(proved)} proved, "
-            f"worst miss {missed.max():.2%}"
-        )
     assert missed.max() <= 0.01
     assert (proved == 0.01).all()
