@@ -7,6 +7,7 @@ import click
 
 import dask_al
 from dask_al.cli.options import (
+    cluster_options,
     force_option,
     model_options,
     number_options,
@@ -23,6 +24,8 @@ from dask_al.labelling.wording import (
     costs_in_words,
     settings_in_words,
 )
+
+_TABLE_OR_PARTS = "A .csv, .tsv, .parquet or .xlsx file, or a folder for Parquet files."
 
 
 @group.command()
@@ -68,6 +71,13 @@ def demo(out: str, force: bool) -> None:
 @click.option(
     "--date", metavar="COL[=FORMAT]", multiple=True, help="A column of dates, as in day=%d/%m/%Y."
 )
+@click.option("--text", metavar="COL", multiple=True, help="A column of free text to embed.")
+@click.option(
+    "--encoder",
+    metavar="MODEL|DIR|hashing",
+    help="What embeds the text: a model on Hugging Face or in a folder, or a bag of words.  "
+    "[default: Xenova/all-MiniLM-L6-v2]",
+)
 @click.option("--price", metavar="COL", help="A column with the price of each row's label.")
 @click.option(
     "--scale", metavar="standard|minmax|none", help="How numbers are scaled.  [default: standard]"
@@ -77,9 +87,17 @@ def demo(out: str, force: bool) -> None:
 )
 @click.option("--append", is_flag=True, help="Add the rows to an existing pool.")
 @number_options
-def ingest(source: tuple[str, ...], pool: str, **options: Any) -> None:
-    """Make a pool from CSV, TSV, Parquet, .npy or Zarr files, or a folder of Parquet files."""
-    dask_al.ingest(source, pool, **options)
+@cluster_options
+def ingest(
+    source: tuple[str, ...], pool: str, cluster: str | None, workers: int | None, **options: Any
+) -> None:
+    """Make a pool from tables, or add their rows to one.
+
+    A SOURCE is a CSV, TSV, JSON Lines, Parquet, .xlsx or .npy file, a folder or a quoted glob of
+    such files, or a Zarr array. Sources and the pool may lie on s3://.
+    """
+    with dask_al.use_cluster(cluster, workers):
+        dask_al.ingest(source, pool, **options)
 
 
 @group.command()
@@ -131,19 +149,35 @@ def settings(pool: str, changes: tuple[str, ...]) -> None:
 @click.argument("pool")
 @click.option("-n", default=1, show_default=True, help="How many rows to ask for.")
 @click.option("--dry-run", is_flag=True, help="Do not mark the rows as pending.")
+@click.option("--out", metavar="FILE", help="A new .xlsx or .csv file.  [default: print CSV]")
+@force_option
 @strategy_options
 def ask(
-    pool: str, n: int, dry_run: bool, cluster: str | None, workers: int | None, **flags: Any
+    pool: str,
+    n: int,
+    dry_run: bool,
+    out: str | None,
+    force: bool,
+    cluster: str | None,
+    workers: int | None,
+    **flags: Any,
 ) -> None:
-    """Print a CSV sheet of the rows to label next, best first."""
+    """Print or save a sheet of the rows to label next, best first."""
     from dask_al.storage.output_files import write_all
+    from dask_al.tables.sheet import sheet_file
 
     project, settings = dask_al.open_pool(pool), settings_from(**flags)
-    stdout = binary_stdout()
+    if out:
+        sheet_file(out, force).check()
+    else:
+        stdout = binary_stdout()
     with dask_al.use_cluster(cluster, workers):
         sheet = project.ask(n, dry_run=dry_run, **settings)
         try:
-            write_all(stdout, sheet.to_csv().encode())
+            if out:
+                sheet.save(out, force=force)
+            else:
+                write_all(stdout, sheet.to_csv().encode())
         except BaseException:  # Ctrl-C too, while a pipe is full
             if not dry_run:
                 _take_back(project, sheet.ids)
@@ -205,7 +239,7 @@ def release(pool: str, ids: tuple[str, ...], pending: bool, correct: bool) -> No
 
 @group.command()
 @click.argument("pool")
-@click.option("--out", required=True, metavar="FILE", help="A .csv, .tsv or .parquet file.")
+@click.option("--out", required=True, metavar="FILE|DIR/", help=_TABLE_OR_PARTS)
 @force_option
 @strategy_options
 def score(
@@ -220,7 +254,10 @@ def score(
 @group.command()
 @click.argument("pool")
 @click.argument("source", required=False)
-@click.option("--out", metavar="FILE", help="A .csv, .tsv or .parquet file.  [default: print CSV]")
+@click.option("--out", metavar="FILE|DIR/", help=f"{_TABLE_OR_PARTS}  [default: print CSV]")
+@click.option(
+    "--encoder", metavar="DIR", help="Where the pool's sentence model is, if it has moved."
+)
 @click.option(
     "--date",
     metavar="COL=FORMAT",
@@ -240,7 +277,9 @@ def predict(
     **flags: Any,
 ) -> None:
     """Predict the cheapest class for each row of the pool, or of SOURCE."""
-    dialect = {name: flags.pop(name) for name in ("encoding", "separator", "decimal", "date")}
+    dialect = {
+        name: flags.pop(name) for name in ("encoding", "separator", "decimal", "date", "encoder")
+    }
     project, settings = _open_for_output(pool, out, force), settings_from(**flags)
     with dask_al.use_cluster(cluster, workers):
         project.predict(source, out or binary_stdout(), force=force, **dialect, **settings)
@@ -251,17 +290,19 @@ def _open_for_output(pool: str, out: str | None, force: bool) -> "dask_al.Projec
     from dask_al.labelling.exports import earlier_tables
     from dask_al.storage import open_folder
     from dask_al.store.state import State
-    from dask_al.tables.export import table_file
+    from dask_al.tables.export import open_output
 
     state = State(open_folder(pool))
     if out:
-        table_file(out, earlier_tables(state), force).check()
+        open_output(out, earlier_tables(state), force)
     return dask_al.Project(state)
 
 
 @group.command()
 @click.argument("pool")
-@click.option("--out", metavar="FILE", help="A .csv, .tsv or .parquet file.  [default: print CSV]")
+@click.option(
+    "--out", metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file.  [default: print CSV]"
+)
 @click.option("--history", is_flag=True, help="Write every change that a row ever had.")
 @force_option
 def export(pool: str, out: str | None, history: bool, force: bool) -> None:

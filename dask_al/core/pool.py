@@ -62,6 +62,10 @@ class Pool(Protocol):
     def width(self) -> int: ...
 
     @property
+    def measured_rows(self) -> int:
+        """How many of the first rows the `moments` and the stored densities were measured on."""
+
+    @property
     def moments(self) -> Moments: ...
 
     @property
@@ -94,6 +98,7 @@ class MemoryPool:
     def __init__(self, features: NDArray[Any]) -> None:
         self.whole = Block.starting_at(0, as_floats(features))
         self.size, self.width = features.shape
+        self.measured_rows = self.size
 
     @cached_property
     def moments(self) -> Moments:

@@ -2,13 +2,49 @@
 
 import logging
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from tqdm import tqdm
 
-notes = logging.getLogger("dask_al")
+Note = tuple[int, str]  # a logging level and a message
 
 _TIME_LEFT = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
+_HELD_NOTES: ContextVar[list[Note] | None] = ContextVar("held_notes", default=None)
+_ON_ROWS: ContextVar[Callable[[int], object] | None] = ContextVar("on_rows", default=None)
+
+
+class _Notes(logging.LoggerAdapter[logging.Logger]):
+    """The logger. Inside a task it holds notes back, since nobody reads a worker's log."""
+
+    def log(self, level: int, msg: object, *arguments: Any, **options: Any) -> None:
+        if (held := _HELD_NOTES.get()) is None:
+            super().log(level, msg, *arguments, **options)
+        else:
+            held.append((level, str(msg)))
+
+
+notes = _Notes(logging.getLogger("dask_al"))
+
+
+@contextmanager
+def inside_task(on_rows: Callable[[int], object] | None) -> Iterator[list[Note]]:
+    """Collect the notes of a task, and pass the counts of `advance` to `on_rows`."""
+    held: list[Note] = []
+    notes_token, rows_token = _HELD_NOTES.set(held), _ON_ROWS.set(on_rows)
+    try:
+        yield held
+    finally:
+        _HELD_NOTES.reset(notes_token)
+        _ON_ROWS.reset(rows_token)
+
+
+def advance(rows: int) -> None:
+    """Report rows that the current task has done. This raises if the task should stop."""
+    if on_rows := _ON_ROWS.get():
+        on_rows(rows)
 
 
 def progress(title: str, total: float | None, unit: str | None = "rows") -> Any:

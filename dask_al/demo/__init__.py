@@ -39,7 +39,7 @@ _RANDOM = {"strategy": "random"}
 def run_demo(out: Path, say: Callable[[str], None], force: bool = False) -> None:
     out.mkdir(parents=True, exist_ok=True)
     picture = OutputFile(out / "demo.png", _is_picture, force)
-    level = notes.level
+    level = notes.logger.level
     notes.setLevel(logging.ERROR)  # the table says what the notes would
     try:
         with tempfile.TemporaryDirectory() as scratch, picture.open() as file:

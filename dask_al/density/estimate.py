@@ -1,5 +1,6 @@
 """Every row's density, from all rows of a small pool or from a sample of a large one."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, uniform
-from dask_al.core.pool import Block, Pool
+from dask_al.core.pool import Block, Column, Pool
 from dask_al.core.settings import Settings
 from dask_al.core.work import announce, pair_work
 from dask_al.kernels.neighbourhoods import Neighbourhood
@@ -29,6 +30,17 @@ def reference_rows(size: int, width: int, settings: Settings) -> Ints:
     return np.sort((draws * size).astype(np.int64))
 
 
+def later_reference_rows(measured: int, size: int, width: int, settings: Settings) -> Ints:
+    """The references among rows that were appended to the `measured` ones, at the same rate."""
+    if is_exact(measured, width, settings):
+        return np.arange(measured, size)
+    step = measured / SAMPLE_ROWS
+    strata = np.arange(math.ceil((size - measured) / step))
+    draws = uniform(digest("later references", settings.seed), strata)
+    rows = measured + ((strata + draws) * step).astype(np.int64)
+    return rows[rows < size]
+
+
 def density_key(neighbourhood: Neighbourhood, size: int, width: int, settings: Settings) -> int:
     """The key of a stored density. Change "density 1" whenever the computed values change."""
     sample = "exact" if is_exact(size, width, settings) else f"{SAMPLE_ROWS} by {settings.seed}"
@@ -37,7 +49,7 @@ def density_key(neighbourhood: Neighbourhood, size: int, width: int, settings: S
 
 def announce_density(pool: Pool, settings: Settings) -> None:
     """Says how long the density will take if that is long, and raises if it is too long."""
-    if not is_exact(pool.size, pool.width, settings):
+    if not is_exact(pool.measured_rows, pool.width, settings):
         task = f"Estimating the density of {pool.size:,} rows"
         announce(task, pool.size * SAMPLE_ROWS, pool, settings, "Use --density none")
         return
@@ -60,7 +72,33 @@ class Density:
     pool_size: int
 
     def __call__(self, block: Block) -> Floats:
-        own = np.bincount(block.positions_of(self.rows), minlength=len(block.rows))
-        sums = self.neighbourhood.sums(block.features, self.references)
-        others: Floats = np.maximum(sums - own, 0)
+        others = _sums_of_others(self.neighbourhood, self.rows, self.references, block)
         return (1 / self.pool_size + others / len(self.rows)).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class GrownDensity:
+    """The density in a pool that has grown: that of the measured rows, plus the later rows' part.
+
+    The estimate stays unbiased, so the bounds of the race hold for it too.
+    """
+
+    measured: Column
+    measured_references: int
+    measured_share: float  # of the pool's rows
+    neighbourhood: Neighbourhood
+    rows: Ints
+    references: Floats
+
+    def __call__(self, block: Block) -> Floats:
+        density = self.measured(block).astype(np.float64)
+        if len(self.rows):
+            later = _sums_of_others(self.neighbourhood, self.rows, self.references, block)
+            density += later / self.measured_references
+        return (self.measured_share * density).astype(np.float32)
+
+
+def _sums_of_others(near: Neighbourhood, rows: Ints, references: Floats, block: Block) -> Floats:
+    own = np.bincount(block.positions_of(rows), minlength=len(block.rows))
+    others: Floats = np.maximum(near.sums(block.features, references) - own, 0)
+    return others

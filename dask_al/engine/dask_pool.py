@@ -1,7 +1,6 @@
 """A pool whose chunks are read and processed by Dask tasks."""
 
 import operator
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
@@ -11,14 +10,15 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 
 from dask_al.core.arrays import Ints
+from dask_al.core.executor import tree_reduced
 from dask_al.core.moments import Moments
 from dask_al.core.pool import Block, as_floats, checked_moments, default_chunk_rows
 from dask_al.core.progress import progress
-from dask_al.engine.scheduling import Tree, compute, compute_tree, cores
+from dask_al.engine.scheduling import Tree, compute, compute_tree, cores, shared
 
 T = TypeVar("T")
+U = TypeVar("U")
 
-_SPLIT_EVERY = 8  # results that one task of the tree reduction merges
 # The larger of these two limits caps the number of tasks. Beyond it, a task takes several chunks.
 _MAX_TASKS = 256
 _TASKS_PER_CORE = 8
@@ -65,6 +65,7 @@ class DaskPool:
     def __init__(self, chunks: Sequence[Chunk], width: int) -> None:
         self.chunks = chunks
         self.size = chunks[-1].stop
+        self.measured_rows = self.size
         self.width = width
 
     @property
@@ -87,21 +88,27 @@ class DaskPool:
         block: Block = compute_tree(self._tree_taking(rows), "Reading")
         return block
 
-    def stream(self, part: Callable[[Block], T], title: str, most_rows: int = 2**40) -> Iterator[T]:
-        """Yields `part(block)` for each block in row order, holding few results at a time.
+    def stream(
+        self,
+        part: Callable[[Block], T],
+        finish: Callable[[list[T]], U],
+        title: str,
+        most_rows: int = 2**40,
+    ) -> Iterator[U]:
+        """Yields each task's `finish` of `part` of its blocks, in row order and a few at a time.
 
         A task takes at most `most_rows` rows. Lower it if `part` returns much for each row.
         """
         self._require_ready()
-        shared = _shared(partial(_in_list, part))
+        listing, finishing = shared(partial(_in_list, part)), shared(finish)
         window = 2 * self.cores
         chunks = [piece for chunk in self.chunks for piece in chunk.pieces(most_rows)]
         groups = _groups(chunks, max(len(chunks) * min(_STREAMED_ROWS, most_rows) // self.size, 1))
         with progress(title, self.size) as bar:
             for start in range(0, len(groups), window):
                 some = groups[start : start + window]
-                for results in compute([self._task(group, shared, operator.add) for group in some]):
-                    yield from results
+                tasks = [self._task(group, listing, operator.add) for group in some]
+                yield from compute([delayed(_finished)(finishing, task) for task in tasks])
                 bar.update(sum(group.rows for group in some))
 
     def lazy_moments(self) -> Delayed:
@@ -140,12 +147,10 @@ class DaskPool:
         self, groups: list[ChunkGroup], part: Callable[[Block], T], merge: Callable[[T, T], T]
     ) -> Tree:
         """A tree reduction with a leaf for each group."""
-        shared_part, shared_merge = _shared(part), _shared(merge)
-        level = leaves = [self._task(group, shared_part, shared_merge) for group in groups]
-        while len(level) > 1:
-            starts = range(0, len(level), _SPLIT_EVERY)
-            level = [delayed(reduce)(shared_merge, level[at : at + _SPLIT_EVERY]) for at in starts]
-        return Tree(level[0], leaves, [group.rows for group in groups])
+        shared_part, shared_merge = shared(part), shared(merge)
+        leaves = [self._task(group, shared_part, shared_merge) for group in groups]
+        root = tree_reduced(partial(delayed(reduce), shared_merge), leaves)
+        return Tree(root, leaves, [group.rows for group in groups])
 
     def _task(self, group: ChunkGroup, part: Delayed, merge: Any) -> Delayed:
         starts = [chunk.start for chunk in group.chunks]
@@ -156,12 +161,6 @@ class DaskPool:
 def _groups(chunks: Sequence[Chunk], length: int) -> list[ChunkGroup]:
     groups = (chunks[at : at + length] for at in range(0, len(chunks), length))
     return [ChunkGroup(group, [chunk.source for chunk in group]) for group in groups]
-
-
-def _shared(function: Callable[..., Any]) -> Delayed:
-    """Puts a function, and the arrays it holds, in the graph once for all tasks."""
-    shared: Delayed = delayed(partial(function), name=f"shared-{uuid.uuid4().hex}", traverse=False)
-    return shared
 
 
 def _fold_chunks(
@@ -195,3 +194,7 @@ def _concatenate(left: Block, right: Block) -> Block:
 
 def _in_list(part: Callable[[Block], T], block: Block) -> list[T]:
     return [part(block)]
+
+
+def _finished(finish: Callable[[list[T]], U], parts: list[T]) -> U:
+    return finish(parts)

@@ -139,7 +139,8 @@ def score(
         scores = _lazy_scores(pool, plan)
     else:
         plan.describe(pool.moments)
-        scores = np.concatenate(list(pool.stream(plan.chunk_scorer_for(pool).scores, "Scoring")))
+        pieces = pool.stream(plan.chunk_scorer_for(pool).scores, np.concatenate, "Scoring")
+        scores = np.concatenate(list(pieces))
     plan.warn_if_estimated()
     if not is_a(X, "xarray", "DataArray"):
         return scores

@@ -1,14 +1,16 @@
 """Runs graphs on the scheduler that Dask is set to. `distributed` is imported only if in use."""
 
 import sys
+import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import dask
 from dask.base import compute as dask_compute
-from dask.delayed import Delayed
+from dask.delayed import Delayed, delayed
 from dask.system import CPU_COUNT
 
 from dask_al.core.progress import progress
@@ -39,7 +41,17 @@ def cores(client: Any = None) -> int:
     if client := client or active_client():
         with explaining_losses(OSError, AttributeError):  # a closed client has no scheduler
             return max(sum(watched(client, client.nthreads).values()), 1)
+    return local_cores()
+
+
+def local_cores() -> int:
     return int(dask.config.get("num_workers", None) or CPU_COUNT)
+
+
+def shared(function: Callable[..., Any]) -> Delayed:
+    """Puts a function, and the arrays it holds, in the graph once for all tasks."""
+    task: Delayed = delayed(partial(function), name=f"shared-{uuid.uuid4().hex}", traverse=False)
+    return task
 
 
 def worker_memory(client: Any) -> int:
@@ -50,7 +62,7 @@ def worker_memory(client: Any) -> int:
 
 def compute(tasks: list[Delayed]) -> Sequence[Any]:
     if client := active_client():
-        return _on_cluster(client, tasks, [], lambda _: None)
+        return on_cluster(client, tasks, [], lambda _: None)
     results: Sequence[Any] = dask_compute(*tasks, optimize_graph=False, scheduler=_scheduler())
     return results
 
@@ -65,12 +77,12 @@ def compute_tree(tree: Tree, title: str) -> Any:
             bar.update(rows_of.pop(key, 0))  # a leaf that is also the root counts once
 
         if client := active_client():
-            return _on_cluster(client, [root], leaves, count)[0]
+            return on_cluster(client, [root], leaves, count)[0]
         callbacks = [(None, None, None, count, None)]
         return root.compute(optimize_graph=False, scheduler=_scheduler(), callbacks=callbacks)
 
 
-def _on_cluster(
+def on_cluster(
     client: Any, wanted: list[Delayed], steps: list[Delayed], on_done: Callable[[Any], object]
 ) -> Sequence[Any]:
     """The values of `wanted`. `on_done` gets the key of each of them and of `steps` as it ends."""

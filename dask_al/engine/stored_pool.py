@@ -1,5 +1,6 @@
 """The `DaskPool` that reads a stored pool."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -27,8 +28,10 @@ class StoredPool(DaskPool):
         read = FeatureChunks(state.folder, row_arrays(state.schema)["features"])
         bounds = [(at, min(at + step, state.size)) for at in range(0, state.size, step)]
         super().__init__([Chunk(*pair, partial(read, *pair)) for pair in bounds], width)
-        self.moments = state.moments
-        self.derived = Derived(state.folder, state.data_version, len(bounds), width)
+        self.data_version = state.data_version
+        self.moments, self.measured_rows = state.measured, state.measured.count
+        chunks = math.ceil(self.measured_rows / step)
+        self.derived = Derived(state.folder, state.measured_version, chunks, width)
         self._persisted: tuple[Any, list[Any], list[ChunkGroup]] = (None, [], [])
 
     def take(self, rows: Ints) -> Block:

@@ -1,77 +1,111 @@
-"""Infers from a column's first non-empty cells whether it holds numbers, dates or categories."""
+"""Infers the kind of each column from its first filled cells."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from dask_al.core.arrays import Ints
+from dask_al.core.executor import Executor
 from dask_al.core.progress import notes
-from dask_al.features.schema import Category, Numeric
+from dask_al.features.problems import Problems
+from dask_al.features.schema import Category, Column, Embedding, Numeric
 from dask_al.tables import dates
-from dask_al.tables.numbers import (
-    first_number_like,
-    is_number_type,
-    is_plain_number,
-    without_missing,
-)
-from dask_al.tables.table import Batch, Table
+from dask_al.tables.numbers import is_number_type, is_plain_number, number_like, without_missing
+from dask_al.tables.table import Batch, Table, is_list_of_numbers
+from dask_al.tables.vectors import first_length
 
 _NAMED_LIKE_AN_ID = re.compile(r"(^|[\W_])(?i:id|key|no|nr|number|index)$|[a-z]I[dD]$")
 _FEWEST_TO_TELL_AN_ID = 20
 
 
-def infer_columns(tables: list[Table], names: list[str]) -> dict[str, Numeric | Category]:
-    """Infer the kind of each named column. One that is empty throughout becomes a category.
+class _Guess(NamedTuple):
+    column: Column
+    date_formats: tuple[str, ...] = ()  # those that fit the cells so far
 
-    Only columns that are empty in the first batch need further batches.
+
+def infer_columns(
+    parts: list[Table], names: list[str], executor: Executor, problems: Problems
+) -> dict[str, Column]:
+    """The kind of each named column. One that is empty throughout becomes a category.
+
+    Later partitions are read only for columns that the first leaves open.
     """
-    found: dict[str, Numeric | Category] = {name: Category(name, [], False) for name in names}
-    waiting = dict.fromkeys(names)
-    for table in tables:
-        own = {name: table.require(name) for name in waiting}
-        for batch in table.batches(list(own.values())) if own else ():
-            for name in list(waiting):
-                if column := _infer_column(tables, batch, name, own[name]):
-                    found[name] = column
+    guesses: dict[str, _Guess] = {}
+    for some in (parts[:1], parts[1:]):
+        if waiting := [name for name in names if name not in guesses]:
+            for found in executor.map("Finding types", partial(_guesses, waiting), some):
+                guesses = found | guesses
+    formats = {name: list(guess.date_formats) for name, guess in guesses.items()}
+    if doubtful := {name: some for name, some in formats.items() if len(some) > 1}:
+        counts = executor.map("Reading dates", partial(_count_unread, doubtful), parts)
+        for name in doubtful:
+            unread = np.sum([count[name] for count in counts], axis=0)
+            formats[name] = dates.best_formats(formats[name], unread)
+    columns: dict[str, Column] = {name: Category(name, [], False) for name in names}
+    for name, (column, _) in guesses.items():
+        if isinstance(column, Numeric) and formats[name]:
+            column = replace(column, date_format=formats[name][0])
+            with problems.about(name):
+                dates.require_one_format(name, formats[name])
+        columns[name] = column
+    return columns
+
+
+def _guesses(names: list[str], table: Table) -> dict[str, _Guess]:
+    waiting, found = table.require_all(names), {}
+    with Problems().about(table.name):  # the first pass meets this problem again, and reports it
+        for batch in table.batches(list(waiting.values())):
+            for name, own in list(waiting.items()):
+                if guess := _guess(batch, name, own):
+                    found[name] = guess
                     del waiting[name]
             if not waiting:
                 break
     return found
 
 
-def _cells(tables: list[Table], name: str) -> Iterator[pa.Array]:
-    for table in tables:
-        own = table.require(name)
-        yield from (batch.text(own) for batch in table.batches([own]))
+def _count_unread(formats: dict[str, list[str]], table: Table) -> dict[str, Ints]:
+    own = table.require_all(list(formats))
+    counts = {name: np.zeros(len(some), np.int64) for name, some in formats.items()}
+    with Problems().about(table.name):
+        for batch in table.batches(list(own.values())):
+            for name, some in formats.items():
+                counts[name] += dates.count_unread(batch.text(own[name]), some)
+    return counts
 
 
-def _infer_column(
-    tables: list[Table], batch: Batch, name: str, own: str
-) -> Numeric | Category | None:
-    """Infer a column's kind from one batch, in which it is called `own`. None if it is empty."""
+def _guess(batch: Batch, name: str, own: str) -> _Guess | None:
+    """A column's kind from one batch, in which it is called `own`. None if it is empty there."""
     values = batch.data.column(own)
     if pa.types.is_dictionary(values.type):
-        return Category(name, [], declared=True)
+        return _Guess(Category(name, [], declared=True))
     if pa.types.is_temporal(values.type):
-        return Numeric(name, kind="date")
+        return _Guess(Numeric(name, kind="date"))
     if is_number_type(values.type):
         _warn_if_an_id(name, values)
-        return Numeric(name)
+        return _Guess(Numeric(name))
+    if pa.types.is_nested(values.type) and not is_list_of_numbers(values.type):
+        return _Guess(Category(name, [], declared=False))  # reading it will name its type
+    if length := first_length(batch, own):
+        return _Guess(Embedding(name, [0.0] * length))
     text = without_missing(batch.text(own)).drop_null()
-    if len(text) == 0:
+    if len(text := text.filter(pc.not_equal(text, "[]"))) == 0:
         return None
     first = text[0].as_py()
     if not is_plain_number(first) and (formats := dates.formats_of(first)):
-        # This batch usually decides the format, which saves reading the tables for each column.
-        cells = chain([text], _cells(tables, name))
-        return Numeric(name, kind="date", date_format=dates.choose_format(name, formats, cells))
-    # One number-like cell makes it numeric, so a typo cannot turn numbers into categories.
-    if first_number_like(text) < 0:
-        return Category(name, [], declared=False)
+        if len(formats) > 1:
+            formats = dates.best_formats(formats, dates.count_unread(text, formats))
+        return _Guess(Numeric(name, kind="date"), tuple(formats))
+    # Numbers among text are an error either way. The kind decides which cells are blamed.
+    if 3 * number_like(text).true_count < len(text):
+        return _Guess(Category(name, [], declared=False))
     _warn_if_an_id(name, text)
-    return Numeric(name)
+    return _Guess(Numeric(name))
 
 
 def _warn_if_an_id(name: str, values: pa.Array) -> None:

@@ -3,16 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from dask_al.core.errors import InputError, listed
+from dask_al.core.executor import Executor
 from dask_al.core.moments import require_width
 from dask_al.core.progress import notes
+from dask_al.features.fitting import most_padded_rows
 from dask_al.features.kinds import infer_columns
-from dask_al.features.schema import Category, Numeric, Schema
-from dask_al.features.statistics import most_padded_rows
+from dask_al.features.problems import Problems
+from dask_al.features.schema import Category, Column, Numeric, Schema, Text
+from dask_al.features.sentence_models import DEFAULT_ENCODER, moved, text_column
 from dask_al.tables.sheet import SHEET_COLUMNS
-from dask_al.tables.table import Table
+from dask_al.tables.source import Partitions
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Roles:
     category: Sequence[str] = ()
     number: Sequence[str] = ()
     date: Sequence[str] = ()
+    text: Sequence[str] = ()
+    encoder: str | None = field(default=None, kw_only=True)
 
     @property
     def date_formats(self) -> dict[str, str | None]:
@@ -38,39 +44,47 @@ class Roles:
         return {part[1]: part[2] for part in parts if part}
 
 
-def draft_schema(tables: list[Table], roles: Roles, scaling: str) -> Schema:
+def draft_schema(
+    partitions: Partitions, roles: Roles, scaling: str, executor: Executor, problems: Problems
+) -> Schema:
     """A schema without scaling, levels or chunk size yet. Column names follow the first table."""
-    table = tables[0]
+    table = partitions.parts[0]
     singles = (roles.id, roles.label, roles.price)
     id_column, label, price = (None if n is None else table.require(n) for n in singles)
-    kept, ignored, categories, numbers = (
+    kept, ignored, categories, numbers, texts = (
         list(dict.fromkeys(table.require(name) for name in names))
-        for names in (roles.keep, roles.ignore, roles.category, roles.number)
+        for names in (roles.keep, roles.ignore, roles.category, roles.number, roles.text)
     )
     formats = {table.require(name): given for name, given in roles.date_formats.items()}
+    kept = _without(kept, texts)
     others = [name for name in (id_column, label, price) if name is not None] + kept + ignored
-    named = [*categories, *numbers, *formats]
+    named = [*categories, *numbers, *texts, *formats]
     if twice := [name for name, times in Counter(others + named).items() if times > 1]:
         raise InputError(f"The column {twice[0]!r} was given two roles. Choose one.")
     if clashing := [name for name in kept if name.casefold() in SHEET_COLUMNS]:
         raise InputError(f"The sheet has its own column {clashing[0]!r}. Rename yours to keep it.")
+    if roles.encoder and not texts:
+        raise InputError("An --encoder needs a column of text. Name one with --text.")
     names = _without(table.columns, others)
-    require_width(len(names))
-    if next(table.batches(names), None) is None:
-        raise InputError(f"{table.name} has no rows.")
     # Unnamed columns are left out here, and checked to be empty as they are read.
     names = _without(names, _without(table.unnamed, named))
     require_width(len(names))
     for name in names:
         if name.casefold() in ("id", "label"):
             notes.warning(f"The column {name!r} becomes a feature. Did you mean --{name.lower()}?")
-    undeclared = [name for name in _without(names, categories + numbers) if not formats.get(name)]
-    columns = infer_columns(tables, undeclared)
+    declared = categories + numbers + texts
+    undeclared = [name for name in _without(names, declared) if not formats.get(name)]
+    columns = infer_columns(partitions.parts, undeclared, executor, problems)
+    draft_text = partial(text_column, encoder=roles.encoder or DEFAULT_ENCODER)
+    columns |= zip(texts, executor.map("Loading the encoder", draft_text, texts), strict=True)
     columns |= {name: Category(name, [], declared=True) for name in categories}
     columns |= {name: Numeric(name) for name in numbers}
     for name, given in formats.items():
         if given or getattr(columns[name], "kind", None) != "date":
             columns[name] = Numeric(name, kind="date", date_format=given)
+    # Whoever labels a row must see its text.
+    kept += [name for name in texts if name.casefold() not in SHEET_COLUMNS]
+    require_width(sum(max(len(columns[name].features), 1) for name in names))
     return Schema([columns[n] for n in names], scaling, id_column, label, kept, ignored, 0, price)
 
 
@@ -97,6 +111,8 @@ def schema_for_append(
         "--price": loosely([roles.price]) <= loosely([stored.price_column]),
         "--number": loosely(roles.number) <= loosely(numbers),
         "--date": loosely(list(formats)) <= loosely(dates),
+        "--text": loosely(roles.text) <= loosely([column.name for column in stored.texts]),
+        "--encoder": not roles.encoder or bool(stored.texts),
         "--id": loosely([roles.id]) <= loosely([stored.id_column]),
         "--keep": loosely(roles.keep) <= loosely(stored.kept),
         "--category": loosely(roles.category) <= loosely(categories),
@@ -111,21 +127,16 @@ def schema_for_append(
         )
     label = roles.label or stored.label_column
     given = {name.casefold(): known for name, known in formats.items() if known}
-    columns = [
-        replace(c, date_format=given.get(c.name.casefold(), c.date_format))
-        if isinstance(c, Numeric)
-        else c
-        for c in stored.columns
-    ]
+
+    def adjusted(column: Column) -> Column:
+        if isinstance(column, Numeric):
+            return replace(
+                column, date_format=given.get(column.name.casefold(), column.date_format)
+            )
+        return (
+            moved(column, roles.encoder) if isinstance(column, Text) and roles.encoder else column
+        )
+
+    columns = list(map(adjusted, stored.columns))
     ignored = [*stored.ignored, *roles.ignore]
     return replace(stored, columns=columns, label_column=label, ignored=ignored)
-
-
-def require_known_columns(table: Table, schema: Schema) -> None:
-    """Refuse a table with columns that the schema lacks, rather than drop them silently."""
-    known = {table.find(name) for name in schema.source_columns} | set(table.unnamed)
-    if unknown := [name for name in table.columns if name not in known]:
-        raise InputError(
-            f"{table.name} has columns that the pool lacks: {listed(unknown)}. Delete or "
-            "--ignore them."
-        )

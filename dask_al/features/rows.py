@@ -1,166 +1,198 @@
-"""Reads the columns that a schema names from a table, checks them and encodes them as features."""
+"""Reads the columns that a schema names from a partition, checks them and encodes them."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dask_al.core.arrays import Floats, Ints
-from dask_al.core.classes import loose
-from dask_al.core.moments import first_unusable
-from dask_al.core.progress import notes
-from dask_al.features.schema import Category, Numeric, Schema
-from dask_al.tables.arrow_types import periods_in
-from dask_al.tables.booleans import read_booleans
-from dask_al.tables.dates import read_days
+from dask_al.core.arrays import Floats
+from dask_al.core.errors import InputError, listed
+from dask_al.core.moments import LARGEST_VALUE
+from dask_al.core.progress import advance
+from dask_al.features.categories import CategoryEncoder, HashedCategoryEncoder
+from dask_al.features.embeddings import EmbeddingEncoder, TextEncoder
+from dask_al.features.encoder import Encoder
+from dask_al.features.numeric import Scaler, read_numeric
+from dask_al.features.problems import Problems
+from dask_al.features.schema import Category, Embedding, HashedCategory, Schema, Text
+from dask_al.tables.labels import LabelReader
 from dask_al.tables.numbers import NumberReader
-from dask_al.tables.table import Batch, Dialect, Table
+from dask_al.tables.source import Partitions
+from dask_al.tables.table import Batch, Table, characters
 
-_MOST_VALUES = 2**24  # in one batch, once its categories are encoded
+_ENCODERS: dict[type, type[Encoder[Any]]] = {
+    Category: CategoryEncoder,
+    HashedCategory: HashedCategoryEncoder,
+    Embedding: EmbeddingEncoder,
+    Text: TextEncoder,
+}
+_MOST_VALUES = 2**22  # in one batch, once it is encoded
 _REMEDY = (
-    " A column counts as numbers if any cell starts with a digit. If it is not numeric, name it "
-    "with --id, --keep, --ignore, --category or --date. If a cell holds several values, name the "
-    "--separator."
+    " If the column is not numeric, name it with --id, --keep, --ignore, --category, --text or "
+    "--date. If a cell holds several values, name the --separator."
 )
 
 
 @dataclass(frozen=True)
 class Rows:
-    """One parsed batch, keyed by the schema's column names. A missing number is NaN."""
+    """One parsed batch. Its dictionaries go by the schema's names for the columns."""
 
     batch: Batch
-    numbers: dict[str, Floats]
-    texts: dict[str, pa.Array]
+    numbers: Floats  # the numeric columns, with NaN where a value is missing
+    cells: dict[str, Any]  # the other feature columns, as their encoders read them
+    texts: dict[str, pa.Array]  # the id, the kept columns and the label, which is blank if missing
     prices: Floats | None
 
     def __len__(self) -> int:
         return len(self.batch)
 
-    def pieces(self, length: int) -> Iterator["Rows"]:
-        if len(self) <= length:
-            yield self
-            return
-        for start in range(0, len(self), length):
-            rows = slice(start, start + length)
-            yield Rows(
-                replace(self.batch, data=self.batch.data[rows], records=self.batch.records[rows]),
-                {name: values[rows] for name, values in self.numbers.items()},
-                {name: text[rows] for name, text in self.texts.items()},
-                None if self.prices is None else self.prices[rows],
-            )
 
-    def features(self, schema: Schema) -> Floats:
-        """The float32 features. Centring is done in float64, so large values keep their detail."""
-        features = np.zeros((len(self), len(schema.features)), np.float32)
-        at = 0
-        for column in schema.columns:
-            if isinstance(column, Numeric):
-                scaled = (self.numbers[column.name] - column.centre) / column.scale
-                if (missing := np.isnan(scaled)).any():
-                    scaled[missing] = column.fill
-                if (unusable := first_unusable(scaled)) is not None:
-                    raise self.batch.error(
-                        unusable[0], f"column {column.name!r} is too far from the pool's values."
-                    )
-                features[:, at] = scaled
-                if column.gaps:
-                    features[:, at + 1] = missing
-            else:
-                levels = _levels(self.texts[column.name], column)
-                known = np.flatnonzero(levels >= 0)
-                features[known, at + levels[known]] = 1
-            at += len(column.features)
+def encoders_for(schema: Schema, is_draft: bool = False) -> dict[str, Encoder[Any]]:
+    others = (column for column in schema.columns if type(column) in _ENCODERS)
+    return {column.name: _ENCODERS[type(column)](column, is_draft) for column in others}
+
+
+class RowReader:
+    """A reader of one partition, which needs every column of the schema except the label."""
+
+    def __init__(self, table: Table, schema: Schema, decimal: str | None) -> None:
+        self.numbers = NumberReader(decimal, _REMEDY)
+        self.problems = Problems()
+        self._table, self._schema = table, schema
+        self._numeric, self._encoders = schema.numeric, encoders_for(schema)
+        self._labels, self._scaler = LabelReader(), Scaler(self._numeric)
+        label = schema.label_column if table.find(schema.label_column or "") else None
+        self._textual = [name for name in (schema.id_column, *schema.kept, label) if name]
+        needed = [*(column.name for column in schema.columns), *self._textual, schema.price_column]
+        self._own = table.require_all([name for name in needed if name])
+        used = {*self._own.values(), *schema.ignored}
+        self._unused = [name for name in table.unnamed if name not in used]
+        starts = [0, *accumulate(len(column.features) for column in schema.columns)]
+        self._starts = {c.name: at for c, at in zip(schema.columns, starts, strict=False)}
+        self._width = starts[-1]
+
+    def rows(self, wanted: range | None = None) -> Iterator[Rows]:
+        """Yield all rows or the `wanted` ones. A column with one of the `problems` is left out."""
+        step, start = max(_MOST_VALUES // max(self._width, 1), 1), 0
+        for batch in self._table.batches([*dict.fromkeys(self._own.values()), *self._unused]):
+            first, stop = 0, len(batch)
+            if wanted is not None:
+                first, stop = max(wanted.start - start, 0), min(wanted.stop - start, stop)
+            for at in range(first, stop, step):
+                piece = (
+                    batch
+                    if stop - first == len(batch) <= step
+                    else batch[at : min(at + step, stop)]
+                )
+                yield self._parsed(piece)
+                advance(len(piece))
+            start += len(batch)
+            if wanted is not None and start > wanted.stop:
+                return
+
+    def features(self, rows: Rows) -> Floats:
+        """The rows as float32 features."""
+        self.problems.raise_any()
+        scaled = self._scaler(rows.numbers, rows.batch)
+        if scaled.shape[1] == self._width:
+            return scaled
+        features = np.empty((len(rows), self._width), np.float32)
+        positions = np.array([self._starts[column.name] for column in self._numeric], np.int64)
+        flagged = np.array([column.gaps > 0 for column in self._numeric], bool)
+        features[:, positions] = scaled
+        features[:, positions[flagged] + 1] = np.isnan(rows.numbers[:, flagged])
+        for name, encoder in self._encoders.items():
+            block, start = encoder.transform(rows.cells[name]), self._starts[name]
+            features[:, start : start + block.shape[1]] = block
         return features
 
-
-def read_rows(table: Table, schema: Schema, dialect: Dialect) -> Iterator[Rows]:
-    """Yield a table's parsed rows. It needs every column of the schema except the label."""
-    numeric = {column.name: table.require(column.name) for column in schema.numeric}
-    names = [schema.id_column, *schema.kept, *(column.name for column in schema.categories)]
-    if schema.label_column is not None and table.find(schema.label_column):
-        names.append(schema.label_column)
-    textual = {name: table.require(name) for name in names if name and name not in numeric}
-    price = [table.require(schema.price_column)] if schema.price_column else []
-    used = [*numeric.values(), *textual.values(), *price]
-    unused = [name for name in table.unnamed if name not in used and name not in schema.ignored]
-    numbers = NumberReader(dialect.decimal, _REMEDY)
-    most_rows = _MOST_VALUES // max(len(schema.features), 1)
-    batch = None
-    for batch in table.batches(list(dict.fromkeys(used + unused))):
-        for name in unused:
-            problem = f"{name} has values but no name. Name it, or pass --ignore '{name}'."
-            batch.refuse(pc.not_equal(batch.text(name), ""), problem)
-        texts = {name: batch.text(found) for name, found in textual.items()}
-        if schema.id_column is not None:
-            batch.refuse(pc.equal(texts[schema.id_column], ""), "the id is blank.")
-        for role, column in (("id", schema.id_column), ("label", schema.label_column)):
-            if column in texts:
-                broken = pc.match_substring_regex(texts[column], r"[\r\n]")
-                batch.refuse(broken, f"the {role} holds a line break. Is a quote left open?")
-        values = {c.name: _values(batch, numeric[c.name], c, numbers) for c in schema.numeric}
-        prices = _prices(batch, price[0], numbers) if price else None
-        yield from Rows(batch, values, texts, prices).pieces(most_rows)
-    numbers.finish()
-    if batch is not None and table.columns[0] in textual.values():
-        last = batch.text(table.columns[0])[-1].as_py()
-        if re.fullmatch(r"(grand )?(total|sum)s?:?", last, re.IGNORECASE):
-            raise batch.error(len(batch) - 1, "this looks like a row of totals. Delete it.")
-        others = (batch.text(name)[-1].as_py() for name in used if name != table.columns[0])
-        if table.separator and len(set(used)) > 2 and not any(others):
-            raise batch.error(
-                len(batch) - 1,
+    def require_data_in_last(self, rows: Rows) -> None:
+        """Raise if the last of these rows, taken as a table's last, is a total or a footnote."""
+        last, first = rows.batch[len(rows) - 1 :], self._table.columns[0]
+        textual = [*self._textual, *(column.name for column in self._schema.categories)]
+        if first not in (self._own[name] for name in textual):
+            return
+        if re.fullmatch(r"(grand )?(total|sum)s?:?", last.text(first)[0].as_py(), re.IGNORECASE):
+            raise last.error(0, "this looks like a row of totals. Delete it.")
+        others = set(self._own.values()) - {first}
+        is_text = self._table.separator and len(others) > 1
+        if is_text and not any(last.text(name)[0].as_py() for name in others):
+            raise last.error(
+                0,
                 "only the first cell of this last row is filled. Delete it if it is a footnote, "
                 "or else write NA in another of its cells.",
             )
 
-
-def warn_of_new_values(batches: Iterator[Rows], schema: Schema) -> Iterator[Rows]:
-    """Yield the batches, warning once per column of unseen levels or new missing values."""
-    watched = {column.name: column for column in schema.categories}
-    complete = [column.name for column in schema.numeric if not column.gaps]
-    for rows in batches:
-        for name in [name for name in complete if np.isnan(rows.numbers[name]).any()]:
-            notes.warning(
-                f"The column {name!r} has missing values, but had none at the first ingest. "
-                "They are replaced with its mean."
-            )
-            complete.remove(name)
-        for name in list(watched):
-            new = rows.texts[name].filter(_levels(rows.texts[name], watched[name]) < 0)
-            if len(new):
-                notes.warning(
-                    f"The column {name!r} has values that the first ingest did not see, such as "
-                    f"{new[0].as_py()!r}. They count as none of its categories."
+    def _parsed(self, batch: Batch) -> Rows:
+        cells, texts, prices = {}, {}, None
+        for name in self._sound(self._unused):
+            with self.problems.about(name):
+                problem = f"{name} has values but no name. Name it, or pass --ignore '{name}'."
+                batch.refuse(pc.not_equal(batch.text(name), ""), problem)
+        for name in self._sound(self._textual):
+            with self.problems.about(name):
+                texts[name] = self._text(batch, name)
+        numbers = self._matrix(batch)
+        for name in self._sound(list(self._encoders)):
+            with self.problems.about(name):
+                cells[name] = self._encoders[name].read(batch, self._own[name])
+        for name in self._sound([self._schema.price_column] if self._schema.price_column else []):
+            with self.problems.about(name):
+                prices = self.numbers.read_all(batch, self._own[name])
+                batch.refuse(
+                    pa.array(prices < 1e-30), f"the price in column {name!r} must be above zero."
                 )
-                del watched[name]
-        yield rows
+        return Rows(batch, numbers, cells, texts, prices)
+
+    def _sound(self, names: list[str]) -> list[str]:
+        return [name for name in names if name not in self.problems]
+
+    def _text(self, batch: Batch, name: str) -> pa.Array:
+        text = batch.text(self._own[name])
+        role = {self._schema.id_column: "id", self._schema.label_column: "label"}.get(name)
+        if role == "id":
+            batch.refuse(pc.equal(text, ""), "the id is blank.")
+        if role and any(end in characters(text) for end in (b"\r", b"\n")):
+            broken = pc.match_substring_regex(text, r"[\r\n]")
+            batch.refuse(broken, f"the {role} holds a line break. Is a quote left open?")
+        return self._labels.read(batch, self._own[name], text) if role == "label" else text
+
+    def _matrix(self, batch: Batch) -> Floats:
+        ready = batch.matrix([self._own[column.name] for column in self._numeric])
+        if ready is not None and self._is_usable(ready):
+            return ready
+        columns = np.empty((len(self._numeric), len(batch)))
+        for values, column in zip(columns, self._numeric, strict=True):
+            if column.name not in self.problems:
+                with self.problems.about(column.name):
+                    values[:] = read_numeric(batch, self._own[column.name], column, self.numbers)
+            if column.name in self.problems:
+                values[:] = 0
+        return columns.T
+
+    def _is_usable(self, matrix: Floats) -> bool:
+        if any(column.kind != "number" for column in self._numeric):
+            return False
+        lowest, highest = (f.reduce(matrix, None, initial=0) for f in (np.fmin, np.fmax))
+        return bool(max(-lowest, highest) <= LARGEST_VALUE)
 
 
-def _values(batch: Batch, name: str, column: Numeric, numbers: NumberReader) -> Floats:
-    if column.kind == "date":
-        return read_days(batch, name, column.date_format)
-    if (periods := periods_in(batch, name)) is not None and column.kind == "number":
-        ordinals: Floats = np.where(periods.isna(), np.nan, periods.asi8)
-        return ordinals
-    if column.kind == "boolean" or pa.types.is_boolean(batch.data.column(name).type):
-        return read_booleans(batch, name)
-    return numbers.read(batch, name)
-
-
-def _prices(batch: Batch, name: str, numbers: NumberReader) -> Floats:
-    prices = numbers.read_all(batch, name)
-    batch.refuse(pa.array(prices < 1e-30), f"the price in column {name!r} must be above zero.")
-    return prices
-
-
-def _levels(text: pa.Array, column: Category) -> Ints:
-    """Each cell's index among the levels, or -1. Spelling is matched loosely if need be."""
-    exact = {level: index for index, level in enumerate(column.levels)}
-    alike = {loose(level): index for level, index in exact.items()}
-    cells = text.dictionary_encode()
-    found = [exact.get(cell, alike.get(loose(cell), -1)) for cell in cells.dictionary.to_pylist()]
-    positions: Ints = np.array(found)[cells.indices.to_numpy()]
-    return positions
+def require_columns(partitions: Partitions, schema: Schema) -> None:
+    """Refuse a table that lacks columns. One with further columns is refused, not cut down."""
+    problems = Problems()
+    for table in partitions.firsts:
+        with problems.about("missing columns"):
+            RowReader(table, schema, None)
+        known = {table.find(name) for name in schema.source_columns} | set(table.unnamed)
+        with problems.about("further columns"):
+            if unknown := [name for name in table.columns if name not in known]:
+                raise InputError(
+                    f"{table.name} has columns that the pool lacks: {listed(unknown)}. Delete or "
+                    "--ignore them."
+                )
+    problems.raise_any()

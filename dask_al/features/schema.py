@@ -6,6 +6,9 @@ The field names of these classes are part of the stored format.
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
+HASH_BITS = 64
+HASHING = "hashing"  # the encoder of text that needs no model
+
 
 @dataclass(frozen=True)
 class Numeric:
@@ -38,10 +41,63 @@ class Category:
 
 
 @dataclass(frozen=True)
+class HashedCategory:
+    """A category with many values. Each bit of a value's hash is a feature of -1/8 or 1/8."""
+
+    name: str
+    distinct: int  # about how many values the first ingest saw
+
+    @property
+    def features(self) -> list[str]:
+        return [f"{self.name}#{bit}" for bit in range(HASH_BITS)]
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """A column of equal-length lists, whose numbers are all divided by the same scale."""
+
+    name: str
+    mean: list[float]  # replaces a missing list
+    scale: float = 1.0
+    gaps: int = 0  # as in `Numeric`
+
+    @property
+    def features(self) -> list[str]:
+        names = [f"{self.name}[{at}]" for at in range(len(self.mean))]
+        return [*names, f"{self.name}=missing"] if self.gaps else names
+
+
+@dataclass(frozen=True)
+class Text:
+    """A column of free text, whose embeddings of length 1 are divided by the scale."""
+
+    name: str
+    encoder: str  # a model's name on the hub, its folder, or `HASHING`
+    length: int
+    revision: str | None = None  # the model's commit on the hub
+    digest: str | None = None  # of its files
+    scale: float = 1.0
+
+    @property
+    def features(self) -> list[str]:
+        return [f"{self.name}[{at}]" for at in range(self.length)]
+
+
+Column = Numeric | Category | HashedCategory | Embedding | Text
+_TYPES: dict[str, type[Column]] = {
+    "number": Numeric,
+    "category": Category,
+    "hashed": HashedCategory,
+    "embedding": Embedding,
+    "text": Text,
+}
+
+
+@dataclass(frozen=True)
 class Schema:
     """The feature columns of a pool, the roles of the other columns, and the chunk size."""
 
-    columns: list[Numeric | Category]
+    columns: list[Column]
     scaling: str
     id_column: str | None
     label_column: str | None
@@ -59,8 +115,16 @@ class Schema:
         return [column for column in self.columns if isinstance(column, Numeric)]
 
     @property
-    def categories(self) -> list[Category]:
-        return [column for column in self.columns if isinstance(column, Category)]
+    def categories(self) -> list[Category | HashedCategory]:
+        return [column for column in self.columns if isinstance(column, Category | HashedCategory)]
+
+    @property
+    def texts(self) -> list[Text]:
+        return [column for column in self.columns if isinstance(column, Text)]
+
+    @property
+    def has_sentence_model(self) -> bool:
+        return any(column.encoder != HASHING for column in self.texts)
 
     @property
     def source_columns(self) -> set[str]:
@@ -78,18 +142,14 @@ class Schema:
         return replace(self, columns=columns)
 
     def to_json(self) -> dict[str, Any]:
-        columns = [
-            {"type": "number" if isinstance(column, Numeric) else "category", **asdict(column)}
-            for column in self.columns
-        ]
+        names = {kind: name for name, kind in _TYPES.items()}
+        columns = [{"type": names[type(column)], **asdict(column)} for column in self.columns]
         return {**asdict(self), "columns": columns}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Schema":
         columns = [
-            {"number": Numeric, "category": Category}[column["type"]](
-                **{key: value for key, value in column.items() if key != "type"}
-            )
+            _TYPES[column["type"]](**{key: value for key, value in column.items() if key != "type"})
             for column in stored["columns"]
         ]
         return cls(**{**stored, "columns": columns})

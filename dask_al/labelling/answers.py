@@ -25,17 +25,17 @@ def read_answers(source: Any, dialect: Dialect) -> Answers:
     table = open_table(source, dialect, expected=("id", "label"))
     columns = [table.require("id"), table.require("label")]
     columns += [name for name in table.columns if name.casefold().rstrip("_") == "ref"]
-    ids, labels, references, records = [], [], [], []
+    ids, labels, references, places = [], [], [], []
     reader = LabelReader()
     for batch in table.batches(columns):
         texts = [batch.text(name) for name in columns]
         texts[1] = reader.read(batch, columns[1], texts[1])
         cells = (text.to_pylist() for text in texts)
-        for record, row_id, label, *others in zip(batch.records, *cells, strict=True):
+        for index, (row_id, label, *others) in enumerate(zip(*cells, strict=True)):
             if label:
                 ids.append(row_id)
                 labels.append(unescaped(label))
                 references.append(next((c for c in reversed(others) if row_in(c) is not None), ""))
-                records.append(int(record))
+                places.append(batch.lazy_place(index))
         require_room_for(len(ids))
-    return Answers(ids, labels, references, lambda index: table.place(records[index]))
+    return Answers(ids, labels, references, lambda index: places[index]())

@@ -2,21 +2,32 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from dask_al.core.classes import as_text, as_texts
-from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.errors import counted, listed
 from dask_al.core.moments import SCALINGS
 from dask_al.core.progress import notes
 from dask_al.core.settings import require_one_of, whole_number
-from dask_al.features.roles import Roles, draft_schema, schema_for_append
-from dask_al.features.schema import Category, Numeric
+from dask_al.engine.executor import executor_for
+from dask_al.features.roles import Roles, schema_for_append
+from dask_al.features.schema import (
+    HASHING,
+    Category,
+    Column,
+    Embedding,
+    HashedCategory,
+    Numeric,
+    Text,
+)
+from dask_al.features.sentence_models import located
 from dask_al.labelling.project import Project, Source
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
 from dask_al.store import write
 from dask_al.store.staging import require_vacant
 from dask_al.store.state import State
-from dask_al.tables.opening import open_table
+from dask_al.tables.source import Sources
 from dask_al.tables.table import Dialect
 
 _MOST_LISTED = 100
@@ -33,6 +44,8 @@ def ingest(
     category: str | Sequence[str] = (),
     number: str | Sequence[str] = (),
     date: str | Sequence[str] = (),
+    text: str | Sequence[str] = (),
+    encoder: PathLike | None = None,
     price: str | None = None,
     scale: str | None = None,
     chunk_rows: int | None = None,
@@ -43,14 +56,15 @@ def ingest(
 ) -> Project:
     """Make a pool from a table, or append a table to a pool.
 
-    The table is streamed, so it need not fit in memory. Every column that is not given another
-    role becomes features.
+    Dask tasks read the table's partitions, so it need not fit in memory. Every column that is not
+    given another role becomes features.
 
     Parameters
     ----------
-    source : path, pandas.DataFrame, array, or a list of these
-        A CSV, TSV, Parquet or ``.npy`` file, a Zarr array, a folder of Parquet files, a data
-        frame, or a 2-D NumPy, sparse, Dask or xarray array.
+    source : path, data frame, array, or a list of these
+        A CSV, TSV, JSON Lines, Parquet, ``.xlsx`` or ``.npy`` file, a folder or a glob of such
+        files, or a Zarr array, each local or on ``s3://``. Or a pandas or Dask data frame, or a
+        2-D NumPy, sparse, Dask or xarray array.
     pool : path
         The pool's folder or ``s3://`` URL. Unless you append, it must be new or empty.
     id : str, optional
@@ -64,6 +78,11 @@ def ingest(
     category, number, date : str or sequence of str, optional
         Columns to read as that type instead of the detected one. A date column may be given with
         its format, as in ``"day=%d/%m/%Y"``.
+    text : str or sequence of str, optional
+        Columns of free text to embed. They are shown on sheets too.
+    encoder : str or path, optional
+        What embeds the text: a model's name on the Hugging Face Hub, a folder that holds one, or
+        ``"hashing"``. The default is all-MiniLM-L6-v2. A model needs the extra ``text``.
     price : str, optional
         The column that says what it costs to label each row. By default, each label costs 1.
     scale : {"standard", "minmax", "none"}, optional
@@ -95,25 +114,20 @@ def ingest(
     if chunk_rows is not None:
         chunk_rows = whole_number("The number of rows in a chunk", chunk_rows, 1, 2**40)
     id, label, price = (as_text(name) or None for name in (id, label, price))
+    named = map(as_texts, (keep, ignore, category, number, date, text))
+    roles = Roles(id, label, price, *named, encoder=located(encoder) if encoder else None)
     folder, dialect = open_folder(pool), Dialect(encoding, separator, decimal)
-    roles = Roles(id, label, price, *map(as_texts, (keep, ignore, category, number, date)))
     if not append:
         require_vacant(folder)
-    given = source if isinstance(source, list | tuple) else [source]
-    if not given:
-        raise InputError("Name at least one source.")
-    sources = write.Sources([open_table(one, dialect) for one in given], dialect)
-    if id is None and any(table.has_own_index for table in sources.tables):
-        notes.warning("Ids will be row numbers from 0, and not the data frame's index.")
+    sources = Sources(source, dialect)
     if append:
         state = State(folder)
-        if label:
-            for table in sources.tables:
-                table.require(label)
-        write.append(state, sources, schema_for_append(state.schema, roles, scale, chunk_rows))
+        schema = schema_for_append(state.schema, roles, scale, chunk_rows)
+        executor = partial(executor_for, sources, schema.has_sentence_model)
+        write.append(state, sources, schema, label, executor)
     else:
-        draft = draft_schema(sources.tables, roles, scale or "standard")
-        write.create(folder, sources, draft, chunk_rows)
+        executor = partial(executor_for, sources, bool(roles.text) and encoder != HASHING)
+        write.create(folder, sources, roles, scale or "standard", chunk_rows, executor)
         state = State(folder)
     _describe(state)
     return Project(state)
@@ -140,5 +154,23 @@ def _describe(state: State) -> None:
             f"Missing values, filled with the mean and flagged in an extra feature: {shown}."
         )
     for column in schema.columns:
-        if isinstance(column, Category):
-            notes.info(f"Category {column.name!r}: {listed(column.levels, 6)}.")
+        if words := _in_words(column):
+            notes.info(words)
+
+
+def _in_words(column: Column) -> str | None:
+    name, width = repr(column.name), counted(len(column.features), "feature")
+    match column:
+        case Category():
+            return f"Category {name}: {listed(column.levels, 6)}."
+        case HashedCategory():
+            return f"Category {name}: about {column.distinct:,} values, hashed into {width}."
+        case Embedding():
+            gaps = (
+                f" Missing lists ({column.gaps:,}) are filled with the mean." if column.gaps else ""
+            )
+            return f"Embedding {name}: {width} with one scale.{gaps}"
+        case Text():
+            revision = f" (revision {column.revision[:7]})" if column.revision else ""
+            return f"Text {name}: {width} from the encoder {column.encoder}{revision}."
+    return None

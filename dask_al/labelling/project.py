@@ -1,7 +1,7 @@
 """`Project`, the open pool behind every command. Heavy imports wait until they are needed."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, overload
 
 from dask_al.core.annotations import Annotation, Status
@@ -12,7 +12,7 @@ from dask_al.core.progress import notes
 from dask_al.core.settings import number
 from dask_al.labelling import annotating, status
 from dask_al.storage import open_folder
-from dask_al.storage.folder import PathLike, local_path
+from dask_al.storage.folder import PathLike, is_s3, local_path
 from dask_al.storage.log import Change
 from dask_al.store.state import State, annotations_changes, costs_change
 from dask_al.tables.sheet import Sheet
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from scipy.sparse import sparray, spmatrix
 
     from dask_al.engine.stored_pool import StoredPool
+    from dask_al.tables.export import Output as TableOutput
 
 Source: TypeAlias = "PathLike | pd.DataFrame | ArrayLike | sparray | spmatrix"
 Output: TypeAlias = PathLike | BinaryIO
@@ -370,8 +371,9 @@ class Project:
         Parameters
         ----------
         out : path or binary file, optional
-            Where to write the table, chunk by chunk. A path must end in ``.csv``, ``.tsv`` or
-            ``.parquet``. An open file receives CSV.
+            Where to write the table. A path or an ``s3://`` URL must end in ``.csv``, ``.tsv``,
+            ``.parquet`` or ``.xlsx``, or in ``/`` for a folder of Parquet files that the workers
+            write. An open file receives CSV.
         force : bool, default False
             Replace `out` even if it is not an earlier output of dask-al.
         **settings
@@ -394,25 +396,30 @@ class Project:
         """
         from dask_al.labelling.outputs import scores
 
-        return self._write(scores(self._state.refreshed(), self._pool, settings), out, force)
+        output = self._output(out, force)
+        frame: pd.DataFrame | None = output.write(scores(self._state, self._pool, settings, output))
+        return frame
 
     @overload
     def predict(
-        self, source: "Source | None" = None, out: None = None, **options: Any
+        self, source: "Source | Sequence[Source] | None" = None, out: None = None, **options: Any
     ) -> "pd.DataFrame": ...
     @overload
-    def predict(self, source: "Source | None", out: Output, **options: Any) -> None: ...
+    def predict(
+        self, source: "Source | Sequence[Source] | None", out: Output, **options: Any
+    ) -> None: ...
     @overload
     def predict(self, *, out: Output, **options: Any) -> None: ...
     def predict(
         self,
-        source: "Source | None" = None,
+        source: "Source | Sequence[Source] | None" = None,
         out: Output | None = None,
         *,
         encoding: str | None = None,
         separator: str | None = None,
         decimal: str | None = None,
         date: str | Iterable[str] = (),
+        encoder: PathLike | None = None,
         force: bool = False,
         **settings: object,
     ) -> "pd.DataFrame | None":
@@ -422,15 +429,19 @@ class Project:
 
         Parameters
         ----------
-        source : path, pandas.DataFrame or array, optional
-            New rows with the pool's feature columns. By default, the pool's rows are predicted.
+        source : path, data frame or array, optional
+            New rows with the pool's feature columns, in any form that `ingest` takes. By default,
+            the pool's rows are predicted.
         out : path or binary file, optional
-            Where to write the table, chunk by chunk. A path must end in ``.csv``, ``.tsv`` or
-            ``.parquet``. An open file receives CSV.
+            Where to write the table. A path or an ``s3://`` URL must end in ``.csv``, ``.tsv``,
+            ``.parquet`` or ``.xlsx``, or in ``/`` for a folder of Parquet files that the workers
+            write. An open file receives CSV.
         encoding, separator, decimal : str, optional
             Needed only for a text file in which they cannot be detected.
         date : str or iterable of str, optional
             ``"COLUMN=FORMAT"`` for each column whose date format differs from the pool's.
+        encoder : str or path, optional
+            Where the pool's sentence model is now, if its folder has moved.
         force : bool, default False
             Replace `out` even if it is not an earlier output of dask-al.
         **settings
@@ -452,7 +463,10 @@ class Project:
         ['ok', 'fraud']
         >>> pool.predict(out="predictions.csv")
         """
-        from dask_al.labelling.outputs import predictions
+        from dask_al.features.roles import Roles
+        from dask_al.features.sentence_models import located
+        from dask_al.labelling.outputs import new_predictions, predictions
+        from dask_al.tables.source import Sources
         from dask_al.tables.table import Dialect
 
         if not force and _same_file(source, out):
@@ -460,9 +474,15 @@ class Project:
                 f"The predictions would replace their source, {out}. Name another file, or "
                 "replace it with --force."
             )
-        state, dialect = self._state.refreshed(), Dialect(encoding, separator, decimal)
-        pieces = predictions(state, self._pool, settings, source, dialect, as_texts(date))
-        return self._write(pieces, out, force)
+        output, dialect = self._output(out, force), Dialect(encoding, separator, decimal)
+        if source is None:
+            pieces = predictions(self._state, self._pool, settings, output)
+        else:
+            roles = Roles(date=as_texts(date), encoder=located(encoder) if encoder else None)
+            sources = Sources(source, dialect)
+            pieces = new_predictions(self._state, self._pool, settings, output, sources, roles)
+        frame: pd.DataFrame | None = output.write(pieces)
+        return frame
 
     @overload
     def export(
@@ -478,8 +498,8 @@ class Project:
         Parameters
         ----------
         out : path or binary file, optional
-            Where to write the table, chunk by chunk. A path must end in ``.csv``, ``.tsv`` or
-            ``.parquet``. An open file receives CSV.
+            Where to write the table. A path or an ``s3://`` URL must end in ``.csv``, ``.tsv``,
+            ``.parquet`` or ``.xlsx``. An open file receives CSV.
         history : bool, default False
             List every change that each row has had, with an extra column ``status``.
         force : bool, default False
@@ -500,13 +520,18 @@ class Project:
         """
         from dask_al.labelling.exports import label_columns
 
-        return self._write([label_columns(self._state.refreshed(), history)], out, force)
+        if (output := self._output(out, force)).is_written_by_tasks:
+            raise InputError("Labels go into one file. Name it, as in labels.csv.")
+        frame: pd.DataFrame | None = output.write(
+            [output.prepare(0, label_columns(self._state, history))]
+        )
+        return frame
 
-    def _write(self, pieces: Iterable[Any], out: Output | None, force: bool) -> Any:
+    def _output(self, out: Output | None, force: bool) -> "TableOutput":
         from dask_al.labelling.exports import earlier_tables
-        from dask_al.tables.export import export
+        from dask_al.tables.export import open_output
 
-        return export(pieces, out, earlier_tables(self._state), force)
+        return open_output(out, earlier_tables(self._state.refreshed()), force)
 
     def _set_status(self, ids: Iterable[Hashable], status: Status, correct: bool) -> int:
         texts = as_texts(ids)
@@ -523,7 +548,7 @@ class Project:
     def _pool(self) -> "StoredPool":
         from dask_al.engine.stored_pool import StoredPool
 
-        if self._rows is None or self._rows.derived.data_version != self._state.data_version:
+        if self._rows is None or self._rows.data_version != self._state.data_version:
             self._rows = StoredPool(self._state)
         return self._rows
 
@@ -534,5 +559,8 @@ class Project:
 
 
 def _same_file(one: Any, other: Any) -> bool:
-    paths = [local_path(path) for path in (one, other) if isinstance(path, str | os.PathLike)]
-    return len(paths) == 2 and all(path.exists() for path in paths) and paths[0].samefile(paths[1])
+    places = [os.fspath(place) for place in (one, other) if isinstance(place, str | os.PathLike)]
+    if len(places) < 2 or any(map(is_s3, places)):
+        return len(places) == 2 and places[0].rstrip("/") == places[1].rstrip("/")
+    paths = [local_path(place) for place in places]
+    return all(path.exists() for path in paths) and paths[0].samefile(paths[1])

@@ -53,7 +53,7 @@ def storable(state: State, given: Mapping[str, Any]) -> dict[str, Any]:
         learner = Learner.of(settings)
         learner.warn_of_unused(settings.given)
         learner.require_able(LabelState.of(state.labels, state.costs).costs)
-        choose_neighbourhood(settings, state.moments)
+        choose_neighbourhood(settings, state.measured)
     return kept | {name: _plain(name, value) for name, value in new.items()}
 
 

@@ -34,7 +34,7 @@ from dask_al.strategies.context import Fitter, QueryContext, fit_anew
 class QueryPlan:
     """One round's query on a pool of some size and width.
 
-    The rounds of a simulated run share the last three fields.
+    The rounds of a simulated run share `memo`, `fitter` and `warnings`.
     """
 
     label_state: LabelState
@@ -44,6 +44,7 @@ class QueryPlan:
     memo: Memo = field(default_factory=Memo)
     fitter: Fitter = fit_anew
     warnings: dict[str, str] | None = None  # as in `PoolContext`
+    later_rows: int = 0  # appended since the pool's moments and densities were measured
     context: QueryContext = field(init=False)  # set by `chunk_scorer`
 
     @classmethod
@@ -52,7 +53,9 @@ class QueryPlan:
         learner = Learner.of(settings)
         learner.warn_of_unused(settings.given)
         learner.require_able(label_state.costs)
-        return cls(label_state, learner, pool.size, pool.width)
+        return cls(
+            label_state, learner, pool.size, pool.width, later_rows=pool.size - pool.measured_rows
+        )
 
     @property
     def settings(self) -> Settings:
@@ -70,12 +73,13 @@ class QueryPlan:
     @property
     def estimated(self) -> bool:
         """Whether the scores hold a density that is only estimated."""
-        return self.power > 0 and not estimate.is_exact(self.size, self.width, self.settings)
+        return self.power > 0 and not estimate.is_exact(self._measured, self.width, self.settings)
 
     @property
     def rows_needed(self) -> Ints:
         rows = [self.label_state.labelled, self._avoided, self._references, self._sample]
-        return np.unique(np.concatenate([*rows, transform_rows(self.learner, self.size)]))
+        rows += [self._later_references, transform_rows(self.learner, self._measured)]
+        return np.unique(np.concatenate(rows))
 
     def chunk_scorer(
         self, known: Block, moments: Moments, cache: Cache | None = None
@@ -154,7 +158,8 @@ class QueryPlan:
         own = (rbf_width if model.uses_rbf_kernel else default_bandwidth)(moments)
         near = self.learner.strategy.bandwidth_factor * default_bandwidth(moments)
         other = "" if near == own else f"; {near:.4g} for the density and batches"
-        return f"bandwidth {own:.4g} (from all {self.size:,} rows{other})"
+        which = "the first" if self.later_rows else "all"
+        return f"bandwidth {own:.4g} (from {which} {self._measured:,} rows{other})"
 
     def _pool_context(self, known: Block, moments: Moments) -> PoolContext:
         given = (moments, self.learner, self.label_state.two_or_more.classes, self.warnings)
@@ -164,12 +169,23 @@ class QueryPlan:
         return choose_neighbourhood(self.settings, moments, self.learner.strategy.bandwidth_factor)
 
     def _density(self, known: Block, near: Neighbourhood, cache: Cache | None) -> Column:
-        rows = self._references
-        density = estimate.Density(near, rows, known.features_of(rows), self.size)
-        return cache.column(self._density_key(near), density) if cache else density
+        rows, later = self._references, self._later_references
+        density: Column = estimate.Density(near, rows, known.features_of(rows), self._measured)
+        if cache:
+            density = cache.column(self._density_key(near), density)
+        if not self.later_rows:
+            return density
+        share = self._measured / self.size
+        return estimate.GrownDensity(
+            density, len(rows), share, near, later, known.features_of(later)
+        )
 
     def _density_key(self, near: Neighbourhood) -> int:
-        return estimate.density_key(near, self.size, self.width, self.settings)
+        return estimate.density_key(near, self._measured, self.width, self.settings)
+
+    @property
+    def _measured(self) -> int:
+        return self.size - self.later_rows
 
     def _sampled(self, known: Block) -> Block:
         features = known.features_of(self._sample)
@@ -184,7 +200,13 @@ class QueryPlan:
     def _references(self) -> Ints:
         if self.power == 0:
             return NO_ROWS
-        return estimate.reference_rows(self.size, self.width, self.settings)
+        return estimate.reference_rows(self._measured, self.width, self.settings)
+
+    @cached_property
+    def _later_references(self) -> Ints:
+        if self.power == 0:
+            return NO_ROWS
+        return estimate.later_reference_rows(self._measured, self.size, self.width, self.settings)
 
     @cached_property
     def _sample(self) -> Ints:

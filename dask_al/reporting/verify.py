@@ -45,7 +45,9 @@ def verify(path: PathLike) -> int:
     4
     """
     folder, faults = open_folder(path), []
-    checks = list(_of_results(folder) if holds_results(folder) else _of_pool(State(folder)))
+    checks = list(
+        _of_results(folder) if holds_results(folder) else _of_pool(State(folder, whole_log=True))
+    )
     with progress("Checking", len(checks), "files") as bar:
         for check in checks:
             try:

@@ -1,4 +1,4 @@
-"""A folder on S3. Each process reads credentials from its own environment; none are pickled."""
+"""A folder on S3. Each process finds its own credentials; none are pickled."""
 
 import posixpath
 import re
@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 from dask_al.core.errors import InputError, StorageError
@@ -20,6 +21,7 @@ T = TypeVar("T")
 WRITERS = "derived/writers"
 _AT_ONCE = 32  # requests
 _PAGE_KEYS = 1000
+_PART_BYTES = 2**24  # of an upload, which S3 allows 10,000 parts
 _PROBED: set[str] = set()  # URLs whose store is known to support conditional writes
 
 
@@ -36,6 +38,12 @@ class Bucket(Folder):
             )
         return cls(url.rstrip("/"))
 
+    @classmethod
+    def holding(cls, url: str) -> tuple["Bucket", str]:
+        """The whole bucket of a file's URL, and the file's key in it."""
+        name, _, key = url.removeprefix("s3://").partition("/")
+        return cls.of(f"s3://{name}"), key
+
     def __str__(self) -> str:
         return self.url
 
@@ -48,20 +56,44 @@ class Bucket(Folder):
     def read_each(self, keys: Iterable[str]) -> Iterator[bytes | None]:
         return _concurrently(self.read, keys)
 
+    def read_range(self, key: str, start: int, stop: int, tag: object = None) -> bytes | None:
+        """With a `tag`, this is also None if the file no longer has that ETag."""
+        options = {"range": (start, stop)} | ({"if_match": tag} if tag else {})
+        with suppress(FileNotFoundError, Conflict):
+            return self._requests.send(lambda store: bytes(store.get(key, options=options).bytes()))
+        return None
+
     def names(self, prefix: str) -> list[str]:
         found = self._requests.send(lambda store: store.list_with_delimiter(prefix or None))
         paths = [*found["common_prefixes"], *(file["path"] for file in found["objects"])]
         return [name for path in paths if (name := path.rpartition("/")[2])[:1] not in ("", ".")]
 
+    def names_after(self, prefix: str, name: str) -> list[str]:
+        files = self.describe_all(prefix, f"{prefix}/{name}")
+        return [file["path"].removeprefix(f"{prefix}/") for file in files]
+
     def walk(self, prefix: str) -> Iterator[str]:
-        last = None
+        return (file["path"] for file in self.describe_all(prefix))
+
+    def describe(self, key: str) -> dict[str, Any] | None:
+        """A file's `path`, `size` and `e_tag`, or None if there is no such file."""
+        with suppress(FileNotFoundError):
+            return dict(self._requests.send(lambda store: store.head(key)))
+        return None
+
+    def describe_all(self, prefix: str, after: str | None = None) -> Iterator[dict[str, Any]]:
+        """`describe` of each file below a folder, or of those whose keys sort `after` one."""
         while True:
-            page = self._requests.send(partial(_page, prefix, last))
+            page = self._requests.send(partial(_page, prefix, after))
             # Some tools mark a folder by an empty file with the folder's own name.
-            yield from (key for key in page if key != prefix)
+            yield from (file for file in page if file["path"] != prefix)
             if len(page) < _PAGE_KEYS:
                 return
-            last = page[-1]
+            after = page[-1]["path"]
+
+    def upload(self, key: str, path: Path) -> None:
+        """Store a local file of any size. It appears whole or not at all."""
+        self._requests.send(lambda s: s.put(key, path, chunk_size=_PART_BYTES), _PART_BYTES)
 
     def write(self, key: str, data: bytes, *, synced: bool = True) -> None:
         self._put(key, data, "overwrite")
@@ -165,11 +197,8 @@ class Bucket(Folder):
         _PROBED.add(self.url)
 
 
-def _page(prefix: str, after: str | None, store: Any) -> list[str]:
-    files: list[Any] = next(
-        iter(store.list(prefix or None, offset=after, chunk_size=_PAGE_KEYS)), []
-    )
-    return [file["path"] for file in files]
+def _page(prefix: str, after: str | None, store: Any) -> list[dict[str, Any]]:
+    return next(iter(store.list(prefix or None, offset=after, chunk_size=_PAGE_KEYS)), [])
 
 
 def _concurrently(call: Callable[[str], T], keys: Iterable[str]) -> Iterator[T]:

@@ -1,4 +1,7 @@
-"""The CRC-32C checksum at the end of every stored chunk."""
+"""The CRC-32C checksum at the end of every stored chunk, as Zarr's `crc32c` codec has it."""
+
+from functools import reduce
+from typing import Any
 
 import google_crc32c
 import numpy as np
@@ -9,9 +12,10 @@ def checksum(data: bytes | NDArray[np.uint8]) -> int:
     return int(google_crc32c.value(data))
 
 
-def with_checksum(data: bytes) -> bytes:
-    """The data followed by its checksum, as Zarr's `crc32c` codec stores it."""
-    return data + checksum(data).to_bytes(4, "little")
+def with_checksum(*parts: Any) -> bytes:
+    """The parts, which are bytes or arrays of them, followed by their checksum."""
+    value: int = reduce(google_crc32c.extend, parts, 0)
+    return b"".join([*parts, value.to_bytes(4, "little")])
 
 
 def without_checksum(data: bytes | None) -> NDArray[np.uint8] | None:

@@ -22,9 +22,6 @@ _UNSUPPORTED = (errno.ENOSYS, errno.ENOTSUP, errno.ENOLCK, errno.EINVAL, errno.E
 class Disk(Folder):
     path: Path
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "scratch", self.path)
-
     def __str__(self) -> str:
         return str(self.path)
 
@@ -33,6 +30,20 @@ class Disk(Folder):
             return (self.path / key).read_bytes()
         except (FileNotFoundError, NotADirectoryError):
             return None
+
+    def read_range(self, key: str, start: int, stop: int) -> bytes | None:
+        try:
+            with (self.path / key).open("rb") as file:
+                file.seek(start)
+                return file.read(stop - start)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def names_after(self, prefix: str, name: str) -> list[str]:
+        try:
+            return [found for found in os.listdir(self.path / prefix) if found > name]  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError):
+            return []
 
     def names(self, prefix: str) -> list[str]:
         if prefix == "" and self.path.is_file():
@@ -63,6 +74,9 @@ class Disk(Folder):
 
     def move_up(self, prefix: str, replaced: Mapping[str, str | None]) -> None:
         """Move by renaming. A delayed rename finds no source, so `replaced` is not needed."""
+        for folder, _, names in os.walk(self.path / prefix):
+            for draft in (name for name in names if name.endswith(".partial")):  # of dead workers
+                Path(folder, draft).unlink(missing_ok=True)
         self._merge(self.path / prefix, self.path)
 
     def remove(self, key: str) -> None:

@@ -21,8 +21,6 @@ class Folder(ABC):
     A folder pickles as just its path or URL, and `folder / key` names a file in a message.
     """
 
-    scratch: Path | None = None  # for temporary files, or None for the system's default
-
     def __truediv__(self, key: str) -> str:
         return f"{self}/{key}"
 
@@ -39,8 +37,16 @@ class Folder(ABC):
         return map(self.read, keys)
 
     @abstractmethod
+    def read_range(self, key: str, start: int, stop: int) -> bytes | None:
+        """Some of a file's bytes, or None if there is no such file."""
+
+    @abstractmethod
     def names(self, prefix: str) -> list[str]:
         """The files and folders directly in a folder, without the hidden ones."""
+
+    @abstractmethod
+    def names_after(self, prefix: str, name: str) -> list[str]:
+        """At least those files of a folder whose names sort after this one."""
 
     @abstractmethod
     def walk(self, prefix: str) -> Iterator[str]:
@@ -87,11 +93,15 @@ def busy() -> InputError:
     return InputError("Another ingest is writing this pool. Wait for it to end.")
 
 
+def is_s3(place: PathLike) -> bool:
+    return os.fspath(place).startswith("s3://")
+
+
 def local_path(path: PathLike) -> Path:
     scheme, is_url, _ = os.fspath(path).partition("://")
     if is_url:
         raise InputError(
-            f"Cannot use a {scheme}:// URL here. Pools and results may lie on s3://, and all other "
-            "files must be local or mounted."
+            f"Cannot use a {scheme}:// URL here. Pools, results and tables may lie on s3://, and "
+            "all other files must be local or mounted."
         )
     return Path(path).expanduser()

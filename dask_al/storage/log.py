@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from dask_al.core.errors import StorageError
 from dask_al.core.version import __version__
 from dask_al.storage.checksums import checksum
-from dask_al.storage.folder import Folder
+from dask_al.storage.folder import Folder, fingerprint
 
 Change = dict[str, Any]
 
@@ -24,11 +24,16 @@ class Entry(NamedTuple):
 
 def entries(folder: Folder, start: int) -> Iterator[Entry]:
     """The entries from number `start` on. A gap or a damaged entry is an error, never skipped."""
-    stems = (name.removesuffix(".jsonl") for name in folder.names("log"))
+    stems = (name.removesuffix(".jsonl") for name in folder.names_after("log", f"{start:08d}"))
     last = max((int(stem) for stem in stems if stem.isdecimal()), default=0)
     keys = [_key(number) for number in range(start, last + 1)]
     for key, data in zip(keys, folder.read_each(keys), strict=True):
         yield _decoded(data, folder / key)
+
+
+def entry_digest(folder: Folder, number: int) -> str | None:
+    """A fingerprint of one entry. Its nonce makes it differ from that of any other log."""
+    return fingerprint(folder.read(_key(number)))
 
 
 def first_changes(folder: Folder) -> list[Change]:

@@ -7,6 +7,7 @@ import os
 import shutil
 import stat
 import struct
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,8 @@ from typing import BinaryIO
 
 from dask_al.core.errors import InputError
 from dask_al.storage.disk import sync_path
+from dask_al.storage.folder import PathLike, is_s3, local_path
+from dask_al.storage.user_files import File, LocalFile, find_file
 
 _DRAFT = ".dask-al-{}.partial"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -72,6 +75,40 @@ class OutputFile:
     @property
     def _target(self) -> Path:
         return Path(os.path.realpath(self.path))
+
+
+@dataclass(frozen=True)
+class S3OutputFile:
+    """Like `OutputFile`, for a URL. It writes a temporary file, and then uploads that."""
+
+    url: str
+    is_earlier_output: Callable[[File], bool]
+    force: bool
+
+    def check(self) -> None:
+        found = find_file(self.url)
+        if found and not self.force and not self.is_earlier_output(found):
+            raise not_replaced(self.url)
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        from dask_al.storage.bucket import Bucket
+
+        self.check()
+        with tempfile.TemporaryDirectory() as scratch:
+            with (draft := Path(scratch, "output")).open("wb") as file:
+                yield file
+            self.check()  # someone may have saved it while we computed
+            bucket, key = Bucket.holding(self.url)
+            bucket.upload(key, draft)
+
+
+def output_file(
+    place: PathLike, is_earlier_output: Callable[[File], bool], force: bool
+) -> OutputFile | S3OutputFile:
+    if is_s3(place):
+        return S3OutputFile(os.fspath(place), is_earlier_output, force)
+    return OutputFile(local_path(place), lambda path: is_earlier_output(LocalFile.at(path)), force)
 
 
 def not_replaced(place: object) -> InputError:

@@ -21,6 +21,8 @@ try:
         PreconditionError,
     )
     from obstore.store import S3Store
+
+    from dask_al.storage.aws_config import aws_config
 except ImportError:
     raise InputError("S3 needs an extra. In the clone, run: pip install '.[s3]'") from None
 
@@ -62,10 +64,9 @@ class Requests:
 
         A missing key raises `FileNotFoundError`.
         """
-        variables = frozenset((n, os.environ[n]) for n in os.environ if n.startswith("AWS_"))
         # A power of two, so that a few connections serve all sizes.
         mebibytes = 2 ** (upload // 2**20).bit_length() if upload > 2**17 else 0
-        store = _connected(self._url, variables, mebibytes)
+        store = connected(self._url, mebibytes)
         pauses = self.pauses()
         while True:
             try:
@@ -120,13 +121,25 @@ def _attempts() -> int:
     return int(given) if given.isdecimal() else _ATTEMPTS
 
 
+def connected(url: str, mebibytes: int = 0, retries: int = 0) -> Any:
+    """An obstore client with the current credentials, for uploads of up to this size."""
+    names = (name for name in os.environ if name.startswith("AWS_") or name == "HOME")
+    variables = frozenset((name, os.environ[name]) for name in names)
+    return _client(url, variables, aws_config(variables), mebibytes, retries)
+
+
 @lru_cache(maxsize=16)
-def _connected(url: str, variables: frozenset[tuple[str, str]], mebibytes: int) -> Any:
-    """A cached obstore client. obstore reads credentials itself, but not the client options."""
+def _client(
+    url: str,
+    variables: frozenset[tuple[str, str]],
+    settings: frozenset[tuple[str, str]],
+    mebibytes: int,
+    retries: int,
+) -> Any:
     given = dict(variables)
-    endpoints = (value for name, value in variables if "ENDPOINT" in name)
+    config: Any = dict(settings)
     options: Any = {
-        "allow_http": any(endpoint.startswith("http://") for endpoint in endpoints),
+        "allow_http": config.get("endpoint", "").startswith("http://"),
         "timeout": timedelta(days=1),
     }
     if "AWS_TIMEOUT" not in given:
@@ -136,10 +149,14 @@ def _connected(url: str, variables: frozenset[tuple[str, str]], mebibytes: int) 
             options[name] = f"{value}s" if value[-1].isdecimal() else value
     bucket, _, prefix = url.removeprefix("s3://").partition("/")
     try:
-        if bundle := given.get("AWS_CA_BUNDLE"):
+        if bundle := config.pop("ca_bundle", None):
             options["root_certificate"] = Path(bundle).expanduser().read_bytes()
         return S3Store(
-            bucket, prefix=prefix or None, client_options=options, retry_config={"max_retries": 0}
+            bucket,
+            prefix=prefix or None,
+            config=config,
+            client_options=options,
+            retry_config={"max_retries": retries},
         )
     except (BaseError, ValueError, OSError) as error:
         cause = str(error).partition("\n")[0]

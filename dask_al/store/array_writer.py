@@ -1,25 +1,28 @@
-"""Writes a pool's arrays into a staging, a chunk at a time."""
+"""Writes a pool's arrays into a staging.
+
+A task writes each chunk whose new rows are all its own. Of a chunk that it shares with another
+task, it stores only its piece, and a later task joins the pieces.
+"""
 
 import json
 import uuid
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dask_al.core.errors import InputError
 from dask_al.core.version import __version__
+from dask_al.features.fitting import LARGEST_CHUNK_BYTES
 from dask_al.features.schema import Schema
-from dask_al.features.statistics import LARGEST_CHUNK_BYTES
+from dask_al.features.survey import WINDOW_ROWS
 from dask_al.store.arrays import Array, coordinates, group_metadata
-from dask_al.store.staging import Staging
+from dask_al.store.staging import Replaced, Staging
 from dask_al.store.state import FORMAT, FORMAT_VERSION
 
 _TEXT_CHUNK_BYTES = 32 * 2**20
 _CELL_BYTES = 50  # the overhead of a Python string
-_WINDOW_ROWS = 32
 
 
 def write_group(staging: Staging, schema: Schema) -> None:
@@ -38,75 +41,96 @@ def write_group(staging: Staging, schema: Schema) -> None:
         staging.write(array.key(0), array.encoded(np.array(names, object)))
 
 
-class ArrayWriter:
-    """Fills an array from the staging's first row up to `stop`, and writes each chunk once."""
+def fitted_to_text(array: Array, longest: list[int]) -> Array:
+    """The array, with smaller chunks if its text needs them. See `Statistics.longest`."""
+    windows = max(_TEXT_CHUNK_BYTES // sum(n + WINDOW_ROWS * _CELL_BYTES for n in longest), 1)
+    return array.with_chunk_rows(
+        min(WINDOW_ROWS * 2 ** (windows.bit_length() - 1), array.chunk_rows)
+    )
 
-    def __init__(self, staging: Staging, array: Array, stop: int) -> None:
-        self._staging = staging
-        self._array = array
-        self._stop = stop
-        self._next = staging.start
-        self._chunk = array.empty_chunk()
-        self._text_bytes = 0
-        if filled := staging.start % array.chunk_rows:
-            old = array.read(staging.folder, staging.start // array.chunk_rows)
-            self._chunk[:filled] = old[:filled]
-        metadata = array.metadata(stop)
-        if staging.start:  # the user may have added attributes
-            metadata = array.stored_metadata(staging.folder) | {"shape": metadata["shape"]}
-        staging.write(array.metadata_key, _as_json(metadata), shared=True)
+
+@dataclass(frozen=True)
+class StagedArray:
+    """An array that an ingest extends by the rows `new`."""
+
+    staging: Staging
+    array: Array
+    new: range
+
+    def write_metadata(self) -> Replaced:
+        array, metadata = self.array, self.array.metadata(self.new.stop)
+        if self.new.start:  # the user may have added attributes
+            metadata = array.stored_metadata(self.staging.folder) | {"shape": metadata["shape"]}
+        return self.staging.write_shared(array.metadata_key, _as_json(metadata))
+
+    def new_rows_of(self, chunk: int) -> range:
+        step = self.array.chunk_rows
+        return range(max(chunk * step, self.new.start), min((chunk + 1) * step, self.new.stop))
+
+    def write_chunk(self, chunk: int, pieces: list[NDArray[Any]]) -> Replaced:
+        """Write a chunk from all its new rows, after the rows that it already has."""
+        array, rows = self.array, self.new_rows_of(chunk)
+        if (
+            array.is_text
+            and sum(sum(map(len, piece.flat)) for piece in pieces) > LARGEST_CHUNK_BYTES
+        ):
+            raise InputError(
+                "The new text is much longer than at the first ingest, so a chunk of "
+                f"{array.name!r} would pass the limit of 1 GiB. Make a new pool of all rows."
+            )
+        if len(rows) == array.chunk_rows:
+            self.staging.write(array.key(chunk), array.encoded(*pieces))
+            return {}
+        filled = rows.start % array.chunk_rows
+        old = [array.read(self.staging.folder, chunk)[:filled]] if filled else []
+        padding = array.fill_values(array.chunk_rows - filled - len(rows))
+        return self.staging.write_shared(array.key(chunk), array.encoded(*old, *pieces, padding))
+
+    def write_piece(self, start: int, pieces: list[NDArray[Any]]) -> None:
+        self.staging.write_scratch(f"{self.array.name}-{start}", self.array.encoded(*pieces))
+
+    def join(self, chunk: int, starts: list[int]) -> Replaced:
+        """Write a chunk from the stored pieces that begin at these rows."""
+        pieces = []
+        for key in (self.staging.scratch_key(f"{self.array.name}-{start}") for start in starts):
+            pieces.append(self.array.read_rows(self.staging.folder, key))
+        return self.write_chunk(chunk, pieces)
+
+
+class Piece(NamedTuple):
+    array: str
+    chunk: int
+    start: int
+
+
+class ArrayWriter:
+    """Takes one task's `own` rows of an array, in order."""
+
+    def __init__(self, target: StagedArray, own: range) -> None:
+        self.replaced: Replaced = {}
+        self.pieces: list[Piece] = []
+        self._target, self._own = target, own
+        self._held: list[NDArray[Any]] = []
+        self._start = self._next = own.start  # of the rows that are held
 
     def add(self, values: NDArray[Any]) -> None:
-        step = self._array.chunk_rows
+        step = self._target.array.chunk_rows
         while len(values):
-            place = self._next % step
-            piece, values = values[: step - place], values[step - place :]
-            self._require_room(piece)
-            self._chunk[place : place + len(piece)] = piece
-            self._next += len(piece)
-            if self._next % step == 0 or self._next == self._stop:
-                self._write_chunk()
+            room = step - self._next % step
+            self._held.append(values[:room])
+            self._next += len(self._held[-1])
+            values = values[room:]
+            if self._next % step == 0 or self._next == self._own.stop:
+                self._flush(self._start // step)
 
-    def _write_chunk(self) -> None:
-        step = self._array.chunk_rows
-        number = (self._next - 1) // step
-        shared = number * step < self._staging.start or (number + 1) * step > self._stop
-        self._staging.write(
-            self._array.key(number), self._array.encoded(self._chunk), shared=shared
-        )
-        self._chunk = self._array.empty_chunk()
-        self._text_bytes = 0
-
-    def _require_room(self, piece: NDArray[Any]) -> None:
-        if self._array.is_text:
-            self._text_bytes += sum(map(len, piece.flat))
-        if self._text_bytes > LARGEST_CHUNK_BYTES:
-            raise InputError(
-                f"The new text is much longer than at the first ingest, so a chunk of "
-                f"{self._array.name!r} would pass the limit of 1 GiB. Make a new pool of all rows."
-            )
-
-
-class TextLength:
-    """Measures the text of some columns, to choose how many rows a chunk of them holds."""
-
-    def __init__(self, columns: list[str]) -> None:
-        self._columns = columns
-        self._rest = np.zeros(0, np.int64)  # the bytes of the rows that fill no window yet
-        self._longest = 0  # the bytes of the fullest window
-
-    def add(self, texts: dict[str, pa.Array]) -> None:
-        cells = [pc.binary_length(texts[name]).to_numpy() + _CELL_BYTES for name in self._columns]
-        rows = np.concatenate([self._rest, np.sum(cells, axis=0, dtype=np.int64)])
-        windows = np.add.reduceat(rows, np.arange(0, len(rows), _WINDOW_ROWS))
-        self._longest = max(self._longest, int(windows.max()))
-        self._rest = rows[len(rows) - len(rows) % _WINDOW_ROWS :]
-
-    def fitted(self, array: Array) -> Array:
-        """The array, with smaller chunks if its longest stretch of text needs them."""
-        windows = max(_TEXT_CHUNK_BYTES // self._longest, 1)
-        rows = _WINDOW_ROWS * 2 ** (windows.bit_length() - 1)
-        return array.with_chunk_rows(min(rows, array.chunk_rows))
+    def _flush(self, chunk: int) -> None:
+        target = self._target
+        if range(self._start, self._next) == target.new_rows_of(chunk):
+            self.replaced |= target.write_chunk(chunk, self._held)
+        else:
+            target.write_piece(self._start, self._held)
+            self.pieces.append(Piece(target.array.name, chunk, self._start))
+        self._held, self._start = [], self._next
 
 
 def _as_json(metadata: dict[str, Any]) -> bytes:

@@ -90,30 +90,44 @@ class Array:
         """This array, with the chunk size that its stored metadata gives."""
         return self.with_chunk_rows(_chunk_rows(self.stored_metadata(folder)))
 
-    def empty_chunk(self) -> NDArray[Any]:
-        return np.full(self.chunk_shape, "" if self.is_text else np.nan, _DTYPES[self.data_type])
+    def fill_values(self, rows: int) -> NDArray[Any]:
+        shape = (rows, *self.chunk_shape[1:])
+        return np.full(shape, "" if self.is_text else np.nan, _DTYPES[self.data_type])
 
-    def encoded(self, chunk: NDArray[Any]) -> bytes:
+    def encoded(self, *pieces: NDArray[Any]) -> bytes:
+        """The bytes of a chunk that holds the rows of these pieces."""
         if not self.is_text:
-            return with_checksum(chunk.tobytes())
+            dtype = _DTYPES[self.data_type]
+            return with_checksum(
+                *(np.ascontiguousarray(p, dtype).ravel().view("u1") for p in pieces)
+            )
         from numcodecs import VLenUTF8, Zstd
 
-        return with_checksum(bytes(Zstd(level=1).encode(VLenUTF8().encode(chunk.ravel()))))
+        cells = np.concatenate(pieces).ravel()
+        return with_checksum(bytes(Zstd(level=1).encode(VLenUTF8().encode(cells))))
 
     def read(self, folder: Folder, chunk: int) -> NDArray[Any]:
         """Read a whole chunk, including any fill values past the pool's last row."""
-        body = without_checksum(folder.read(self.key(chunk)))
-        if body is not None and self.is_text:
-            from numcodecs import VLenUTF8, Zstd
-
-            values: NDArray[Any] = VLenUTF8().decode(Zstd().decode(body))
-        elif body is not None and len(body) % np.dtype(_DTYPES[self.data_type]).itemsize == 0:
-            values = body.view(_DTYPES[self.data_type])
-        else:
-            raise damaged(folder, self.key(chunk))
+        values = self._read_flat(folder, self.key(chunk))
         if values.size != math.prod(self.chunk_shape):
             raise damaged(folder, f"{self.key(chunk)} or {self.metadata_key}")
         return values.reshape(self.chunk_shape)
+
+    def read_rows(self, folder: Folder, key: str) -> NDArray[Any]:
+        """Read any number of `encoded` rows from a file."""
+        return self._read_flat(folder, key).reshape(-1, *self.chunk_shape[1:])
+
+    def _read_flat(self, folder: Folder, key: str) -> NDArray[Any]:
+        body = without_checksum(folder.read(key))
+        if body is not None and self.is_text:
+            from numcodecs import VLenUTF8, Zstd
+
+            cells: NDArray[Any] = VLenUTF8().decode(Zstd().decode(body))
+            return cells
+        if body is None or len(body) % np.dtype(_DTYPES[self.data_type]).itemsize:
+            raise damaged(folder, key)
+        numbers: NDArray[Any] = body.view(_DTYPES[self.data_type])
+        return numbers
 
     def take(self, folder: Folder, rows: Ints) -> NDArray[Any]:
         """Read these rows, which must be sorted. Each chunk is read once."""

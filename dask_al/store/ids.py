@@ -1,14 +1,37 @@
 """Looks up the ids and kept text of rows, and the rows of ids."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from dask_al.core.progress import progress
+from dask_al.storage.folder import Folder
 from dask_al.store.arrays import Array, row_arrays
 from dask_al.store.state import State
+
+
+@dataclass(frozen=True)
+class IdChunks:
+    """A reader of stored ids, small enough to send with a task."""
+
+    folder: Folder
+    array: Array
+
+    def between(self, start: int, stop: int) -> list[str]:
+        return [row_id for _, ids in self.in_chunks(start, stop) for row_id in ids]
+
+    def in_chunks(self, start: int, stop: int) -> Iterator[tuple[int, list[str]]]:
+        """Yield the ids of these rows a chunk at a time, after the number of the first."""
+        step = self.array.chunk_rows
+        for edge in range(start - start % step, stop, step):
+            first = max(edge, start)
+            yield (
+                first,
+                self.array.read(self.folder, edge // step)[first - edge : stop - edge].tolist(),
+            )
 
 
 class Ids:
@@ -21,18 +44,14 @@ class Ids:
     def of(self, rows: list[int]) -> list[str]:
         return [str(row) for row in rows] if self._numbered else self._take(self._stored, rows)
 
-    def between(self, start: int, stop: int) -> range | list[str]:
-        if self._numbered:
-            return range(start, stop)
-        ids: list[str] = self._stored.take(self._state.folder, np.arange(start, stop)).tolist()
-        return ids
+    @property
+    def chunks(self) -> IdChunks:
+        return IdChunks(self._state.folder, self._stored)
 
-    def in_chunks(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield each chunk of stored ids, after the number of its first row."""
-        step = self._stored.chunk_rows
-        for chunk, start in enumerate(range(0, self._state.size, step)):
-            ids = self._stored.read(self._state.folder, chunk)
-            yield start, ids[: self._state.size - start].tolist()
+    @property
+    def between(self) -> Callable[[int, int], range | list[str]]:
+        """A picklable function that gives the ids from one row up to another."""
+        return range if self._numbered else self.chunks.between
 
     def kept(self, rows: list[int]) -> dict[str, list[str]]:
         names = self._state.schema.kept
@@ -50,7 +69,7 @@ class Ids:
         if len(found) == len(wanted):
             return found
         with progress("Finding ids", size) as bar:
-            for start, chunk in self.in_chunks():
+            for start, chunk in self.chunks.in_chunks(0, size):
                 if not wanted.isdisjoint(chunk):
                     found.update((i, row) for row, i in enumerate(chunk, start) if i in wanted)
                 if len(found) == len(wanted):

@@ -5,6 +5,8 @@ Only then are the files moved into the pool. So a write that arrives late goes e
 that nobody reads, or to a file that already has the same contents.
 
     log/staged/START-ID/files/     what the pool's folder will hold; START is the first new row
+    log/staged/START-ID/scratch/   what its tasks pass to one another
+    log/staged/START-ID/begun      present while its tasks may write
     log/staged/START-ID/verdict    "keep" by the ingest, or "drop" by a later one; the first counts
     log/staged/START-ID/moved      present once all files are in place
 """
@@ -31,6 +33,9 @@ _OLD_LEFTOVER = re.compile(
 )
 
 
+Replaced = dict[str, str | None]  # see `Folder.move_up`
+
+
 class UnfinishedIngest(StorageError):
     """The log has an ingest's rows, but their files cannot be moved into place."""
 
@@ -43,21 +48,40 @@ class Staging:
     def __init__(self, folder: Folder, start: int) -> None:
         self.folder, self.start = folder, start
         self._name = f"{start}-{uuid.uuid4().hex}"
-        self._replaced: dict[str, str | None] = {}
         self.may_be_committed = False
 
-    def write(self, key: str, data: bytes, *, shared: bool = False) -> None:
-        """Stage a file, once. It is `shared` if an earlier or a later ingest writes it too."""
-        if shared:
-            self._replaced[key] = fingerprint(self.folder.read(key))
+    def write(self, key: str, data: bytes) -> None:
+        """Stage a file. A task that runs twice must give the same data."""
+        self.require_open()
         self.folder.write(f"{_STAGED}/{self._name}/files/{key}", data)
 
-    def claim(self) -> Change:
+    def write_shared(self, key: str, data: bytes) -> Replaced:
+        """Stage a file that an earlier or a later ingest writes too. `claim` needs the result."""
+        replaced = {key: fingerprint(self.folder.read(key))}
+        self.write(key, data)
+        return replaced
+
+    def scratch_key(self, name: str) -> str:
+        return f"{_STAGED}/{self._name}/scratch/{name}"
+
+    def write_scratch(self, name: str, data: bytes) -> None:
+        self.require_open()
+        self.folder.write(self.scratch_key(name), data, synced=False)
+
+    def require_open(self) -> None:
+        """Stop a task that has outlived its ingest, or that sees another folder at this path."""
+        if self.folder.read(f"{_STAGED}/{self._name}/begun") is None:
+            raise InputError(
+                f"The files of this ingest are not in {self.folder}. Either a worker cannot reach "
+                "that folder, or another ingest has removed them."
+            )
+
+    def claim(self, replaced: Replaced) -> Change:
         """Stop other ingests from dropping these files, and return their fields for the log."""
         if not self.folder.create(f"{_STAGED}/{self._name}/verdict", b"keep"):
             raise concurrent_ingest()
         self.may_be_committed = True
-        return {"staged": self._name, "replaced": self._replaced}
+        return {"staged": self._name, "replaced": dict(sorted(replaced.items()))}
 
     def begin(self) -> None:
         # Fail now, not after the work, on storage that lacks the atomic create that the log needs.
@@ -68,10 +92,12 @@ class Staging:
                     continue
                 # That ingest is probably dead, as we hold the lock. If not, it now cannot commit.
                 if self.folder.create(f"{_STAGED}/{name}/verdict", b"drop"):
-                    self.folder.remove(f"{_STAGED}/{name}/files")
+                    for part in ("begun", "files", "scratch"):
+                        self.folder.remove(f"{_STAGED}/{name}/{part}")
 
     def discard(self) -> None:
         with suppress(OSError):  # the first error is the one to report
+            self.folder.remove(f"{_STAGED}/{self._name}/begun")
             self.folder.remove(f"{_STAGED}/{self._name}")
 
 
@@ -95,7 +121,8 @@ def finish(folder: Folder, change: Change) -> None:
     home = f"{_STAGED}/{change['staged']}"
     try:
         found = folder.names(home)
-        if "files" not in found or "moved" in found:
+        # Without a verdict, the folder was cleared, and a late task has written to it since.
+        if not {"files", "verdict"} <= set(found) or "moved" in found:
             return
         folder.move_up(f"{home}/files", change["replaced"])
         folder.write(f"{home}/moved", b"")

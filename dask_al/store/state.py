@@ -18,10 +18,13 @@ from dask_al.features.schema import Schema
 from dask_al.storage import log
 from dask_al.storage.folder import Folder
 from dask_al.storage.log import Change
-from dask_al.store import staging
+from dask_al.store import snapshot, staging
+from dask_al.store.snapshot import Snapshot
 
 FORMAT = "dask-al pool"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_MOST_DRIFT = 0.05  # in the rows or the total variance, before a pool is measured anew
+_SNAPSHOT_EVERY = 200  # log entries
 Mark = Annotation  # its name in pickles from 0.2.0
 
 
@@ -31,8 +34,12 @@ class State:
     schema: Schema
     moments: Moments
     data_version: str  # changes whenever rows are added
+    # The two as of the last ingest that changed them much. Bandwidths and densities go by these.
+    measured: Moments
+    measured_version: str
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, *, whole_log: bool = False) -> None:
+        """With `whole_log`, every entry is read, and not only those after the snapshot."""
         self.folder = folder
         self.costs: Costs | None = None
         self.annotations: dict[int, Annotation] = {}  # by row, oldest first
@@ -42,6 +49,11 @@ class State:
         self._entries = 0
         self._unfinished = False  # whether the newest entry's rows are not in place yet
         self._identity = _pool_identity(folder)
+        if not whole_log and (found := snapshot.read(folder)):
+            for change in found.changes:
+                self._apply(change)
+            self.given, self._entries = set(found.given), found.entries
+        self._snapshot_entries = self._entries
         self.refreshed()
         if self._entries == 0:
             _require_not_vacant(folder)
@@ -106,6 +118,24 @@ class State:
             if any(change["kind"] == "rows" for change in changes):
                 self.given.update(row for change in changes for row, *_ in change.get("marks", ()))
             self._entries += 1
+        if self._entries - self._snapshot_entries >= _SNAPSHOT_EVERY:
+            snapshot.write(
+                self.folder, Snapshot(self._entries, self._as_changes(), sorted(self.given))
+            )
+            self._snapshot_entries = self._entries
+
+    def _as_changes(self) -> list[Change]:
+        """A few changes that lead to this state."""
+        latest = {"data_version": self.data_version, "measured": False}
+        return [
+            schema_change(self.schema),
+            rows_change(self.measured) | {"data_version": self.measured_version},
+            rows_change(self.moments) | latest,
+            *([costs_change(self.costs)] if self.costs else []),
+            *annotations_changes(self.annotations),
+            {"kind": "budget", "budget": self.budget},
+            {"kind": "settings", "settings": self.settings},
+        ]
 
     def _apply(self, change: Change) -> None:
         match change["kind"]:
@@ -114,7 +144,9 @@ class State:
             case "rows":
                 self.moments = Moments(change["rows"], *(np.array(change[m]) for m in STATISTICS))
                 self.data_version = change["data_version"]
-                self.schema = self.schema.with_fills(change["mean"])
+                if change.get("measured", True):
+                    self.measured, self.measured_version = self.moments, self.data_version
+                    self.schema = self.schema.with_fills(change["mean"])
             case "costs":
                 self.costs = Costs(tuple(change["classes"]), np.array(change["matrix"]))
             case "marks":
@@ -141,9 +173,15 @@ def schema_change(schema: Schema) -> Change:
     return {"kind": "layout", "layout": schema.to_json()}
 
 
-def rows_change(moments: Moments) -> Change:
+def rows_change(moments: Moments, measured: Moments | None = None) -> Change:
+    """The change to these moments. If they are close to the `measured` ones, those stay in use."""
     columns = {name: getattr(moments, name).tolist() for name in STATISTICS}
-    return {"kind": "rows", "rows": moments.count, "data_version": uuid.uuid4().hex, **columns}
+    change = {"kind": "rows", "rows": moments.count, "data_version": uuid.uuid4().hex, **columns}
+    if measured and moments.count <= (1 + _MOST_DRIFT) * measured.count:
+        before, after = measured.variance.sum(), moments.variance.sum()
+        if abs(after - before) <= _MOST_DRIFT * before:
+            change["measured"] = False
+    return change
 
 
 def costs_change(costs: Costs) -> Change:

@@ -1,27 +1,27 @@
 """Creates a pool or appends rows to one. An interruption leaves everything as it was."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
-import numpy as np
-from numpy.typing import NDArray
-
-from dask_al.core.annotations import require_room_for
+from dask_al.core.annotations import Annotation, require_room_for
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.errors import InputError, counted
-from dask_al.core.moments import Moments
-from dask_al.core.progress import notes, progress
-from dask_al.features.roles import require_known_columns
-from dask_al.features.rows import Rows, read_rows, warn_of_new_values
+from dask_al.core.executor import Executor
+from dask_al.core.progress import notes
+from dask_al.features.fitting import fitted_schema
+from dask_al.features.problems import Problems
+from dask_al.features.roles import Roles, draft_schema
+from dask_al.features.rows import require_columns
 from dask_al.features.schema import Schema
-from dask_al.features.statistics import ColumnStatistics
+from dask_al.features.survey import Survey, survey
 from dask_al.storage import log
 from dask_al.storage.folder import Folder
-from dask_al.store.array_writer import ArrayWriter, TextLength, write_group
-from dask_al.store.arrays import Array, coordinates, row_arrays
-from dask_al.store.ids import Ids
+from dask_al.store.array_writer import fitted_to_text, write_group
+from dask_al.store.arrays import coordinates, row_arrays
+from dask_al.store.id_index import Spiller, index_new_ids, remove_unused_runs
+from dask_al.store.ids import IdChunks, Ids
+from dask_al.store.repeated_ids import require_no_repeat
 from dask_al.store.staging import (
     Staging,
     concurrent_ingest,
@@ -31,43 +31,40 @@ from dask_al.store.staging import (
     staged,
 )
 from dask_al.store.state import State, annotations_changes, rows_change, schema_change
-from dask_al.store.unique_ids import UniqueIds
-from dask_al.tables.table import Dialect, Table
+from dask_al.store.write_rows import text_columns, write_rows
+from dask_al.tables.source import Partitions, Sources
+
+# Gives an executor whose workers pass a check, which is a function that raises if they do not.
+ExecutorFor = Callable[[Callable[[], object]], Executor]
 
 
-@dataclass(frozen=True)
-class Sources:
-    """The tables of one ingest, and the options for reading them."""
-
-    tables: list[Table]
-    dialect: Dialect
-
-    def rows(self, schema: Schema, title: str, total: int | None = None) -> Iterator[Rows]:
-        with progress(title, total) as bar:
-            for table in self.tables:
-                require_known_columns(table, schema)
-                for rows in read_rows(table, schema, self.dialect):
-                    yield rows
-                    bar.update(len(rows))
-
-
-def create(place: Folder, sources: Sources, draft: Schema, chunk_rows: int | None) -> None:
+def create(
+    place: Folder,
+    sources: Sources,
+    roles: Roles,
+    scaling: str,
+    chunk_rows: int | None,
+    executor_for: ExecutorFor,
+) -> None:
     with place.for_new_pool() as folder, staged(folder, 0) as staging:
         require_vacant(place)
-        statistics = ColumnStatistics(draft, 0, LabelNormaliser([], declared=False))
-        lengths = {name: TextLength(columns) for name, columns in _text_columns(draft).items()}
-        for rows in _checked_rows(sources, draft, folder, None):
-            statistics.add(rows)
-            for length in lengths.values():
-                length.add(rows.texts)
-        schema = statistics.schema(chunk_rows)
+        executor, problems = executor_for(staging.require_open), Problems()
+        partitions = sources.partitions(executor, roles.label)
+        draft = draft_schema(partitions, roles, scaling, executor, problems)
+        normaliser = LabelNormaliser([], declared=False)
+        found = _checked(staging, partitions, sources, draft, None, normaliser, executor)
+        found.statistics.problems.merge(problems)
+        schema = fitted_schema(draft, found, chunk_rows, executor)
         arrays = row_arrays(schema)
-        arrays |= {name: length.fitted(arrays[name]) for name, length in lengths.items()}
+        for name, columns in text_columns(schema).items():
+            arrays[name] = fitted_to_text(
+                arrays[name], [found.statistics.longest[c] for c in columns]
+            )
         write_group(staging, schema)
-        moments = _write_rows(staging, arrays, sources, schema, statistics.end)
-        added = rows_change(moments) | staging.claim()
-        changes = [schema_change(schema), added, *annotations_changes(statistics.annotations)]
-        if not log.append(folder, 0, changes):
+        written = write_rows(staging, arrays, found, schema, executor)
+        labels = _label_changes(written.annotations, normaliser)
+        added = rows_change(written.moments) | staging.claim(written.replaced)
+        if not log.append(folder, 0, [schema_change(schema), added, *labels]):
             staging.may_be_committed = False
             raise concurrent_ingest()
     # Where locks do not work, another ingest's folder may have replaced ours.
@@ -77,97 +74,92 @@ def create(place: Folder, sources: Sources, draft: Schema, chunk_rows: int | Non
     remove_old_leftovers(place, [*arrays, *(array.name for array in coordinates(schema))])
 
 
-def append(state: State, sources: Sources, schema: Schema) -> None:
-    """Add rows to a pool. They become visible when their log entry is committed."""
+def append(
+    state: State, sources: Sources, schema: Schema, label: str | None, executor_for: ExecutorFor
+) -> None:
+    """Add rows to a pool. They become visible when their log entry is committed.
+
+    `label` is a label column that every table must have.
+    """
     folder = state.folder
     with folder.sole_writer(), staged(folder, state.refreshed(to_write=True).size) as staging:
-        start = state.size
-        old_version = state.data_version
-        statistics = ColumnStatistics(schema, start, state.normaliser())
-        for rows in _checked_rows(sources, schema, folder, Ids(state)):
-            statistics.add(rows)
-        if statistics.end == start:
-            raise InputError(f"{sources.tables[0].name} has no rows.")
+        executor, start, old_version = (
+            executor_for(staging.require_open),
+            state.size,
+            state.measured_version,
+        )
+        partitions = sources.partitions(executor, schema.label_column)
+        for table in partitions.firsts if label else ():
+            table.require(label or "")
+        old = Ids(state).chunks if schema.id_column else None
+        found = _checked(staging, partitions, sources, schema, old, state.normaliser(), executor)
+        found.statistics.problems.raise_any()
+        found.warn_of_new_values(schema)
         arrays = {name: array.as_stored(folder) for name, array in row_arrays(schema).items()}
-        moments = _write_rows(staging, arrays, sources, schema, statistics.end)
+        written = write_rows(staging, arrays, found, schema, executor)
 
         def changes() -> list[log.Change]:
             staging.may_be_committed = False  # this runs again only if the entry lost its race
             if state.size != start:
                 raise concurrent_ingest()
-            require_room_for(len(state.labels) + len(statistics.annotations))
-            normaliser = state.normaliser()  # the classes may have been declared meanwhile
-            annotations = {
-                row: annotation._replace(label=normaliser(annotation.label or ""))
-                for row, annotation in statistics.annotations.items()
-            }
-            added = rows_change(state.moments.merged(moments)) | staging.claim()
-            return [added, *annotations_changes(annotations)]
+            require_room_for(len(state.labels) + len(written.annotations))
+            # The classes may have been declared meanwhile.
+            labels = _label_changes(written.annotations, state.normaliser())
+            added = rows_change(state.moments.merged(written.moments), state.measured)
+            return [added | staging.claim(written.replaced), *labels]
 
         state.commit(changes)
-    with suppress(OSError):
-        folder.remove(f"derived/{old_version}")
-    notes.info(
-        f"Added {counted(statistics.end - start, 'row')}. The default bandwidth and the density "
-        "will be measured anew."
+    remove_unused_runs(folder, start + found.rows)
+    outcome = "The default bandwidth and the stored densities stay as they were."
+    if state.measured_version != old_version:
+        outcome = "The default bandwidth and the density will be measured anew."
+        with suppress(OSError):
+            folder.remove(f"derived/{old_version}")
+    notes.info(f"Added {counted(found.rows, 'row')}. {outcome}")
+
+
+def _checked(
+    staging: Staging,
+    partitions: Partitions,
+    sources: Sources,
+    schema: Schema,
+    old: IdChunks | None,
+    normaliser: LabelNormaliser,
+    executor: Executor,
+) -> Survey:
+    """The first pass, with the checks of the labels and the ids that span partitions."""
+    require_columns(partitions, schema)
+    if schema.id_column is None and any(table.has_own_index for table in partitions.firsts):
+        notes.warning("Ids will be row numbers from 0, and not the data frame's index.")
+    found = survey(
+        partitions,
+        schema,
+        sources.dialect.decimal,
+        executor,
+        is_draft=staging.start == 0,
+        sink_for=partial(Spiller, staging) if schema.id_column else None,
     )
+    statistics = found.statistics
+    with statistics.problems.about("the labels"):
+        require_room_for(statistics.labels)
+        for name, place in statistics.classes.items():
+            try:
+                normaliser(name)
+            except InputError as error:
+                raise InputError(f"{place()}: {error}") from None
+        normaliser.warn_of_missing_markers(statistics.classes)
+    if schema.id_column and schema.id_column not in statistics.problems and found.is_whole:
+        spills = [spill for summary in statistics.summaries for spill in summary.ids.files]
+        suspects = index_new_ids(staging, spills, old, staging.start + found.rows, executor)
+        with statistics.problems.about(schema.id_column):
+            if len(suspects):
+                require_no_repeat(
+                    suspects, partitions.parts, schema.id_column, old, staging.start, executor
+                )
+    return found
 
 
-def _checked_rows(
-    sources: Sources, schema: Schema, folder: Folder, old: Ids | None
-) -> Iterator[Rows]:
-    """Yield the rows for the first pass, and raise at its end if an id is repeated."""
-    id_column = schema.id_column
-    if id_column is None:
-        yield from sources.rows(schema, "Checking")
-        return
-
-    def again() -> Iterator[tuple[list[str], Callable[[int], str]]]:
-        yield from ((ids, str) for _, ids in (old.in_chunks() if old else ()))
-        for rows in sources.rows(schema, "Finding a repeated id"):
-            yield rows.texts[id_column].to_pylist(), rows.batch.place
-
-    with UniqueIds(folder.scratch) as unique:
-        for _, ids in old.in_chunks() if old else ():
-            unique.add(ids)
-        for rows in sources.rows(schema, "Checking"):
-            yield rows
-            unique.add(rows.texts[id_column].to_pylist())
-        unique.check(again())
-
-
-def _write_rows(
-    staging: Staging, arrays: dict[str, Array], sources: Sources, schema: Schema, stop: int
-) -> Moments:
-    """The second pass, which stages the rows and returns their moments."""
-    writers = {name: ArrayWriter(staging, array, stop) for name, array in arrays.items()}
-    moments = None
-    end = staging.start
-    for rows in warn_of_new_values(sources.rows(schema, "Writing", stop - end), schema):
-        end += len(rows)
-        if end > stop:
-            break
-        values = _array_values(rows, schema)
-        own = Moments.of(values["features"])
-        moments = moments.merged(own) if moments else own
-        for name, writer in writers.items():
-            writer.add(values[name])
-    if end != stop or moments is None:
-        raise InputError("A source changed while it was being read. Try again.")
-    return moments
-
-
-def _array_values(rows: Rows, schema: Schema) -> dict[str, NDArray[Any]]:
-    values = {"features": rows.features(schema)}
-    if rows.prices is not None:
-        values["price"] = rows.prices
-    for name, columns in _text_columns(schema).items():
-        cells = [rows.texts[column].to_numpy(zero_copy_only=False) for column in columns]
-        values[name] = cells[0] if name == "id" else np.column_stack(cells)
-    return values
-
-
-def _text_columns(schema: Schema) -> dict[str, list[str]]:
-    """The table's columns that go into each array of text."""
-    columns = {"id": [schema.id_column] if schema.id_column else [], "kept": schema.kept}
-    return {name: names for name, names in columns.items() if names}
+def _label_changes(given: dict[int, Annotation], normaliser: LabelNormaliser) -> list[log.Change]:
+    return annotations_changes(
+        {row: a._replace(label=normaliser(a.label or "")) for row, a in given.items()}
+    )

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dask_al.core.classes import as_text
-from dask_al.tables.table import Batch
+from dask_al.tables.table import Batch, Records
 
 _MONTHS = "a column of intervals counts months, which have no fixed length. Convert it to days."
 _FREQUENCY = b"dask_al:frequency"  # marks timestamps that are the starts of pandas periods
@@ -17,6 +18,9 @@ _FREQUENCY = b"dask_al:frequency"  # marks timestamps that are the starts of pan
 
 class TypedBatch(Batch):
     """A batch that holds pandas periods as their start times, and prints them as pandas does."""
+
+    def with_data(self, data: pa.RecordBatch, records: Records) -> Batch:
+        return TypedBatch(self.table, data, records)
 
     def text(self, name: str) -> pa.Array:
         periods = periods_in(self, name)
@@ -86,6 +90,23 @@ def from_pandas(values: Any) -> pa.Array:
         values = values.astype(np.float64 if wide else values.dtype.newbyteorder("="), copy=False)
     column = pa.array(values, from_pandas=True)
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def holds_vectors(values: Any) -> bool:
+    """Whether a pandas array holds Python lists or NumPy arrays of numbers, or else gaps."""
+    if values.dtype.name != "object":
+        return False
+    cells = np.asarray(values)[~values.isna()]
+    are_lists = len(cells) > 0 and all(isinstance(cell, list | np.ndarray) for cell in cells)
+    first = next((cell for cell in cells if len(cell)), None) if are_lists else None
+    return first is not None and all(isinstance(cell, Real) for cell in first)
+
+
+def vectors_from_pandas(values: Any) -> pa.Array:
+    cells = (
+        np.asarray(c, np.float64) if isinstance(c, list | np.ndarray) else None for c in values
+    )
+    return pa.array(list(cells), pa.list_(pa.float64()))
 
 
 def _extension(field: pa.Field) -> tuple[str, bytes]:

@@ -11,7 +11,7 @@ from dask_al.core.costs import MOST_CLASSES, Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.tables.numbers import NumberReader
 from dask_al.tables.opening import open_table
-from dask_al.tables.table import Dialect, Table
+from dask_al.tables.table import Dialect, Place, Table
 
 _COLUMNS = ("truth", "predicted", "cost")
 
@@ -21,29 +21,36 @@ Pair = tuple[str, str]
 def read_costs(source: Any, dialect: Dialect, labelled: Collection[str] = ()) -> Costs:
     """Read and check a cost file. It must include the classes that are already `labelled`."""
     try:
-        table = open_table(source, dialect, expected=_COLUMNS)
+        table = open_table(source, dialect, _COLUMNS)
         columns = [table.require(name) for name in _COLUMNS]
     except InputError as error:
         raise InputError(
             f"{error} A cost file has the columns truth, predicted and cost."
         ) from None
-    pairs, records = _read(table, columns, dialect)
+    pairs, records = _read(table, columns, dialect.decimal or _decimal_mark(table, columns[2]))
     if mistake := _left_out(records, labelled) or _missing(records) or _benefit(pairs):
-        raise InputError(f"{table.place(records[mistake[0]])}: {mistake[1]}")
+        raise InputError(f"{records[mistake[0]]()}: {mistake[1]}")
     try:
         return Costs.from_pairs(pairs)
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
 
 
+def _decimal_mark(table: Table, column: str) -> str:
+    numbers = NumberReader(None)
+    for batch in table.batches([column]):
+        numbers.read(batch, column)
+    return numbers.marks.decimal_mark(table.separator)
+
+
 def _read(
-    table: Table, columns: list[str], dialect: Dialect
-) -> tuple[dict[Pair, float], dict[Pair, int]]:
-    """The cost of each (truth, predicted) pair, and the record in which each pair stands."""
+    table: Table, columns: list[str], decimal: str
+) -> tuple[dict[Pair, float], dict[Pair, Place]]:
+    """The cost of each (truth, predicted) pair, and the place where each pair stands."""
     truth, predicted, cost = columns
-    numbers = NumberReader(dialect.decimal)
+    numbers = NumberReader(decimal)
     pairs: dict[Pair, float] = {}
-    records: dict[Pair, int] = {}
+    records: dict[Pair, Place] = {}
     names: set[str] = set()
     for batch in table.batches(columns):
         classes = zip(batch.text(truth).to_pylist(), batch.text(predicted).to_pylist(), strict=True)
@@ -60,8 +67,7 @@ def _read(
                 )
             if value < 0:
                 raise batch.error(index, f"a cost cannot be negative ({value:g}).")
-            pairs[pair], records[pair] = float(value), int(batch.records[index])
-    numbers.finish()
+            pairs[pair], records[pair] = float(value), batch.lazy_place(index)
     return pairs, records
 
 

@@ -1,7 +1,6 @@
 """Parses dates as days since 1970, and refuses to guess the order of day and month."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from itertools import product
@@ -9,7 +8,7 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from dask_al.core.arrays import Floats
+from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.tables.numbers import without_missing
 from dask_al.tables.table import Batch
@@ -37,23 +36,23 @@ def formats_of(cell: str) -> list[str]:
     return found
 
 
-def choose_format(name: str, formats: list[str], cells: Iterable[pa.Array]) -> str:
-    """The format that parses the most cells. Cells are read until one format is left.
+def count_unread(text: pa.Array, formats: list[str]) -> Ints:
+    """For each format, how many distinct cells it cannot parse."""
+    distinct = without_missing(text).drop_null().unique()
+    return np.array([np.isnan(_days(distinct, known)).sum() for known in formats])
 
-    Cells that it cannot parse are reported later, with their line, by `read_days`.
-    """
-    for piece in cells if len(formats) > 1 else ():
-        text = without_missing(piece).drop_null().unique()
-        unread = [int(np.isnan(_days(text, known)).sum()) for known in formats]
-        formats = [f for f, count in zip(formats, unread, strict=True) if count == min(unread)]
-        if len(formats) == 1:
-            break
+
+def best_formats(formats: list[str], unread: Ints) -> list[str]:
+    """Those that parse the most cells. `read_days` later reports the others, with their line."""
+    return [known for known, count in zip(formats, unread, strict=True) if count == unread.min()]
+
+
+def require_one_format(name: str, formats: list[str]) -> None:
     if len(formats) > 1:
         raise InputError(
             f"Does the day or the month come first in the column {name!r}, or the year? Say so "
             f"with --date '{name}={formats[0]}' or --date '{name}={formats[1]}'."
         )
-    return formats[0]
 
 
 def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:

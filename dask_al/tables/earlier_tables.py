@@ -1,19 +1,19 @@
 """Recognises earlier outputs of `score`, `predict` and `export`, which are safe to overwrite."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet
 
 from dask_al.core.errors import InputError
-from dask_al.storage.output_files import head_of
+from dask_al.storage.user_files import File
 from dask_al.tables.formulas import unescaped
 
 _SCORES = ["id", "score"]
@@ -32,10 +32,10 @@ class EarlierTables:
     source_columns: set[str]
     known_labels: Callable[[], set[tuple[str, str]]]  # every (id, label) that the pool ever had
 
-    def include(self, path: Path) -> bool:
+    def include(self, file: File) -> bool:
         """Whether a file is such an output. Raises if it holds labels that the pool never had."""
         try:
-            with _opened(path) as (header, rows):
+            with _opened(file) as (header, rows):
                 if set(header) == self.source_columns:
                     return False
                 if header == _SCORES:
@@ -51,33 +51,33 @@ class EarlierTables:
             return False
         if not all(_TIME.fullmatch(str(time)) for _, _, time in labels):
             return False
-        self._require_known(path, [(str(row_id), str(label)) for row_id, label, _ in labels])
+        self._require_known(file, [(str(row_id), str(label)) for row_id, label, _ in labels])
         return True
 
-    def _require_known(self, path: Path, labels: list[tuple[str, str]]) -> None:
+    def _require_known(self, file: File, labels: list[tuple[str, str]]) -> None:
         known = self.known_labels()
         for row_id, label in labels:
             if known.isdisjoint([(row_id, label), (unescaped(row_id), unescaped(label))]):
                 raise InputError(
-                    f"{path} holds labels that this pool never had, such as {label!r} for "
+                    f"{file} holds labels that this pool never had, such as {label!r} for "
                     f"{row_id!r}. It was edited, or comes from another pool. Name another file, or "
                     "replace it with --force."
                 )
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[list[str], Rows]]:
+def _opened(file: File) -> Iterator[tuple[list[str], Rows]]:
     """Open a file as a header and rows. Both are empty unless it is in dask-al's own format."""
-    head = head_of(path)
+    head = file.read(0, 4096)
     if head.startswith(b"PAR1"):
-        with pyarrow.parquet.ParquetFile(path) as parquet:
+        with pyarrow.parquet.ParquetFile(file.for_arrow()) as parquet:
             schema = parquet.schema_arrow
             is_ours = not schema.metadata and schema.types[:1] == [pa.string()]
             batches = parquet.iter_batches(_SAMPLED_ROWS)
             rows = (list(row.values()) for batch in batches for row in batch.to_pylist())
             yield schema.names if is_ours else [], rows
     elif found := re.match(rb"id([,\t])(score\n|prediction\1|label\1time(\1status)?\n)", head):
-        with path.open(encoding="utf-8", newline="") as text:
+        with io.TextIOWrapper(file.open(), "utf-8", newline="") as text:
             lines = csv.reader(text, delimiter=found[1].decode(), strict=True)
             header = next(lines)
             yield header, ([c for _, c in zip(header, line, strict=True)] for line in lines)

@@ -1,10 +1,12 @@
-"""Writes scores, predictions and labels as they arrive, to CSV, Parquet or a data frame."""
+"""Writes scores, predictions and labels in pieces: to a file, Parquet parts or a data frame."""
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
-from typing import Any, BinaryIO
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +16,28 @@ import pyarrow.parquet
 
 from dask_al.core.arrays import Ints
 from dask_al.core.errors import InputError
-from dask_al.storage.folder import PathLike, local_path
-from dask_al.storage.output_files import OutputFile, write_all
+from dask_al.storage import open_folder
+from dask_al.storage.folder import PathLike
+from dask_al.storage.output_files import output_file, write_all
+from dask_al.storage.output_parts import OutputParts
 from dask_al.tables.earlier_tables import EarlierTables
 from dask_al.tables.formulas import FORMULA, csv_line, escaped
 
 Destination = PathLike | BinaryIO | None
+Columns = Mapping[str, Any]
+Prepare = Callable[[int, Columns], Any]
+
+
+class Output(NamedTuple):
+    """Where a table goes, a piece at a time.
+
+    Tasks call `prepare` with the number of a piece's first row and its columns. The client passes
+    the results to `write`, in order. That returns the data frame, if there is no destination.
+    """
+
+    prepare: Prepare
+    write: Callable[[Iterable[Any]], Any]
+    is_written_by_tasks: bool = False
 
 
 def text_column(values: range | Sequence[str], positions: Ints | None = None) -> pa.Array:
@@ -31,62 +49,86 @@ def text_column(values: range | Sequence[str], positions: Ints | None = None) ->
     return pa.array(values, pa.string()).take(positions)
 
 
-def table_file(out: PathLike, earlier: EarlierTables, force: bool) -> OutputFile:
-    """The output file for a table. Its suffix must name a supported format."""
-    path = local_path(out)
-    if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
-        raise InputError(
-            f"Cannot tell the format of {path}. End its name in .csv, .tsv or .parquet."
-        )
-    return OutputFile(path, earlier.include, force)
-
-
-def export(
-    pieces: Iterable[Mapping[str, Any]], out: Destination, earlier: EarlierTables, force: bool
-) -> Any:
-    """Write `pieces`, one or more mappings of columns, as one table.
-
-    With no destination, return a data frame instead. A file appears only once it is complete.
-    """
-    tables = (pa.table(piece) for piece in pieces)
+def open_output(out: Destination, earlier: EarlierTables, force: bool) -> Output:
+    """Check a destination. A file appears there only once it is complete."""
     if out is None:
-        return pa.concat_tables(tables).to_pandas()
+        return Output(_as_table, lambda tables: pa.concat_tables(tables).to_pandas())
     if isinstance(out, io.TextIOBase):
         raise InputError("Give a path, or a file that is open in binary mode.")
     if not isinstance(out, str | os.PathLike):
-        return _write_csv(tables, out, ",")
-    output = table_file(out, earlier, force)
-    suffix = output.path.suffix.lower()
-    with output.open() as file:
-        if suffix == ".parquet":
-            _write_parquet(tables, file)
-        else:
-            _write_csv(tables, file, "\t" if suffix == ".tsv" else ",")
-    return None
+        return Output(partial(_as_csv, ","), partial(_write_csv, out))
+    if os.fspath(out).endswith("/"):
+        (parts := OutputParts(open_folder(out), force)).check()
+        return Output(partial(_write_part, parts), parts.write, is_written_by_tasks=True)
+    formats: dict[str, tuple[Prepare, Callable[[BinaryIO, Iterable[Any]], None]]] = {
+        ".csv": (partial(_as_csv, ","), _write_csv),
+        ".tsv": (partial(_as_csv, "\t"), _write_csv),
+        ".parquet": (_as_table, _write_parquet),
+        ".xlsx": (_as_table, _write_excel),
+    }
+    if (suffix := PurePosixPath(out).suffix.lower()) not in formats:
+        raise InputError(
+            f"Cannot tell the format of {out}. End its name in .csv, .tsv, .parquet or .xlsx, or "
+            "in / for a folder of Parquet files."
+        )
+    (target := output_file(out, earlier.include, force)).check()
+
+    def write(pieces: Iterable[Any]) -> None:
+        with target.open() as file:
+            formats[suffix][1](file, pieces)
+
+    return Output(formats[suffix][0], write)
 
 
-def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
-    first = next(tables)
+def _as_table(first_row: int, columns: Columns) -> pa.Table:
+    return pa.table(columns)
+
+
+def _write_part(parts: OutputParts, first_row: int, columns: Columns) -> str:
+    _write_parquet(data := io.BytesIO(), [pa.table(columns)])
+    return parts.write_part(first_row, data.getvalue())
+
+
+def _write_parquet(file: BinaryIO, pieces: Iterable[pa.Table]) -> None:
+    first, tables = _peeked(pieces)
     with pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=["prediction"]) as writer:
-        for table in chain([first], tables):
+        for table in tables:
             writer.write_table(table)
 
 
-def _write_csv(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:
-    first = next(tables)
-    write_all(file, csv_line(first.column_names, separator).encode())
-    for table in chain([first], tables):
-        quoting = "none"  # Arrow's other styles quote every piece of text
-        for index, column in enumerate(table.columns):
-            if column.type == pa.string() and _any_matches(column, r"[^\w.:+ -]|^[+-]"):
-                quoting = "needed"
-                table = table.set_column(index, table.field(index), _escaped(column))
-        options = pyarrow.csv.WriteOptions(
-            include_header=False, delimiter=separator, quoting_style=quoting
-        )
-        text = io.BytesIO()  # Arrow would not notice a partial write to `file`
-        pyarrow.csv.write_csv(table, text, options)
-        write_all(file, text.getvalue())
+def _write_excel(file: BinaryIO, pieces: Iterable[pa.Table]) -> None:
+    from dask_al.tables.excel import write_workbook  # slow to import
+
+    first, tables = _peeked(pieces)
+    rows = (list(row.values()) for table in tables for row in table.to_pylist())
+    write_workbook(file, first.column_names, rows)
+
+
+def _write_csv(file: BinaryIO, pieces: Iterable[tuple[bytes, bytes]]) -> None:
+    (header, _), texts = _peeked(pieces)
+    write_all(file, header)
+    for _, lines in texts:
+        write_all(file, lines)
+
+
+def _peeked(pieces: Iterable[Any]) -> tuple[Any, Iterator[Any]]:
+    first = next(rest := iter(pieces))
+    return first, chain([first], rest)
+
+
+def _as_csv(separator: str, first_row: int, columns: Columns) -> tuple[bytes, bytes]:
+    """The header, and the lines below it."""
+    table = pa.table(columns)
+    quoting = "none"  # Arrow's other styles quote every piece of text
+    for index, column in enumerate(table.columns):
+        if column.type == pa.string() and _any_matches(column, r"[^\w.:+ -]|^[+-]"):
+            quoting = "needed"
+            table = table.set_column(index, table.field(index), _escaped(column))
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style=quoting
+    )
+    pyarrow.csv.write_csv(table, text := io.BytesIO(), options)
+    return csv_line(table.column_names, separator).encode(), text.getvalue()
 
 
 def _any_matches(column: pa.ChunkedArray, pattern: str) -> bool:

@@ -6,6 +6,8 @@ All three write the marker itself without quotes.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +16,7 @@ import pyarrow.compute as pc
 from dask_al.core.annotations import require_room_for
 from dask_al.core.classes import MISSING_MARKERS
 from dask_al.core.costs import MOST_CLASSES
-from dask_al.tables.table import Nulls
+from dask_al.core.executor import Executor
 
 # Yields the column in pieces, with null where one of the given texts stands without quotes.
 Reader = Callable[[Sequence[str]], Iterator[pa.Array]]
@@ -24,31 +26,50 @@ _NOT_TEXT = re.compile(r"[\d\W]*|[\d.,+-]+e[+-]?\d+|-?inf|true|false", re.IGNORE
 _NEEDS_NO_QUOTES = re.compile(r"[\w.-]+")
 
 
-def find_nulls(read: Reader, name_is_quoted: bool) -> Nulls:
-    """The markers that mean a missing value in one column, and the records that quote them."""
-    values: set[str] = set()  # the distinct cells, except unquoted markers
-    bare_markers = 0
-    for cells in read(MISSING_MARKERS):
-        bare_markers += cells.null_count
-        if len(values) <= 2 * MOST_CLASSES:  # more will be refused as classes
-            distinct = cells.unique().drop_null().to_pylist()
-            values.update(value.decode(errors="replace") for value in distinct)
-    if not bare_markers:
-        return Nulls([], [])
+class Markers(NamedTuple):
+    texts: list[str]  # those that mean a missing value where they have no quotes
+    some_are_quoted: bool
+
+
+def find_markers(readers: list[Reader], name_is_quoted: bool, executor: Executor) -> Markers:
+    """The missing-value markers of one column, from a reader for each partition of its file."""
+    values, has_bare_markers = executor.fold("Reading labels", _distinct, _joined, readers)
+    if not has_bare_markers:
+        return Markers([], False)
     words = [v for v in values if v not in MISSING_MARKERS and not _NOT_TEXT.fullmatch(v)]
     needlessly_quoted = name_is_quoted or any(map(_NEEDS_NO_QUOTES.fullmatch, words))
     quotes_all_text = needlessly_quoted and not (
-        words and any(cells.null_count for cells in read(words))
+        words and any(executor.map("Reading labels", partial(_any_is_bare, words), readers))
     )
     markers = [m for m in MISSING_MARKERS if quotes_all_text or m in values or m == _ALWAYS_MISSING]
-    any_is_text = any(value.strip() in markers for value in values)
-    return Nulls(markers, _records_with_text(read, markers) if any_is_text else [])
+    return Markers(markers, any(value.strip() in markers for value in values))
 
 
-def _records_with_text(read: Reader, markers: list[str]) -> list[int]:
+def _distinct(read: Reader) -> tuple[set[str], bool]:
+    """The distinct cells except unquoted markers, and whether there are any of those."""
+    found: tuple[set[str], bool] = (set(), False)
+    for cells in read(MISSING_MARKERS):
+        distinct = cells.unique().drop_null()[: 2 * MOST_CLASSES].to_pylist()
+        values = {value.decode(errors="replace") for value in distinct}
+        found = _joined(found, (values, cells.null_count > 0))
+    return found
+
+
+def _joined(one: tuple[set[str], bool], other: tuple[set[str], bool]) -> tuple[set[str], bool]:
+    has_room = len(one[0]) <= 2 * MOST_CLASSES  # more will be refused as classes
+    return one[0] | other[0] if has_room else one[0], one[1] or other[1]
+
+
+def _any_is_bare(words: list[str], read: Reader) -> bool:
+    return any(cells.null_count for cells in read(words))
+
+
+def records_with_text(read: Reader, found: Markers) -> list[int]:
+    """The records in which a marker is real text."""
+    markers = found.texts
     records: list[int] = []
     start = 0
-    for cells in read(markers):
+    for cells in read(markers) if found.some_are_quoted else ():
         is_text = pc.is_in(pc.ascii_trim_whitespace(cells.view(pa.string())), pa.array(markers))
         records += (start + np.flatnonzero(is_text)).tolist()
         require_room_for(len(records))

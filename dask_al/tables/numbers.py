@@ -1,6 +1,9 @@
-"""Parses numbers with a decimal point or a decimal comma, and refuses ambiguous ones."""
+"""Parses numbers with a decimal point or comma and thousands separators, or refuses to guess."""
 
-import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -8,12 +11,16 @@ import pyarrow.compute as pc
 
 from dask_al.core.arrays import Floats
 from dask_al.core.classes import MISSING_MARKERS
+from dask_al.core.errors import InputError
 from dask_al.core.moments import LARGEST_VALUE
-from dask_al.tables.table import Batch
+from dask_al.core.progress import notes
+from dask_al.tables.table import Batch, characters
 
 # A digit before any letter, as in 5 kg, $3 or 01-Jan-2024: meant as a number, not a category.
 _NUMBER_LIKE = r"(?i)^[^\pL]*\d|^[+-]?inf(inity)?$"
-_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_FIRST_GROUP = r"^[+-]?[1-9]\d{0,2}"
+_SPACE = "[ '’\u00a0\u202f]"  # these can only separate thousands
+_OTHER = {",": ".", ".": ","}
 _MARK_NAMES = {",": "comma", ".": "point"}
 # How people and programs write that a number, a date or a boolean is missing, in lower case.
 MISSING = {marker.lower() for marker in MISSING_MARKERS} | {"", "nat", "?", "-", "."}
@@ -25,31 +32,92 @@ def without_missing(text: pa.Array) -> pa.Array:
 
 
 def is_plain_number(cell: str) -> bool:
-    return _parses(pa.scalar(cell.replace(",", ".")))
+    return _parses(pa.array([cell.replace(",", ".")]))
 
 
-def first_number_like(text: pa.Array) -> int:
-    """The position of the first cell that is meant as a number, or -1."""
+def number_like(text: pa.Array) -> pa.Array:
+    """Which cells are meant as numbers."""
     # Arrow compiles a pattern at each call, which for all letters is slow in a wide table.
-    if len(text) and re.match(r"[+-]?[0-9]", text[0].as_py() or ""):
-        return 0
-    if not pc.any(pc.match_substring_regex(text, r"\d|(?i:inf)")).as_py():
-        return -1
-    return int(pc.index(pc.match_substring_regex(text, _NUMBER_LIKE), True).as_py())
+    if pc.all(digits := pc.match_substring_regex(text, r"^[+-]?[0-9]")).as_py():
+        return digits
+    if not pc.any(digits := pc.match_substring_regex(text, r"\d|(?i:inf)")).as_py():
+        return digits
+    return pc.match_substring_regex(text, _NUMBER_LIKE)
+
+
+def is_number_type(kind: pa.DataType) -> bool:
+    checks = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
+    return any(check(kind) for check in checks)
+
+
+def first_unparsed(text: pa.Array) -> int:
+    """The position of the first cell that is no number, found by bisection. There must be one."""
+    start, stop = 0, len(text)
+    while stop - start > 1:
+        middle = (start + stop) // 2
+        start, stop = (middle, stop) if _parses(text[start:middle]) else (start, middle)
+    return start
+
+
+class Cell(NamedTuple):
+    place: Callable[[], str]  # called only for a message, since it may reread the file
+    text: str
+
+
+@dataclass(frozen=True)
+class Marks:
+    """For the point and the comma, the first cell of a table that uses it in each way."""
+
+    decimal: dict[str, Cell] = field(default_factory=dict)
+    thousands: dict[str, Cell] = field(default_factory=dict)
+    doubtful: dict[str, Cell] = field(default_factory=dict)  # as in 1,234
+
+    def merged(self, later: "Marks") -> "Marks":
+        return Marks(
+            later.decimal | self.decimal,
+            later.thousands | self.thousands,
+            later.doubtful | self.doubtful,
+        )
+
+    def decimal_mark(self, separator: str | None) -> str:
+        """The table's decimal mark. Raises if its cells disagree, or leave doubt."""
+        proofs = {_OTHER[mark]: cell for mark, cell in self.thousands.items()} | self.decimal
+        if len(proofs) == 2:
+            raise _disagreement(proofs[","], proofs["."])
+        if not proofs:
+            # Only files with semicolons come from locales in which a point separates thousands.
+            for mark in self.doubtful.keys() & ({",", "."} if separator == ";" else {","}):
+                raise _doubt(mark, self.doubtful[mark])
+            return "."
+        ((mark, proof),) = proofs.items()
+        other = _OTHER[mark]
+        doubtful, grouped = self.doubtful.get(other), self.thousands.get(other)
+        # One mark's use for decimals does not prove the other's: the columns may differ. But
+        # between commas, a decimal comma is too rare for that.
+        if doubtful and not (
+            separator == other == "," or (grouped and _may_group(other, separator))
+        ):
+            raise _disagreement(doubtful, proof)
+        if example := grouped or doubtful:
+            notes.info(f"A {_MARK_NAMES[other]} separates thousands, as in {example.text!r}.")
+        return mark
+
+    def misread_with(self, decimal: str) -> bool:
+        """Whether some cells were read as decimals that hold thousands under this decimal mark."""
+        return _OTHER[decimal] in self.doubtful
 
 
 class NumberReader:
-    """A parser that checks for one consistent decimal mark during one pass over a table.
+    """A parser of one table's numbers. `remedy` is added to the message about a bad cell.
 
-    Call `finish` after the last batch. `remedy` is added to the message about a cell that is not a
-    number.
+    Without a `decimal` mark, it reads 1,234 and 1.234 as decimals and collects the `marks`. The
+    caller must then check them, and read the table again if they say so.
     """
 
     def __init__(self, decimal: str | None, remedy: str = "") -> None:
+        self.marks = Marks()
         self._decimal = decimal
         self._remedy = remedy
-        self._first_use: dict[str, tuple[Batch, int, str]] = {}  # of each decimal mark
-        self._unambiguous = {decimal}  # the marks that cannot be thousands separators
 
     def read(self, batch: Batch, name: str) -> Floats:
         """A column as floats, with NaN where the value is missing."""
@@ -57,9 +125,7 @@ class NumberReader:
         if not is_number_type(column.type):
             column = self._parsed(batch, name)
         values: Floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        if len(huge := np.flatnonzero(np.abs(values) > LARGEST_VALUE)):
-            problem = f"is infinite or beyond ±{LARGEST_VALUE:g} ({values[huge[0]]:g})."
-            raise batch.error(huge[0], f"column {name!r} {problem}")
+        require_in_range(batch, [name], values[:, None])
         return values
 
     def read_all(self, batch: Batch, name: str) -> Floats:
@@ -68,70 +134,95 @@ class NumberReader:
         batch.refuse(pa.array(np.isnan(values)), f"column {name!r} has no value. Fill it in.")
         return values
 
-    def finish(self) -> None:
-        """Raise if a point or comma could still be either a decimal or a thousands separator."""
-        for mark, (batch, index, cell) in self._first_use.items():
-            if mark not in self._unambiguous:
-                raise batch.error(
-                    index,
-                    f"does the {_MARK_NAMES[mark]} in {cell!r} mark decimals or thousands? Pass "
-                    f"--decimal '{mark}' or remove the thousands separators.",
-                )
-
     def _parsed(self, batch: Batch, name: str) -> pa.Array:
-        try:
-            return self._cast(batch, batch.text(name))
-        except pa.ArrowInvalid:  # only now look for missing values, which takes as long again
-            text = without_missing(batch.text(name))
-        try:
-            return self._cast(batch, text)
-        except pa.ArrowInvalid:
-            cells = text if self._decimal == "." else pc.replace_substring(text, ",", ".")
-            index = next(i for i, cell in enumerate(cells) if not _parses(cell))
-            problem = "is not a plain number. Remove any unit or thousands separator."
-            raise batch.cell_error(index, name, problem + self._remedy) from None
+        for text in self._readings(batch, name):
+            with suppress(pa.ArrowInvalid):
+                return self._cast(batch, text)
+        index = first_unparsed(self._with_points(text))
+        if self._decimal and is_plain_number(cell := text[index].as_py()):
+            raise batch.error(index, f"{cell!r} and --decimal disagree on the decimal mark.")
+        problem = "is not a plain number. Fix that cell, and remove any unit."
+        raise batch.cell_error(index, name, problem + self._remedy)
+
+    def _readings(self, batch: Batch, name: str) -> Iterator[pa.Array]:
+        """The column's text, ever more cleaned. Each step takes as long as the parsing."""
+        if (column := batch.data.column(name)).type == pa.string():
+            yield column
+        yield (text := without_missing(batch.text(name)))
+        yield self._without_thousands(batch, text)
 
     def _cast(self, batch: Batch, text: pa.Array) -> pa.Array:
-        original = text
-        raw = bytes(text.buffers()[2] or b"")  # all the cells' characters
-        if b"," in raw and self._decimal != ".":
-            text = pc.replace_substring(text, ",", ".")
-        values = text.cast(pa.float64())
-        for mark in ".,":
-            if mark.encode() in raw:
-                self._note_mark(batch, original, mark)
+        values = self._with_points(text).cast(pa.float64())
+        for mark in ".," if self._decimal is None else "":
+            if mark not in self.marks.decimal and _holds(text, mark):
+                doubtful = pc.match_substring_regex(text, rf"{_FIRST_GROUP}[{mark}]\d{{3}}$")
+                decimal = pc.and_not(pc.match_substring(text, mark), doubtful)
+                _note(self.marks.doubtful, mark, batch, text, doubtful)
+                _note(self.marks.decimal, mark, batch, text, decimal)
         return values
 
-    def _note_mark(self, batch: Batch, text: pa.Array, mark: str) -> None:
-        if mark in self._first_use and mark in self._unambiguous:
-            return
-        has_mark = pc.match_substring(text, mark)
-        index = pc.index(has_mark, True).as_py()
-        if index < 0:
-            return
-        cell = text[index].as_py()
-        others = [example for used, (_, _, example) in self._first_use.items() if used != mark]
-        if others or self._decimal not in (None, mark):
-            raise batch.error(
-                index,
-                f"{cell!r} and {others[0] if others else '--decimal'!r} disagree on the decimal "
-                "mark. Use one mark throughout, and no thousands separators.",
-            )
-        self._first_use.setdefault(mark, (batch, index, cell))
-        ambiguous = pc.match_substring_regex(text.filter(has_mark), _MAYBE_THOUSANDS)
-        # Only files with semicolons come from locales in which a point separates thousands.
-        if not pc.all(ambiguous).as_py() or (mark == "." and batch.table.separator != ";"):
-            self._unambiguous.add(mark)
+    def _with_points(self, text: pa.Array) -> pa.Array:
+        if self._decimal == "," and _holds(text, "."):
+            text = pc.replace_substring(text, ".", "?")  # so that the cell does not parse
+        if self._decimal != "." and _holds(text, ","):
+            text = pc.replace_substring(text, ",", ".")
+        return text
+
+    def _without_thousands(self, batch: Batch, text: pa.Array) -> pa.Array:
+        spaced = pc.match_substring_regex(text, rf"{_FIRST_GROUP}({_SPACE}\d{{3}})+([.,]\d+)?$")
+        text = pc.if_else(spaced, pc.replace_substring_regex(text, _SPACE, ""), text)
+        for mark, other in _OTHER.items():
+            if mark == self._decimal:
+                continue
+            group, decimals = rf"([{mark}]\d{{3}})", rf"([{other}]\d+)"
+            is_known = self._decimal == other and _may_group(mark, batch.table.separator)
+            rest = f"{group}*{decimals}?" if is_known else f"({group}+|{group}*{decimals})"
+            grouped = pc.match_substring_regex(text, f"{_FIRST_GROUP}{group}{rest}$")
+            _note(self.marks.thousands, mark, batch, text, grouped)
+            text = pc.if_else(grouped, pc.replace_substring(text, mark, ""), text)
+        return text
 
 
-def is_number_type(kind: pa.DataType) -> bool:
-    checks = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
-    return any(check(kind) for check in checks)
+def require_in_range(batch: Batch, names: list[str], values: Floats) -> None:
+    """Raise at the first value that is too large. `values` has a column for each name."""
+    if not -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:  # or one is missing
+        for row, at in np.argwhere(np.abs(values) > LARGEST_VALUE)[:1]:
+            problem = f"is infinite or beyond ±{LARGEST_VALUE:g} ({values[row, at]:g})."
+            raise batch.error(row, f"column {names[at]!r} {problem}")
 
 
-def _parses(cell: pa.Scalar) -> bool:
+def _may_group(mark: str, separator: str | None) -> bool:
+    """In JSON and in workbooks, real numbers are read as text with a decimal point."""
+    return mark == "," or separator is not None
+
+
+def _holds(text: pa.Array, mark: str) -> bool:
+    return mark.encode() in characters(text)
+
+
+def _note(cells: dict[str, Cell], mark: str, batch: Batch, text: pa.Array, found: pa.Array) -> None:
+    if mark not in cells and (index := pc.index(found, True).as_py()) >= 0:
+        cells[mark] = Cell(batch.lazy_place(index), text[index].as_py())
+
+
+def _disagreement(cell: Cell, other: Cell) -> InputError:
+    return InputError(
+        f"{cell.place()}: {cell.text!r} and {other.text!r} disagree on the decimal mark. Use one "
+        "mark throughout. If the other separates thousands, name the decimal one with --decimal."
+    )
+
+
+def _doubt(mark: str, cell: Cell) -> InputError:
+    return InputError(
+        f"{cell.place()}: does the {_MARK_NAMES[mark]} in {cell.text!r} mark decimals or "
+        f"thousands? Pass --decimal '{mark}' for decimals, or --decimal '{_OTHER[mark]}' for "
+        "thousands."
+    )
+
+
+def _parses(text: pa.Array) -> bool:
     try:
-        cell.cast(pa.float64())
+        text.cast(pa.float64())
     except pa.ArrowInvalid:
         return False
     return True

@@ -1,14 +1,15 @@
 """One Parquet file as a table."""
 
-import os
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from copy import copy
 
 import pyarrow as pa
 import pyarrow.parquet
 
+from dask_al.core.executor import Executor
+from dask_al.storage.user_files import File, S3File
 from dask_al.tables.arrow_types import durations, uuids
-from dask_al.tables.table import Batch
+from dask_al.tables.table import Batch, Table
 from dask_al.tables.typed import TEXT_ROWS, TypedTable, join_columns, reading
 
 SUFFIXES = (".parquet", ".pq")
@@ -17,41 +18,56 @@ _FROM_BYTES = {"UUID": uuids, "Interval": durations}
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # as pandas and Dask store it
 
 
-def is_parquet(path: Path) -> bool:
+def is_parquet(file: File) -> bool:
     """Whether a file is Parquet, judged by its suffix or else by its first and last bytes."""
-    if path.suffix.lower() in SUFFIXES:
+    if file.suffix in SUFFIXES:
         return True
-    with reading(path, "a table"), path.open("rb") as file:
-        if file.read(4) != _MAGIC:
-            return False
+    with reading(file, "a table"):
+        start = file.read(0, 5)
         # A truncated file lacks the closing bytes, but its first page header tells it from text.
-        has_page = file.read(1) == b"\x15"
-        file.seek(-4, os.SEEK_END)
-        return has_page or file.read() == _MAGIC
+        return start[:4] == _MAGIC and (
+            start[4:] == b"\x15" or file.read(file.size - 4, file.size) == _MAGIC
+        )
 
 
 class ParquetTable(TypedTable):
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._metadata = None
-        with reading(path, "a Parquet file"), self._open() as file:
-            self._metadata, schema = file.metadata, file.schema_arrow
+    def __init__(self, source: File) -> None:
+        self._source = source
+        self._row_groups: range | None = None  # all
+        with reading(source, "a Parquet file"), self._open() as file:
+            schema = file.schema_arrow
             logical_types = {column.path: str(column.logical_type) for column in file.schema}
         nameless, categorical, has_own_range = _pandas_metadata(schema)
         self.index_columns = frozenset(
             name for name in schema.names if name in nameless or name.startswith(_UNNAMED_INDEX)
         )
         fields = [field for field in schema if field.name not in self.index_columns]
-        super().__init__(str(path), [field.name for field in fields])
+        super().__init__(str(source), [field.name for field in fields])
         self.has_own_index = bool(self.index_columns) or has_own_range
         self._fields = dict(zip(self.columns, fields, strict=True))
         self._fields |= {name: schema.field(name) for name in self.index_columns}
-        self._conversions = {}  # for types that the file records but Arrow does not restore
+        # For types that the file records but Arrow does not restore.
+        self._conversions: dict[str, Callable[[pa.Array], pa.Array] | None] = {}
         for name, field in self._fields.items():
             if field.name in categorical and pa.types.is_primitive(field.type):
-                self._conversions[name] = pa.Array.dictionary_encode
+                self._conversions[name] = _dictionary_encoded
             elif pa.types.is_fixed_size_binary(field.type):
                 self._conversions[name] = _FROM_BYTES.get(logical_types[field.name])
+
+    def partitions(self, executor: Executor, most_bytes: int, label: str | None) -> list[Table]:
+        """Runs of whole row groups."""
+        with reading(self.name, "a Parquet file"), self._open() as file:
+            groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+        parts: list[Table] = []
+        first = first_record = rows = size = 0
+        for stop, group in enumerate(groups, 1):
+            rows += group.num_rows
+            size += max(group.total_byte_size, 4 * group.num_rows * group.num_columns)
+            if size >= most_bytes or stop == len(groups):
+                parts.append(part := copy(self))
+                part._row_groups, part.first_record = range(first, stop), first_record
+                first, first_record, size = stop, rows, 0
+        return parts or [self]
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         wanted = set(map(self.require, columns))
@@ -61,25 +77,25 @@ class ParquetTable(TypedTable):
         # Always read dictionary columns: they make batches end with row groups, and the batch
         # boundaries decide how the column statistics are rounded.
         fixed = [name for name in types if name in wanted or pa.types.is_dictionary(types[name])]
-        with reading(self._path, "a Parquet file"):
+        with reading(self.name, "a Parquet file"):
             pieces = self._pieces(text, TEXT_ROWS) if text else None
             batches = join_columns(self._pieces(fixed, self.batch_rows), pieces)
             yield from self._numbered(map(self._converted, batches))
 
     def _open(self) -> pyarrow.parquet.ParquetFile:
+        is_remote = isinstance(self._source, S3File)
         # In nanoseconds, Spark's INT96 timestamps would wrap around outside 1677 to 2262.
         return pyarrow.parquet.ParquetFile(
-            self._path,
-            metadata=self._metadata,
-            buffer_size=2**16,
-            pre_buffer=False,
+            self._source.for_arrow(),
+            buffer_size=0 if is_remote else 2**16,
+            pre_buffer=is_remote,  # a few large requests, at the price of holding their bytes
             coerce_int96_timestamp_unit="us",
         )
 
     def _pieces(self, names: list[str], rows: int) -> Iterator[pa.RecordBatch]:
         stored = [self._fields[name].name for name in names]
         with self._open() as file:
-            for data in file.iter_batches(rows, columns=stored, use_threads=False):
+            for data in file.iter_batches(rows, self._row_groups, stored, use_threads=False):
                 is_ready = names == data.schema.names
                 yield data if is_ready else data.select(stored).rename_columns(names)
 
@@ -88,6 +104,10 @@ class ParquetTable(TypedTable):
             if convert := self._conversions.get(name):
                 data = data.set_column(at, name, convert(data.column(at)))
         return data
+
+
+def _dictionary_encoded(column: pa.Array) -> pa.Array:
+    return column.dictionary_encode()
 
 
 def _pandas_metadata(schema: pa.Schema) -> tuple[set[str], set[str], bool]:

@@ -4,13 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
+from functools import partial
 
 from dask_al.core.errors import InputError
+from dask_al.core.executor import Executor
 from dask_al.core.progress import notes
+from dask_al.tables.csv_blocks import Cuts
 from dask_al.tables.header import Header
 from dask_al.tables.records import Record, Splitter, TooLong, is_open
+from dask_al.tables.text_file import Block
 
-Reader = Callable[[Splitter, bool], Iterator[Record]]  # the second argument is `skip_plain`
+Reader = Callable[[Splitter, Block, bool], Iterator[Record]]  # the last argument is `skip_plain`
 
 _REMEDY = 'To keep a quote as text, put the cell in quotes and double it, as in "5"" disk".'
 
@@ -23,25 +27,22 @@ class _QuoteIssue(Enum):
     ROWS = auto()  # as WIDE_LINES, and those lines also look alike
 
 
-def choose_splitter(name: str, header: Header, read: Reader) -> Splitter:
-    """Scan the whole file, and return a splitter that either honours or ignores quotes."""
-    quoted, bare = Splitter(header.separator), Splitter(header.separator, quoting=False)
-    width = len(header.line.cells)
+def check(
+    name: str, header: Header, cuts: Cuts, read: Reader, executor: Executor
+) -> tuple[bool, int]:
+    """Whether quotes enclose cells, and an upper bound on the length of a record."""
     found: dict[_QuoteIssue, int] = {}  # the first line with each kind of issue
-    try:
-        for record in read(quoted, True):
-            if issue := _issue_in(record.text, quoted, width):
-                found.setdefault(issue, record.line)
-            if _QuoteIssue.OPEN in found:
-                break
-    except TooLong as error:
-        if "\n" not in error.record.text:
-            raise
-        found[_QuoteIssue.OPEN] = error.record.line
+    longest = cuts.longest
+    for issues, length in executor.map(
+        "Checking quotes", partial(_issues, header, read), cuts.doubtful
+    ):
+        found, longest = issues | found, max(longest, length)
 
     def lines_are_rows() -> bool:
-        lines = (record.text for record in read(bare, False) if record.text.strip())
-        return all(line.count(header.separator) == width - 1 for line in lines)
+        nonlocal longest
+        answers = executor.map("Checking lines", partial(_are_rows, header, read), cuts.lines)
+        longest = max(longest, *(length for _, length in answers))
+        return all(answer for answer, _ in answers)
 
     # IANA's TSV has no quoting, so there a quote that breaks the rules of CSV is only text.
     may_be_bare = header.separator == "\t" and not any(header.line.quoted)
@@ -51,7 +52,7 @@ def choose_splitter(name: str, header: Header, read: Reader) -> Splitter:
         and lines_are_rows()
     ):
         notes.info(f"{name}: its quotes do not enclose cells, so they are read as text.")
-        return bare
+        return False, longest
     if line := found.get(_QuoteIssue.OPEN):
         raise InputError(
             f"{name}, line {line}: is a quote left open, or is the row too long? {_REMEDY}"
@@ -73,7 +74,31 @@ def choose_splitter(name: str, header: Header, read: Reader) -> Splitter:
             f"{name}, line {line}: a cell goes on after its closing quote, and loses "
             f"that pair of quotes. {_REMEDY}"
         )
-    return quoted
+    return True, longest
+
+
+def _issues(header: Header, read: Reader, block: Block) -> tuple[dict[_QuoteIssue, int], int]:
+    splitter = Splitter(header.separator)
+    found: dict[_QuoteIssue, int] = {}
+    try:
+        for record in read(splitter, block, True):
+            if issue := _issue_in(record.text, splitter, len(header.line.cells)):
+                found.setdefault(issue, record.line)
+            if _QuoteIssue.OPEN in found:
+                break
+    except TooLong as error:
+        if "\n" not in error.record.text:
+            raise
+        found[_QuoteIssue.OPEN] = error.record.line
+    return found, splitter.longest
+
+
+def _are_rows(header: Header, read: Reader, block: Block) -> tuple[bool, int]:
+    """Whether every line has as many cells as the header, if quotes are ordinary text."""
+    splitter = Splitter(header.separator, quoting=False)
+    lines = (record.text for record in read(splitter, block, False) if record.text.strip())
+    separators = len(header.line.cells) - 1
+    return all(line.count(header.separator) == separators for line in lines), splitter.longest
 
 
 def _issue_in(text: str, splitter: Splitter, width: int) -> _QuoteIssue | None:

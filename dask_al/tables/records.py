@@ -23,6 +23,7 @@ class TooLong(Exception):
     """A record is longer than the limit. `record` holds the part that was read."""
 
     def __init__(self, record: Record) -> None:
+        super().__init__(record)
         self.record = record
 
 
@@ -62,12 +63,10 @@ class Splitter:
     def read(
         self, file: TextIO, line: int, limit: int, skip_plain: bool = False
     ) -> Iterator[Record]:
-        """Yield the records from `line` on. The file must be open with universal newlines.
+        """Yield the records of a file that stands at `line`, and is open with universal newlines.
 
         With `skip_plain`, most single-line records with well-formed quotes are left out, for speed.
         """
-        for _ in range(line - 1):
-            file.readline(limit + 1)
         text = ""
         while more := file.read(min(max(_STEP, len(text)), limit + 1 - len(text))):
             text += more

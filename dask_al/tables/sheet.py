@@ -1,8 +1,13 @@
 """`Sheet`, the rows that `ask` hands to a person for labelling."""
 
+import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from dask_al.core.errors import InputError
+from dask_al.storage.folder import PathLike
+from dask_al.storage.output_files import OutputFile, S3OutputFile, output_file, write_all
+from dask_al.storage.user_files import File
 from dask_al.tables.formulas import csv_line
 
 if TYPE_CHECKING:
@@ -64,6 +69,32 @@ class Sheet:
         cells = (map(_as_text, row) for row in zip(*columns.values(), strict=True))
         return "".join(map(csv_line, [columns, *cells]))
 
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the sheet to a new file, as ``dask-al ask --out`` does.
+
+        Parameters
+        ----------
+        path : path
+            A path or an ``s3://`` URL that ends in ``.xlsx`` or ``.csv``.
+        force : bool, default False
+            Replace the file if it exists, although it may hold someone's answers.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.ask(3).save("sheet.xlsx")
+        >>> pd.read_excel("sheet.xlsx").columns[:3].tolist()
+        ['id', 'score', 'label']
+        """
+        with sheet_file(path, force).open() as file:
+            if os.fspath(path).lower().endswith(".csv"):
+                write_all(file, self.to_csv().encode())
+            else:
+                from dask_al.tables.excel import write_workbook  # slow to import
+
+                columns = self._columns()
+                write_workbook(file, list(columns), zip(*columns.values(), strict=True))
+
     def to_pandas(self) -> "pd.DataFrame":
         """Convert the sheet to a data frame.
 
@@ -92,6 +123,19 @@ class Sheet:
                 name += "_"
             columns[name] = values
         return columns
+
+
+def sheet_file(path: PathLike, force: bool) -> OutputFile | S3OutputFile:
+    """The file for a sheet. An earlier sheet is never replaced unasked."""
+    if not os.fspath(path).lower().endswith((".csv", ".xlsx")):
+        raise InputError(f"Cannot tell the format of {path}. End its name in .xlsx or .csv.")
+
+    def refuse(file: File) -> bool:
+        raise InputError(
+            f"{file} exists, and may hold answers. Name another file, or replace it with --force."
+        )
+
+    return output_file(path, refuse, force)
 
 
 def _as_text(value: Any) -> str:

@@ -2,17 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dask_al.core.arrays import Floats
 from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError, listed
+from dask_al.core.executor import Executor
 from dask_al.core.settings import require_one_of
+from dask_al.storage.user_files import File
+
+MOST_PARTITION_BYTES = 2**26
+
+Records = NDArray[Any] | Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -36,13 +45,21 @@ class Dialect:
             raise InputError(f"Unknown encoding {self.encoding!r}. Try cp1252 or utf-16.") from None
 
 
-@dataclass(frozen=True)
 class Batch:
     """Some rows of a table. `records` holds their positions in it, counting blank rows too."""
 
-    table: "Table"
-    data: pa.RecordBatch
-    records: NDArray[Any] | range
+    def __init__(self, table: "Table", data: pa.RecordBatch, records: Records) -> None:
+        self.table, self.data, self.records = table, data, records
+
+    def __getitem__(self, rows: slice) -> "Batch":
+        return self.with_data(self.data[rows], self.records[rows])
+
+    def with_data(self, data: pa.RecordBatch, records: Records) -> "Batch":
+        return Batch(self.table, data, records)
+
+    def matrix(self, names: list[str]) -> Floats | None:
+        """These columns as one array, if the source holds them that way."""
+        return None
 
     def __len__(self) -> int:
         return len(self.records)
@@ -62,6 +79,9 @@ class Batch:
         """Where a row of this batch is in its source, for a message."""
         return self.table.place(int(self.records[index]))
 
+    def lazy_place(self, index: int) -> "Place":
+        return Place(self.table, int(self.records[index]))
+
     def error(self, index: int, problem: str) -> InputError:
         return InputError(f"{self.place(index)}: {problem}")
 
@@ -76,6 +96,32 @@ class Batch:
         return self.error(index, f"column {name!r} holds {cell[:40]!r}, which {problem}")
 
 
+class Place:
+    """A function that gives a row's place. It is cheap to make and to send from a worker."""
+
+    def __init__(self, table: "Table", record: int) -> None:
+        # Only a text file must be read again, and its table is small.
+        self._found = partial(table.place, record) if table.separator else table.place(record)
+
+    def __call__(self) -> str:
+        return self._found if isinstance(self._found, str) else self._found()
+
+
+def characters(text: pa.Array) -> bytes:
+    """The bytes of all the cells of a column of text, which are quick to search."""
+    _, offsets, data = text.buffers()
+    edges = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
+    return bytes(data[edges[0] : edges[-1]]) if data else b""
+
+
+def is_list_of_numbers(kind: pa.DataType) -> bool:
+    if not (
+        pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+    ):
+        return False
+    return bool(pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
+
+
 def _as_text(column: pa.Array) -> pa.Array:
     """A column as text, with values written as Python prints them and pandas saves them."""
     if pa.types.is_dictionary(column.type):
@@ -84,6 +130,9 @@ def _as_text(column: pa.Array) -> pa.Array:
         return pc.if_else(column, "True", "False")
     if pa.types.is_floating(column.type):
         return pa.array(map(as_text, column.to_numpy(zero_copy_only=False)), pa.string())
+    if is_list_of_numbers(column.type):
+        cells = (cell and f"[{', '.join(map(as_text, cell))}]" for cell in column.to_pylist())
+        return pa.array((cell or None for cell in cells), pa.string())
     return column.cast(pa.string())
 
 
@@ -102,6 +151,10 @@ class Table(ABC):
 
     has_own_index = False
     separator: str | None = None
+    # Of a table that is not opened from a file: its size, and whether workers can read it.
+    nbytes = 0
+    is_in_memory = False
+    file: File | None = None
 
     def __init__(self, name: str, header: list[str]) -> None:
         self.name = name
@@ -118,6 +171,13 @@ class Table(ABC):
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         """Yield the rows in non-empty batches that hold at least these columns."""
 
+    def partitions(self, executor: Executor, most_bytes: int, label: str | None) -> list["Table"]:
+        """One or more tables of about `most_bytes` each, which together hold these rows in order.
+
+        `label` names a column whose `nulls` they will be asked for.
+        """
+        return [self]
+
     def place(self, record: int) -> str:
         return f"{self.name}, row {record} (counting from 0)"
 
@@ -133,10 +193,15 @@ class Table(ABC):
         return alike[0] if len(alike) == 1 else None
 
     def require(self, name: str) -> str:
-        found = self.find(name)
-        if found is None:
+        return self.require_all([name])[name]
+
+    def require_all(self, names: list[str]) -> dict[str, str]:
+        """This table's own spelling of each name."""
+        found = {name: own for name in names if (own := self.find(name)) is not None}
+        if missing := [name for name in names if name not in found]:
             hint = " For its index, call reset_index() first." if self.has_own_index else ""
             raise InputError(
-                f"{self.name} has no column {name!r}. Its columns are {listed(self.columns)}.{hint}"
+                f"{self.name} has no column{'s' if missing[1:] else ''} {listed(missing)}. Its "
+                f"columns are {listed(self.columns)}.{hint}"
             )
         return found

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 
 from dask_al.core.pool import require_matrix
-from dask_al.core.progress import notes
 
 _READ_BYTES = 256 * 2**20
 _MOST_READS = 8  # per chunk, since each read decodes the whole chunk
-_FEATURE_DIMENSIONS = ("feature", "features", "column", "columns", "variable", "variables")
 
 
 def is_a(value: Any, module: str, kind: str) -> bool:
@@ -24,12 +22,14 @@ def by_rows(name: str, array: Any) -> Any:
     """The array, checked and in a form whose rows can be sliced. Its values are not read yet."""
     require_matrix(name, array.shape, array.dtype)
     if is_a(array, "xarray", "DataArray"):
-        _warn_if_transposed(name, array.dims)
+        from dask_al.tables.user_zarr import warn_if_transposed
+
+        warn_if_transposed(name, array.dims)
         array = array.data if array.chunks else array.variable  # on disk until it is sliced
     if is_a(array, "zarr", "Array"):
-        from dask_al.tables.user_zarr import ZarrRows, dimension_names
+        from dask_al.tables.user_zarr import ZarrRows, dimension_names, warn_if_transposed
 
-        _warn_if_transposed(name, dimension_names(array))
+        warn_if_transposed(name, dimension_names(array))
         return ZarrRows(name, array)
     for stored in _zarr_arrays_behind(array):
         from dask_al.tables.user_zarr import warn_of_missing_chunks
@@ -105,12 +105,3 @@ def _zarr_arrays_behind(array: Any) -> Iterator[Any]:
     elif type(array).__module__.startswith("xarray."):
         inner = (getattr(array, name, None) for name in ("_data", "array", "_array"))
         yield from _zarr_arrays_behind(next((one for one in inner if one is not None), None))
-
-
-def _warn_if_transposed(name: str, dimensions: Any) -> None:
-    first, second = (str(one).casefold() in _FEATURE_DIMENSIONS for one in dimensions)
-    if first and not second:
-        notes.warning(
-            f"{name} has the dimensions {tuple(dimensions)}, but the first is read as rows. "
-            "Transpose it if that is wrong."
-        )

@@ -12,22 +12,27 @@ import zarr
 from zarr.abc.store import RangeByteRequest, SuffixByteRequest
 from zarr.codecs import ShardingCodec
 from zarr.core.sync import sync
-from zarr.storage import LocalStore, StorePath
+from zarr.storage import LocalStore, ObjectStore, StorePath
 
 from dask_al.core.errors import InputError
+from dask_al.core.pool import require_matrix
 from dask_al.core.progress import notes
+from dask_al.storage.folder import is_s3, local_path
+from dask_al.storage.user_files import find_file
 
 _LARGEST_CHUNK_BYTES = 16 * 2**30
 _DECODED_BYTES = 256 * 2**20  # Zarr decodes a read's chunks at once
 _REQUESTS_AT_ONCE = 32
 _CF_ATTRIBUTES = ("scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned")
+_FEATURE_DIMENSIONS = ("feature", "features", "column", "columns", "variable", "variables")
 _ABSENT = 2**64 - 1  # the offset of a chunk that its shard lacks
 
 
 class ZarrRows:
     """A picklable view of a Zarr array whose row slices are unpacked and masked."""
 
-    def __init__(self, name: str, array: Any) -> None:
+    def __init__(self, name: str, array: Any, url: str | None = None) -> None:
+        """`url` is where the array lies on S3."""
         self.shape, self.dtype, self.chunks = array.shape, array.dtype, array.chunks
         chunk_bytes = math.prod(self.chunks) * self.dtype.itemsize
         if chunk_bytes > _LARGEST_CHUNK_BYTES:
@@ -36,18 +41,28 @@ class ZarrRows:
                 "Save it with fewer rows in a chunk."
             )
         self._read_columns = self.chunks[1] * max(_DECODED_BYTES // chunk_bytes, 1)
-        store = array.store
-        if isinstance(store, LocalStore):
-            store = LocalStore(store.root.resolve(), read_only=True)
-        self._place = StorePath(store, array.path)
         self._format = array.metadata.zarr_format
+        self._place: StorePath | str = url or StorePath(array.store, array.path)
+        folder = url
+        if isinstance(array.store, LocalStore):
+            self._place = folder = str(array.store.root.resolve() / array.path)
+        metadata = "zarr.json" if self._format == 3 else ".zarray"
+        self.file = find_file(f"{folder}/{metadata}") if folder else None
         self._cf_attributes = _cf_attributes(name, array)
         warn_of_missing_chunks(name, array)
+
+    @classmethod
+    def at(cls, place: str) -> "ZarrRows":
+        array = zarr.open_array(_store_at(place), mode="r")
+        require_matrix(place, array.shape, array.dtype)
+        warn_if_transposed(place, dimension_names(array))
+        return cls(place, array, place if is_s3(place) else None)
 
     def __getitem__(self, rows: slice) -> Any:
         # Reopen the array: if this worker cannot see it, Zarr would silently return fill values.
         try:
-            array = zarr.Array(sync(zarr.AsyncArray.open(self._place, self._format)))
+            place = _store_at(self._place) if isinstance(self._place, str) else self._place
+            array = zarr.Array(sync(zarr.AsyncArray.open(place, self._format)))
         except FileNotFoundError:
             raise InputError(f"A worker cannot find the Zarr array {self._place}.") from None
         step = self._read_columns
@@ -59,6 +74,24 @@ class ZarrRows:
 
         packed = xr.Dataset({"x": (("row", "feature"), values, self._cf_attributes)})
         return xr.decode_cf(packed)["x"].to_numpy()
+
+
+def _store_at(place: str) -> StorePath:
+    """Made where it is used, so that no credentials are pickled."""
+    if not is_s3(place):
+        return StorePath(LocalStore(local_path(place), read_only=True))
+    from dask_al.storage.s3_requests import connected
+
+    return StorePath(ObjectStore(connected(place, retries=10), read_only=True))
+
+
+def warn_if_transposed(name: str, dimensions: Any) -> None:
+    first, second = (str(one).casefold() in _FEATURE_DIMENSIONS for one in dimensions)
+    if first and not second:
+        notes.warning(
+            f"{name} has the dimensions {tuple(dimensions)}, but the first is read as rows. "
+            "Transpose it if that is wrong."
+        )
 
 
 def dimension_names(array: Any) -> Any:

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_al
-from dask_al.tables.export import export
+from dask_al.tables.export import open_output
 from dask_al.tables.formulas import csv_line, escaped, unescaped
 from tests.helpers import records, write
 
@@ -54,7 +54,8 @@ def test_a_sheet_and_an_export_come_back_unchanged(odd, tmp_path):
 
 @given(st.text("=+-@'\" ,;\t\r\na1(", min_size=1, max_size=8))
 def test_both_writers_agree_and_can_be_undone(text):
-    export([{"id": [text]}], file := io.BytesIO(), None, False)
+    output = open_output(file := io.BytesIO(), None, False)
+    output.write([output.prepare(0, {"id": [text]})])
     for written in (file.getvalue().decode(), "id\n" + csv_line([text])):
         _, (cell,) = csv.reader(io.StringIO(written, newline=""))
         assert (cell, unescaped(cell)) == (escaped(text), text)

@@ -66,7 +66,7 @@ def test_a_missing_ability_is_named_before_any_work(
     module, call, number, cause, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(module, call, failing(number))
-    monkeypatch.setattr("dask_al.store.write.ColumnStatistics", None)
+    monkeypatch.setattr("dask_al.store.write.survey", None)
     with pytest.raises(dask_al.StorageError, match=f"{tmp_path}.* does not support {cause}"):
         dask_al.ingest(ROWS, tmp_path / "p")
 

@@ -147,7 +147,7 @@ def fail_disk(world, patch):
     for name in ("link", "rename", "replace", "unlink", "rmdir"):
         patch.setattr(os, name, partial(failing, getattr(os, name), WRITE_FAULTS))
     patch.setattr(os, "fsync", partial(failing, lambda _: None, ["before"]))
-    for name in ("read", "names"):
+    for name in ("read", "read_range", "names", "names_after"):
         real = getattr(disk.Disk, name)
         patch.setattr(disk.Disk, name, lambda *given, real=real: failing(real, ["before"], *given))
     if world.random.random() < 0.5:
@@ -183,7 +183,7 @@ class FailingStore:
 
 def fail_s3(world, patch):
     store, ticks = FailingStore(world), itertools.count()
-    patch.setattr(s3_requests, "_connected", lambda *_: store)
+    patch.setattr(s3_requests, "connected", lambda *_: store)
     clock = SimpleNamespace(sleep=lambda _: None, monotonic=lambda: next(ticks))
     patch.setattr(s3_requests, "time", clock)
     patch.setenv("AWS_MAX_ATTEMPTS", world.random.choice("124"))

@@ -306,7 +306,7 @@ def test_a_failed_export_leaves_the_old_file(pool, tmp_path):
     out = write(tmp_path / "scores.csv", "old")
     with pytest.raises(InputError, match="bandwidth"):
         pool.score(out, bandwidth=0, force=True)
-    with pytest.raises(InputError, match=r"\.csv, \.tsv or \.parquet"):
-        pool.score(tmp_path / "scores.xlsx")
+    with pytest.raises(InputError, match=r"\.csv, \.tsv, \.parquet or \.xlsx"):
+        pool.score(tmp_path / "scores.ods")
     assert out.read_text() == "old"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["pool", "scores.csv"]

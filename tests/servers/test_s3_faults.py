@@ -180,7 +180,7 @@ def test_slow_down_is_waited_out_and_a_denial_is_not(proxy):
 
 def test_a_stall_is_retried_and_a_slow_reply_is_not_cut(proxy, monkeypatch):
     monkeypatch.setattr(s3_requests, "_SILENCE_SECONDS", 1)
-    s3_requests._connected.cache_clear()
+    s3_requests._client.cache_clear()
     open_folder(POOL).write("long", data := bytes(5000))
     requests = []
 

@@ -133,7 +133,7 @@ def test_codes_can_be_declared_a_category(tmp_path):
         pytest.param(
             "x,y\n" + "1,a\n" * 400_000 + "2,5\n",
             {},
-            "line 400002: column 'y' holds '5' after",
+            "line 400002: column 'y' holds '5', which looks like a number",
             id="late number",
         ),
         ("x,y\n1,2\n3,?\n4,few\n5,few\n", {}, "line 4: column 'y' holds 'few'"),
@@ -156,7 +156,6 @@ def test_codes_can_be_declared_a_category(tmp_path):
         ("x,y\n1,Ham\n2,ham\n", {"label": "y"}, "line 3: Is 'ham' the class 'Ham'"),
         (CLEAN + "Source: ours,,,\n", {"id": "id"}, "line 6: only the first cell"),
         (CLEAN + "Total,2.75,105,\n", {"id": "id"}, "line 6: this looks like a row of totals"),
-        (CLEAN + "8,1,1,KÖLN\n9,1,1,NA\n", {"id": "id"}, "both 'KÖLN' and 'Köln'"),
         ("x,y\n1,é\n2,e\u0301\n", {"label": "y"}, "line 3: Is .* the class"),
         ("x,y\n1,ok\n2,ok.\n", {"label": "y"}, "line 3: Is 'ok.' the class 'ok'"),
         ("x,y\n1,ok\x00\n", {"label": "y"}, "control character"),

@@ -16,7 +16,7 @@ import pytest
 import dask_al
 from dask_al import InputError
 from dask_al.core.moments import Moments
-from dask_al.features.rows import read_rows
+from dask_al.features.rows import RowReader
 from dask_al.storage import open_folder
 from dask_al.store.state import State
 from dask_al.tables import typed
@@ -267,8 +267,9 @@ def test_batches_shrink_with_the_encoded_width(tmp_path):
     dask_al.ingest(frame[:1000], tmp_path / "pool", category="code", scale="none")
     schema, start = State(open_folder(tmp_path / "pool")).schema, 0
     levels = np.array(schema.columns[1].levels, int)
-    for rows in read_rows(open_table(frame, Dialect()), schema, Dialect()):
-        features, expected = rows.features(schema), frame[start : start + len(rows)]
+    reader = RowReader(open_table(frame, Dialect()), schema, None)
+    for rows in reader.rows():
+        features, expected = reader.features(rows), frame[start : start + len(rows)]
         assert features.nbytes <= 2**26
         assert rows.batch.place(0).endswith(f"row {start} (counting from 0)")
         np.testing.assert_array_equal(features[:, 0], expected.x)

@@ -1,0 +1,76 @@
+"""A folder of output files that workers write. The files take their places once all are written."""
+
+import re
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+
+from dask_al.core.errors import InputError, listed
+from dask_al.storage.disk import Disk
+from dask_al.storage.folder import Folder
+
+_PART = re.compile(r"dask-al-\d{12}\.parquet")
+_DRAFT = re.compile(r"_dask-al-[0-9a-f]{32}")
+_SUCCESS = "_SUCCESS"  # as Spark marks a complete folder
+
+
+class OutputParts:
+    """The folder may hold only earlier parts. With `force`, other files stay beside them."""
+
+    def __init__(self, folder: Folder, force: bool) -> None:
+        self._folder, self._force = folder, force
+        self._draft = f"_dask-al-{uuid.uuid4().hex}"
+
+    def check(self) -> None:
+        if isinstance(self._folder, Disk) and self._folder.path.is_file():
+            raise InputError(f"{self._folder} is a file. Name a folder.")
+        names = self._folder.names("")
+        if "zarr.json" in names or "results.json" in names:
+            raise InputError(
+                f"{self._folder} holds a pool, results or an array. Name another folder."
+            )
+        others = [
+            n for n in names if not (_PART.fullmatch(n) or _DRAFT.fullmatch(n) or n == _SUCCESS)
+        ]
+        if others and not self._force:
+            raise InputError(
+                f"{self._folder} holds {listed(sorted(others), 3)}, which dask-al did not write. "
+                "Name another folder, or pass --force to write the parts beside those files."
+            )
+
+    def write_part(self, first_row: int, data: bytes) -> str:
+        """Called by a task, while `write` runs. Returns the part's name."""
+        if self._folder.read(f"{self._draft}/begun") is None:
+            raise InputError(
+                f"A worker cannot reach {self._folder}, or another command writes there too. "
+                "Every worker must see that folder at that path."
+            )
+        name = f"dask-al-{first_row:012d}.parquet"
+        self._folder.write(f"{self._draft}/parts/{name}", data)
+        return name
+
+    def write(self, parts: Iterable[str]) -> None:
+        """Run the tasks, by consuming the names of their `parts`, and replace the earlier parts."""
+        folder = self._folder
+        self.check()
+        is_new = isinstance(folder, Disk) and not folder.path.exists()
+        for name in filter(_DRAFT.fullmatch, folder.names("")):  # left by a command that was killed
+            folder.remove(name)
+        try:
+            folder.write(f"{self._draft}/begun", b"")
+            written = set(parts)
+            folder.remove(_SUCCESS)
+            for name in set(filter(_PART.fullmatch, folder.names(""))) - written:
+                folder.remove(name)
+            folder.move_up(f"{self._draft}/parts", {})
+            if not written <= set(folder.names("")):
+                raise InputError(
+                    f"Another command wrote to {folder} meanwhile. Run this one again."
+                )
+            folder.write(_SUCCESS, b"")
+        finally:
+            with suppress(OSError):
+                folder.remove(f"{self._draft}/begun")
+                folder.remove(self._draft)
+                if is_new and isinstance(folder, Disk):
+                    folder.path.rmdir()  # which fails unless it is still empty

@@ -1,0 +1,149 @@
+"""Excel workbooks: one worksheet as a table, and rows as a new workbook."""
+
+import datetime as dt
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
+from typing import Any, BinaryIO
+
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+from dask_al.core.classes import as_text
+from dask_al.core.errors import InputError, listed
+from dask_al.core.progress import notes
+from dask_al.storage.user_files import File
+from dask_al.tables.cells import batches_of
+from dask_al.tables.header import Line, find_header_line
+from dask_al.tables.table import Batch, Table
+from dask_al.tables.typed import reading
+
+MOST_ROWS = 2**20  # of a worksheet
+_LONGEST_CELL = 32_767
+_HEAD_ROWS = 1000
+
+
+class ExcelTable(Table):
+    """The first visible worksheet with the `expected` columns, or else with any cell."""
+
+    def __init__(self, file: File, expected: tuple[str, ...]) -> None:
+        self._file = file
+        with _workbook(file) as book:
+            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            heads = {sheet.title: lines for sheet in sheets if (lines := _head(sheet))}
+        if not heads:
+            raise InputError(f"{file} is empty.")
+        wanted = {name.casefold() for name in expected}
+        fitting = [
+            title
+            for title, lines in heads.items()
+            if any(wanted <= {cell.casefold() for cell in line.cells} for line in lines)
+        ]
+        self._title, *others = fitting or list(heads)
+        if others:
+            notes.warning(
+                f"{file}: only the worksheet {self._title!r} is read, not {listed(others)}."
+            )
+        lines = heads[self._title]
+        index = find_header_line(str(file), lines, expected)
+        for title in lines[:index]:
+            notes.info(f"{file}: row {title.first} stands above the header and is left out.")
+        self._header_row = lines[index].first
+        super().__init__(str(file), lines[index].cells)
+
+    def batches(self, columns: list[str]) -> Iterator[Batch]:
+        return batches_of(self, columns, self._rows([self.columns.index(c) for c in columns]))
+
+    def place(self, record: int) -> str:
+        return f"{self.name}, row {record}"
+
+    def _rows(self, positions: list[int]) -> Iterator[tuple[int, list[str]]]:
+        first, width = self._header_row + 1, len(self.columns)
+        with _workbook(self._file) as book, _workbook(self._file, values=False) as formulas:
+            # This second reading advances only as far as blank cells need it to.
+            with_formulas = enumerate(_cells(formulas[self._title], first), first)
+            for number, row in enumerate(_cells(book[self._title], first), first):
+                if any(_is_blank(row[at]) for at in positions if at < len(row)):
+                    written = next(cells for at, cells in with_formulas if at == number)
+                    self._require_values(
+                        number, [(row[at], written[at]) for at in positions if at < len(row)]
+                    )
+                cells = [_as_text(cell.value) for cell in row]
+                if any(cells[width:]):
+                    raise InputError(f"{self.place(number)}: a cell lies beyond the header's end.")
+                if any(cells):
+                    yield number, [cells[at] if at < len(cells) else "" for at in positions]
+
+    def _require_values(self, number: int, pairs: list[tuple[Any, Any]]) -> None:
+        for cell, written in pairs:
+            if _is_blank(cell) and written.data_type == "f":
+                raise InputError(
+                    f"{self.place(number)}: the formula in {written.coordinate} has no stored "
+                    "value. Open the workbook in a spreadsheet program, and save it."
+                )
+
+
+def write_workbook(file: BinaryIO, header: list[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write one worksheet. Text is stored as text, so it neither runs nor turns into a number."""
+    book = openpyxl.Workbook(write_only=True)
+    book.properties.creator = "dask-al"
+    sheet = book.create_sheet("dask-al")
+    sheet.freeze_panes = "A2"
+
+    def cell_for(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)[:_LONGEST_CELL]
+        cell = WriteOnlyCell(sheet, text or None)
+        cell.data_type, cell.number_format = "s", "@"  # so a label typed as 007 stays 007
+        return cell
+
+    sheet.append(list(map(cell_for, header)))
+    for count, row in enumerate(rows, 2):
+        if count > MOST_ROWS:
+            sheet.close()
+            raise InputError(f"A worksheet holds {MOST_ROWS:,} rows. Write CSV or Parquet.")
+        sheet.append(list(map(cell_for, row)))
+    book.save(file)
+
+
+@contextmanager
+def _workbook(file: File, values: bool = True) -> Iterator[Any]:
+    kind = "an Excel workbook"
+    with reading(file, kind), ExitStack() as stack:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # about styles and extensions, which do not matter
+                data = stack.enter_context(file.open())
+                book = openpyxl.load_workbook(data, read_only=True, data_only=values)
+            yield stack.enter_context(closing(book))
+        except (zipfile.BadZipFile, KeyError, SyntaxError) as error:  # the last is for bad XML
+            raise InputError(f"Cannot read {file} as {kind}: {error}") from None
+
+
+def _cells(sheet: Any, first: int) -> Iterator[Any]:
+    sheet.reset_dimensions()  # some programs record a wrong size
+    yield from sheet.iter_rows(min_row=first)
+
+
+def _head(sheet: Any) -> list[Line]:
+    rows = [[_as_text(cell.value) for cell in row] for row in islice(_cells(sheet, 1), _HEAD_ROWS)]
+    width = max((at for row in rows for at, cell in enumerate(row, 1) if cell), default=0)
+    padded = ([*row, *[""] * width][:width] for row in rows)
+    return [Line(row, [], at, at, 0) for at, row in enumerate(padded, 1) if any(row)]
+
+
+def _is_blank(cell: Any) -> bool:
+    """Whether a cell has no value. A formula whose value is empty text has another type."""
+    return cell.value is None and cell.data_type == "n"
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, dt.datetime) and value.time() == dt.time():
+        return value.date().isoformat()
+    if isinstance(value, dt.time):
+        value = dt.datetime.combine(dt.date.min, value) - dt.datetime.min
+    return as_text(value / dt.timedelta(days=1) if isinstance(value, dt.timedelta) else value)

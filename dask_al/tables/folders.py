@@ -1,0 +1,119 @@
+"""A folder or a glob as the files of one table, as Dask, Spark, Hive and DuckDB write them."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from dask_al.core.errors import InputError, listed
+from dask_al.core.executor import Executor
+from dask_al.core.progress import notes
+from dask_al.storage.user_files import File, Listing
+from dask_al.tables import json_lines
+from dask_al.tables.parquet import is_parquet
+from dask_al.tables.table import Batch, Table
+from dask_al.tables.table_formats import require_plain_files
+from dask_al.tables.text_file import suffix_of
+
+Keys = dict[str, str]
+
+_PART_SUFFIX = re.compile(r"(\.(parquet|parq|pqt?|c\d+|snappy|gz|gzip|zstd?))?")
+_OTHER_FORMATS = {
+    "CSV": (".csv", ".tsv"),
+    "JSON Lines": json_lines.SUFFIXES,
+    "Excel": (".xlsx",),
+    "NumPy": (".npy",),
+}
+
+
+def table_files(place: str, listing: Listing) -> list[tuple[File, Keys]]:
+    """The files to read, in natural order, so that part.9 comes before part.10.
+
+    A subfolder named `key=value` gives its files the column `key`, as in Hive partitioning.
+    """
+    require_plain_files(listing)
+    if not listing.files:
+        raise InputError(f"There is no file at {place}.")
+    paths = list(listing.files) if listing.is_glob else _of_one_format(place, listing.files)
+    return [(listing.files[path], _keys(path)) for path in sorted(paths, key=_natural_order)]
+
+
+def _of_one_format(place: str, files: dict[str, File]) -> list[str]:
+    formats = {
+        name: [path for path, file in files.items() if suffix_of(file) in suffixes]
+        for name, suffixes in _OTHER_FORMATS.items()
+    }
+    known = {path for paths in formats.values() for path in paths}
+    parts = [path for path, file in files.items() if path not in known and is_parquet(file)]
+    # Leave out copies such as part.0.parquet.bak, unless no file has a usual suffix.
+    parts = [path for path in parts if _PART_SUFFIX.fullmatch(files[path].suffix)] or parts
+    found = {"Parquet": parts} if parts else {name: some for name, some in formats.items() if some}
+    if len(found) != 1:
+        content = " and ".join(found) or "no Parquet, CSV, JSON Lines, Excel or NumPy"
+        raise InputError(f"{place} holds {content} files. Name the files, as in '{place}/*.csv'.")
+    ((name, paths),) = found.items()
+    if others := sorted(files.keys() - set(paths)):
+        notes.warning(f"{place}: only {name} files are read, and not {listed(others, 3)}.")
+    return paths
+
+
+def _keys(path: str) -> Keys:
+    parts = PurePosixPath(path).parent.parts
+    pairs = (map(unquote, part.split("=", 1)) for part in parts if "=" in part)
+    return {key: value.replace("__HIVE_DEFAULT_PARTITION__", "") for key, value in pairs}
+
+
+def _natural_order(path: str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path), path
+
+
+class KeyedTable(Table):
+    """A file's table, with a column for each key of its folders that the file itself lacks."""
+
+    def __init__(self, table: Table, keys: Keys) -> None:
+        self._table = table
+        self._keys = {key: value for key, value in keys.items() if key not in table.columns}
+        super().__init__(table.name, [*table.columns, *self._keys])
+        self.unnamed, self.separator = table.unnamed, table.separator
+
+    def partitions(self, executor: Executor, most_bytes: int, label: str | None) -> list[Table]:
+        parts = self._table.partitions(executor, most_bytes, label)
+        return [KeyedTable(part, self._keys) for part in parts]
+
+    def batches(self, columns: list[str]) -> Iterator[Batch]:
+        for batch in self._table.batches([name for name in columns if name not in self._keys]):
+            data = (
+                batch.data
+                if batch.data.num_columns
+                else pa.record_batch({"": pa.nulls(len(batch))})
+            )
+            for key, value in self._keys.items():
+                data = data.append_column(key, pa.repeat(value, len(batch)))
+            yield batch.with_data(data, batch.records)
+
+    def find(self, name: str) -> str | None:
+        return super().find(name) or self._table.find(name)
+
+    def place(self, record: int) -> str:
+        return self._table.place(record)
+
+
+class JoinedTable(Table):
+    """The tables of several files, one after another."""
+
+    def __init__(self, name: str, tables: list[Table]) -> None:
+        require_same_columns(tables)
+        super().__init__(name, tables[0].columns)
+        self._tables = tables
+
+    def batches(self, columns: list[str]) -> Iterator[Batch]:
+        return (batch for table in self._tables for batch in table.batches(columns))
+
+
+def require_same_columns(files: list[Table]) -> None:
+    for before, table in pairwise(files):
+        if odd := sorted(set(table.columns) ^ set(before.columns)):
+            raise InputError(f"{table.name} and {before.name} differ in the columns {listed(odd)}.")

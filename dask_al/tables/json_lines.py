@@ -1,0 +1,140 @@
+"""JSON Lines files: an object on each line. Numbers stay text, so that long ids lose no digit."""
+
+import json
+from collections.abc import Iterator
+from copy import copy
+from functools import partial
+from typing import Any, NamedTuple
+
+from dask_al.core.errors import InputError
+from dask_al.core.executor import Executor
+from dask_al.storage.user_files import File
+from dask_al.tables.cells import batches_of
+from dask_al.tables.records import MOST_COLUMNS
+from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Dialect, Table
+from dask_al.tables.text_file import WHOLE, Block, NoLineEnd, TextFile, grouped
+from dask_al.tables.typed import reading
+
+SUFFIXES = (".jsonl", ".ndjson", ".json")
+_LONGEST_LINE = 2**24  # characters
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+
+
+class _BadLine(Exception):
+    """Its arguments are the number of a line, and what is wrong with it."""
+
+
+class _Scan(NamedTuple):
+    block: Block  # as if its first line were line 1
+    lines: int
+    keys: list[str]
+    fault: tuple[int, str] | None
+
+
+class JsonLinesTable(Table):
+    """The columns are the keys of all lines, so opening the file reads all of it."""
+
+    def __init__(self, file: File, dialect: Dialect, executor: Executor) -> None:
+        with reading(file, "JSON Lines"):
+            self._text = text = TextFile(file, dialect.encoding)
+            try:
+                tasks = text.offsets(0, MOST_PARTITION_BYTES // 4) if text.is_splittable else [None]
+                found = executor.map("Finding columns", partial(_scans, text), tasks)
+            except NoLineEnd:
+                found = [_scans(text, None)]
+        self._blocks: list[Block] = []
+        keys: dict[str, None] = {}
+        line = 1
+        for scan in (scan for some in found for scan in some):
+            if scan.fault:
+                raise InputError(f"{file}, line {line - 1 + scan.fault[0]}: {scan.fault[1]}")
+            self._blocks.append(scan.block._replace(line=line))
+            keys |= dict.fromkeys(scan.keys)
+            line += scan.lines
+        if not keys:
+            raise InputError(f"{file} has no rows.")
+        super().__init__(str(file), list(keys))
+        self._keys = dict(zip(self.columns, keys, strict=True))
+
+    def partitions(self, executor: Executor, most_bytes: int, label: str | None) -> list[Table]:
+        parts: list[Table] = []
+        for blocks in grouped(self._blocks, most_bytes):
+            parts.append(part := copy(self))
+            part._blocks = blocks
+        return parts
+
+    def batches(self, columns: list[str]) -> Iterator[Batch]:
+        keys = [self._keys[name] for name in columns]
+        rows = (
+            (line, [_as_text(row.get(key)) for key in keys])
+            for block in self._blocks
+            for line, row in _objects(self._text, block)
+            if row
+        )
+        with reading(self.name, "JSON Lines"):
+            yield from batches_of(self, columns, rows)
+
+    def place(self, record: int) -> str:
+        return f"{self.name}, line {record}"
+
+
+def _scans(text: TextFile, offsets: range | None) -> list[_Scan]:
+    spans = [(0, None)] if offsets is None else text.spans(offsets, 0)
+    return [_scan(text, WHOLE._replace(start=start, stop=stop)) for start, stop in spans]
+
+
+def _scan(text: TextFile, block: Block) -> _Scan:
+    keys: dict[str, Any] = {}
+    line = 0
+    try:
+        for line, row in _objects(text, block):
+            keys.update(row)
+            if len(keys) > MOST_COLUMNS:
+                raise _BadLine(line, f"this passes the limit of {MOST_COLUMNS:,} columns.")
+    except _BadLine as error:
+        return _Scan(block, line, [], (error.args[0], error.args[1]))
+    return _Scan(block, line, list(keys), None)
+
+
+def _objects(text: TextFile, block: Block) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line's number and flattened object. That of a blank line is empty."""
+    with text.open(block, newline=None, errors="strict") as lines:
+        try:
+            read = iter(partial(lines.readline, _LONGEST_LINE), "")
+            for number, line in enumerate(read, block.line):
+                yield number, _parsed(number, line)
+        except UnicodeError:
+            raise text.wrong_encoding() from None
+
+
+def _parsed(number: int, line: str) -> dict[str, Any]:
+    if len(line) == _LONGEST_LINE:
+        raise _BadLine(number, f"this line passes the limit of {_LONGEST_LINE:,} characters.")
+    try:
+        row, cause = {} if line.isspace() else _DECODER.decode(line), ""
+    except (ValueError, RecursionError) as error:
+        row, cause = None, f" ({getattr(error, 'msg', 'it is nested too deeply')})"
+    if not isinstance(row, dict):
+        raise _BadLine(
+            number,
+            f"this is not one JSON object{cause}. JSON Lines has an object on each line, as "
+            "pandas writes it with to_json(orient='records', lines=True).",
+        )
+    return _flattened(row) if line.count("{") > 1 else row
+
+
+def _flattened(row: dict[str, Any]) -> dict[str, Any]:
+    """The object, with {"a": {"b": 1}} as {"a.b": 1}."""
+    flat: dict[str, Any] = {}
+    for key, value in row.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{inner}": cell for inner, cell in _flattened(value).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list):
+        return "[" + ", ".join("null" if cell is None else str(cell) for cell in value) + "]"
+    return "" if value is None else str(value)
