@@ -6,8 +6,8 @@ import sys
 from importlib import import_module
 
 USUAL = ["kernels", "asks", "workers", "shapes", "auto", "grids", "alce", "servers"]
-# These need the data sets, except the last, which needs 7 GB of disk.
-ON_REQUEST = ["batches", "absorbing", "paper_grid", "defaults", "large_pools", "huge"]
+# These need the data sets, except the last two, which need 15 and 7 GB of disk.
+ON_REQUEST = ["batches", "absorbing", "paper_grid", "defaults", "large_pools", "ingests", "huge"]
 
 if __name__ == "__main__":
     names = sys.argv[1:] or USUAL

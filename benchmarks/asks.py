@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow.csv
 from skactiveml.classifier import ParzenWindowClassifier
 from skactiveml.pool import ProbabilisticAL
 
+from benchmarks.ingests import write_csv
 from benchmarks.measure import command, heading, in_turns, line, python, seconds
-from benchmarks.pools import ask, build, compile_kernels, first_ask, generate
+from benchmarks.pools import ask, build, compile_kernels, first_ask
 
 ROWS, PEER_ROWS = 10_000_000, 100_000
 _ONLY_READ = """
@@ -50,9 +50,7 @@ def main():
 
 
 def ingest_csv(folder, rows):
-    values, source = generate(folder / "source.npy", rows, 16), folder / "source.csv"
-    columns = {"id": np.arange(rows), **{f"x{k}": values[:, k].round(4) for k in range(16)}}
-    pyarrow.csv.write_csv(pyarrow.table(columns), source)
+    source = write_csv(folder, rows)
     run = command("ingest", source, folder / f"from-csv-{rows}", "--id", "id")
     source.unlink()
     return run

@@ -16,13 +16,15 @@ if limit:
     resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
 start = time.perf_counter()
 code = subprocess.run(sys.argv[2:], stdout=subprocess.DEVNULL).returncode
-print(json.dumps([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)[2]]))
+user, system, peak = resource.getrusage(resource.RUSAGE_CHILDREN)[:3]
+print(json.dumps([time.perf_counter() - start, user + system, peak]))
 sys.exit(code)
 """
 
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float
     mebibytes: float
     notes: str
 
@@ -38,8 +40,8 @@ def python(*arguments, memory_limit=0):
     done = subprocess.run(list(map(str, launch)), capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr)
-    seconds, peak = json.loads(done.stdout)
-    return Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), done.stderr)
+    seconds, cpu, peak = json.loads(done.stdout)
+    return Run(seconds, cpu, peak / (2**20 if sys.platform == "darwin" else 2**10), done.stderr)
 
 
 def command(*arguments, **options):
