@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.hashing import digest, uniform
-from dask_al.core.moments import NO_MOMENTS, Moments, first_unusable
+from dask_al.core.moments import NO_MOMENTS, first_unusable
 from dask_al.features.encoder import Encoder
 from dask_al.features.numeric import warn_of_gaps
 from dask_al.features.schema import Column, Embedding, Text
 from dask_al.features.sentence_models import embed
+from dask_al.kernels.columns import measured
 from dask_al.tables.table import Batch
 from dask_al.tables.vectors import read_vectors
 
@@ -33,12 +34,10 @@ class EmbeddingEncoder(Encoder[Embedding]):
         return vectors
 
     def observe(self, cells: Floats, batch: Batch) -> None:
-        missing = np.isnan(cells[:, 0])
-        self._gaps += int(missing.sum())
-        if self.is_draft and not missing.all():
-            self._moments = self._moments.merged(
-                Moments.of(cells[~missing] if missing.any() else cells)
-            )
+        self._gaps += int(np.isnan(cells[:, 0]).sum())
+        if self.is_draft:
+            moments, counts = measured(cells)
+            self._moments = self._moments.merged(replace(moments, count=int(counts[0])))
 
     def merge(self, later: Self) -> None:
         self._moments = self._moments.merged(later._moments)
@@ -74,9 +73,8 @@ class TextEncoder(Encoder[Text]):
     def observe(self, cells: pa.Array, batch: Batch) -> None:
         if self.is_draft:
             filled = cells.filter(pc.not_equal(cells, ""))
-            salt = digest(
-                *filled[:8].to_pylist()
-            )  # not the file's name: a copy gives this pool too
+            # Not the file's name, so that a copy gives the same pool.
+            salt = digest(*filled[:8].to_pylist())
             keys = uniform(salt, np.arange(len(filled)))
             lowest = np.argsort(keys)[:_SAMPLE_TEXTS]
             texts = (text[:_LONGEST_SAMPLE] for text in filled.take(lowest).to_pylist())
@@ -89,7 +87,7 @@ class TextEncoder(Encoder[Text]):
         if not self._sample:
             return None
         vectors = embed(self.column, [text for _, text in self._sample])
-        return self.column, float(Moments.of(vectors).variance.sum())
+        return self.column, float(measured(vectors)[0].variance.sum())
 
     def warn_of_new_values(self) -> None:
         pass

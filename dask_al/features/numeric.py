@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from dask_al.core.arrays import Floats, Ints
-from dask_al.core.moments import NO_MOMENTS, STATISTICS, Moments, first_unusable
+from dask_al.core.moments import NO_MOMENTS, Moments, first_unusable
 from dask_al.core.progress import notes
 from dask_al.features.schema import Numeric
+from dask_al.kernels.columns import measured, scaled
 from dask_al.tables.arrow_types import periods_in
 from dask_al.tables.booleans import read_booleans
 from dask_al.tables.dates import read_days
@@ -36,15 +37,7 @@ class NumericStatistics:
         self.counts: Ints = np.zeros(1, np.int64)  # of each column's values
 
     def observe(self, values: Floats) -> None:
-        moments = Moments.of(values)
-        counts = np.full(values.shape[1], len(values))
-        for index in np.flatnonzero(np.isnan(moments.mean)):
-            present = values[~np.isnan(values[:, index]), index, None]
-            own = Moments.of(present) if len(present) else NO_MOMENTS
-            counts[index] = len(present)
-            for name in STATISTICS:
-                getattr(moments, name)[index] = getattr(own, name)[0]
-        self._add(moments, counts)
+        self._add(*measured(values))
 
     def merge(self, later: "NumericStatistics") -> None:
         self._add(later.moments, later.counts)
@@ -52,9 +45,9 @@ class NumericStatistics:
     def fitted(self, drafts: list[Numeric], scaling: str) -> list[tuple[Numeric, float] | None]:
         """Like `Encoder.fitted`, for each column."""
         moments = self.moments
-        measured = (*moments.scaling(scaling), moments.mean, moments.variance, self.counts)
+        figures = (*moments.scaling(scaling), moments.mean, moments.variance, self.counts)
         found: list[tuple[Numeric, float] | None] = []
-        for draft, *values in zip(drafts, *(part.tolist() for part in measured), strict=False):
+        for draft, *values in zip(drafts, *(part.tolist() for part in figures), strict=False):
             centre, unit, mean, variance, count = values
             fill, gaps = (mean - centre) / unit, moments.count - count
             column = replace(draft, centre=centre, scale=unit, fill=fill, gaps=gaps)
@@ -85,17 +78,11 @@ class Scaler:
         self._names = [column.name for column in columns]
         self._centres = np.array([column.centre for column in columns])
         self._scales = np.array([column.scale for column in columns])
-        self._fills = np.array([column.fill or 0.0 for column in columns], np.float32)
+        self._fills = np.array([column.fill or 0.0 for column in columns])
 
     def __call__(self, values: Floats, batch: Batch) -> Floats:
-        scaled = np.empty(values.shape, np.float32)
-        with np.errstate(over="ignore"):
-            np.divide(values - self._centres, self._scales, out=scaled, casting="same_kind")
-        if first_unusable(scaled) is not None:
-            np.copyto(scaled, self._fills, where=np.isnan(scaled))
-            if (unusable := first_unusable(scaled)) is not None:
-                row, at = unusable
-                raise batch.error(
-                    row, f"column {self._names[at]!r} is too far from the pool's values."
-                )
-        return scaled
+        features, is_usable = scaled(values, self._centres, self._scales, self._fills)
+        if not is_usable and (unusable := first_unusable(features)):
+            row, at = unusable
+            raise batch.error(row, f"column {self._names[at]!r} is too far from the pool's values.")
+        return features

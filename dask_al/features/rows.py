@@ -173,7 +173,7 @@ class RowReader:
                     values[:] = read_numeric(batch, self._own[column.name], column, self.numbers)
             if column.name in self.problems:
                 values[:] = 0
-        return columns.T
+        return np.ascontiguousarray(columns.T)
 
     def _is_usable(self, matrix: Floats) -> bool:
         if any(column.kind != "number" for column in self._numeric):

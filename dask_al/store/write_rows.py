@@ -15,6 +15,7 @@ from dask_al.core.moments import NO_MOMENTS, Moments
 from dask_al.features.rows import RowReader, Rows
 from dask_al.features.schema import Schema
 from dask_al.features.survey import Span, Survey, source_changed
+from dask_al.kernels.columns import measured
 from dask_al.store.array_writer import ArrayWriter, Piece, StagedArray
 from dask_al.store.arrays import Array
 from dask_al.store.id_index import checksum_of
@@ -80,7 +81,7 @@ def _write_span(
         values = _array_values(rows, reader, schema)
         for name, writer in writers.items():
             writer.add(values[name])
-        moments = moments.merged(Moments.of(values["features"]))
+        moments = moments.merged(measured(values["features"])[0])
         annotations |= _labels(rows, schema, row)
         if schema.id_column:
             checksum ^= checksum_of(rows.texts[schema.id_column])
