@@ -53,6 +53,13 @@ def scheduler(request):
 
 
 @pytest.fixture
+def small_partitions(monkeypatch):
+    """Cuts even a table of a few kilobytes into many partitions."""
+    monkeypatch.setattr("dask_al.tables.text_file.BLOCK_BYTES", 64)
+    monkeypatch.setattr("dask_al.tables.source._LEAST_PARTITION_BYTES", 64)
+
+
+@pytest.fixture
 def notes(caplog):
     caplog.set_level(logging.INFO, "dask_al")
     return caplog

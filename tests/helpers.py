@@ -12,6 +12,7 @@ from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.query.label_state import LabelState
 from dask_al.query.plan import QueryPlan
+from dask_al.storage import log, open_folder
 
 
 def clusters(size, width=3, seed=0):
@@ -66,3 +67,13 @@ def query_context(rows, known, **settings):
     plan = QueryPlan.of(known, settings, pool)
     plan.chunk_scorer_for(pool)
     return plan.context
+
+
+def pool_files(folder):
+    """A pool's arrays as bytes, and its log without the fields that are random or name a time."""
+    files = {path.relative_to(folder): data for path, data in contents(folder).items()}
+    arrays = {
+        path: data for path, data in files.items() if path.parts[0] != "log" and path.parts[1:]
+    }
+    changes = [change for entry in log.entries(open_folder(folder), 0) for change in entry.changes]
+    return arrays, [change | {"data_version": None, "staged": None} for change in changes]

@@ -1,0 +1,236 @@
+"""A source that many tasks read gives what it gives when read in one piece."""
+
+import csv
+import io
+import re
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import dask_al
+from dask_al.core.executor import IN_TURN
+from dask_al.engine import executor
+from dask_al.tables.source import Sources
+from dask_al.tables.table import Dialect
+from tests.helpers import contents, pool_files, write
+from tests.tables.sources import columns, stored
+
+pytestmark = pytest.mark.usefixtures("small_partitions")
+
+ROLES = {"id": "id", "label": "truth", "keep": "note", "price": "fee", "chunk_rows": 16}
+
+
+def claims(size=200):
+    generator = np.random.default_rng(0)
+    rows = np.arange(size)
+    return pd.DataFrame(
+        {
+            "id": [f"{row:07}" for row in rows],
+            "amount": np.where(rows % 7 == 3, np.nan, generator.normal(50, 9, size).round(2)),
+            "city": generator.choice(["Oslo", "Köln", "Rome, Lazio"], size),
+            "day": generator.choice(["2024-01-31", "2023-05-06"], size),
+            "note": [f'line {row}\nsays "so"' for row in rows],
+            "fee": 1 + rows % 3,
+            "truth": np.where(rows % 40 == 9, np.where(rows % 80 == 9, "bad", "ok"), None),
+        }
+    )
+
+
+def parts_of(source):
+    return Sources(source, Dialect()).partitions(IN_TURN).parts
+
+
+def saved(table, folder, form):
+    """The table as a source of this form."""
+    folder.mkdir()
+    pieces = [table[start : start + 17] for start in range(0, len(table), 17)]
+    if form == "csv":
+        table.to_csv(source := folder / "t.csv", index=False)
+    elif form == "jsonl":
+        table.to_json(source := folder / "t.jsonl", orient="records", lines=True)
+    elif form == "row groups":
+        table.to_parquet(source := folder / "t.parquet", row_group_size=13)
+    elif form == "glob":
+        for number, piece in enumerate(pieces):
+            piece.to_csv(folder / f"part-{number}.csv.gz", index=False)
+        source = str(write(folder / "other.txt", "no table").with_name("part-*.gz"))
+    elif form == "folder":
+        for number, piece in enumerate(pieces):
+            piece.to_parquet(folder / f"part.{number}.parquet", index=False)
+        source = folder
+    else:
+        source = dd.from_pandas(table, npartitions=9) if form == "dask" else table
+    return source
+
+
+FORMS = ["csv", "jsonl", "row groups", "glob", "folder", "dask", "pandas"]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_table(form, tmp_path):
+    table = claims()
+    source = saved(table, tmp_path / "s", form)
+    assert len(parts_of(source)) > 5
+    pool = stored(tmp_path, source, **ROLES | {"scale": "standard"})
+    features = pd.DataFrame(pool.features.values, columns=pool.feature.values.tolist())
+    amount = (table.amount - table.amount.mean()) / table.amount.std(ddof=0)
+    np.testing.assert_allclose(features.amount, amount.fillna(0), atol=1e-6)
+    assert features["amount=missing"].tolist() == table.amount.isna().tolist()
+    assert features["city=Köln"].tolist() == (table.city == "Köln").tolist()
+    assert pool.id.values.tolist() == table.id.tolist()
+    assert pool.kept.values[:, 0].tolist() == table.note.tolist()
+    assert pool.price.values.tolist() == table.fee.tolist()
+    labels = dask_al.open_pool(pool.encoding["source"]).export()
+    assert (
+        labels[["id", "label"]].values.tolist() == table[["id", "truth"]].dropna().values.tolist()
+    )
+
+
+@pytest.mark.parametrize("form", ["csv", "folder", "dask"])
+def test_the_pool_has_the_same_bits_for_any_workers(form, scheduler, tmp_path):
+    first, later = (
+        saved(table, tmp_path / name, form)
+        for name, table in (("a", claims()[:150]), ("b", claims()[150:]))
+    )
+
+    def built(name):
+        dask_al.ingest(first, tmp_path / name, **ROLES)
+        dask_al.ingest(later, tmp_path / name, append=True)
+        return pool_files(tmp_path / name)
+
+    with dask.config.set(scheduler="sync"):
+        expected = built("one")
+    assert built("many") == expected
+
+
+def test_tasks_that_run_twice_do_no_harm(tmp_path, monkeypatch):
+    first, later = (claims()[:150], claims()[150:])
+
+    def built(name):
+        dask_al.ingest(first, tmp_path / name, **ROLES)
+        pool = dask_al.ingest(later, tmp_path / name, append=True)
+        pool.predict(first, f"{tmp_path}/{name}-out/")
+        return pool_files(tmp_path / name), pd.read_parquet(tmp_path / f"{name}-out").to_csv()
+
+    def twice(call):
+        return lambda *arguments: (call(*arguments), call(*arguments))[1]
+
+    expected = built("once")
+    for name in ("_apply", "_merged"):
+        monkeypatch.setattr(executor, name, twice(getattr(executor, name)))
+    assert built("twice") == expected
+
+
+def test_a_task_that_outlives_its_ingest_changes_nothing(tmp_path, monkeypatch):
+    calls, real = [], executor._apply
+    monkeypatch.setattr(executor, "_apply", lambda *given: (calls.append(given), real(*given))[1])
+    dask_al.ingest(claims(), tmp_path / "pool", **ROLES)
+    before, refused = contents(tmp_path), 0
+    for call, bound, computed in calls:
+        try:
+            call.args[0](*bound(computed))
+        except (dask_al.InputError, dask_al.StorageError):
+            refused += 1
+    assert refused > 10
+    assert contents(tmp_path) == before
+
+
+CELLS = st.lists(st.sampled_from(["a", "b c", ",", '"', "\n", "\r\n", "é", "x" * 70]), max_size=6)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+@given(
+    rows=st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=25),
+    end=st.sampled_from(["\n", "\r\n"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_blocks_never_cut_a_quoted_cell(rows, end, quoting, tmp_path):
+    writer = csv.writer(text := io.StringIO(), lineterminator=end, quoting=quoting)
+    text.write(f'"n","a","b"{end}')
+    lines, cells = [], [[str(n), *map("".join, row)] for n, row in enumerate(rows)]
+    for row in cells:
+        lines.append(text.getvalue().count("\n") + 1)
+        writer.writerow(row)
+    batches = [
+        batch
+        for part in parts_of(write(tmp_path / "t.csv", text.getvalue()))
+        for batch in part.batches(["n", "a", "b"])
+    ]
+    assert [list(row.values()) for batch in batches for row in batch.data.to_pylist()] == cells
+    places = [batch.place(index) for batch in batches for index in range(len(batch))]
+    assert [int(place.rpartition(" ")[2]) for place in places] == lines
+
+
+@pytest.mark.parametrize(
+    ("form", "place", "earlier"),
+    [
+        ("csv", "t.csv, line 362", "t.csv, line 12"),
+        ("jsonl", "t.jsonl, line 181", "t.jsonl, line 6"),
+        ("row groups", "t.parquet, row 180 (counting from 0)", "t.parquet, row 5 "),
+        ("glob", "part-10.csv.gz, line 22", "part-0.csv.gz, line 12"),
+        ("dask", "partition 8, row 2 (counting from 0)", "partition 0, row 5 "),
+    ],
+)
+def test_errors_in_a_late_partition_name_their_place(form, place, earlier, tmp_path):
+    table = claims().astype({"fee": str})
+    table.loc[180, ["id", "fee"]] = table.id[5], "2 kr"
+    source = saved(table, tmp_path / "s", form)
+    before = contents(tmp_path)
+    with pytest.raises(dask_al.InputError, match="Found 2 problems") as raised:
+        dask_al.ingest(source, tmp_path / "pool", **ROLES)
+    assert f"{place}: column 'fee' holds '2 kr'" in str(raised.value)
+    repeat = rf"{re.escape(place)}: the id '0000005' is repeated.*{re.escape(earlier)}"
+    assert re.search(repeat, str(raised.value))
+    assert contents(tmp_path) == before
+
+
+def test_a_late_partition_settles_what_the_first_leaves_open(tmp_path):
+    early = "".join(f"{row};1,500;03/04/2024;\n" for row in range(40))
+    text = f"n;amount;day;rare\n{early}40;2,25;25/04/2024;7\n"
+    found = columns(tmp_path, write(tmp_path / "t.csv", text))
+    assert (found["amount"][0], found["amount"][-1]) == (1.5, 2.25)
+    assert found["day"][-1] - found["day"][0] == 22
+    assert found["rare=missing"] == [1] * 40 + [0]
+    text = text.replace("2,25", "1,200,000.5")
+    assert columns(tmp_path, write(tmp_path / "u.csv", text))["amount"][0] == 1500
+
+
+def test_a_dask_array_is_read_by_tasks(tmp_path, scheduler):
+    values = np.random.default_rng(0).standard_normal((300, 5)).astype(np.float32)
+    pool = stored(tmp_path, da.from_array(values, chunks=(37, 2)), chunk_rows=16)
+    assert np.array_equal(pool.features, values)
+
+
+def test_a_collection_that_changes_between_the_passes_is_refused(tmp_path):
+    fresh = dd.from_map(lambda n: claims(20).assign(id=np.random.default_rng().random(20)), [0, 1])
+    with pytest.raises(dask_al.InputError, match="changed while it was being read"):
+        dask_al.ingest(fresh, tmp_path / "pool", **ROLES)
+    assert not (tmp_path / "pool").exists()
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_new_rows_are_predicted_like_the_pools_own(form, tmp_path):
+    pool = dask_al.ingest(claims(), tmp_path / "pool", **ROLES)
+    source = saved(claims().drop(columns=["truth", "fee"]), tmp_path / "s", form)
+    pd.testing.assert_frame_equal(pool.predict(source), pool.predict())
+    pool.predict(source, f"{tmp_path}/out/")
+    assert len(list((tmp_path / "out").glob("*.parquet"))) > 5
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out"), pool.predict())
+
+
+@pytest.mark.slow
+def test_on_a_cluster_the_client_reads_no_row(client, tmp_path, monkeypatch):
+    """The workers are other processes, so these patches reach only the client."""
+    source = saved(claims(), tmp_path / "s", "csv")
+    for name in ("tables.delimited.DelimitedTable._read", "features.rows.RowReader.features"):
+        monkeypatch.setattr(f"dask_al.{name}", None)
+    pool = dask_al.ingest(source, tmp_path / "pool", **ROLES)
+    monkeypatch.setattr("dask_al.storage.output_parts.OutputParts.write_part", None)
+    pool.predict(source, f"{tmp_path}/out/")
+    assert pd.read_parquet(tmp_path / "out").id.tolist() == claims().id.tolist()
