@@ -34,6 +34,11 @@ class EarlierTables:
 
     def include(self, file: File) -> bool:
         """Whether a file is such an output. Raises if it holds labels that the pool never had."""
+        if file.suffix == ".xlsx":  # colours, comments and other worksheets are someone's work too
+            raise InputError(
+                f"{file} exists, and a workbook may hold more than dask-al wrote. Name another "
+                "file, or replace it with --force."
+            )
         try:
             with _opened(file) as (header, rows):
                 if set(header) == self.source_columns:

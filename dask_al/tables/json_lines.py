@@ -12,12 +12,15 @@ from dask_al.storage.user_files import File
 from dask_al.tables.cells import batches_of
 from dask_al.tables.records import MOST_COLUMNS
 from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Dialect, Table
-from dask_al.tables.text_file import WHOLE, Block, NoLineEnd, TextFile, grouped
+from dask_al.tables.text_file import WHOLE, Block, NoLineEnd, TextFile, grouped, suffix_of
 from dask_al.tables.typed import reading
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 _LONGEST_LINE = 2**24  # characters
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+_HINT = (
+    "JSON Lines has an object on each line, as pandas writes it with "
+    "to_json(orient='records', lines=True)."
+)
 
 
 class _BadLine(Exception):
@@ -53,6 +56,11 @@ class JsonLinesTable(Table):
             line += scan.lines
         if not keys:
             raise InputError(f"{file} has no rows.")
+        if line == 2 and suffix_of(file) == ".json":
+            raise InputError(
+                f"{file} holds a single JSON object. {_HINT} If it is one row, end the file's "
+                "name in .jsonl."
+            )
         super().__init__(str(file), list(keys))
         self._keys = dict(zip(self.columns, keys, strict=True))
 
@@ -112,26 +120,34 @@ def _parsed(number: int, line: str) -> dict[str, Any]:
         raise _BadLine(number, f"this line passes the limit of {_LONGEST_LINE:,} characters.")
     try:
         row, cause = {} if line.isspace() else _DECODER.decode(line), ""
+    except KeyError as error:
+        raise _BadLine(number, f"this line has the key {error.args[0]!r} twice.") from None
     except (ValueError, RecursionError) as error:
         row, cause = None, f" ({getattr(error, 'msg', 'it is nested too deeply')})"
     if not isinstance(row, dict):
-        raise _BadLine(
-            number,
-            f"this is not one JSON object{cause}. JSON Lines has an object on each line, as "
-            "pandas writes it with to_json(orient='records', lines=True).",
-        )
-    return _flattened(row) if line.count("{") > 1 else row
+        raise _BadLine(number, f"this is not one JSON object{cause}. {_HINT}")
+    return row
 
 
-def _flattened(row: dict[str, Any]) -> dict[str, Any]:
-    """The object, with {"a": {"b": 1}} as {"a.b": 1}."""
+def _flattened(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An object, with {"a": {"b": 1}} as {"a.b": 1}. A repeated key raises a `KeyError`."""
     flat: dict[str, Any] = {}
-    for key, value in row.items():
-        if isinstance(value, dict):
-            flat |= {f"{key}.{inner}": cell for inner, cell in _flattened(value).items()}
+    for key, value in pairs:
+        if type(value) is dict:
+            inner = {f"{key}.{name}": cell for name, cell in value.items()}
+            for name in inner.keys() & flat.keys():
+                raise KeyError(name)
+            flat |= inner
+        elif key in flat:
+            raise KeyError(key)
         else:
             flat[key] = value
     return flat
+
+
+_DECODER = json.JSONDecoder(
+    parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_flattened
+)
 
 
 def _as_text(value: Any) -> str:

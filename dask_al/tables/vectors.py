@@ -33,7 +33,7 @@ def read_vectors(batch: Batch, name: str, length: int) -> Floats:
         lists = _split(batch, name)
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     for index in np.flatnonzero((lengths != length) & (lengths > 0))[:1]:
-        problem = f"holds a list of {lengths[index]:,} numbers, but the first list had {length:,}."
+        problem = f"holds a list of length {lengths[index]:,}, but the first had length {length:,}."
         raise batch.error(index, f"column {name!r} {problem}")
     filled, cells = np.flatnonzero(lengths), lists.flatten()
     if cells.type != pa.float32():

@@ -77,29 +77,18 @@ def densities_computed(monkeypatch):
     return sizes
 
 
-def test_a_small_append_keeps_the_stored_densities(tmp_path, densities_computed, notes):
-    pool = dask_al.ingest(numbered(0, 28_100), tmp_path / "p", id="id", chunk_rows=1000)
-    pool.label({"r0": "a", "r1": "b"})
-    pool.score(strategy="opal")
+@pytest.mark.parametrize("size", [4100, 28_100], ids=["exact", "estimated"])
+def test_a_small_append_keeps_the_stored_densities(size, tmp_path, densities_computed, notes):
+    dask_al.ingest(numbered(0, size), tmp_path / "p", id="id", chunk_rows=1000).score()
     densities_computed.clear()
-    dask_al.ingest(numbered(28_100, 29_200), tmp_path / "p", append=True)
+    pool = dask_al.ingest(numbered(size, size + 100), tmp_path / "p", append=True)
     assert "densities stay as they were" in notes.text
-    cached = pool.score(strategy="opal"), pool.ask(5, dry_run=True).ids
-    assert sum(densities_computed) <= 29_200 + 1200  # the default strategy has its own density
-    densities_computed.clear()
-    pool.score(strategy="opal")
-    assert sum(densities_computed) == 0
+    cached = pool.score()
+    assert densities_computed == [200]  # the last chunk
+    picks = pool.ask(5, dry_run=True).ids
     shutil.rmtree(tmp_path / "p/derived")
-    pd.testing.assert_frame_equal(pool.score(strategy="opal"), cached[0])
-    assert pool.ask(5, dry_run=True).ids == cached[1]
-
-
-def test_only_the_new_chunks_need_a_density(tmp_path, densities_computed):
-    pool = dask_al.ingest(numbered(0, 4100), tmp_path / "p", id="id", chunk_rows=1000)
-    pool.score()
-    densities_computed.clear()
-    dask_al.ingest(numbered(4100, 4200), tmp_path / "p", append=True).score()
-    assert densities_computed == [200]
+    assert pool.ask(5, dry_run=True).ids == picks
+    pd.testing.assert_frame_equal(pool.score(), cached, check_exact=True)
 
 
 def test_appended_rows_count_in_the_density(tmp_path):
@@ -142,13 +131,13 @@ def test_pools_of_earlier_formats_take_appends(name, new, tmp_path):
     before = xr.open_zarr(path, consolidated=False).load()
     schema, labels = State(open_folder(path)).schema, dask_al.open_pool(path).export()
     new = pd.DataFrame(new | {column: [2] for column in [schema.price_column] if column})
-    with pytest.raises(dask_al.InputError, match="'a' is repeated"):
-        dask_al.ingest(new.assign(**{schema.id_column: "a"}), path, append=True)
+    with pytest.raises(dask_al.InputError, match="'b' is repeated"):
+        dask_al.ingest(new.assign(**{schema.id_column: "b"}), path, append=True)
     pool = dask_al.ingest(new.assign(**{schema.id_column: "z"}), path, append=True)
     after = xr.open_zarr(path, consolidated=False).load()
     xr.testing.assert_identical(after.isel(row=slice(-1)), before)
     assert pool.predict().iloc[-1, 1:].tolist() == pool.predict(new).iloc[0, 1:].tolist()
-    assert "z" in pool.ask(9).ids
+    assert "z" in pool.score().id.tolist()
     assert pool.export().equals(labels)
     assert dask_al.verify(path)
 

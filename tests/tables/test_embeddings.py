@@ -66,8 +66,8 @@ def test_a_missing_list_is_filled_with_the_mean_and_flagged(form, tmp_path):
 @pytest.mark.parametrize(
     ("form", "cell", "message"),
     [
-        ("parquet", [1.0, 2, 3], r"row 2 .*a list of 3 numbers, but the first list had 2"),
-        ("pandas", [1.0], r"row 2 .*a list of 1 numbers?, but the first list had 2"),
+        ("parquet", [1.0, 2, 3], r"row 2 .*a list of length 3, but the first had length 2"),
+        ("pandas", [1.0], r"row 2 .*a list of length 1, but the first had length 2"),
         ("jsonl", [1.0, None], r"line 3: column 'v' holds a list with 'null'"),
         ("parquet", [1.0, np.inf], r"row 2 .*missing, or beyond"),
         ("csv", "[1. ... 2.]", r"line 4: column 'v' holds a list"),

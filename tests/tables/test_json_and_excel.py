@@ -37,7 +37,7 @@ def test_json_lines(name, saved, tmp_path):
         ('[{"a": 1}, {"a": 2}]', "line 1: this is not one JSON object.*lines=True"),
         ('{"a": 1}\n\n{"a": "5 kg"}\n', "line 3: column 'a' holds '5 kg'"),
         ('{"a": 1}\n{"a": 2, "a": 3}\n', "line 2: .*'a' twice"),
-        ('{"a": {"b": 1}, "a.b": 2}\n', r"line 1: .*'a\.b' twice"),
+        ('{"a": {"b": 1}, "a.b": 2}\n{}', r"line 1: .*'a\.b' twice"),
         ('{"a": {"0": 1, "1": 5}, "b": {"0": 2, "1": 7}}', "lines=True"),
         ("[" * 100_000, "nested too deeply"),
         ("\n \n", "has no rows"),
@@ -145,10 +145,9 @@ def test_outputs_and_costs_as_workbooks(filled, tmp_path):
     pool.set_costs(workbook(tmp_path / "costs.xlsx", costs=costs))
     assert [pair["cost"] for pair in pool.status()["costs"]] == [1.125, 9]
     pool.label({IDS[0]: "a", IDS[1]: "b"})
-    for _ in range(2):  # an earlier output is replaced
-        pool.predict(out=tmp_path / "out.xlsx")
+    pool.predict(out=tmp_path / "out.xlsx")
     found = pd.read_excel(tmp_path / "out.xlsx", dtype={"id": str})
     assert found.id.tolist() == IDS
     assert found.p_a.tolist() == pytest.approx(pool.predict().p_a.tolist())
-    with pytest.raises(dask_al.InputError, match="--force"):
-        pool.predict(out=filled[1])
+    with pytest.raises(dask_al.InputError, match=r"may hold more than dask-al wrote.*--force"):
+        pool.predict(out=tmp_path / "out.xlsx")
