@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 import pytest
@@ -35,13 +36,9 @@ def standing():
 
 @pytest.fixture
 def certificates(tmp_path):
-    """Made by the commands in docs/clusters.md."""
-    text = (ROOT / "docs/clusters.md").read_text()
-    (folder := tmp_path / "tls").mkdir()
-    for line in text.replace("\\\n", "").splitlines():
-        if line.startswith("openssl "):
-            subprocess.run(line, shell=True, cwd=folder, check=True, capture_output=True)
-    return folder
+    script = shutil.copy(ROOT / "cluster/make-certificates.sh", tmp_path)
+    subprocess.run([script], check=True, capture_output=True)
+    return tmp_path / "tls"
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import http.client
 import os
 import ssl
-import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -224,11 +223,6 @@ def test_a_long_listing_is_whole(moto_port, monkeypatch):
 
 
 def test_a_private_authority_is_trusted_by_aws_ca_bundle(moto_port, certificates, monkeypatch):
-    request = (
-        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=s3 -CA ca.pem -CAkey ca.key -addext "
-        "basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1 -keyout s3.key -out s3.pem"
-    )
-    subprocess.run(request.split(), cwd=certificates, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificates / "s3.pem", certificates / "s3.key")
     with proxying(moto_port, context) as secure:
