@@ -21,7 +21,7 @@ pytestmark = pytest.mark.hosts
 KEYS = {"AWS_ACCESS_KEY_ID": "lake-key", "AWS_SECRET_ACCESS_KEY": "very-secret-4711"}
 CLUSTER = ["--cluster", "cluster/scheduler.toml"]
 JOB = 'runs = 40\ntau = 0.25\nstrategies = ["opal", "random"]\ndatasets = "two-clouds"\n'
-ROWS, FILES, WIDTH = 120_000, 16, 32
+ROWS, FILES, WIDTH = 60_000, 8, 64
 FEATURE_BYTES = 4 * ROWS * WIDTH
 
 
@@ -36,7 +36,7 @@ def alone(tmp_path_factory):
     for number, rows in enumerate(np.split(np.arange(ROWS), FILES)):
         table.iloc[rows].to_parquet(folder / f"claims/part-{number}.parquet", index=False)
     pool = dask_al.ingest(folder / "claims", folder / "pool", id="id", keep="truth")
-    files, sheet = pool_files(folder / "pool"), pool.ask(20).to_pandas()
+    files, sheet = pool_files(folder / "pool"), pool.ask(20, effort=0).to_pandas()
     pool.label(sheet.assign(label=sheet.truth))
     results = dask_al.run(write(folder / "job.toml", JOB), folder / "job").drop_vars("seconds")
     return SimpleNamespace(
@@ -88,8 +88,8 @@ class Trial(ExitStack):
 
     def __init__(self, network, cuts):
         super().__init__()
-        self.store, self.head, self.first, self.second, self.laptop = network.hosts.values()
-        self._cuts = cuts
+        self._hosts, self._cuts = network.hosts.values(), cuts
+        self.store, self.head, self.first, self.second, self.laptop = self._hosts
 
     def join(self, *hosts):
         command = ["cluster/start-workers.sh", self.head.address, 1]
@@ -114,13 +114,18 @@ class Trial(ExitStack):
     def command(self, *arguments):
         return self.laptop.run("dask-al", *arguments)
 
-    def interrupted(self, size, *arguments):
+    def on_the_workers(self, *arguments, cut_after):
+        """Runs a command, and checks that the rows go to the workers and not to the laptop."""
+        for host in self._hosts:
+            host.sent.clear()
         with (
             self.laptop.start("dask-al", *arguments, *CLUSTER) as process,
-            self.cut_after(size, self.store),
+            self.cut_after(cut_after, self.store),
         ):
             assert process.poll() is None
-            assert "on this machine" not in printed(process)
+            printed(process)
+        assert self.store.sent[self.first] + self.store.sent[self.second] > FEATURE_BYTES
+        assert sum(host.sent[self.laptop] for host in self._hosts) < FEATURE_BYTES / 8
 
     def fetched(self, folder):
         self.laptop.run(sys.executable, "-m", "tests.servers.lake", "get", folder)
@@ -132,23 +137,17 @@ def test_from_the_lake_and_back(name, network, alone):
     network.delay = 0.02 if name == "delayed" else 0
     pool, source, job = f"s3://lake/{name}/pool", "s3://lake/claims", f"s3://lake/{name}/job"
     with Trial(network, cuts=name == "cut-off") as trial:
-        laptop, hosts = trial.laptop, network.hosts.values()
         trial.join(trial.first, trial.second)
-        for host in hosts:
-            host.sent.clear()
-
-        trial.interrupted(2**21, "ingest", source, pool, "--id", "id", "--keep", "truth")
-        assert min(host.sent[trial.store] for host in (trial.first, trial.second)) > 2**21
-        trial.command("ask", pool, "-n", 20, "--out", f"{name}.csv", *CLUSTER)
-        sheet = pd.read_csv(laptop.home / f"{name}.csv")
+        trial.on_the_workers(
+            "ingest", source, pool, "--id", "id", "--keep", "truth", cut_after=2**21
+        )
+        trial.command("ask", pool, "-n", 20, "--set", "effort=0", "--out", f"{name}.csv", *CLUSTER)
+        sheet = pd.read_csv(trial.laptop.home / f"{name}.csv")
         assert sheet.id.tolist() == alone.ids.tolist()
-        sheet.assign(label=sheet.truth).to_csv(laptop.home / "answers.csv", index=False)
+        sheet.assign(label=sheet.truth).to_csv(trial.laptop.home / "answers.csv", index=False)
         trial.command("label", pool, "answers.csv")
-        trial.interrupted(2**18, "predict", pool, source, "--out", f"s3://lake/{name}/out/")
-        # The laptop gets the few thousand rows that an ask and a fit need, and no others.
-        received = sum(host.sent[laptop] for host in hosts)
-        assert received + laptop.sent.total() < FEATURE_BYTES / 2
-
+        out = f"s3://lake/{name}/out/"
+        trial.on_the_workers("predict", pool, source, "--out", out, cut_after=2**18)
         trial.command("run", "job.toml", "--out", job, "--detach", *CLUSTER)
         with trial.cut_after(2**14, trial.head):
             until(lambda: "finished" in trial.command("status", job), 200)
