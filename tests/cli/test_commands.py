@@ -36,6 +36,15 @@ def answer(sheet, truth, path):
     pd.DataFrame([{**row, "label": truth(row)} for row in records(sheet)]).to_csv(path, index=False)
 
 
+def test_ask_never_saves_over_a_sheet_unasked(run, pool, tmp_path):
+    assert run("ask", "pool", "-n", 3, "--out", "sheet.csv") == ""
+    sheet = (tmp_path / "sheet.csv").read_text()
+    done = python("-m", "dask_al", "ask", "pool", "--out", "sheet.csv", cwd=tmp_path)
+    assert (done.returncode, "may hold answers" in done.stderr) == (1, True)
+    assert (tmp_path / "sheet.csv").read_text() == sheet
+    assert sorted(row["id"] for row in records(sheet)) == sorted(pool.status()["pending_ids"])
+
+
 def test_the_whole_loop(run, frame, tmp_path):
     frame.to_csv(tmp_path / "rows.csv", index=False)
     assert (

@@ -46,6 +46,16 @@ class Stalling(GaussianNB):
         return super().predict_proba(X)
 
 
+def dying(rows, count):
+    """Returns the rows. Those from row 85 on kill their worker at every other call."""
+    if rows.index[0] == 85:
+        with Path(count).open("a") as file:
+            file.write(".")
+        if Path(count).stat().st_size % 2:
+            os._exit(9)
+    return rows
+
+
 def _is_on_a_worker():
     """The client also calls a fitted estimator, to check it, and must survive that."""
     try:

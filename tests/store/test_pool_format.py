@@ -98,6 +98,26 @@ def test_a_pool_of_format_2_opens_whole(tmp_path):
     assert dask_al.verify(tmp_path / "p")
 
 
+def format_3_rows():
+    """The rows of the fixture. The last two were appended."""
+    words = ["late parcel", "wrong colour", "thanks a lot"]
+    rows = [(f"r{n}", f"shop-{n % 110}", [n % 7, n % 5], words[n % 3]) for n in range(332)]
+    return pd.DataFrame(rows, columns=["id", "shop", "vector", "message"])
+
+
+def test_a_pool_of_format_3_opens_whole_and_hashes_new_rows_as_before(tmp_path):
+    shutil.unpack_archive(FIXTURES / "pool-format-3.tar.xz", tmp_path, filter="data")
+    pool, rows = dask_al.open_pool(tmp_path / "pool"), format_3_rows()
+    assert pool.export().values[:, :2].tolist() == [["r0", "bad"], ["r1", "ok"], ["r331", "ok"]]
+    with pytest.raises(dask_al.InputError, match="'r7' is repeated"):
+        dask_al.ingest(rows[7:8], tmp_path / "pool", append=True)
+    dask_al.ingest(rows.assign(id="new" + rows.id), tmp_path / "pool", append=True)
+    features = opened(tmp_path / "pool")["features"].values
+    assert features.shape == (2 * 332, 64 + 2 + 1024)
+    np.testing.assert_allclose(features[332:], features[:332], atol=1e-6)
+    assert dask_al.verify(tmp_path / "pool")
+
+
 @pytest.mark.parametrize("key", ["features/c/1/0", "id/c/1", "log/00000000.jsonl", "zarr.json"])
 @pytest.mark.parametrize("harm", ["flipped", "cut", "lost"])
 def test_damage_is_an_error_and_never_a_wrong_answer(pool, tmp_path, key, harm):
