@@ -127,13 +127,13 @@ class Trial(ExitStack):
         assert self.store.sent[self.first] + self.store.sent[self.second] > FEATURE_BYTES
         assert sum(host.sent[self.laptop] for host in self._hosts) < FEATURE_BYTES / 8
 
-    def fetched(self, folder):
+    def fetch(self, folder, target):
         self.laptop.run(sys.executable, "-m", "tests.servers.lake", "get", folder)
-        return self.laptop.home / folder
+        shutil.copytree(self.laptop.home / folder, target)
 
 
 @pytest.mark.parametrize("name", ["plain", "cut-off", "delayed"])
-def test_from_the_lake_and_back(name, network, alone):
+def test_from_the_lake_and_back(name, network, alone, tmp_path):
     network.delay = 0.02 if name == "delayed" else 0
     pool, source, job = f"s3://lake/{name}/pool", "s3://lake/claims", f"s3://lake/{name}/job"
     with Trial(network, cuts=name == "cut-off") as trial:
@@ -152,7 +152,7 @@ def test_from_the_lake_and_back(name, network, alone):
         with trial.cut_after(2**14, trial.head):
             until(lambda: "finished" in trial.command("status", job), 200)
         trial.command("verify", pool)
-        found = trial.fetched(name)
+        trial.fetch(name, found := tmp_path / "found")
 
     arrays, changes = pool_files(found / "pool")
     assert (arrays, changes[:2]) == alone.files
