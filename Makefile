@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)-lowest
 
-.PHONY: demo test test-slow test-lowest test-histories test-peers test-datasets test-programs test-servers lint docs bench
+.PHONY: demo test test-slow test-lowest test-histories test-peers test-datasets test-programs test-servers test-hosts test-hub lint docs bench
 
 demo: $(VENV)/has-core
 	$(BIN)/dask-al demo
@@ -33,6 +33,12 @@ test-programs: $(VENV)/has-test
 
 test-servers: $(VENV)/has-servers
 	$(BIN)/pytest -m servers
+
+test-hosts: $(VENV)/has-servers
+	$(BIN)/pytest -m hosts
+
+test-hub: $(VENV)/has-servers
+	$(BIN)/pytest -m hub
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

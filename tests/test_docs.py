@@ -89,14 +89,34 @@ def test_the_gain_plots_are_drawn(tmp_path):
     assert [path.stat().st_size > 20_000 for path in tmp_path.iterdir()] == [True, True]
 
 
+def follow(page, folder):
+    """A page's text, and what its commands print. A block that installs something is left out."""
+    text = (DOCS / page).read_text()
+    (folder / "examples").symlink_to(DOCS.parent / "examples")
+    blocks = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
+    script = "\n".join(block for block in blocks if not block.startswith("pip "))
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    options = {"cwd": folder, "env": os.environ | {"PATH": path}, "stderr": subprocess.STDOUT}
+    return text, subprocess.check_output(["bash", "-ec", script], **options, text=True)
+
+
+@pytest.mark.hub
+def test_the_tutorial_on_texts(tmp_path):
+    text, said = follow("text-tutorial.md", tmp_path)
+    assert re.search(r"```text\n(.*?)```", text, re.DOTALL)[1].split("\n")[0] in said
+    assert "Text 'remarks': 384 features" in said
+    assert "values, hashed into 64 features" in said
+    assert re.search(r"Flagged [\d,]+ of 3,891", said)
+    assert int(re.search(r"Found (\d+) of 103", said)[1]) >= 90
+    none, every, ours = map(float, re.findall(r"([\d.]+) for each report", said))
+    assert (none, every) == (0.79, 0.97)
+    claimed = float(re.search(r"these predictions cost about ([\d.]+)\.", text)[1])
+    assert ours == pytest.approx(claimed, abs=0.1)
+
+
 @pytest.mark.datasets
 def test_the_tutorial(tmp_path):
-    text = (DOCS / "tutorial.md").read_text()
-    (tmp_path / "examples").symlink_to(DOCS.parent / "examples")
-    script = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "capture_output": True}
-    said = subprocess.run(["bash", "-ec", script], **options, text=True, check=True).stdout
+    text, said = follow("tutorial.md", tmp_path)
     assert re.search(r"```text\n(.*?)```", text, re.DOTALL)[1] in said
     assert "200 of the budget of 200" in said
     assert "No sign yet" in said

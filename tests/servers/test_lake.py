@@ -133,7 +133,7 @@ def test_the_client_dies_while_the_workers_write(tmp_path, standing):
         before = pool_files(pool) if more else None
         command = ["ingest", source, pool, *(more or flags), "--cluster", standing.address]
         with start(*command) as ingest:
-            until(lambda: any(tmp_path.glob("*p*/log/staged/*/files/features/c/*")))
+            until(lambda: any(tmp_path.glob("*p*/**/staged/*/files/features/c/*")))
             ingest.kill()
         assert (pool_files(pool) if pool.exists() else None) == before
         output, code = finish(*command)
