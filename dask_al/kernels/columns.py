@@ -17,9 +17,9 @@ def measured(values: Floats) -> tuple[Moments, Ints]:
 
 def scaled(values: Floats, centres: Floats, scales: Floats, fills: Floats) -> tuple[Floats, bool]:
     """The float32 matrix, and whether it stays within the limit. `fills` replace missing values."""
-    columns = (frozen(part, np.float64) for part in (centres, scales, fills))
+    centres, scales, fills = (frozen(part, np.float64) for part in (centres, scales, fills))
     out = np.empty(values.shape, np.float32)
-    return out, _scale(frozen(values, values.dtype), *columns, out) == 0
+    return out, _scale(frozen(values, values.dtype), centres, scales, fills, out) == 0
 
 
 @kernel
