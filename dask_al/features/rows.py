@@ -101,6 +101,9 @@ class RowReader:
         scaled = self._scaler(rows.numbers, rows.batch)
         if scaled.shape[1] == self._width:
             return scaled
+        if len(self._schema.columns) == len(self._encoders) == 1:  # saves a copy of an embedding
+            ((name, encoder),) = self._encoders.items()
+            return encoder.transform(rows.cells[name]).astype(np.float32, copy=False)
         features = np.empty((len(rows), self._width), np.float32)
         positions = np.array([self._starts[column.name] for column in self._numeric], np.int64)
         flagged = np.array([column.gaps > 0 for column in self._numeric], bool)

@@ -9,11 +9,12 @@ import pyarrow.parquet
 from dask_al.core.executor import Executor
 from dask_al.storage.user_files import File, S3File
 from dask_al.tables.arrow_types import durations, uuids
-from dask_al.tables.table import Batch, Table
+from dask_al.tables.table import Batch, Table, is_list_of_numbers
 from dask_al.tables.typed import TEXT_ROWS, TypedTable, join_columns, reading
 
 SUFFIXES = (".parquet", ".pq")
 _MAGIC = b"PAR1"
+_LIST_VALUES = 2**19  # in a batch with embeddings, which then stays in the processor's cache
 _FROM_BYTES = {"UUID": uuids, "Interval": durations}
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # as pandas and Dask store it
 
@@ -78,9 +79,22 @@ class ParquetTable(TypedTable):
         # boundaries decide how the column statistics are rounded.
         fixed = [name for name in types if name in wanted or pa.types.is_dictionary(types[name])]
         with reading(self.name, "a Parquet file"):
+            has_lists = any(is_list_of_numbers(types[name]) for name in fixed)
+            rows = self._rows_with_lists() if has_lists else self.batch_rows
             pieces = self._pieces(text, TEXT_ROWS) if text else None
-            batches = join_columns(self._pieces(fixed, self.batch_rows), pieces)
+            batches = join_columns(self._pieces(fixed, rows), pieces)
             yield from self._numbered(map(self._converted, batches))
+
+    def _rows_with_lists(self) -> int:
+        with self._open() as file:
+            groups = map(file.metadata.row_group, self._row_groups or range(file.num_row_groups))
+            widths = [
+                sum(group.column(at).num_values for at in range(group.num_columns))
+                // group.num_rows
+                for group in groups
+                if group.num_rows
+            ]
+        return max(_LIST_VALUES // max(widths, default=1), TEXT_ROWS)
 
     def _open(self) -> pyarrow.parquet.ParquetFile:
         is_remote = isinstance(self._source, S3File)
@@ -126,4 +140,5 @@ def _pandas_metadata(schema: pa.Schema) -> tuple[set[str], set[str], bool]:
 
 
 def _has_fixed_width(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_primitive(kind) or pa.types.is_dictionary(kind))
+    checks = (pa.types.is_primitive, pa.types.is_dictionary, is_list_of_numbers)
+    return any(check(kind) for check in checks)
