@@ -59,6 +59,8 @@ class DaskExecutor(Executor):
     ) -> Iterator[T]:
         """Like `map`, but it holds only two results for each core at a time."""
         calls, window = list(zip(*arguments, strict=True)), 2 * self._cores
+        if any(isinstance(argument, LazyTable) for argument in calls[0]):
+            window = len(calls)  # or each window would compute again what the partitions share
         with self._run(title, len(calls), rows) as run:
             for start in range(0, len(calls), window):
                 outcomes = run.compute(run.tasks(function, calls[start : start + window]))

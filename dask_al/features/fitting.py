@@ -31,7 +31,8 @@ def fitted_schema(
     width = sum(len(column.features) for column in columns)
     require_width(width)
     chunk_rows = _chunk_rows(found.rows, width, chunk_rows)
-    return replace(draft, columns=columns, chunk_rows=chunk_rows, ignored=draft.ignored + empty)
+    ignored, decimal = draft.ignored + empty, "," if "," in found.decimals else "."
+    return replace(draft, columns=columns, chunk_rows=chunk_rows, ignored=ignored, decimal=decimal)
 
 
 def most_padded_rows(width: int) -> int:

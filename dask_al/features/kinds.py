@@ -87,6 +87,8 @@ def _guess(batch: Batch, name: str, own: str) -> _Guess | None:
     if pa.types.is_temporal(values.type):
         return _Guess(Numeric(name, kind="date"))
     if is_number_type(values.type):
+        if values.null_count == len(values):  # pandas types a column without values as numbers
+            return None
         _warn_if_an_id(name, values)
         return _Guess(Numeric(name))
     if pa.types.is_nested(values.type) and not is_list_of_numbers(values.type):

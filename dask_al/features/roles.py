@@ -125,7 +125,8 @@ def schema_for_append(
             f"Appended rows are read like the pool's first rows, so {listed(changed)} cannot "
             "change. Leave it out, or make a new pool."
         )
-    label = roles.label or stored.label_column
+    is_label_ignored = loosely([stored.label_column]) <= loosely(roles.ignore)
+    label = roles.label or (None if is_label_ignored else stored.label_column)
     given = {name.casefold(): known for name, known in formats.items() if known}
 
     def adjusted(column: Column) -> Column:

@@ -32,6 +32,7 @@ _ENCODERS: dict[type, type[Encoder[Any]]] = {
     Text: TextEncoder,
 }
 _MOST_VALUES = 2**22  # in one batch, once it is encoded
+_LAST_ROWS = 8  # among which a row of totals is looked for
 _REMEDY = (
     " If the column is not numeric, name it with --id, --keep, --ignore, --category, --text or "
     "--date. If a cell holds several values, name the --separator."
@@ -116,17 +117,20 @@ class RowReader:
 
     def require_data_in_last(self, rows: Rows) -> None:
         """Raise if the last of these rows, taken as a table's last, is a total or a footnote."""
-        last, first = rows.batch[len(rows) - 1 :], self._table.columns[0]
+        last, first = rows.batch[max(len(rows) - _LAST_ROWS, 0) :], self._table.columns[0]
         textual = [*self._textual, *(column.name for column in self._schema.categories)]
         if first not in (self._own[name] for name in textual):
             return
-        if re.fullmatch(r"(grand )?(total|sum)s?:?", last.text(first)[0].as_py(), re.IGNORECASE):
-            raise last.error(0, "this looks like a row of totals. Delete it.")
-        others = set(self._own.values()) - {first}
-        is_text = self._table.separator and len(others) > 1
-        if is_text and not any(last.text(name)[0].as_py() for name in others):
+        names = set(self._own.values()) - {first} if self._table.may_have_footnotes else ()
+        firsts, *others = (last.text(name).to_pylist() for name in (first, *names))
+        for index in reversed(range(len(last))):  # footnotes may follow the totals
+            if re.fullmatch(r"(grand )?(total|sum)s?:?", firsts[index], re.IGNORECASE):
+                raise last.error(index, "this looks like a row of totals. Delete it.")
+            if not others or any(cells[index] for cells in others):
+                break
+        if len(others) > 1 and not any(cells[-1] for cells in others):
             raise last.error(
-                0,
+                len(last) - 1,
                 "only the first cell of this last row is filled. Delete it if it is a footnote, "
                 "or else write NA in another of its cells.",
             )

@@ -105,6 +105,7 @@ class Schema:
     ignored: list[str]
     chunk_rows: int
     price_column: str | None = None
+    decimal: str = "."  # a comma if any table of the first ingest had that decimal mark
 
     @property
     def features(self) -> list[str]:

@@ -168,11 +168,14 @@ def survey(
     run = partial(executor.fold, "Checking", task, Statistics.merged, range(len(parts)), parts)
     statistics = run([decimal] * len(parts))
     problems, decimals, is_misread = Problems(), [decimal or "."] * len(parts), False
+    has_commas = schema.decimal == "," or any(
+        summary.marks.has_decimal_comma for summary in statistics.summaries
+    )
     for numbers in partitions.tables:
         first, summaries = parts[numbers[0]], [statistics.summaries[n] for n in numbers]
         marks = reduce(Marks.merged, (summary.marks for summary in summaries))
         with problems.about("the decimal mark"):
-            mark = decimal or marks.decimal_mark(first.separator)
+            mark = decimal or marks.decimal_mark(first.separator, has_commas)
             decimals[numbers.start : numbers.stop] = [mark] * len(numbers)
             is_misread |= marks.misread_with(mark)
         if filled := [summary for summary in summaries if summary.rows]:

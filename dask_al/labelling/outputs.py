@@ -25,6 +25,7 @@ from dask_al.query.predict import Predictions, Predictor
 from dask_al.store.ids import Ids
 from dask_al.store.state import State
 from dask_al.tables.export import Columns, Output, Prepare, text_column
+from dask_al.tables.lazy import LazyTable
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Table
 
@@ -77,9 +78,10 @@ def new_predictions(
     found.warn_of_new_values(schema)
     task, most_rows = _SpanPredictor(schema, predictor, output.prepare), _most_rows(predictor)
     tables, spans = found.spans(schema)
+    is_lazy = isinstance(tables[0], LazyTable)
     if output.is_written_by_tasks:  # their results are only names
         yield from executor.fold("Predicting", task, list.__add__, tables, spans, rows=found.rows)
-    elif executor.client or max(len(span.rows) for span in spans) <= most_rows:
+    elif executor.client or is_lazy or max(len(span.rows) for span in spans) <= most_rows:
         for pieces in executor.stream(
             "Predicting", task, *found.spans(schema, most_rows), rows=found.rows
         ):

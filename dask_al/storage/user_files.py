@@ -166,7 +166,7 @@ def find_files(place: PathLike) -> Listing:
         shown = (
             m for m in matches if not _is_below_hidden(m.relative_to(base).as_posix(), pattern)
         )
-        found = [file for m in shown for file in (_files_below(m) if m.is_dir() else [m])]
+        found = _once([file for m in shown for file in (_files_below(m) if m.is_dir() else [m])])
     else:
         raise InputError(f"The file {path} does not exist.")
     files: dict[str, File] = {
@@ -175,11 +175,31 @@ def find_files(place: PathLike) -> Listing:
     return Listing(str(Path(base)), files, [], not path.is_dir())
 
 
+def _once(paths: list[Path]) -> list[Path]:
+    """The paths, without those that reach the same folder again through a link."""
+    names: dict[Path, Path] = {}
+    for folder in sorted({path.parent for path in paths}, key=_by_links):
+        names.setdefault(folder.resolve(), folder)
+    read = set(names.values())
+    if again := [path.parent for path in paths if path.parent not in read]:
+        notes.warning(f"{min(again)} is left out: it links to a folder that is read.")
+    return [path for path in paths if path.parent in read]
+
+
+def _by_links(folder: Path) -> tuple[int, Path]:
+    return sum(part.is_symlink() for part in (folder, *folder.parents)), folder
+
+
 def _on_s3(url: str) -> Listing:
     from dask_al.storage.bucket import Bucket
 
     base, pattern = _split_pattern(url)
-    wanted = re.compile(f"{_as_regex(pattern)}(/.*)?" if pattern else ".*", re.DOTALL)
+    if "[" in pattern and not {"*", "?"} & set(pattern) and any(Bucket.of(url).describe_all("")):
+        base, pattern = url, ""  # as on a disk, a folder of this very name comes first
+    try:
+        wanted = re.compile(f"{_as_regex(pattern)}(/.*)?" if pattern else ".*", re.DOTALL)
+    except re.error as error:
+        raise InputError(f"{url} is neither a folder nor a glob: {error.msg}.") from None
     files: dict[str, File] = {}
     hidden = []
     for found in Bucket.of(base).describe_all(""):

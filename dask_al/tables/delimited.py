@@ -34,6 +34,8 @@ class _Layout(NamedTuple):
 
 
 class DelimitedTable(Table):
+    may_have_footnotes = True
+
     def __init__(self, file: File, dialect: Dialect, expected: tuple[str, ...]) -> None:
         self.name = str(file)
         self._checked: _Layout | None = None

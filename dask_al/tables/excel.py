@@ -1,16 +1,20 @@
 """Excel workbooks: one worksheet as a table, and rows as a new workbook."""
 
 import datetime as dt
+import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from decimal import Decimal
 from itertools import islice
 from typing import Any, BinaryIO
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.utils import column_index_from_string
 
 from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError, listed
@@ -24,10 +28,13 @@ from dask_al.tables.typed import reading
 MOST_ROWS = 2**20  # of a worksheet
 _LONGEST_CELL = 32_767
 _HEAD_ROWS = 1000
+_MERGED_DOWN = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+)(\d+):\1(\d+)["']""")
 
 
 class ExcelTable(Table):
     """The first visible worksheet with the `expected` columns, or else with any cell."""
+
+    may_have_footnotes = True
 
     def __init__(self, file: File, expected: tuple[str, ...]) -> None:
         self._file = file
@@ -65,17 +72,23 @@ class ExcelTable(Table):
         with _workbook(self._file) as book, _workbook(self._file, values=False) as formulas:
             # This second reading advances only as far as blank cells need it to.
             with_formulas = enumerate(_cells(formulas[self._title], first), first)
+            merges, merged = _merged_down(book[self._title]), dict[int, tuple[int, str]]()
             for number, row in enumerate(_cells(book[self._title], first), first):
-                if any(_is_blank(row[at]) for at in positions if at < len(row)):
+                wanted = [at for at in positions if at < len(row)]
+                if any(_is_blank(row[at]) for at in wanted):
                     written = next(cells for at, cells in with_formulas if at == number)
-                    self._require_values(
-                        number, [(row[at], written[at]) for at in positions if at < len(row)]
-                    )
-                cells = [_as_text(cell.value) for cell in row]
+                    self._require_values(number, [(row[at], written[at]) for at in wanted])
+                self._require_no_error(number, [row[at] for at in wanted])
+                cells = [_as_text(cell.value) for cell in row] + [""] * (width - len(row))
                 if any(cells[width:]):
                     raise InputError(f"{self.place(number)}: a cell lies beyond the header's end.")
+                merged |= {
+                    at: (last, cells[at]) for at, last in merges.get(number, ()) if at < width
+                }
                 if any(cells):
-                    yield number, [cells[at] if at < len(cells) else "" for at in positions]
+                    for at, (last, text) in merged.items():
+                        cells[at] = text if number <= last else cells[at]
+                    yield number, [cells[at] for at in positions]
 
     def _require_values(self, number: int, pairs: list[tuple[Any, Any]]) -> None:
         for cell, written in pairs:
@@ -83,6 +96,14 @@ class ExcelTable(Table):
                 raise InputError(
                     f"{self.place(number)}: the formula in {written.coordinate} has no stored "
                     "value. Open the workbook in a spreadsheet program, and save it."
+                )
+
+    def _require_no_error(self, number: int, cells: list[Any]) -> None:
+        for cell in cells:
+            if cell.data_type == "e" and cell.value != "#N/A":  # that one means missing
+                raise InputError(
+                    f"{self.place(number)}: {cell.coordinate} holds the error {cell.value}. Fix or "
+                    "empty that cell."
                 )
 
 
@@ -129,6 +150,18 @@ def _cells(sheet: Any, first: int) -> Iterator[Any]:
     yield from sheet.iter_rows(min_row=first)
 
 
+def _merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """For each row, the position and the last row of the cells that are merged down from it."""
+    merges, tail = defaultdict[int, list[tuple[int, int]]](list), b""
+    with sheet._get_source() as source:  # openpyxl reads them only if it holds the whole sheet
+        while block := source.read(2**20):
+            for letters, first, last in _MERGED_DOWN.findall(tail + block):
+                position = column_index_from_string(letters.decode()) - 1
+                merges[int(first)].append((position, int(last)))
+            tail = block[-64:]
+    return dict(merges)
+
+
 def _head(sheet: Any) -> list[Line]:
     rows = [[_as_text(cell.value) for cell in row] for row in islice(_cells(sheet, 1), _HEAD_ROWS)]
     width = max((at for row in rows for at, cell in enumerate(row, 1) if cell), default=0)
@@ -142,6 +175,8 @@ def _is_blank(cell: Any) -> bool:
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, float) and 1e16 <= abs(value) < 1e30:  # a long id, without an exponent
+        return f"{Decimal(repr(value)):f}"
     if isinstance(value, dt.datetime) and value.time() == dt.time():
         return value.date().isoformat()
     if isinstance(value, dt.time):

@@ -58,8 +58,9 @@ def open_output(out: Destination, earlier: EarlierTables, force: bool) -> Output
     if not isinstance(out, str | os.PathLike):
         return Output(partial(_as_csv, ","), partial(_write_csv, out))
     if os.fspath(out).endswith("/"):
-        (parts := OutputParts(open_folder(out), force)).check()
-        return Output(partial(_write_part, parts), parts.write, is_written_by_tasks=True)
+        (parts := OutputParts(open_folder(out), force)).check(earlier.include)
+        finish = partial(parts.write, earlier.include)
+        return Output(partial(_write_part, parts), finish, is_written_by_tasks=True)
     formats: dict[str, tuple[Prepare, Callable[[BinaryIO, Iterable[Any]], None]]] = {
         ".csv": (partial(_as_csv, ","), _write_csv),
         ".tsv": (partial(_as_csv, "\t"), _write_csv),

@@ -38,7 +38,13 @@ def table_files(place: str, listing: Listing) -> list[tuple[File, Keys]]:
     if not listing.files:
         raise InputError(f"There is no file at {place}.")
     paths = list(listing.files) if listing.is_glob else _of_one_format(place, listing.files)
-    return [(listing.files[path], _keys(path)) for path in sorted(paths, key=_natural_order)]
+    # Spark writes a partition without rows as an empty file, unless it is Parquet.
+    files = listing.files
+    empty = [path for path in paths if not files[path].size and not is_parquet(files[path])]
+    if 0 < len(empty) < len(paths):
+        notes.warning(f"{place}: empty files are left out: {listed(sorted(empty), 3)}.")
+        paths = list(set(paths) - set(empty))
+    return [(files[path], _keys(path)) for path in sorted(paths, key=_natural_order)]
 
 
 def _of_one_format(place: str, files: dict[str, File]) -> list[str]:
@@ -78,6 +84,8 @@ class KeyedTable(Table):
         self._keys = {key: value for key, value in keys.items() if key not in table.columns}
         super().__init__(table.name, [*table.columns, *self._keys])
         self.unnamed, self.separator = table.unnamed, table.separator
+        self.has_own_index, self.is_parquet = table.has_own_index, table.is_parquet
+        self.may_have_footnotes, self.is_sparse = table.may_have_footnotes, table.is_sparse
 
     def partitions(self, executor: Executor, most_bytes: int, label: str | None) -> list[Table]:
         parts = self._table.partitions(executor, most_bytes, label)

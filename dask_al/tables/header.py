@@ -113,5 +113,5 @@ def _require_names(name: str, line: Line, below: list[Line]) -> None:
         raise InputError(
             f"{name}, line {line.last}: this looks like data, not a header "
             f"({listed(line.cells, 5)}). Put a line of column names that are not numbers above it, "
-            "or name the --separator."
+            "or name the --separator of a text file."
         )

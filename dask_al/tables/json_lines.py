@@ -31,11 +31,14 @@ class _Scan(NamedTuple):
     block: Block  # as if its first line were line 1
     lines: int
     keys: list[str]
+    filled: set[str]  # the keys that are not always null
     fault: tuple[int, str] | None
 
 
 class JsonLinesTable(Table):
     """The columns are the keys of all lines, so opening the file reads all of it."""
+
+    is_sparse = True
 
     def __init__(self, file: File, dialect: Dialect, executor: Executor) -> None:
         with reading(file, "JSON Lines"):
@@ -47,13 +50,17 @@ class JsonLinesTable(Table):
                 found = [_scans(text, None)]
         self._blocks: list[Block] = []
         keys: dict[str, None] = {}
+        filled: set[str] = set()
         line = 1
         for scan in (scan for some in found for scan in some):
             if scan.fault:
                 raise InputError(f"{file}, line {line - 1 + scan.fault[0]}: {scan.fault[1]}")
             self._blocks.append(scan.block._replace(line=line))
             keys |= dict.fromkeys(scan.keys)
+            filled |= scan.filled
             line += scan.lines
+        for parent in {key[:at] for key in keys for at, c in enumerate(key) if c == "."} - filled:
+            keys.pop(parent, None)  # as in {"user": null} beside {"user": {"age": 30}}
         if not keys:
             raise InputError(f"{file} has no rows.")
         if line == 2 and suffix_of(file) == ".json":
@@ -77,7 +84,7 @@ class JsonLinesTable(Table):
             (line, [_as_text(row.get(key)) for key in keys])
             for block in self._blocks
             for line, row in _objects(self._text, block)
-            if row
+            if row is not None
         )
         with reading(self.name, "JSON Lines"):
             yield from batches_of(self, columns, rows)
@@ -92,25 +99,27 @@ def _scans(text: TextFile, offsets: range | None) -> list[_Scan]:
 
 
 def _scan(text: TextFile, block: Block) -> _Scan:
-    keys: dict[str, Any] = {}
+    keys: dict[str, Any] = {}  # with a value that is not null, if there is one
     line = 0
     try:
         for line, row in _objects(text, block):
-            keys.update(row)
+            for key, value in (row or {}).items():
+                if value is not None or key not in keys:
+                    keys[key] = value
             if len(keys) > MOST_COLUMNS:
                 raise _BadLine(line, f"this passes the limit of {MOST_COLUMNS:,} columns.")
     except _BadLine as error:
-        return _Scan(block, line, [], (error.args[0], error.args[1]))
-    return _Scan(block, line, list(keys), None)
+        return _Scan(block, line, [], set(), (error.args[0], error.args[1]))
+    return _Scan(block, line, list(keys), {key for key in keys if keys[key] is not None}, None)
 
 
-def _objects(text: TextFile, block: Block) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each line's number and flattened object. That of a blank line is empty."""
+def _objects(text: TextFile, block: Block) -> Iterator[tuple[int, dict[str, Any] | None]]:
+    """Each line's number and flattened object, which is None for a blank line."""
     with text.open(block, newline=None, errors="strict") as lines:
         try:
             read = iter(partial(lines.readline, _LONGEST_LINE), "")
             for number, line in enumerate(read, block.line):
-                yield number, _parsed(number, line)
+                yield number, None if line.isspace() else _parsed(number, line)
         except UnicodeError:
             raise text.wrong_encoding() from None
 
@@ -119,7 +128,7 @@ def _parsed(number: int, line: str) -> dict[str, Any]:
     if len(line) == _LONGEST_LINE:
         raise _BadLine(number, f"this line passes the limit of {_LONGEST_LINE:,} characters.")
     try:
-        row, cause = {} if line.isspace() else _DECODER.decode(line), ""
+        row, cause = _DECODER.decode(line), ""
     except KeyError as error:
         raise _BadLine(number, f"this line has the key {error.args[0]!r} twice.") from None
     except (ValueError, RecursionError) as error:
@@ -152,5 +161,7 @@ _DECODER = json.JSONDecoder(
 
 def _as_text(value: Any) -> str:
     if isinstance(value, list):
-        return "[" + ", ".join("null" if cell is None else str(cell) for cell in value) + "]"
-    return "" if value is None else str(value)
+        value = "[" + ", ".join("null" if cell is None else str(cell) for cell in value) + "]"
+    text = "" if value is None else str(value)
+    # Text that was cut short may end in half an emoji, which is no character.
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -79,14 +79,22 @@ class Marks:
             later.doubtful | self.doubtful,
         )
 
-    def decimal_mark(self, separator: str | None) -> str:
-        """The table's decimal mark. Raises if its cells disagree, or leave doubt."""
+    @property
+    def has_decimal_comma(self) -> bool:
+        return "," in self.decimal or "." in self.thousands
+
+    def decimal_mark(self, separator: str | None, others_have_commas: bool = False) -> str:
+        """The table's decimal mark. Raises if its cells disagree, or leave doubt.
+
+        `others_have_commas` says that other tables of the same pool have a decimal comma.
+        """
         proofs = {_OTHER[mark]: cell for mark, cell in self.thousands.items()} | self.decimal
         if len(proofs) == 2:
             raise _disagreement(proofs[","], proofs["."])
         if not proofs:
-            # Only files with semicolons come from locales in which a point separates thousands.
-            for mark in self.doubtful.keys() & ({",", "."} if separator == ";" else {","}):
+            # Semicolons and decimal commas come from locales in which a point separates thousands.
+            doubts_points = separator == ";" or (others_have_commas and separator is not None)
+            for mark in self.doubtful.keys() & ({",", "."} if doubts_points else {","}):
                 raise _doubt(mark, self.doubtful[mark])
             return "."
         ((mark, proof),) = proofs.items()

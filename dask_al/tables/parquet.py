@@ -32,6 +32,8 @@ def is_parquet(file: File) -> bool:
 
 
 class ParquetTable(TypedTable):
+    is_parquet = True
+
     def __init__(self, source: File) -> None:
         self._source = source
         self._row_groups: range | None = None  # all

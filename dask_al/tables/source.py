@@ -7,9 +7,8 @@ from typing import Any
 from dask_al.core.errors import InputError
 from dask_al.core.executor import IN_TURN, Executor
 from dask_al.storage.user_files import File
-from dask_al.tables.folders import Keys, require_same_columns
+from dask_al.tables.folders import KeyedTable, Keys, require_same_columns
 from dask_al.tables.opening import find_source, open_file
-from dask_al.tables.parquet import is_parquet
 from dask_al.tables.table import MOST_PARTITION_BYTES, Dialect, Table
 
 _LEAST_PARTITION_BYTES = 2**22
@@ -82,11 +81,22 @@ class Sources:
                 cut(executor, entry) if _needs_tasks(entry[0], most_bytes) else next(in_tasks)
                 for entry in found
             ]
-            if len(files) > 1 and is_parquet(found[0][0]):
+            if len(files) > 1 and all(parts[0].is_parquet for parts in files):
                 require_same_columns([parts[0] for parts in files])
                 files = [[part for parts in files for part in parts]]
             tables += files
-        return Partitions.of(tables)
+        return Partitions.of(_with_all_sparse_columns(tables))
+
+
+def _with_all_sparse_columns(tables: list[list[Table]]) -> list[list[Table]]:
+    """The tables, with a blank column in each sparse one for those that only the others have."""
+    names = dict.fromkeys(n for first, *_ in tables if first.is_sparse for n in first.columns)
+    completed: list[list[Table]] = []
+    for parts in tables:
+        first = parts[0]
+        lacking = {name: "" for name in names if first.is_sparse and not first.find(name)}
+        completed.append([KeyedTable(part, lacking) for part in parts] if lacking else parts)
+    return completed
 
 
 def _needs_tasks(file: File, most_bytes: int) -> bool:

@@ -150,6 +150,9 @@ class Table(ABC):
     """A source of rows. A column with no name is named by its position, as in `column 1`."""
 
     has_own_index = False
+    is_parquet = False
+    may_have_footnotes = False
+    is_sparse = False  # whether a column that is blank throughout may be left out
     separator: str | None = None
     # Of a table that is not opened from a file: its size, and whether workers can read it.
     nbytes = 0

@@ -10,9 +10,13 @@ from dask_al.core.arrays import Floats
 from dask_al.core.classes import PLAIN_NUMBER
 from dask_al.core.moments import LARGEST_VALUE, first_unusable
 from dask_al.tables.numbers import first_unparsed, without_missing
-from dask_al.tables.table import Batch, is_list_of_numbers
+from dask_al.tables.table import Batch, characters, is_list_of_numbers
 
 _LIST = re.compile(r"\[([^\[\]]*)\]")
+_SHORTENED = (
+    "holds a list with '...' in it, as NumPy prints a long array. Save such arrays as Parquet. "
+    "For a Dask data frame, turn off Dask's setting dataframe.convert-string."
+)
 
 
 def first_length(batch: Batch, name: str) -> int | None:
@@ -20,7 +24,7 @@ def first_length(batch: Batch, name: str) -> int | None:
     column = batch.data.column(name)
     if is_list_of_numbers(column.type):
         return next(filter(None, pc.list_value_length(column).to_pylist()), None)
-    first = without_missing(batch.text(name)).drop_null()[:1].to_pylist()
+    first = _plain(without_missing(batch.text(name)).drop_null()[:1]).to_pylist()
     found = _LIST.fullmatch(first[0]) if first else None
     cells = found[1].replace(",", " ").split() if found else []
     return len(cells) if cells and PLAIN_NUMBER.fullmatch(cells[0]) else None
@@ -55,9 +59,18 @@ def read_vectors(batch: Batch, name: str, length: int) -> Floats:
 
 
 def _split(batch: Batch, name: str) -> pa.Array:
-    text = without_missing(batch.text(name))
+    text = _plain(without_missing(batch.text(name)))
+    if b"..." in characters(text):
+        batch.refuse(pc.match_substring(text, "..."), f"column {name!r} {_SHORTENED}")
     is_list = pc.and_(pc.starts_with(text, "["), pc.ends_with(text, "]"))
     if (index := pc.index(is_list, False).as_py()) >= 0:
         raise batch.cell_error(index, name, "is not a list of numbers such as [0.5, 2].")
     inner = pc.ascii_trim(pc.replace_substring(text, ",", " "), "[] \t\r\n")
     return pc.ascii_split_whitespace(pc.if_else(pc.equal(inner, ""), None, inner))
+
+
+def _plain(text: pa.Array) -> pa.Array:
+    """The text, with `np.float32(0.5)` as `0.5`."""
+    if b"np." not in characters(text):
+        return text
+    return pc.replace_substring_regex(text, r"np\.\w+\(([^()]*)\)", r"\1")

@@ -52,3 +52,16 @@ def test_other_files_are_never_removed(labelled, tmp_path):
     for place, message in ((tmp_path / "pool", "holds a pool"), (own, "is a file")):
         with pytest.raises(dask_al.InputError, match=message):
             labelled.predict(out=f"{place}/", force=True)
+
+
+def test_a_part_with_a_new_column_and_a_filled_marker_are_the_users(labelled, tmp_path):
+    labelled.predict(out=f"{tmp_path}/out/")
+    part = min((tmp_path / "out").glob("*.parquet"))
+    pd.read_parquet(part).assign(note="checked").to_parquet(part)
+    with pytest.raises(dask_al.InputError, match="is not an earlier output"):
+        labelled.predict(out=f"{tmp_path}/out/")
+    marker = write(tmp_path / "out/_SUCCESS", "mine")
+    labelled.predict(out=f"{tmp_path}/out/", force=True)
+    assert marker.read_text() == "mine"
+    with pytest.raises(dask_al.InputError, match="'_SUCCESS', which dask-al did not write"):
+        labelled.predict(out=f"{tmp_path}/out/")

@@ -15,6 +15,7 @@ import dask_al
 from tests.helpers import clusters, pool_files, write
 from tests.servers.poison import dying
 from tests.servers.processes import Standing, finish, start, until
+from tests.tables.sources import columns
 from tests.tables.test_partitions import ROLES, claims, saved
 
 pytestmark = pytest.mark.servers
@@ -54,11 +55,19 @@ def test_each_source_on_s3_gives_the_pool_of_the_same_files_on_disk(bucket, tmp_
         assert pool_files(remote) == pool_files(local), source
 
 
+def test_a_folder_with_brackets_in_its_name_is_no_glob(bucket, tmp_path):
+    bucket.put_object(Key="r[1]/t.csv", Body=b"a,b\n1,2\n")
+    bucket.put_object(Key="r1/t.csv", Body=b"a,b\n3,4\n")
+    assert columns(tmp_path, "s3://test/r[1]/")["a"] == [1]
+    assert columns(tmp_path, "s3://test/r[12]/")["a"] == [3]
+
+
 def test_errors_name_the_url(bucket, tmp_path):
     bucket.put_object(Key="in/t.csv", Body=b"a,b\n1,2\n3,4 kg\n")
     for source, message in [
         ("s3://test/in/", r"s3://test/in/t\.csv, line 3: column 'b'"),
         ("s3://test/in/*.parquet", r"There is no file at s3://test/in/\*"),
+        ("s3://test/[z-a]", "neither a folder nor a glob"),
         ("s3://test/i", "There is no file at s3://test/i"),
     ]:
         with pytest.raises(dask_al.InputError, match=message):

@@ -187,3 +187,9 @@ def test_verify_reads_the_entries_before_the_snapshot(long_log):
     (long_log / "log/00000003.jsonl").write_text("damaged")
     with pytest.raises(dask_al.StorageError, match="00000003"):
         dask_al.verify(long_log)
+
+
+def test_an_append_may_ignore_the_label_column(frame, tmp_path):
+    dask_al.ingest(frame[:5], tmp_path / "p", id="id", label="truth")
+    pool = dask_al.ingest(frame[5:], tmp_path / "p", append=True, ignore="TRUTH")
+    assert pool.export().id.tolist() == frame.id[:5].tolist()

@@ -180,3 +180,14 @@ def test_a_model_in_a_folder_may_move_but_not_change(tmp_path, model):
 def test_a_folder_without_a_model_is_named(tmp_path):
     with pytest.raises(dask_al.InputError, match=r"needs the files tokenizer\.json and onnx"):
         stored(tmp_path, pd.DataFrame({"body": TEXTS}), text="body", encoder=tmp_path)
+
+
+def test_lists_as_numpy_prints_them(tmp_path):
+    def saved_as_text(cells):
+        pd.DataFrame({"v": cells}).to_csv(tmp_path / "t.csv", index=False)
+        return tmp_path / "t.csv"
+
+    scalars = saved_as_text([list(vector) for vector in np.eye(2, dtype="f4")])
+    assert stored(tmp_path, scalars).features.values.tolist() == [[1, 0], [0, 1]]
+    with pytest.raises(dask_al.InputError, match=r"line 2: .* as NumPy prints a long array"):
+        stored(tmp_path, saved_as_text(list(np.eye(2, 1536))))

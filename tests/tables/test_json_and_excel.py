@@ -5,6 +5,7 @@ import subprocess
 import openpyxl
 import pandas as pd
 import pytest
+import xarray as xr
 
 import dask_al
 from tests.helpers import write
@@ -85,7 +86,10 @@ def test_a_worksheet_as_people_keep_it(tmp_path, notes):
     ("rows", "message"),
     [
         ([["a", "b"], [1, 2], [3, "=A3*2"]], "row 3: the formula in B3 has no stored value"),
-        ([["a", "b"], [1, 2], [3, "#DIV/0!"]], "row 3: column 'b' holds '#DIV/0!'"),
+        ([["a", "b"], [1, 2], [3, "#DIV/0!"]], "row 3: B3 holds the error #DIV/0!"),
+        ([["a", "b"], ["#REF!", 2], ["#REF!", 3]], "row 2: A2 holds the error #REF!"),
+        ([["a", "b"], ["x", 2], ["x", 3], ["Total", 5], ["A note"]], "row 4: .* row of totals"),
+        ([["a", "b", "c"], ["x", 2, 1], ["x", 3, 2], ["A note"]], "row 4: only the first cell"),
         ([["a", "b"], ["x", 2], ["x", 3], ["Total", 5]], "row 4: this looks like a row of totals"),
         ([], "is empty"),
     ],
@@ -93,6 +97,37 @@ def test_a_worksheet_as_people_keep_it(tmp_path, notes):
 def test_a_faulty_worksheet_is_named(rows, message, tmp_path):
     with pytest.raises(dask_al.InputError, match=message):
         stored(tmp_path, workbook(tmp_path / "t.xlsx", sheet=rows))
+
+
+def test_a_merged_cell_holds_for_all_its_rows_and_a_long_id_keeps_its_digits(tmp_path):
+    rows = [["id", "budget"], [1.23456789012345e18, 100], [2], [3], [4, 900], [5], [6, 5], [7]]
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "t.xlsx", sheet=rows))
+    for cells in ("B2:B4", "B5:B6"):
+        book.active.merge_cells(cells)
+    book.save(path)
+    pool = stored(tmp_path, path, id="id")
+    assert pool.id.values[0] == "1234567890123450000"
+    assert pool.features.values[:6, 0].tolist() == [100, 100, 100, 900, 900, 5]
+    assert pool.features.values[:, 1].tolist() == [0] * 6 + [1]  # which flags a missing value
+
+
+def test_files_of_json_lines_may_lack_keys_or_rows(tmp_path):
+    (tmp_path / "parts").mkdir()
+    texts = ['{"a": 1}', "", '{"b": 4, "a": 2, "v": [1, 2]}\n{"b": 6, "a": 3}', '{"a": 4}']
+    for number, text in enumerate(texts):
+        write(tmp_path / f"parts/part-{number}.jsonl", text)
+    whole = write(tmp_path / "whole.jsonl", "\n".join(texts))
+    assert columns(tmp_path, tmp_path / "parts") == columns(tmp_path, whole)
+
+
+def test_empty_objects_null_objects_and_half_an_emoji(tmp_path):
+    first = write(tmp_path / "a.jsonl", '{"u": {"age": 1}, "t": "a"}\n{"u": {"age": 3}, "t": "b"}')
+    later = write(tmp_path / "b.jsonl", '{}\n{"u": null}\n{"u": {"age": 5}, "t": "x\\ud83d"}')
+    dask_al.ingest(first, tmp_path / "p", keep="t", scale="none")
+    dask_al.ingest(later, tmp_path / "p", append=True)
+    pool = xr.open_zarr(tmp_path / "p", consolidated=False)
+    assert pool.features.values[:, 0].tolist() == [1, 3, 2, 2, 5]
+    assert pool.kept.values[-1, 0] == "x?"
 
 
 def test_a_file_that_is_no_workbook_is_named(tmp_path):

@@ -234,3 +234,37 @@ def test_on_a_cluster_the_client_reads_no_row(client, tmp_path, monkeypatch):
     monkeypatch.setattr("dask_al.storage.output_parts.OutputParts.write_part", None)
     pool.predict(source, f"{tmp_path}/out/")
     assert pd.read_parquet(tmp_path / "out").id.tolist() == claims().id.tolist()
+
+
+@pytest.mark.parametrize("pattern", ["*", "**/*.csv"])
+def test_a_glob_reads_no_folder_twice(pattern, tmp_path, notes):
+    (tmp_path / "d/year").mkdir(parents=True)
+    write(tmp_path / "d/year/a.csv", "x,y\n1,2\n3,4\n")
+    (tmp_path / "d/latest").symlink_to("year")
+    assert columns(tmp_path, f"{tmp_path}/d/{pattern}")["x"] == [1, 3]
+    assert "latest is left out" in notes.text
+
+
+def test_a_column_without_values_in_the_first_file_gets_its_type_later(tmp_path):
+    for name, cells in (("a", [np.nan] * 3), ("b", ["x", "y", "x"])):
+        pd.DataFrame({"c": cells}).to_parquet(tmp_path / f"{name}.parquet")
+    assert columns(tmp_path, f"{tmp_path}/*.parquet")["c=x"] == [0, 0, 0, 1, 0, 1]
+
+
+def test_a_text_file_keeps_its_doubts_in_a_glob_with_parquet(tmp_path):
+    pd.DataFrame({"x": [1.5], "y": [2]}).to_parquet(tmp_path / "t1.parquet")
+    write(tmp_path / "t2.csv", "x;y\n1.125;3\n")
+    with pytest.raises(dask_al.InputError, match="decimals or thousands"):
+        dask_al.ingest(f"{tmp_path}/t*", tmp_path / "p")
+
+
+def test_predict_computes_a_dask_frame_once_for_each_pass(pool, frame):
+    def load(start):
+        loaded.append(start)
+        return frame[start : start + 5]
+
+    loaded = []
+    pool.label({"r0": "spam", "r1": "ham"})
+    lazy = dd.from_delayed([dask.delayed(load)(at) for at in range(0, 120, 5)], meta=frame[:0])
+    assert len(pool.predict(lazy.assign(a=lazy.a - lazy.a.mean()))) == 120
+    assert len(loaded) == 2 * 24

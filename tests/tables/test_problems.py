@@ -69,3 +69,13 @@ a,US,8,2024-02-02,Never more,4
         "line 5: the id 'a' is repeated",
     ):
         assert cause in str(raised.value)
+
+
+def test_a_point_is_doubtful_where_other_files_have_a_decimal_comma(tmp_path):
+    clear = write(tmp_path / "a.tsv", "v\tw\n1.234,5\t1\n2.000\t2\n")
+    doubtful = write(tmp_path / "b.tsv", "v\tw\n2.000\t3\n15\t4\n")
+    dask_al.ingest(clear, tmp_path / "p")
+    for source, pool in (([clear, doubtful], "new"), (doubtful, "p")):
+        with pytest.raises(dask_al.InputError, match=r"b\.tsv, line 2: does the point in '2\.000'"):
+            dask_al.ingest(source, tmp_path / pool, append=pool == "p")
+    assert columns(tmp_path, [clear, doubtful], decimal=",")["v"] == [1234.5, 2000, 2000, 15]

@@ -15,8 +15,8 @@ import pytest
 
 import dask_al
 from dask_al import InputError
-from dask_al.core.moments import Moments
 from dask_al.features.rows import RowReader
+from dask_al.kernels.columns import measured
 from dask_al.storage import open_folder
 from dask_al.store.state import State
 from dask_al.tables import typed
@@ -256,10 +256,9 @@ def test_short_text_leaves_the_statistics_of_one_batch(tmp_path, as_source):
     frame = pd.DataFrame({"x": x[:, 0], "key": [f"r{row}" for row in range(5000)]})
     dask_al.ingest(as_source(frame), tmp_path / "pool", id="key")
     (column,) = State(open_folder(tmp_path / "pool")).schema.columns
-    assert (column.centre, column.scale) == (
-        Moments.of(x).mean[0],
-        Moments.of(x).variance[0] ** 0.5,
-    )
+    whole = measured(x)[0]
+    assert (column.centre, column.scale) == (whole.mean[0], whole.variance[0] ** 0.5)
+    assert (column.centre, column.scale) == pytest.approx((x.mean(), x.std()), rel=1e-12)
 
 
 def test_batches_shrink_with_the_encoded_width(tmp_path):
