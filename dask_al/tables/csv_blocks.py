@@ -95,17 +95,19 @@ def _skims(text: TextFile, separator: bytes, first: int, offsets: range) -> list
 
 
 def _skim(data: bytes, start: int, separator: bytes) -> _Skim:
-    values = np.frombuffer(data + b"\n", np.uint8)  # as an index, -1 finds a line end too
-    is_end = values == _NEWLINE
+    values = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(values == _NEWLINE)
     if b"\r" in data:
-        is_end[:-1] |= (values[:-1] == _RETURN) & ~is_end[1:]
-        is_end[-2] |= values[-2] == _RETURN
-    ends = np.flatnonzero(is_end)
+        returns = np.flatnonzero(values == _RETURN)
+        alone = returns[values.take(returns + 1, mode="clip") != _NEWLINE]
+        ends = np.sort(np.append(ends, alone))
+    ends = np.append(ends, len(data))
     longest = int(np.diff(ends, prepend=-1).max())
     shape = (start, start + len(data), len(ends) - 1, longest)
     if b'"' not in data:
         return _Skim(*shape, True, False, None)
-    is_plain = _is_plain(values, ends, separator)
+    # As an index, -1 then finds a line end too.
+    is_plain = _is_plain(np.append(values, np.uint8(_NEWLINE)), ends, separator)
     quotes = rb'(?<=[^%s\r\n])"|"%s' % (re.escape(separator), _REST_OF_QUOTED)
     cells = re.compile(rb'(?:[^"]++|%s){0,10000}' % quotes)
     rest = None

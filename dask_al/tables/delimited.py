@@ -21,7 +21,7 @@ from dask_al.tables import csv_blocks, quotes
 from dask_al.tables.header import find_header
 from dask_al.tables.nulls import Markers, find_markers, records_with_text
 from dask_al.tables.records import MOST_COLUMNS, Record, Splitter, TooLong, unquoted
-from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Dialect, Nulls, Table, characters
+from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Dialect, Nulls, Table, is_ascii
 from dask_al.tables.text_file import BLOCK_BYTES, WHOLE, Block, TextFile, grouped
 
 _LONGEST_HEADER = 2**21  # characters
@@ -168,7 +168,7 @@ class DelimitedTable(Table):
     def _decoded(self, data: pa.RecordBatch) -> pa.RecordBatch:
         # Checking each cell for UTF-8 is slow, and needless if all the bytes are ASCII.
         columns = (
-            cells.view(pa.string()) if characters(cells).isascii() else cells.cast(pa.string())
+            cells.view(pa.string()) if is_ascii(cells) else cells.cast(pa.string())
             for cells in data.columns
         )
         try:

@@ -109,9 +109,17 @@ class Place:
 
 def characters(text: pa.Array) -> bytes:
     """The bytes of all the cells of a column of text, which are quick to search."""
+    return _bytes_of(text).tobytes()
+
+
+def is_ascii(text: pa.Array) -> bool:
+    return bool(_bytes_of(text).max(initial=0) < 128)
+
+
+def _bytes_of(text: pa.Array) -> NDArray[np.uint8]:
     _, offsets, data = text.buffers()
     edges = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
-    return bytes(data[edges[0] : edges[-1]]) if data else b""
+    return np.frombuffer(data or b"", np.uint8)[edges[0] : edges[-1]]
 
 
 def is_list_of_numbers(kind: pa.DataType) -> bool:
