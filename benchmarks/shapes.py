@@ -1,4 +1,4 @@
-"""Whole commands on pools of other shapes."""
+"""Asks on pools of other shapes."""
 
 import tempfile
 from pathlib import Path
@@ -17,7 +17,6 @@ def report(shapes, **options):
         "Rows",
         "Features",
         "Labels",
-        "Ingest: s",
         "First ask: s",
         "Later ask: s",
         "Peak MiB",
@@ -25,7 +24,7 @@ def report(shapes, **options):
     )
     for rows, width, labels in shapes:
         with tempfile.TemporaryDirectory() as scratch:
-            pool, ingest = build(Path(scratch), rows, width, labels=labels, **options)
-            runs = [ingest, first_ask(pool, **options), ask(pool, **options)]
+            pool, _ = build(Path(scratch), rows, width, labels=labels, **options)
+            runs = [first_ask(pool, **options), ask(pool, **options)]
         times, peak = (f"{run.seconds:.1f}" for run in runs), max(run.mebibytes for run in runs)
         line(f"{rows:,}", width, f"{labels:,}", *times, f"{peak:.0f}", runs[-1].proved)
