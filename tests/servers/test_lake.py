@@ -3,7 +3,6 @@
 import io
 import os
 
-import boto3
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -23,6 +22,8 @@ pytestmark = pytest.mark.servers
 
 @pytest.fixture
 def bucket(s3):
+    import boto3  # `make test` collects this file without it
+
     return boto3.resource("s3").Bucket("test")
 
 
