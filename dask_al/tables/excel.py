@@ -32,7 +32,7 @@ _MERGED_DOWN = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+)(\d+):\1(\d+)["']""")
 
 
 class ExcelTable(Table):
-    """The first visible worksheet with the `expected` columns, or else with any cell."""
+    """The first visible worksheet with rows and the `expected` columns, or else with any cell."""
 
     may_have_footnotes = True
 
@@ -47,10 +47,11 @@ class ExcelTable(Table):
         fitting = [
             title
             for title, lines in heads.items()
-            if any(wanted <= {cell.casefold() for cell in line.cells} for line in lines)
+            if len(lines) > 1  # or it is a cover
+            and any(wanted <= {cell.casefold() for cell in line.cells} for line in lines)
         ]
-        self._title, *others = fitting or list(heads)
-        if others:
+        self._title = (fitting or list(heads))[0]
+        if others := [title for title in (fitting if wanted else heads) if title != self._title]:
             notes.warning(
                 f"{file}: only the worksheet {self._title!r} is read, not {listed(others)}."
             )

@@ -73,13 +73,13 @@ def test_a_worksheet_as_people_keep_it(tmp_path, notes):
         ["007", None, dt.datetime(2024, 2, 1, 12), False],
         [3.0, "2.766", dt.date(2024, 2, 3), True],
     ]
-    path = workbook(tmp_path / "t.xlsx", hidden=[["x"], [1]], empty=[], claims=rows, notes=[["y"]])
+    path = workbook(tmp_path / "t.xlsx", hidden=[["x"], [1]], empty=[], cover=[["y"]], claims=rows)
     assert stored(tmp_path, path, id="id").id.values.tolist() == ["1", "007", "3"]
     found = columns(tmp_path, path, id="id")
     assert found["Amount"] == pytest.approx([1.234, 2, 2.766])
     assert [day - found["Day"][0] for day in found["Day"]] == [0, 1.5, 3]
     assert found["Member"] == [1, 0, 1]
-    assert "only the worksheet 'claims' is read, not 'notes'" in notes.text
+    assert "only the worksheet 'claims' is read, not 'cover'" in notes.text
 
 
 @pytest.mark.parametrize(
