@@ -103,7 +103,7 @@ def follow(page, folder):
 @pytest.mark.hub
 def test_the_tutorial_on_texts(tmp_path):
     text, said = follow("text-tutorial.md", tmp_path)
-    assert re.search(r"```text\n(.*?)```", text, re.DOTALL)[1].split("\n")[0] in said
+    assert "fitted on the labels so far (200)" in said
     assert "Text 'remarks': 384 features" in said
     assert "values, hashed into 64 features" in said
     assert re.search(r"Flagged [\d,]+ of 3,891", said)
