@@ -57,7 +57,7 @@ class DaskExecutor(Executor):
     def stream(
         self, title: str, function: Callable[..., T], *arguments: Iterable[Any], rows: int
     ) -> Iterator[T]:
-        """Like `map`, but it holds only two results for each core at a time."""
+        """Like `map`, but it holds only two results for each core, unless the tables are lazy."""
         calls, window = list(zip(*arguments, strict=True)), 2 * self._cores
         if any(isinstance(argument, LazyTable) for argument in calls[0]):
             window = len(calls)  # or each window would compute again what the partitions share

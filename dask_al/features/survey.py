@@ -169,7 +169,7 @@ def survey(
     statistics = run([decimal] * len(parts))
     problems, decimals, is_misread = Problems(), [decimal or "."] * len(parts), False
     has_commas = schema.decimal == "," or any(
-        summary.marks.has_decimal_comma for summary in statistics.summaries
+        "," in summary.marks.proofs for summary in statistics.summaries
     )
     for numbers in partitions.tables:
         first, summaries = parts[numbers[0]], [statistics.summaries[n] for n in numbers]

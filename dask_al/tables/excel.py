@@ -21,7 +21,7 @@ from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
 from dask_al.storage.user_files import File
 from dask_al.tables.cells import batches_of
-from dask_al.tables.header import Line, find_header_line
+from dask_al.tables.header import Line, find_header_line, line_with
 from dask_al.tables.table import Batch, Table
 from dask_al.tables.typed import reading
 
@@ -43,15 +43,14 @@ class ExcelTable(Table):
             heads = {sheet.title: lines for sheet in sheets if (lines := _head(sheet))}
         if not heads:
             raise InputError(f"{file} is empty.")
-        wanted = {name.casefold() for name in expected}
         fitting = [
             title
             for title, lines in heads.items()
             if len(lines) > 1  # or it is a cover
-            and any(wanted <= {cell.casefold() for cell in line.cells} for line in lines)
+            and (not expected or line_with(lines, expected) is not None)
         ]
         self._title = (fitting or list(heads))[0]
-        if others := [title for title in (fitting if wanted else heads) if title != self._title]:
+        if others := [title for title in (fitting if expected else heads) if title != self._title]:
             notes.warning(
                 f"{file}: only the worksheet {self._title!r} is read, not {listed(others)}."
             )

@@ -45,7 +45,7 @@ def find_header(name: str, head: str, separator: str | None, expected: tuple[str
         raise InputError(f"{name} is empty, or is not a text table.")
     best = max(readings, key=lambda sep: _consistency(readings[sep]))
     for sep in (best, *readings):
-        if (index := _line_with(readings[sep], expected)) is not None:
+        if (index := line_with(readings[sep], expected)) is not None:
             return Header(sep, readings[sep][index], readings[sep][:index])
     index = find_header_line(name, readings[best], ())
     return Header(best, readings[best][index], readings[best][:index])
@@ -53,14 +53,15 @@ def find_header(name: str, head: str, separator: str | None, expected: tuple[str
 
 def find_header_line(name: str, lines: list[Line], expected: tuple[str, ...]) -> int:
     """The position of the header among a table's first lines. Those above it are titles."""
-    if (index := _line_with(lines, expected)) is None:
+    if (index := line_with(lines, expected)) is None:
         fullest = max(line.filled for line in lines)
         index = next(i for i, line in enumerate(lines) if not _is_title(line, lines, fullest))
         _require_names(name, lines[index], lines[index + 1 :])
     return index
 
 
-def _line_with(lines: list[Line], expected: tuple[str, ...]) -> int | None:
+def line_with(lines: list[Line], expected: tuple[str, ...]) -> int | None:
+    """The position of the first line with all the `expected` names. None if none are expected."""
     wanted = {column.strip().casefold() for column in expected}
     for index, line in enumerate(lines) if wanted else ():
         if wanted <= {cell.casefold() for cell in line.cells}:

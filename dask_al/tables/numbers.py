@@ -80,15 +80,16 @@ class Marks:
         )
 
     @property
-    def has_decimal_comma(self) -> bool:
-        return "," in self.decimal or "." in self.thousands
+    def proofs(self) -> dict[str, Cell]:
+        """For the point and the comma, a cell which shows that it is the decimal mark."""
+        return {_OTHER[mark]: cell for mark, cell in self.thousands.items()} | self.decimal
 
     def decimal_mark(self, separator: str | None, others_have_commas: bool = False) -> str:
         """The table's decimal mark. Raises if its cells disagree, or leave doubt.
 
         `others_have_commas` says that other tables of the same pool have a decimal comma.
         """
-        proofs = {_OTHER[mark]: cell for mark, cell in self.thousands.items()} | self.decimal
+        proofs = self.proofs
         if len(proofs) == 2:
             raise _disagreement(proofs[","], proofs["."])
         if not proofs:

@@ -7,6 +7,7 @@ from typing import Any
 from dask_al.core.errors import InputError
 from dask_al.core.executor import IN_TURN, Executor
 from dask_al.storage.user_files import File
+from dask_al.tables import json_lines
 from dask_al.tables.folders import KeyedTable, Keys, require_same_columns
 from dask_al.tables.opening import find_source, open_file
 from dask_al.tables.table import MOST_PARTITION_BYTES, Dialect, Table
@@ -100,7 +101,7 @@ def _with_all_sparse_columns(tables: list[list[Table]]) -> list[list[Table]]:
 
 
 def _needs_tasks(file: File, most_bytes: int) -> bool:
-    splittable = (".csv", ".tsv", ".txt", ".dat", ".jsonl", ".ndjson", ".json")
+    splittable = (".csv", ".tsv", ".txt", ".dat", *json_lines.SUFFIXES)
     return file.size > 2 * most_bytes and file.suffix in splittable
 
 

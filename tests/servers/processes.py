@@ -83,6 +83,11 @@ def finish(*arguments, **options):
         return process.communicate(timeout=240)[0], process.returncode
 
 
+def hiding(folder):
+    """A prefix for a command, which then finds this folder empty."""
+    return ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {folder} && exec "$@"', "-"]
+
+
 class Standing(ExitStack):
     """`dask scheduler`, to which `dask worker`s can be added."""
 

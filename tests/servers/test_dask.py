@@ -22,6 +22,7 @@ from tests.servers.processes import (
     Standing,
     family,
     finish,
+    hiding,
     interrupt,
     is_gone,
     kill,
@@ -99,16 +100,8 @@ def test_a_worker_with_another_dask_al_is_named(pool, tmp_path, file, text, mess
 
 
 def test_a_worker_that_cannot_see_the_pool_is_named(pool, tmp_path):
-    hide = [
-        "unshare",
-        "--mount",
-        "sh",
-        "-c",
-        f'mount -t tmpfs none {tmp_path}/pool && exec "$@"',
-        "-",
-    ]
     with Standing() as cluster, Client(cluster.address) as client:
-        cluster.add_worker(prefix=hide)
+        cluster.add_worker(prefix=hiding(tmp_path / "pool"))
         client.wait_for_workers(1, timeout=90)
         with pytest.raises(dask_al.ClusterError, match="cannot reach the pool at"):
             pool.ask()

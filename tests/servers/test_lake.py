@@ -13,7 +13,7 @@ from distributed import Client
 import dask_al
 from tests.helpers import clusters, pool_files, write
 from tests.servers.poison import dying
-from tests.servers.processes import Standing, finish, start, until
+from tests.servers.processes import Standing, finish, hiding, start, until
 from tests.tables.sources import columns
 from tests.tables.test_partitions import ROLES, claims, saved
 
@@ -116,9 +116,8 @@ def test_credentials_and_the_endpoint_come_from_a_profile(bucket, tmp_path, monk
 
 def test_a_source_that_workers_cannot_see_is_read_by_the_client(tmp_path, notes):
     source = saved(claims(), tmp_path / "own", "csv")
-    mount = f'mount -t tmpfs none {source.parent} && exec "$@"'
     with Standing() as cluster, Client(cluster.address) as client:
-        cluster.add_worker(prefix=["unshare", "--mount", "sh", "-c", mount, "-"])
+        cluster.add_worker(prefix=hiding(source.parent))
         client.wait_for_workers(1, timeout=90)
         assert dask_al.ingest(source, tmp_path / "p", **ROLES).status()["rows"] == 200
     assert "The rows are read on this machine, and not on the cluster" in notes.text
