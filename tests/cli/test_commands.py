@@ -45,6 +45,7 @@ def test_ask_never_saves_over_a_sheet_unasked(run, pool, tmp_path):
     assert sorted(row["id"] for row in records(sheet)) == sorted(pool.status()["pending_ids"])
 
 
+@pytest.mark.slow
 def test_the_whole_loop(run, frame, tmp_path):
     frame.to_csv(tmp_path / "rows.csv", index=False)
     assert (

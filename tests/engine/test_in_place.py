@@ -59,6 +59,7 @@ def test_a_dask_array_is_scored_lazily(monkeypatch, quick_work):
     np.testing.assert_array_equal(scores.compute(), dask_al.score(ROWS, Y))
 
 
+@pytest.mark.slow
 def test_workers_find_a_zarr_array_or_say_that_they_cannot(tmp_path, client, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X = zarr.create_array("x.zarr", data=ROWS, chunks=(200, 384))
@@ -76,6 +77,7 @@ def test_an_xarray_keeps_its_row_coordinate():
     assert scores.sel(item=24) > 0
 
 
+@pytest.mark.slow
 def test_a_large_array_is_never_copied_whole():
     X = np.random.default_rng(0).integers(9, size=(200_000, 384), dtype=np.uint8).astype(np.float16)
     with dask_al.use_cluster("threads", 1):

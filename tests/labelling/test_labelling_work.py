@@ -306,6 +306,7 @@ for file in range(pool.status(advice=False)["labelled"] // 1000, 200):
 """
 
 
+@pytest.mark.slow
 def test_real_kills_store_a_file_whole_or_not_at_all(tmp_path):
     dask_al.ingest(np.zeros((200_000, 1)), path := tmp_path / "p")
     for delay in np.random.default_rng(0).uniform(0, 0.03, 8):

@@ -64,6 +64,7 @@ def test_uncertainty_is_the_cost_weighted_confidence():
     np.testing.assert_allclose(scores[20:], 1 - 2 * np.abs(q[20:] - 0.5), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_random_picks_are_uniform():
     rows = np.arange(20.0)[:, None] ** 2
     picks = [dask_al.select(rows, n=3, strategy="random", seed=seed) for seed in range(300)]
