@@ -7,7 +7,10 @@ from importlib import import_module
 
 USUAL = ["kernels", "asks", "workers", "shapes", "auto", "grids", "alce", "servers"]
 # These need the data sets, except the last two, which need 15 and 7 GB of disk.
-ON_REQUEST = ["batches", "absorbing", "paper_grid", "defaults", "large_pools", "ingests", "huge"]
+ON_REQUEST = [
+    *("batches", "absorbing", "paper_grid", "defaults", "large_pools", "audits"),
+    *("ingests", "huge"),
+]
 
 if __name__ == "__main__":
     names = sys.argv[1:] or USUAL

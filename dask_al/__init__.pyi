@@ -12,6 +12,8 @@ from .experiments.runner import run as run
 from .experiments.runner import submit as submit
 from .experiments.watching import cancel as cancel
 from .experiments.watching import job_status as job_status
+from .inference.classifier import FittedClassifier as FittedClassifier
+from .inference.classifier import load_model as load_model
 from .kernels.gain import best_gain as best_gain
 from .kernels.gain import opal_gain as opal_gain
 from .labelling.ingest import ingest as ingest

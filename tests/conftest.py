@@ -6,6 +6,7 @@ from threading import Thread
 from types import SimpleNamespace
 
 import dask
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
@@ -78,6 +79,36 @@ def frame():
 def pool(frame, tmp_path):
     project = dask_al.ingest(frame, tmp_path / "pool", id="id", ignore="truth", chunk_rows=50)
     project.set_costs(positive="spam", negative="ham", tau=0.25)
+    return project
+
+
+@pytest.fixture
+def claims():
+    """400 rows with every plain kind of column, and with gaps."""
+    generator, size = np.random.default_rng(3), 400
+    amount = np.round(generator.lognormal(5, 1, size), 2)
+    return pd.DataFrame(
+        {
+            "claim": [f"{row:04}" for row in range(size)],
+            "amount": amount,
+            "age": np.where(np.arange(size) % 9 == 4, np.nan, generator.integers(18, 90, size)),
+            "city": generator.choice(["Oslo", "Bergen", "Tromsø"], size),
+            "member": generator.random(size) < 0.3,
+            "day": pd.Timestamp("2024-01-01")
+            + pd.to_timedelta(generator.integers(700, size=size), "D"),
+            "note": [f"note {row % 7} of {row}" for row in range(size)],
+            "truth": np.where(amount * generator.lognormal(0, 0.3, size) > 400, "fraud", "ok"),
+        }
+    )
+
+
+@pytest.fixture
+def claims_pool(claims, tmp_path):
+    """A pool of the claims, with labels for the first 60."""
+    roles = {"id": "claim", "keep": "note", "ignore": "truth"}
+    project = dask_al.ingest(claims, tmp_path / "claims", chunk_rows=150, **roles)
+    project.set_costs({"fraud": 5, "ok": 1})
+    project.label(claims.set_index("claim").truth[:60])
     return project
 
 

@@ -2,10 +2,10 @@
 
 import signal
 
-from dask_al.cli import commands, jobs
+from dask_al.cli import commands, jobs, labelling, predicting
 from dask_al.cli.root import group
 
-__all__ = ["commands", "group", "jobs", "main"]
+__all__ = ["commands", "group", "jobs", "labelling", "main", "predicting"]
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
-"""The commands on pools. Each imports what it needs when it runs, so that `--help` is quick."""
+"""The commands that set a pool up. Commands import late, so that `--help` is quick."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +10,19 @@ import dask_al
 from dask_al.cli.options import (
     cluster_options,
     force_option,
-    model_options,
     number_options,
     settings_from,
-    strategy_options,
-    text_options,
 )
-from dask_al.cli.printing import binary_stdout, echo
+from dask_al.cli.printing import echo
 from dask_al.cli.root import group
-from dask_al.core.errors import InputError, counted
+from dask_al.core.costs import as_fraction
+from dask_al.core.errors import InputError
 from dask_al.labelling.wording import (
     budget_in_words,
-    classes_in_words,
+    costs_as_table,
     costs_in_words,
     settings_in_words,
 )
-
-_TABLE_OR_PARTS = "A .csv, .tsv, .parquet or .xlsx file, or a folder for Parquet files."
 
 
 @group.command()
@@ -73,6 +70,9 @@ def demo(out: str, force: bool) -> None:
 )
 @click.option("--text", metavar="COL", multiple=True, help="A column of free text to embed.")
 @click.option(
+    "--show", metavar="COL", multiple=True, help="A column to learn from, and to show on sheets."
+)
+@click.option(
     "--encoder",
     metavar="MODEL|DIR|hashing",
     help="What embeds the text: a model on Hugging Face or in a folder, or a bag of words.  "
@@ -86,6 +86,7 @@ def demo(out: str, force: bool) -> None:
     "--chunk-rows", type=int, metavar="N", help="Rows in a chunk.  [default: from the pool's shape]"
 )
 @click.option("--append", is_flag=True, help="Add the rows to an existing pool.")
+@click.option("--overwrite", is_flag=True, help="Make a pool again. It keeps its labels and costs.")
 @number_options
 @cluster_options
 def ingest(
@@ -106,18 +107,44 @@ def ingest(
 @click.option("--positive", metavar="CLASS", help="The class that a false negative misses.")
 @click.option("--negative", metavar="CLASS", help="The other class.")
 @click.option(
-    "--tau", type=float, metavar="T", help="A false positive costs T, a false negative 1-T."
+    "--tau", metavar="T", help="A false positive costs T, such as 0.1 or 1/11, and a miss 1-T."
+)
+@click.option(
+    "--miss", metavar="CLASS=COST", multiple=True, help="What it costs to miss a class. Name each."
+)
+@click.option(
+    "--rename", metavar="OLD=NEW", multiple=True, help="Rename a class, or merge it into another."
 )
 @number_options
-def costs(pool: str, file: str | None, **options: Any) -> None:
+def costs(
+    pool: str, file: str | None, miss: tuple[str, ...], rename: tuple[str, ...], **options: Any
+) -> None:
     """Set or show the classes and what each error costs.
 
-    FILE has the columns truth, predicted and cost.
+    FILE has the columns truth, predicted and cost. Or it is a square table with a row for each
+    true class and a column for each prediction. This command prints a table that it reads back.
     """
     project = dask_al.open_pool(pool)
-    if any(value is not None for value in (file, *options.values())):
-        project.set_costs(file, **options)
-    echo(costs_in_words(project.status(advice=False)))
+    if miss and file:
+        raise InputError("Give either a cost file or --miss.")
+    if miss or rename or any(value is not None for value in (file, *options.values())):
+        misses = {name: as_fraction(cost) for name, cost in _pairs("--miss", miss, ()).items()}
+        names = _pairs("--rename", rename, project.status(advice=False)["classes"])
+        project.set_costs(misses or file, rename=names, **options)
+    status = project.status(advice=False)
+    echo(costs_as_table(status) if status["costs"] else costs_in_words(status))
+
+
+def _pairs(flag: str, items: tuple[str, ...], keys: Collection[str]) -> dict[str, str]:
+    """Splits each item at its last =, unless an earlier one follows one of the known `keys`."""
+    pairs: dict[str, str] = {}
+    for item in items:
+        starts = [key for key in keys if item.startswith(f"{key}=")]
+        key = max(starts, key=len, default=item.rpartition("=")[0])
+        if not key or key in pairs:
+            raise InputError(f"Give {flag} once for a class, with = after its name, not {item!r}.")
+        pairs[key] = item[len(key) + 1 :]
+    return pairs
 
 
 @group.command()
@@ -143,171 +170,6 @@ def settings(pool: str, changes: tuple[str, ...]) -> None:
     if changes:
         project.set_settings(**settings_from(changes))
     echo(settings_in_words(project.status(advice=False)))
-
-
-@group.command()
-@click.argument("pool")
-@click.option("-n", default=1, show_default=True, help="How many rows to ask for.")
-@click.option("--dry-run", is_flag=True, help="Do not mark the rows as pending.")
-@click.option("--out", metavar="FILE", help="A new .xlsx or .csv file.  [default: print CSV]")
-@force_option
-@strategy_options
-def ask(
-    pool: str,
-    n: int,
-    dry_run: bool,
-    out: str | None,
-    force: bool,
-    cluster: str | None,
-    workers: int | None,
-    **flags: Any,
-) -> None:
-    """Print or save a sheet of the rows to label next, best first."""
-    from dask_al.storage.output_files import write_all
-    from dask_al.tables.sheet import sheet_file
-
-    project, settings = dask_al.open_pool(pool), settings_from(**flags)
-    if out:
-        sheet_file(out, force).check()
-    else:
-        stdout = binary_stdout()
-    with dask_al.use_cluster(cluster, workers):
-        sheet = project.ask(n, dry_run=dry_run, **settings)
-        try:
-            if out:
-                sheet.save(out, force=force)
-            else:
-                write_all(stdout, sheet.to_csv().encode())
-        except BaseException:  # Ctrl-C too, while a pipe is full
-            if not dry_run:
-                _take_back(project, sheet.ids)
-            raise
-
-
-def _take_back(project: "dask_al.Project", ids: list[str]) -> None:
-    """Release the rows of a sheet that nobody got whole."""
-    from dask_al.tables.formulas import escaped
-
-    try:
-        pending = set(project.status(advice=False)["pending_ids"])
-        project.release(escaped(row_id) for row_id in ids if row_id in pending)
-    except OSError as error:
-        raise dask_al.StorageError(
-            f"The sheet was cut short, and its rows could not be released: {error}. Release them "
-            "with `dask-al release --pending`."
-        ) from None
-
-
-@group.command()
-@click.argument("pool")
-@click.argument("file")
-@click.option("--correct", is_flag=True, help="Allow answers that change a stored label.")
-@text_options
-def label(pool: str, file: str, **options: Any) -> None:
-    """Store the answers in a sheet, or any file with id and label."""
-    project = dask_al.open_pool(pool)
-    new, status = project.label(file, **options), project.status(advice=False)
-    click.echo(
-        f"Stored {counted(new, 'new label')}. Now {status['labelled']:,} labelled "
-        f"({classes_in_words(status)}) and {status['pending']:,} pending.",
-        err=True,
-    )
-
-
-@group.command()
-@click.argument("pool")
-@click.argument("ids", nargs=-1, required=True)
-def skip(pool: str, ids: tuple[str, ...]) -> None:
-    """Set aside rows that cannot be labelled."""
-    click.echo(f"Skipped {counted(dask_al.open_pool(pool).skip(ids), 'row')}.", err=True)
-
-
-@group.command()
-@click.argument("pool")
-@click.argument("ids", nargs=-1)
-@click.option("--pending", is_flag=True, help="Release every pending row.")
-@click.option("--correct", is_flag=True, help="Also withdraw the labels of these rows.")
-def release(pool: str, ids: tuple[str, ...], pending: bool, correct: bool) -> None:
-    """Let pending or skipped rows be asked for again."""
-    if not ids and not pending:
-        raise InputError("Name the ids to release, or pass --pending.")
-    project = dask_al.open_pool(pool)
-    waiting = project.status(advice=False)["pending_ids"] if pending else []
-    count = project.release([*ids, *waiting], correct=correct)
-    click.echo(f"Released {counted(count, 'row')}.", err=True)
-
-
-@group.command()
-@click.argument("pool")
-@click.option("--out", required=True, metavar="FILE|DIR/", help=_TABLE_OR_PARTS)
-@force_option
-@strategy_options
-def score(
-    pool: str, out: str, force: bool, cluster: str | None, workers: int | None, **flags: Any
-) -> None:
-    """Write the score of every row that could be asked for."""
-    project, settings = _open_for_output(pool, out, force), settings_from(**flags)
-    with dask_al.use_cluster(cluster, workers):
-        project.score(out, force=force, **settings)
-
-
-@group.command()
-@click.argument("pool")
-@click.argument("source", required=False)
-@click.option("--out", metavar="FILE|DIR/", help=f"{_TABLE_OR_PARTS}  [default: print CSV]")
-@click.option(
-    "--encoder", metavar="DIR", help="Where the pool's sentence model is, if it has moved."
-)
-@click.option(
-    "--date",
-    metavar="COL=FORMAT",
-    multiple=True,
-    help="The format of a date column, if SOURCE has another.",
-)
-@force_option
-@model_options
-@number_options
-def predict(
-    pool: str,
-    source: str | None,
-    out: str | None,
-    force: bool,
-    cluster: str | None,
-    workers: int | None,
-    **flags: Any,
-) -> None:
-    """Predict the cheapest class for each row of the pool, or of SOURCE."""
-    dialect = {
-        name: flags.pop(name) for name in ("encoding", "separator", "decimal", "date", "encoder")
-    }
-    project, settings = _open_for_output(pool, out, force), settings_from(**flags)
-    with dask_al.use_cluster(cluster, workers):
-        project.predict(source, out or binary_stdout(), force=force, **dialect, **settings)
-
-
-def _open_for_output(pool: str, out: str | None, force: bool) -> "dask_al.Project":
-    """Open a pool, and refuse a bad `--out` before a cluster starts."""
-    from dask_al.labelling.exports import earlier_tables
-    from dask_al.storage import open_folder
-    from dask_al.store.state import State
-    from dask_al.tables.export import open_output
-
-    state = State(open_folder(pool))
-    if out:
-        open_output(out, earlier_tables(state), force)
-    return dask_al.Project(state)
-
-
-@group.command()
-@click.argument("pool")
-@click.option(
-    "--out", metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file.  [default: print CSV]"
-)
-@click.option("--history", is_flag=True, help="Write every change that a row ever had.")
-@force_option
-def export(pool: str, out: str | None, history: bool, force: bool) -> None:
-    """Write the labels, with the time of each."""
-    dask_al.open_pool(pool).export(out or binary_stdout(), history=history, force=force)
 
 
 @group.command()

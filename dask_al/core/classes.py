@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dask_al.core.costs import MOST_CLASSES, Costs, sorted_classes
 from dask_al.core.errors import InputError, listed
@@ -34,9 +35,25 @@ def as_texts(values: object) -> list[str]:
     return [as_text(values)]
 
 
+def typed_classes(names: Sequence[str]) -> NDArray[Any]:
+    """The classes as integers or booleans if all are written as such, and otherwise as text."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names):
+        return np.array(list(map(int, names)))
+    if set(names) <= {"False", "True"}:
+        return np.array([name == "True" for name in names])
+    return np.array(names, object)
+
+
 def costs_from_mapping(costs: Any) -> Costs:
+    """From {(truth, predicted): cost}, or from {class: the cost of missing it}."""
+    items = costs.items() if isinstance(costs, Mapping) else ()
+    if items and not any(type(key) is tuple or isinstance(cost, Mapping) for key, cost in items):
+        return Costs.from_misses({as_text(name): cost for name, cost in items})
     if not isinstance(costs, Mapping) or any(type(k) is not tuple or len(k) != 2 for k in costs):
-        raise InputError("Give costs by class name, as {(truth, predicted): cost}.")
+        raise InputError(
+            "Give costs by class name, as {(truth, predicted): cost}, or as {class: the cost of "
+            "missing it}."
+        )
     return Costs.from_pairs({(as_text(t), as_text(p)): cost for (t, p), cost in costs.items()})
 
 
@@ -54,6 +71,9 @@ class LabelNormaliser:
         self._alike: dict[str, list[str]] = {}
         for name in sorted(self._classes):
             self._alike.setdefault(loose(name), []).append(name)
+
+    def __contains__(self, answer: str) -> bool:
+        return loose(answer) in self._alike
 
     def __call__(self, answer: str) -> str:
         if answer in self._classes:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,11 +31,17 @@ class Costs:
         return cls(names, 1 - np.eye(len(names)))
 
     @classmethod
-    def from_tau(cls, positive: str, negative: str, tau: float) -> "Costs":
-        tau = number("tau", tau, 0, 1)
+    def from_tau(cls, positive: str, negative: str, tau: float | str) -> "Costs":
+        tau = number("tau", as_fraction(tau), 0, 1)
         if positive == negative:
             raise InputError(f"The positive and the negative class are both {positive!r}.")
         return cls.from_pairs({(negative, positive): tau, (positive, negative): 1 - tau})
+
+    @classmethod
+    def from_misses(cls, misses: Mapping[str, float]) -> "Costs":
+        """From the cost of missing each class, whatever is predicted in its place."""
+        classes = sorted_classes(misses)
+        return cls.from_pairs({(t, p): misses[t] for t in classes for p in classes if t != p})
 
     @classmethod
     def from_pairs(cls, pairs: Mapping[tuple[str, str], float]) -> "Costs":
@@ -61,6 +69,15 @@ class Costs:
             for j, predicted in enumerate(self.classes)
             if i != j or matrix[i][j]
         }
+
+
+def as_fraction(value: Any) -> Any:
+    """The number that text such as 1/11 or 0.1 stands for. Any other value stays as it is."""
+    if isinstance(value, str):
+        above, slash, below = value.partition("/")
+        with suppress(ValueError, ZeroDivisionError):
+            return float(above) / float(below) if slash else float(above)
+    return value
 
 
 def regrets(costs: Floats) -> Floats:

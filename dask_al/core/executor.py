@@ -1,6 +1,6 @@
 """How code below the engine runs work on many partitions, without knowing of Dask."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -18,6 +18,16 @@ class Executor:
     def map(self, title: str, function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
         """Like Python's `map`."""
         return list(map(function, *arguments))
+
+    def stream(
+        self, title: str, function: Callable[..., T], *arguments: Iterable[Any], rows: int
+    ) -> Iterator[T]:
+        """Like `map`, but it holds few results at a time."""
+        return map(function, *arguments)
+
+    def spreads(self, tables: Sequence[Any]) -> bool:
+        """Whether these tables must be read by tasks, and not in the calling thread."""
+        return False
 
     def fold(
         self,

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +52,18 @@ class Block:
 Column = Callable[[Block], Floats]
 
 
+class View(NamedTuple):
+    """A form in which a scikit-learn classifier may get rows, and how features take that form."""
+
+    description: str
+    of: Callable[[Floats], Any]
+
+
+AS_ARRAY = View(
+    "the features as an array without column names", partial(np.array, dtype=np.float64)
+)
+
+
 class Pool(Protocol):
     """A matrix of `size` rows by `width` features, which is processed chunk by chunk."""
 
@@ -67,6 +79,10 @@ class Pool(Protocol):
 
     @property
     def moments(self) -> Moments: ...
+
+    @property
+    def views(self) -> tuple[View, ...]:
+        """The forms in which a scikit-learn classifier gets the rows. The first that works wins."""
 
     @property
     def cores(self) -> int:
@@ -94,6 +110,7 @@ class MemoryPool:
     """A pool that is one array, processed in the calling thread."""
 
     cores = 1
+    views = (AS_ARRAY,)
 
     def __init__(self, features: NDArray[Any]) -> None:
         self.whole = Block.starting_at(0, as_floats(features))

@@ -30,15 +30,24 @@ notes = _Notes(logging.getLogger("dask_al"))
 
 
 @contextmanager
-def inside_task(on_rows: Callable[[int], object] | None) -> Iterator[list[Note]]:
-    """Collect the notes of a task, and pass the counts of `advance` to `on_rows`."""
-    held: list[Note] = []
-    notes_token, rows_token = _HELD_NOTES.set(held), _ON_ROWS.set(on_rows)
+def held_notes() -> Iterator[list[Note]]:
+    """Collect notes instead of logging them."""
+    token = _HELD_NOTES.set(held := list[Note]())
     try:
         yield held
     finally:
-        _HELD_NOTES.reset(notes_token)
-        _ON_ROWS.reset(rows_token)
+        _HELD_NOTES.reset(token)
+
+
+@contextmanager
+def inside_task(on_rows: Callable[[int], object] | None) -> Iterator[list[Note]]:
+    """Collect the notes of a task, and pass the counts of `advance` to `on_rows`."""
+    token = _ON_ROWS.set(on_rows)
+    try:
+        with held_notes() as held:
+            yield held
+    finally:
+        _ON_ROWS.reset(token)
 
 
 def advance(rows: int) -> None:

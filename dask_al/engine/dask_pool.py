@@ -12,7 +12,7 @@ from dask.delayed import Delayed, delayed
 from dask_al.core.arrays import Ints
 from dask_al.core.executor import tree_reduced
 from dask_al.core.moments import Moments
-from dask_al.core.pool import Block, as_floats, checked_moments, default_chunk_rows
+from dask_al.core.pool import AS_ARRAY, Block, View, as_floats, checked_moments, default_chunk_rows
 from dask_al.core.progress import progress
 from dask_al.engine.scheduling import Tree, compute, compute_tree, cores, shared
 
@@ -67,6 +67,7 @@ class DaskPool:
         self.size = chunks[-1].stop
         self.measured_rows = self.size
         self.width = width
+        self.views: tuple[View, ...] = (AS_ARRAY,)
 
     @property
     def cores(self) -> int:

@@ -57,7 +57,7 @@ class DaskExecutor(Executor):
     def stream(
         self, title: str, function: Callable[..., T], *arguments: Iterable[Any], rows: int
     ) -> Iterator[T]:
-        """Like `map`, but it holds only two results for each core, unless the tables are lazy."""
+        """It holds only two results for each core, unless the tables are lazy."""
         calls, window = list(zip(*arguments, strict=True)), 2 * self._cores
         if any(isinstance(argument, LazyTable) for argument in calls[0]):
             window = len(calls)  # or each window would compute again what the partitions share
@@ -65,6 +65,9 @@ class DaskExecutor(Executor):
             for start in range(0, len(calls), window):
                 outcomes = run.compute(run.tasks(function, calls[start : start + window]))
                 yield from map(self._value, outcomes)
+
+    def spreads(self, tables: Sequence[Any]) -> bool:
+        return bool(self.client) or isinstance(tables[0], LazyTable)
 
     @property
     def _cores(self) -> int:

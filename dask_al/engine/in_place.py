@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.moments import Moments
-from dask_al.core.pool import Block, Column, default_chunk_rows
+from dask_al.core.pool import AS_ARRAY, Block, Column, View, default_chunk_rows
 from dask_al.core.settings import Settings
 from dask_al.engine.dask_pool import Chunk, DaskPool
 from dask_al.query.given_labels import given_label_state
@@ -24,10 +24,11 @@ from dask_al.tables.user_arrays import by_rows, is_a, is_zarr, loaded, rows_per_
 
 if TYPE_CHECKING:
     from dask.array import Array
+    from pandas import DataFrame
     from scipy.sparse import sparray, spmatrix
     from xarray import DataArray
 
-Features: TypeAlias = "ArrayLike | sparray | spmatrix"
+Features: TypeAlias = "ArrayLike | sparray | spmatrix | DataFrame | Sequence[str]"
 Labels: TypeAlias = ArrayLike | Sequence[Hashable] | Mapping[int, Hashable] | None
 
 
@@ -38,16 +39,17 @@ def select(
     *,
     tau: float | None = None,
     positive: Hashable = None,
-    costs: Mapping[tuple[Any, Any], float] | None = None,
+    costs: Mapping[Any, float] | None = None,
     **settings: object,
 ) -> Ints:
     """Choose the rows of an array to label next, without making a stored pool.
 
     Parameters
     ----------
-    X : array of shape (rows, features)
-        A NumPy, sparse, Dask, xarray or Zarr array, or a data frame of numbers. It is read chunk
-        by chunk and is not scaled.
+    X : array of shape (rows, features), data frame, or sequence of str
+        A NumPy, sparse, Dask, xarray or Zarr array, or a data frame of numbers without gaps, is
+        read chunk by chunk and is not scaled. Any other data frame is encoded as `ingest` does,
+        and texts as bags of words. A scikit-learn `model` gets the rows as they are in `X`.
     y : array_like or mapping, optional
         The class of each row, with NaN, None or "" where it is unknown, or ``{row: class}``.
         The value -1 is an ordinary class.
@@ -58,7 +60,8 @@ def select(
     positive : str or number, optional
         The positive class for `tau`. The default is 1 or True.
     costs : mapping, optional
-        ``{(truth, predicted): cost}``, instead of `tau`. With neither, all errors cost the same.
+        ``{(truth, predicted): cost}`` or ``{class: the cost of missing it}``, instead of `tau`.
+        With neither, all errors cost the same.
     **settings
         Any of the settings, such as `seed`. `strategy` and `model` take a name or an object.
 
@@ -75,11 +78,12 @@ def select(
     >>> dask_al.select(X, {0: 0, 20: 1}, tau=0.5).tolist()
     [10]
     """
-    pool = _pool_over(_unwrapped(X))
+    chosen = Settings.of(settings)
+    pool = _pool_over(*_unwrapped(X, chosen))
     label_state = given_label_state(y, pool.size, tau, positive, costs)
     if len(label_state.labelled) == pool.size:
         raise InputError("Every row is labelled. In y, mark the unlabelled rows with NaN or None.")
-    return pick(pool, label_state, Settings.of(settings), n).rows
+    return pick(pool, label_state, chosen, n).rows
 
 
 @overload
@@ -94,16 +98,17 @@ def score(
     *,
     tau: float | None = None,
     positive: Hashable = None,
-    costs: Mapping[tuple[Any, Any], float] | None = None,
+    costs: Mapping[Any, float] | None = None,
     **settings: object,
 ) -> Any:
     """Score every row of an array. A higher score means a more useful label.
 
     Parameters
     ----------
-    X : array of shape (rows, features)
-        A NumPy, sparse, Dask, xarray or Zarr array, or a data frame of numbers. It is read chunk
-        by chunk and is not scaled.
+    X : array of shape (rows, features), data frame, or sequence of str
+        A NumPy, sparse, Dask, xarray or Zarr array, or a data frame of numbers without gaps, is
+        read chunk by chunk and is not scaled. Any other data frame is encoded as `ingest` does,
+        and texts as bags of words. A scikit-learn `model` gets the rows as they are in `X`.
     y : array_like or mapping, optional
         The class of each row, with NaN, None or "" where it is unknown, or ``{row: class}``.
         The value -1 is an ordinary class.
@@ -112,7 +117,8 @@ def score(
     positive : str or number, optional
         The positive class for `tau`. The default is 1 or True.
     costs : mapping, optional
-        ``{(truth, predicted): cost}``, instead of `tau`. With neither, all errors cost the same.
+        ``{(truth, predicted): cost}`` or ``{class: the cost of missing it}``, instead of `tau`.
+        With neither, all errors cost the same.
     **settings
         Any of the settings, such as `seed`. `strategy` and `model` take a name or an object.
 
@@ -130,10 +136,11 @@ def score(
     >>> int(np.nanargmax(scores)), float(scores[0])
     (10, nan)
     """
-    array = _unwrapped(X)
-    pool = _pool_over(array)
+    chosen = Settings.of(settings)
+    array, views = _unwrapped(X, chosen)
+    pool = _pool_over(array, views)
     label_state = given_label_state(y, pool.size, tau, positive, costs)
-    plan = QueryPlan.of(label_state, Settings.of(settings), pool)
+    plan = QueryPlan.of(label_state, chosen, pool)
     plan.announce(pool)
     if is_dask_collection(array):
         scores = _lazy_scores(pool, plan)
@@ -163,24 +170,24 @@ def _scorer(plan: QueryPlan, known: Block, moments: Moments) -> Column:
     return plan.chunk_scorer(known, moments).scores
 
 
-def _unwrapped(X: Any) -> Any:
-    if is_a(X, "pandas", "DataFrame") and all(dtype.kind in "fiub" for dtype in X.dtypes):
-        X = _values_of(X)
+def _unwrapped(X: Any, settings: Settings) -> tuple[Any, tuple[View, ...]]:
+    views: tuple[View, ...] = (AS_ARRAY,)
     if is_dask_collection(X) and not hasattr(X, "chunks"):
         raise InputError(f"X must be an array, not a {type(X).__name__}. Convert it first.")
-    return by_rows("X", X if hasattr(X, "shape") and hasattr(X, "dtype") else np.asarray(X))
+    if not (is_dask_collection(X) or is_zarr(X) or (isinstance(X, np.ndarray) and X.ndim == 2)):
+        from dask_al.features.given_rows import given_rows  # slow to import
+
+        X, views = given_rows(X, settings)
+    return by_rows("X", X if hasattr(X, "shape") and hasattr(X, "dtype") else np.asarray(X)), views
 
 
-def _values_of(frame: Any) -> Any:
-    kinds = set(frame.dtypes)
-    if kinds and all(
-        is_a(kind, "pandas", "SparseDtype") and kind.fill_value == 0 for kind in kinds
-    ):
-        return frame.sparse.to_coo().astype(np.float64)
-    return frame.to_numpy(np.float64, na_value=np.nan)
+def _pool_over(array: Any, views: tuple[View, ...]) -> DaskPool:
+    pool = DaskPool(_chunks_of(array), array.shape[1])
+    pool.views = views
+    return pool
 
 
-def _pool_over(array: Any) -> DaskPool:
+def _chunks_of(array: Any) -> list[Chunk]:
     size, width = array.shape
     if size == 0:
         raise InputError("X has no rows.")
@@ -188,11 +195,11 @@ def _pool_over(array: Any) -> DaskPool:
         array = array.rechunk({1: -1})
         bounds = pairwise(accumulate(array.chunks[0], initial=0))
         tasks = zip(bounds, array.to_delayed()[:, 0], strict=True)
-        return DaskPool([Chunk(a, b, task) for (a, b), task in tasks if b > a], width)
+        return [Chunk(a, b, task) for (a, b), task in tasks if b > a]
     spans = _spans(size, rows_per_task(array, default_chunk_rows(size, width)))
     if is_zarr(array):
-        return DaskPool([Chunk(s.start, s.stop, partial(getitem, array, s)) for s in spans], width)
-    return DaskPool([Chunk(s.start, s.stop, partial(loaded, array[s])) for s in spans], width)
+        return [Chunk(s.start, s.stop, partial(getitem, array, s)) for s in spans]
+    return [Chunk(s.start, s.stop, partial(loaded, array[s])) for s in spans]
 
 
 def _spans(size: int, step: int) -> list[slice]:

@@ -185,8 +185,13 @@ class HashedCategoryEncoder(Encoder[HashedCategory]):
 
     def transform(self, cells: pa.Array) -> Floats:
         coded = cells.dictionary_encode()
-        hashes = text_hashes(pa.array(map(loose, coded.dictionary.to_pylist()), pa.string()))
+        hashes = hashes_of(coded.dictionary.to_pylist())
         bits = np.unpackbits(hashes.astype("<u8").view(np.uint8)).reshape(-1, HASH_BITS)
         codes: Floats = (2 * bits.astype(np.float32) - 1) / np.float32(HASH_BITS**0.5)
         rows: Ints = coded.indices.to_numpy()
         return codes[rows]
+
+
+def hashes_of(values: list[str]) -> Hashes:
+    """The bits that stand for these values in a hashed category."""
+    return text_hashes(pa.array(map(loose, values), pa.string()))

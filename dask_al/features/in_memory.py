@@ -1,4 +1,4 @@
-"""Reads a fully labelled table into memory, encoding its columns as `ingest` does."""
+"""Reads a table into memory, encoding its columns as `ingest` does."""
 
 import numpy as np
 
@@ -10,20 +10,17 @@ from dask_al.features.fitting import fitted_schema
 from dask_al.features.problems import Problems
 from dask_al.features.roles import Roles, draft_schema
 from dask_al.features.rows import RowReader
-from dask_al.features.survey import survey
+from dask_al.features.schema import Schema
+from dask_al.features.survey import Survey, survey
 from dask_al.tables.source import Partitions
 from dask_al.tables.table import Dialect, Table
 
 
 def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> Dataset:
-    partitions, problems = Partitions.of([[table]]), Problems()
-    draft = draft_schema(partitions, roles, scaling, IN_TURN, problems)
-    count = 0
+    count, fewest_features = 0, len(table.columns) - len(roles.ignore) - len(roles.keep) - 2
     for batch in table.batches(table.columns[:1]):  # so that a huge table is refused early
-        _require_room(table, count := count + len(batch), len(draft.columns))
-    found = survey(partitions, draft, dialect.decimal, IN_TURN, is_draft=True)
-    found.statistics.problems.merge(problems)
-    schema = fitted_schema(draft, found, None, IN_TURN)
+        _require_room(table, count := count + len(batch), max(fewest_features, 1))
+    schema, found = surveyed(table, roles, scaling, dialect.decimal)
     _require_room(table, found.rows, len(schema.features))
     normaliser = LabelNormaliser([], declared=False)
     reader = RowReader(table, schema, found.decimals[0])
@@ -39,6 +36,17 @@ def read_dataset(table: Table, roles: Roles, scaling: str, dialect: Dialect) -> 
                 raise rows.batch.error(index, str(error)) from None
     normaliser.warn_of_missing_markers(labels)
     return Dataset.of(np.concatenate(features), labels)
+
+
+def surveyed(
+    table: Table, roles: Roles, scaling: str, decimal: str | None
+) -> tuple[Schema, Survey]:
+    """An ingest's first pass, in this thread."""
+    partitions, problems = Partitions.of([[table]]), Problems()
+    draft = draft_schema(partitions, roles, scaling, IN_TURN, problems)
+    found = survey(partitions, draft, decimal, IN_TURN, is_draft=True)
+    found.statistics.problems.merge(problems)
+    return fitted_schema(draft, found, None, IN_TURN), found
 
 
 def _require_room(table: Table, rows: int, width: int) -> None:

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from dask_al.core.classes import as_texts
 from dask_al.core.errors import InputError, listed
 from dask_al.core.executor import Executor
 from dask_al.core.moments import require_width
@@ -14,7 +15,8 @@ from dask_al.features.fitting import most_padded_rows
 from dask_al.features.kinds import infer_columns
 from dask_al.features.problems import Problems
 from dask_al.features.schema import Category, Column, Numeric, Schema, Text
-from dask_al.features.sentence_models import DEFAULT_ENCODER, moved, text_column
+from dask_al.features.sentence_models import DEFAULT_ENCODER, located, moved, text_column
+from dask_al.storage.folder import PathLike
 from dask_al.tables.sheet import SHEET_COLUMNS
 from dask_al.tables.source import Partitions
 
@@ -33,6 +35,11 @@ class Roles:
     date: Sequence[str] = ()
     text: Sequence[str] = ()
     encoder: str | None = field(default=None, kw_only=True)
+    show: Sequence[str] = field(default=(), kw_only=True)  # features that are kept as text too
+
+    @classmethod
+    def for_new_rows(cls, date: str | Iterable[str], encoder: PathLike | None) -> "Roles":
+        return cls(date=as_texts(date), encoder=located(encoder) if encoder else None)
 
     @property
     def date_formats(self) -> dict[str, str | None]:
@@ -61,7 +68,11 @@ def draft_schema(
     named = [*categories, *numbers, *texts, *formats]
     if twice := [name for name, times in Counter(others + named).items() if times > 1]:
         raise InputError(f"The column {twice[0]!r} was given two roles. Choose one.")
-    if clashing := [name for name in kept if name.casefold() in SHEET_COLUMNS]:
+    shown = _without(list(dict.fromkeys(map(table.require, roles.show))), [*kept, *texts])
+    if unseen := [name for name in shown if name in (*ignored, label)]:
+        raise InputError(f"The column {unseen[0]!r} is no feature. To only show it, use --keep.")
+    shown = _without(shown, others)
+    if clashing := [name for name in kept + shown if name.casefold() in SHEET_COLUMNS]:
         raise InputError(f"The sheet has its own column {clashing[0]!r}. Rename yours to keep it.")
     if roles.encoder and not texts:
         raise InputError("An --encoder needs a column of text. Name one with --text.")
@@ -83,7 +94,7 @@ def draft_schema(
         if given or getattr(columns[name], "kind", None) != "date":
             columns[name] = Numeric(name, kind="date", date_format=given)
     # Whoever labels a row must see its text.
-    kept += [name for name in texts if name.casefold() not in SHEET_COLUMNS]
+    kept += shown + [name for name in texts if name.casefold() not in SHEET_COLUMNS]
     require_width(sum(max(len(columns[name].features), 1) for name in names))
     return Schema([columns[n] for n in names], scaling, id_column, label, kept, ignored, 0, price)
 
@@ -115,6 +126,7 @@ def schema_for_append(
         "--encoder": not roles.encoder or bool(stored.texts),
         "--id": loosely([roles.id]) <= loosely([stored.id_column]),
         "--keep": loosely(roles.keep) <= loosely(stored.kept),
+        "--show": loosely(roles.show) <= loosely(stored.kept),
         "--category": loosely(roles.category) <= loosely(categories),
         "--ignore": loosely(roles.ignore).isdisjoint(loosely([c.name for c in stored.columns])),
         "--scale": scaling in (None, stored.scaling),

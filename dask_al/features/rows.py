@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -73,9 +72,8 @@ class RowReader:
         self._own = table.require_all([name for name in needed if name])
         used = {*self._own.values(), *schema.ignored}
         self._unused = [name for name in table.unnamed if name not in used]
-        starts = [0, *accumulate(len(column.features) for column in schema.columns)]
-        self._starts = {c.name: at for c, at in zip(schema.columns, starts, strict=False)}
-        self._width = starts[-1]
+        self._starts = {name: features.start for name, features in schema.slices.items()}
+        self._width = max((features.stop for features in schema.slices.values()), default=0)
 
     def rows(self, wanted: range | None = None) -> Iterator[Rows]:
         """Yield all rows or the `wanted` ones. A column with one of the `problems` is left out."""

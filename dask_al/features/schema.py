@@ -4,7 +4,12 @@ The field names of these classes are part of the stored format.
 """
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, Literal
+
+from dask_al.core.errors import InputError
+from dask_al.core.settings import require_one_of
 
 HASH_BITS = 64
 HASHING = "hashing"  # the encoder of text that needs no model
@@ -111,6 +116,12 @@ class Schema:
     def features(self) -> list[str]:
         return [feature for column in self.columns for feature in column.features]
 
+    @cached_property
+    def slices(self) -> dict[str, slice]:
+        """Where each column's features are."""
+        edges = accumulate((len(column.features) for column in self.columns), initial=0)
+        return {c.name: slice(*pair) for c, pair in zip(self.columns, pairwise(edges), strict=True)}
+
     @property
     def numeric(self) -> list[Numeric]:
         return [column for column in self.columns if isinstance(column, Numeric)]
@@ -132,6 +143,18 @@ class Schema:
         """The names of the table's columns, whatever their role."""
         roles = filter(None, (self.id_column, self.label_column, self.price_column))
         return {*roles, *self.kept, *self.ignored, *(column.name for column in self.columns)}
+
+    def stored_name(self, name: str) -> str:
+        """The pool's spelling of a column that it holds. Row numbers go by the name `id`."""
+        others = filter(None, (self.id_column or "id", self.price_column))
+        stored = list(dict.fromkeys([*self.slices, *self.kept, *others]))
+        alike = [own for own in stored if own.casefold() == name.strip().casefold()]
+        if name not in stored and len(alike) == 1:
+            return alike[0]
+        if name in self.ignored:
+            raise InputError(f"The column {name!r} was left out of the pool.")
+        require_one_of("column", name, stored)
+        return name
 
     def with_fills(self, means: list[float]) -> "Schema":
         """The schema with any absent `fill` taken from `means`. Format 1 did not store it."""

@@ -1,141 +1,106 @@
-"""Turns answers, skips and releases into checked annotations, before anything is logged."""
+"""Turns answers, skips and releases into checked annotations, and stores them."""
 
-import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterable
 
-from dask_al.core.annotations import Annotation, Status, require_room_for
-from dask_al.core.errors import InputError, counted
-from dask_al.core.progress import notes
-from dask_al.labelling.references import (
-    are_serial_numbers,
-    as_number,
-    could_have_become,
-    reference,
-    row_in,
+from dask_al.core.annotations import (
+    CANCELLED,
+    SKIP_ANSWERS,
+    Annotation,
+    Answer,
+    Status,
+    require_room_for,
 )
-from dask_al.store.ids import Ids
-from dask_al.store.state import State, history
-from dask_al.tables.formulas import unescaped
+from dask_al.core.classes import LabelNormaliser
+from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.progress import notes
+from dask_al.storage.log import Change
+from dask_al.store.state import State
+
+Rows = list[tuple[int, str]]  # with their stored ids
+
+_MOST_PLACES = 100  # finding a line reads its file again
 
 
-def resolve_sheet(
-    state: State, ids: list[str], references: list[str], place: Callable[[int], str]
-) -> list[tuple[int, str]]:
-    """Like `resolve`, for a returned sheet whose ids a spreadsheet or a tool may have changed.
+def store_answers(
+    state: State, rows: Rows, answers: list[Answer], correct: bool, ignore_conflicts: bool
+) -> int:
+    """Returns the number of labels that are new or changed."""
+    known, before, new = state.answered_classes, dict[int, Annotation](), dict[int, Annotation]()
 
-    Where a line has a valid `ref`, that identifies the row, and the id is only checked against it.
-    """
-    rows = {i: row for i, text in enumerate(references) if (row := row_in(text)) is not None}
-    id_of = {row: annotation.id for row, annotation in state.annotations.items()}
-    if unannotated := [row for row in rows.values() if row not in id_of and row < state.size]:
-        id_of.update(zip(unannotated, Ids(state).of(unannotated), strict=True))
-    restored = list(ids)
-    foreign = []  # lines whose ref is from another pool
-    unexplained = []  # lines whose id changed in a way that no spreadsheet explains
-    for index, row in rows.items():
-        stored = id_of.get(row, "")
-        if reference(row, stored) != references[index].lower():
-            foreign.append(index)
-        elif stored not in (ids[index], unescaped(ids[index])):
-            if ids[index] and not could_have_become(stored, ids[index]):
-                unexplained.append(index)
-            restored[index] = stored
-    if unexplained:
-        all_have_refs = len(rows) == len(ids) and not foreign
-        if not (all_have_refs and _renumbered(state, ids, restored)):
-            index = unexplained[0]
-            raise InputError(
-                f"{place(index)}: the id is {ids[index]!r}, but the line's ref belongs to "
-                f"{restored[index]!r}. Were only some columns sorted? If a program replaced the "
-                "ids, empty the column id to go by the refs. Empty a ref only where its line's "
-                "label is meant for that id."
-            )
-        notes.warning("The ids of this sheet were renumbered, so its answers go by the column ref.")
-    if foreign or (unannotated and state.schema.id_column is None):
+    def changes() -> list[Change]:
+        nonlocal before, new
+        before = dict(state.taken)
+        new = _annotations(state, rows, answers, correct, ignore_conflicts)
+        return state.changes_for(new)
+
+    state.commit(changes)
+    if skipped := sum(a.status == "skipped" for a in new.values()):
         notes.warning(
-            "Some rows of this sheet were never handed out by this pool. They are matched by id, "
-            "so make sure that those ids mean the same rows here."
+            f"Skipped {counted(skipped, 'row')}, as the answers say. To use '?' or 'skip' as a "
+            "class instead, name it in the costs."
         )
-    resolved = resolve(state, restored, place)
-    with_valid_ref = rows.keys() - foreign
-    by_id_alone = {i: pair for i, pair in enumerate(resolved) if i not in with_valid_ref}
-    _require_no_lookalike(state, by_id_alone, place)
-    return resolved
+    if (more := state.answered_classes - known) and len(known) > 1 and not state.costs:
+        notes.warning(
+            f"New classes: {listed(sorted(more))}. If that is a typo, label the rows again "
+            "with --correct. After you set costs, classes that they do not name are refused."
+        )
+    labels = {row: a.label for row, a in new.items() if a.label}
+    return sum(row not in before or before[row].label != label for row, label in labels.items())
 
 
-def _renumbered(state: State, cells: list[str], stored: list[str]) -> bool:
-    """Whether a tool replaced most ids with serial numbers, one for each row."""
-    pairs = set(zip(cells, stored, strict=True))
-    changed = sum(cell != row_id for cell, row_id in pairs)
-    if not len(pairs) == len(set(cells)) == len(set(stored)) < 2 * changed:
-        return False
-    asked = {a.id for _, _, a in history(state.folder) if a.status == "pending"}
-    return are_serial_numbers(cells, list(asked.union(stored)))
+def store_status(state: State, rows: Rows, status: Status, correct: bool) -> int:
+    """Skips or releases rows, and returns how many changed. An audit's row stays in the audit."""
+    new: dict[int, Annotation] = {}
+
+    def changes() -> list[Change]:
+        taken = state.taken
+        new.clear()
+        for row, row_id in rows:
+            before = taken.get(row, Annotation(row_id, "unlabelled"))
+            if before.status == "labelled" and not correct:
+                raise InputError(
+                    f"The id {row_id!r} is labelled. To withdraw its label, release it with "
+                    "--correct."
+                )
+            wanted = "pending" if status == "unlabelled" and state.is_audited(row) else status
+            if before.status != wanted:
+                new[row] = Annotation(row_id, wanted)
+        return state.changes_for(new)
+
+    state.commit(changes)
+    if status == "unlabelled" and (audited := sum(state.is_audited(row) for row, _ in rows)):
+        notes.warning(
+            f"The audit keeps {counted(audited, 'row')} of these, since dropping rows could bias "
+            "it. They wait for an answer, and `dask-al audit --unanswered` lists them."
+        )
+    return len(new)
 
 
-def _require_no_lookalike(
-    state: State, answered: dict[int, tuple[int, str]], place: Callable[[int], str]
-) -> None:
-    """Refuse an answer without a `ref` for a row such as 7 while 007 is still pending."""
-    rows = {row for row, _ in answered.values()}
-    pending = {row: a.id for row, a in state.annotations.items() if a.status == "pending"}
-    waiting = [row_id for row, row_id in pending.items() if row not in rows]
-    # A spreadsheet leaves plain whole numbers of up to 15 digits alone.
-    by_value = {as_number(i): i for i in waiting if not re.fullmatch(r"[1-9]\d{0,14}", i)}
-    by_value.pop(None, None)
-    for index, (row, row_id) in answered.items() if by_value else ():
-        if row not in state.annotations and (other := by_value.get(as_number(row_id))):
-            raise InputError(
-                f"{place(index)}: {row_id!r} was never asked for, but {other!r} is pending. Did a "
-                "spreadsheet change the id? Send the sheet with its column ref, or answer or "
-                f"release {other!r} first."
-            )
-
-
-def resolve(
-    state: State, ids: list[str], place: Callable[[int], str] | None
-) -> list[tuple[int, str]]:
-    """The row number and stored id for each id. An id may still be escaped with an apostrophe."""
-    found = Ids(state).rows(unescaped(text) for text in ids)
-    found |= Ids(state).rows(text for text in ids if unescaped(text) not in found)
-    resolved = []
-    for index, text in enumerate(ids):
-        stored = unescaped(text) if unescaped(text) in found else text
-        if stored not in found:
-            where = f"{place(index)}: " if place else ""
-            raise InputError(f"{where}Unknown id {text!r}. No row of the pool has it.")
-        resolved.append((found[stored], stored))
-    return resolved
-
-
-def label_annotations(
-    state: State,
-    rows: list[tuple[int, str]],
-    labels: list[str],
-    place: Callable[[int], str],
-    correct: bool,
+def _annotations(
+    state: State, rows: Rows, answers: list[Answer], correct: bool, ignore_conflicts: bool
 ) -> dict[int, Annotation]:
     """The annotations for these answers, leaving out those that are already stored."""
-    normaliser = state.normaliser()
-    answered: dict[int, Annotation] = {}
-    for index, ((row, row_id), answer) in enumerate(zip(rows, labels, strict=True)):
-        try:
-            annotation = Annotation(row_id, "labelled", normaliser(answer))
-            if answered.setdefault(row, annotation) != annotation:
-                raise InputError(f"The id {row_id!r} is repeated, with another label.")
-            before = state.annotations.get(row, annotation).label
-            if before not in (None, annotation.label) and not correct:
-                raise InputError(
-                    f"The id {row_id!r} is already labelled {before!r}. To change it to "
-                    f"{annotation.label!r}, pass --correct."
-                )
-        except InputError as error:
-            raise InputError(f"{place(index)}: {error} Nothing was stored.") from None
-    require_room_for(len(state.labels.keys() | answered.keys()))
-    new = {row: a for row, a in answered.items() if state.annotations.get(row) != a}
+    normaliser, taken = state.normaliser(), state.taken
+    by_row: dict[tuple[int, str], list[Answer]] = defaultdict(list)
+    for key, answer in zip(rows, answers, strict=True):
+        by_row[key].append(answer._replace(label=_class_of(answer, normaliser)))
+    new, conflicts = {}, list[tuple[Answer, str]]()
+    for (row, row_id), given in by_row.items():
+        before = taken.get(row, Annotation(row_id, "unlabelled"))
+        given = [answer for answer in given if answer.label] or given  # a label beats a skip
+        if conflict := _conflict(before, given, correct):
+            conflicts.append(conflict)
+        elif (annotation := _merged(before, given)) != before:
+            new[row] = annotation
+    if conflicts and not ignore_conflicts:
+        raise InputError(_refusal(conflicts))
+    if conflicts:
+        notes.warning(f"Left out {counted(len(conflicts), 'conflict')}:{_lines(conflicts)}")
+    require_room_for(len(state.labels.keys() | new.keys()))
     normaliser.warn_of_missing_markers(annotation.label or "" for annotation in new.values())
-    pending = state.rows_that_are("pending")
-    if pending and answered.keys().isdisjoint(pending) and new.keys() - state.annotations.keys():
+    pending = {row for row, annotation in taken.items() if annotation.status == "pending"}
+    if pending and pending.isdisjoint(row for row, _ in rows) and new.keys() - taken.keys():
         notes.warning(
             f"None of these answers is for a pending row, and {counted(len(pending), 'row')} will "
             "stay pending. If the ids were changed, withdraw the labels with `dask-al release "
@@ -144,17 +109,59 @@ def label_annotations(
     return new
 
 
-def status_annotations(
-    state: State, rows: list[tuple[int, str]], status: Status, correct: bool
-) -> dict[int, Annotation]:
-    """The annotations that skip or release these rows, leaving out rows that would not change."""
-    annotations = {}
-    for row, row_id in rows:
-        before = state.annotations.get(row, Annotation(row_id, "unlabelled"))
-        if before.status == "labelled" and not correct:
-            raise InputError(
-                f"The id {row_id!r} is labelled. To withdraw its label, release it with --correct."
-            )
-        if before.status != status:
-            annotations[row] = Annotation(row_id, status)
-    return annotations
+def _class_of(answer: Answer, normaliser: LabelNormaliser) -> str:
+    """The answer's class, or nothing if it skips the row."""
+    is_skip = answer.label.casefold() in (*SKIP_ANSWERS, CANCELLED)
+    try:
+        return "" if is_skip and answer.label not in normaliser else normaliser(answer.label)
+    except InputError as error:
+        raise InputError(f"{answer.place()}: {error} Nothing was stored.") from None
+
+
+def _conflict(before: Annotation, given: list[Answer], correct: bool) -> tuple[Answer, str] | None:
+    """If a row's answers disagree with each other or with its label: the one at fault, and why."""
+    first = given[0]
+    if others := [answer for answer in given if answer.label != first.label]:
+        against = " against ".join(map(_signed, given))
+        return others[0], f"The id {before.id!r} is repeated, with another label: {against}."
+    if first.label and before.label not in (None, first.label) and not correct:
+        return first, (
+            f"The id {before.id!r} is already labelled {_signed(before)}. To change it to "
+            f"{_signed(first)}, pass --correct."
+        )
+    return None
+
+
+def _signed(answer: Answer | Annotation) -> str:
+    return f"{answer.label!r} by {answer.labeller!r}" if answer.labeller else repr(answer.label)
+
+
+def _refusal(conflicts: list[tuple[Answer, str]]) -> str:
+    remedy = "Nothing was stored. To store the other answers now, pass --ignore-conflicts."
+    if len(conflicts) == 1:
+        return f"{conflicts[0][0].place()}: {conflicts[0][1]} {remedy}"
+    return f"Found {len(conflicts):,} conflicts:{_lines(conflicts)}\n{remedy}"
+
+
+def _lines(conflicts: list[tuple[Answer, str]]) -> str:
+    return "".join(
+        f"\n- {answer.place()}: {why}" if index < _MOST_PLACES else f"\n- {why}"
+        for index, (answer, why) in enumerate(conflicts)
+    )
+
+
+def _merged(before: Annotation, given: list[Answer]) -> Annotation:
+    """The annotation after answers that agree. It names everyone who gave that answer."""
+    label = given[0].label or None
+    if label is None and before.label is not None:
+        return before
+    status: Status = "labelled" if label else "skipped"
+    agreeing: list[Annotation | Answer] = [*given]
+    if (before.status, before.label) == (status, label):
+        agreeing.insert(0, before)
+    labellers, comments = (a.labeller for a in agreeing), (a.comment for a in agreeing)
+    return Annotation(before.id, status, label, _joined(labellers), _joined(comments))
+
+
+def _joined(texts: Iterable[str]) -> str:
+    return "; ".join(dict.fromkeys(part for text in texts if text for part in text.split("; ")))

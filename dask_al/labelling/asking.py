@@ -1,7 +1,7 @@
 """An ask on a stored pool: within the budget, and safe beside other people's asks and labels."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from dask_al.core.annotations import Annotation
 from dask_al.core.errors import counted
 from dask_al.core.progress import notes
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.labelling.references import reference
+from dask_al.labelling.sheets import sheet_with, shown_columns
 from dask_al.labelling.stored_settings import settings_for
 from dask_al.query.label_state import LabelState
 from dask_al.query.pick import pick_by, prices_of
@@ -19,17 +19,18 @@ from dask_al.query.plan import QueryPlan
 from dask_al.query.reasons import reasons
 from dask_al.storage.log import Change
 from dask_al.store import spending
-from dask_al.store.ids import Ids
-from dask_al.store.state import State, annotations_changes
+from dask_al.store.annotations import annotations_changes
+from dask_al.store.state import State
 from dask_al.tables.sheet import Sheet
 
 
 def label_state_of(state: State) -> LabelState:
-    pending, skipped = (np.array(state.rows_that_are(s), np.int64) for s in ("pending", "skipped"))
+    # To a query, the audit's rows are like skipped ones: it neither picks nor avoids them.
+    aside = [*state.rows_that_are("skipped"), *(state.audit.annotations if state.audit else ())]
     return replace(
         LabelState.of(state.labels, state.costs),
-        pending=pending,
-        skipped=skipped,
+        pending=np.array(state.rows_that_are("pending"), np.int64),
+        skipped=np.array(sorted(aside), np.int64),
         prices=spending.prices_of(state),
         money=spending.left(state),
     )
@@ -48,13 +49,15 @@ def ask(
     pool: Callable[[], StoredPool],
     count: int,
     dry_run: bool,
+    where: str | None,
+    show: Sequence[str],
     given: Mapping[str, Any],
 ) -> Sheet:
     drafts: list[_Draft] = []
 
     def changes() -> list[Change]:
         if not drafts or not _still_holds(drafts[-1], state):
-            drafts.append(_draft(state, pool(), count, given))
+            drafts.append(_draft(state, pool(), count, where, show, given))
         pairs = zip(drafts[-1].rows, drafts[-1].sheet.ids, strict=True)
         pending = {row: Annotation(row_id, "pending") for row, row_id in pairs}
         return [] if dry_run else annotations_changes(pending)
@@ -62,20 +65,30 @@ def ask(
     state.commit(changes)
     sheet = drafts[-1].sheet
     if len(sheet) < count:
-        notes.warning(_shortage(state, len(sheet), dry_run))
+        notes.warning(_shortage(state, len(sheet), dry_run, where))
     return sheet
 
 
-def _draft(state: State, pool: StoredPool, count: int, given: Mapping[str, Any]) -> _Draft:
-    label_state = label_state_of(state)
+def _draft(
+    state: State,
+    pool: StoredPool,
+    count: int,
+    where: str | None,
+    show: Sequence[str],
+    given: Mapping[str, Any],
+) -> _Draft:
+    label_state, shown = label_state_of(state), shown_columns(state.schema, show)
+    if where is not None:
+        from dask_al.labelling.conditions import parse_condition  # it imports pandas
+
+        label_state = replace(label_state, where=parse_condition(state, where))
     plan = QueryPlan.of(label_state, settings_for(state, given), pool)
     picks = pick_by(pool, plan, count, pool.derived)
-    rows, ids, extra = picks.rows.tolist(), Ids(state), reasons(pool, plan, picks)
-    names, prices = ids.of(rows), prices_of(picks, label_state).tolist()
+    rows, extra = picks.rows.tolist(), reasons(pool, plan, picks)
+    prices, scores = prices_of(picks, label_state).tolist(), picks.scores.tolist()
     if label_state.prices:
         extra["price"] = prices
-    extra["ref"] = [reference(row, name) for row, name in zip(rows, names, strict=True)]
-    sheet = Sheet(names, picks.scores.tolist(), ids.kept(rows), picks.tolerance, extra)
+    sheet = sheet_with(state, rows, picks.chosen.features, shown, scores, picks.tolerance, extra)
     return _Draft(sheet, rows, math.fsum(prices), _basis(state))
 
 
@@ -85,12 +98,15 @@ def _basis(state: State) -> tuple[Any, ...]:
 
 def _still_holds(draft: _Draft, state: State) -> bool:
     """Labels that arrive during an ask do not restart it, or busy labellers could starve it."""
-    free = state.annotations.keys().isdisjoint(draft.rows)
+    free = state.taken.keys().isdisjoint(draft.rows)
     return free and draft.basis == _basis(state) and draft.price <= max(spending.left(state), 0)
 
 
-def _shortage(state: State, found: int, dry_run: bool) -> str:
-    taken = len(state.annotations) + (found if dry_run else 0)
+def _shortage(state: State, found: int, dry_run: bool, where: str | None) -> str:
+    if where is not None:
+        within = " and the budget" if state.budget is not None else ""
+        return f"{counted(found, 'row')} left to ask for within the condition{within}."
+    taken = len(state.taken) + (found if dry_run else 0)
     if state.budget is not None and taken < state.size:
         return (
             f"The budget allows {counted(found, 'row')}. Now {spending.spent(state):,.10g} of "

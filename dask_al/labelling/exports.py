@@ -1,29 +1,51 @@
 """A pool's labels as a table, and what is needed to recognise its earlier output files."""
 
+from itertools import chain
 from typing import Any
 
-from dask_al.store.state import State, history
+from dask_al.core.errors import InputError, counted
+from dask_al.core.progress import notes
+from dask_al.store.annotations import AUDIT, TRAINING, history
+from dask_al.store.state import State
 from dask_al.tables.earlier_tables import EarlierTables
 from dask_al.tables.export import text_column
+from dask_al.tables.sheet import unused_name
 
 
-def label_columns(state: State, with_history: bool) -> dict[str, Any]:
-    changes = list(history(state.folder))
+def label_columns(state: State, with_history: bool, of_audit: bool) -> dict[str, Any]:
+    changes = list(history(state.folder, AUDIT if of_audit else TRAINING))
     if not with_history:
-        times = {row: time for time, row, _ in changes}
-        changes = [(times[row], row, state.annotations[row]) for row in state.labels]
+        times, taken = {row: time for time, row, _ in changes}, state.taken
+        changes = [(times[row], row, taken[row]) for row in _labelled(state, of_audit)]
+    annotations = [annotation for _, _, annotation in changes]
     columns = {
-        "id": [annotation.id for _, _, annotation in changes],
-        "label": [annotation.label or "" for _, _, annotation in changes],
+        "id": [annotation.id for annotation in annotations],
+        "label": [annotation.label or "" for annotation in annotations],
         "time": [time for time, _, _ in changes],
     }
     if with_history:
-        columns["status"] = [annotation.status for _, _, annotation in changes]
+        columns["status"] = [annotation.status for annotation in annotations]
+    if any(annotation.labeller or annotation.comment for annotation in annotations):
+        for name in ("labeller", "comment"):
+            own = unused_name(name, state.schema.source_columns)
+            columns[own] = [getattr(annotation, name) for annotation in annotations]
     return {name: text_column(values) for name, values in columns.items()}
+
+
+def _labelled(state: State, of_audit: bool) -> list[int]:
+    answered = state.audit.rows_that_are("labelled") if state.audit else []
+    if of_audit and not state.audit:
+        raise InputError("The pool has no audit. Draw one with `dask-al audit`.")
+    if answered and not of_audit:
+        notes.warning(
+            f"This leaves out the audit's {counted(len(answered), 'answer')}. See --audit."
+        )
+    return answered if of_audit else list(state.labels)
 
 
 def earlier_tables(state: State) -> EarlierTables:
     def known_labels() -> set[tuple[str, str]]:
-        return {(a.id, a.label or "") for _, _, a in history(state.folder)}
+        changes = chain(history(state.folder), history(state.folder, AUDIT))
+        return {(a.id, a.label or "") for _, _, a in changes}
 
     return EarlierTables(state.schema.source_columns, known_labels)

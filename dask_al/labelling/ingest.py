@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from dask_al.core.classes import as_text, as_texts
-from dask_al.core.errors import counted, listed
+from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.moments import SCALINGS
 from dask_al.core.progress import notes
 from dask_al.core.settings import require_one_of, whole_number
@@ -21,11 +21,12 @@ from dask_al.features.schema import (
     Text,
 )
 from dask_al.features.sentence_models import located
+from dask_al.labelling import overwriting
 from dask_al.labelling.project import Project, Source
 from dask_al.storage import open_folder
-from dask_al.storage.folder import PathLike
+from dask_al.storage.folder import Folder, PathLike
 from dask_al.store import write
-from dask_al.store.staging import require_vacant
+from dask_al.store.staging import is_vacant, require_vacant
 from dask_al.store.state import State
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Dialect
@@ -45,11 +46,13 @@ def ingest(
     number: str | Sequence[str] = (),
     date: str | Sequence[str] = (),
     text: str | Sequence[str] = (),
+    show: str | Sequence[str] = (),
     encoder: PathLike | None = None,
     price: str | None = None,
     scale: str | None = None,
     chunk_rows: int | None = None,
     append: bool = False,
+    overwrite: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -66,7 +69,7 @@ def ingest(
         files, or a Zarr array, each local or on ``s3://``. Or a pandas or Dask data frame, or a
         2-D NumPy, sparse, Dask or xarray array.
     pool : path
-        The pool's folder or ``s3://`` URL. Unless you append, it must be new or empty.
+        The pool's folder or ``s3://`` URL. Unless you append or overwrite, it must be new or empty.
     id : str, optional
         The column of unique ids. By default, ids are row numbers from 0.
     label : str, optional
@@ -80,6 +83,8 @@ def ingest(
         its format, as in ``"day=%d/%m/%Y"``.
     text : str or sequence of str, optional
         Columns of free text to embed. They are shown on sheets too.
+    show : str or sequence of str, optional
+        Feature columns to show on sheets too, exactly as they are in the table.
     encoder : str or path, optional
         What embeds the text: a model's name on the Hugging Face Hub, a folder that holds one, or
         ``"hashing"``. The default is all-MiniLM-L6-v2. A model needs the extra ``text``.
@@ -91,6 +96,9 @@ def ingest(
         The number of rows in a stored chunk. The default depends on the table's shape.
     append : bool, default False
         Add the rows to an existing pool, encoded and scaled like its other rows.
+    overwrite : bool, default False
+        Replace an existing pool on a disk. The new pool takes over its labels, audit, costs,
+        budget and settings, as `Project.take_over` does. If that is refused, nothing changes.
     encoding, separator, decimal : str, optional
         Needed only for a text file in which they cannot be detected.
 
@@ -115,9 +123,14 @@ def ingest(
         chunk_rows = whole_number("The number of rows in a chunk", chunk_rows, 1, 2**40)
     id, label, price = (as_text(name) or None for name in (id, label, price))
     named = map(as_texts, (keep, ignore, category, number, date, text))
-    roles = Roles(id, label, price, *named, encoder=located(encoder) if encoder else None)
+    encoder = located(encoder) if encoder else None
+    roles = Roles(id, label, price, *named, encoder=encoder, show=as_texts(show))
     folder, dialect = open_folder(pool), Dialect(encoding, separator, decimal)
-    if not append:
+    if append and overwrite:
+        raise InputError("Give either --append or --overwrite.")
+    if overwrite:
+        overwriting.require_none_set_aside(folder)
+    elif not append:
         require_vacant(folder)
     sources = Sources(source, dialect)
     if append:
@@ -127,7 +140,14 @@ def ingest(
         write.append(state, sources, schema, label, executor)
     else:
         executor = partial(executor_for, sources, bool(roles.text) and encoder != HASHING)
-        write.create(folder, sources, roles, scale or "standard", chunk_rows, executor)
+
+        def create(place: Folder) -> None:
+            write.create(place, sources, roles, scale or "standard", chunk_rows, executor)
+
+        if overwrite and not is_vacant(folder):
+            overwriting.overwrite(folder, create)
+        else:
+            create(folder)
         state = State(folder)
     _describe(state)
     return Project(state)

@@ -1,20 +1,20 @@
 """`Project`, the open pool behind every command. Heavy imports wait until they are needed."""
 
-import os
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, overload
 
-from dask_al.core.annotations import Annotation, Status
-from dask_al.core.classes import as_text, as_texts, costs_from_mapping, loose
-from dask_al.core.costs import Costs
-from dask_al.core.errors import InputError, listed
+from dask_al.core.classes import as_texts
+from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 from dask_al.core.settings import number
-from dask_al.labelling import annotating, status
+from dask_al.labelling import costs as cost_setting
+from dask_al.labelling import matching, status
+from dask_al.labelling.wording import summary_in_words
 from dask_al.storage import open_folder
-from dask_al.storage.folder import PathLike, is_s3, local_path
+from dask_al.storage.folder import PathLike
 from dask_al.storage.log import Change
-from dask_al.store.state import State, annotations_changes, costs_change
+from dask_al.store.state import State
 from dask_al.tables.sheet import Sheet
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from scipy.sparse import sparray, spmatrix
 
     from dask_al.engine.stored_pool import StoredPool
+    from dask_al.inference.classifier import FittedClassifier
     from dask_al.tables.export import Output as TableOutput
 
 Source: TypeAlias = "PathLike | pd.DataFrame | ArrayLike | sparray | spmatrix"
@@ -80,7 +81,10 @@ class Project:
         self._state, self._rows = State(stored["_state"].folder), None
 
     def __repr__(self) -> str:
-        return f"<dask_al.Project at {self._state.folder}, {self._state.size:,} rows>"
+        summary = ""
+        with suppress(InputError, OSError):  # it may have been replaced or deleted
+            summary = f": {summary_in_words(self.status(advice=False))}"
+        return f"<dask_al.Project at {self._state.folder}, {self._state.size:,} rows{summary}>"
 
     def status(self, *, advice: bool = True) -> dict[str, Any]:
         """Summarise the pool, as ``dask-al status --json`` does.
@@ -96,6 +100,7 @@ class Project:
             The counts ``rows``, ``labelled``, ``pending``, ``skipped``, ``unlabelled`` and
             ``features``; the number of labels in each of the ``classes``; the ``pending_ids``;
             the ``costs``, the ``budget`` and what is ``spent``; and the ``settings`` in force.
+            ``audit`` is None, or counts the audit's ``rows``, which are in no other count.
             With `advice`, ``stop`` holds the keys ``advised``, ``reason`` and ``trend``.
 
         Examples
@@ -112,28 +117,35 @@ class Project:
 
     def set_costs(
         self,
-        costs: "Mapping[tuple[Any, Any], float] | PathLike | pd.DataFrame | None" = None,
+        costs: "Mapping[Any, float] | PathLike | pd.DataFrame | None" = None,
         *,
         positive: Hashable = None,
         negative: Hashable = None,
-        tau: float | None = None,
+        tau: float | str | None = None,
+        rename: Mapping[Any, Hashable] | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         decimal: str | None = None,
     ) -> None:
         """Declare the classes, and what each wrong prediction costs.
 
-        Give either `costs`, or all of `positive`, `negative` and `tau`.
+        Give either `costs`, or all of `positive`, `negative` and `tau`. With `rename`, you may
+        give neither.
 
         Parameters
         ----------
         costs : mapping, path or pandas.DataFrame, optional
-            ``{(truth, predicted): cost}`` for every pair of different classes, or a table with
-            the columns ``truth``, ``predicted`` and ``cost``.
+            ``{(truth, predicted): cost}`` for every pair of different classes, or ``{class: the
+            cost of missing it}``. Or a table: with the columns ``truth``, ``predicted`` and
+            ``cost``, with ``truth`` and ``cost``, or square, with a row for each true class.
         positive, negative : str or number, optional
             The two classes.
-        tau : float, optional
-            A false positive costs `tau`, and a false negative costs ``1 - tau``.
+        tau : float or str, optional
+            A false positive costs `tau`, and a false negative costs ``1 - tau``. It may be a
+            fraction, such as ``"1/11"``.
+        rename : mapping, optional
+            ``{old: new}``, to rename classes in the labels, the audit and the costs. Classes that
+            get the same name are merged. New costs must use the new names.
         encoding, separator, decimal : str, optional
             Needed only for a text file in which they cannot be detected.
 
@@ -143,39 +155,18 @@ class Project:
         >>> pool.set_costs({("fraud", "ok"): 9, ("ok", "fraud"): 1})
         >>> pool.status()["costs"][0]
         {'truth': 'fraud', 'predicted': 'ok', 'cost': 9.0}
+        >>> pool.set_costs(rename={"ok": "honest"})
+        >>> list(pool.status()["classes"])
+        ['fraud', 'honest']
         """
-        given = [value is not None for value in (positive, negative, tau)]
-        if not (all(given) if costs is None else not any(given)):
-            raise InputError("Give either a cost file, or all of --positive, --negative and --tau.")
-        if tau is not None:
-            known = set(self._state.refreshed().labels.values())
-            spelt = {loose(name): name for name in known}  # labels saved as 1.0 are the class 1
-            names = (as_text(positive), as_text(negative))
-            one, other = (n if n in known else spelt.get(loose(n), n) for n in names)
-            new = Costs.from_tau(one, other, tau)
-        elif not isinstance(costs, str | os.PathLike) and not hasattr(costs, "columns"):
-            new = costs_from_mapping(costs)
-        else:
-            from dask_al.tables.cost_files import read_costs
-            from dask_al.tables.table import Dialect
-
-            labelled = set(self._state.refreshed().labels.values())
-            new = read_costs(costs, Dialect(encoding, separator, decimal), labelled)
-
-        def changes() -> list[Change]:
-            if left_out := sorted(set(self._state.labels.values()) - set(new.classes)):
-                raise InputError(
-                    f"Some rows are labelled {listed(left_out)}, but the costs name only "
-                    f"{listed(new.classes)}. Add the class, or withdraw those labels with "
-                    "`dask-al release --correct`."
-                )
-            old = self._state.costs
-            return [] if old and old.pairs() == new.pairs() else [costs_change(new)]
-
-        self._state.commit(changes)
+        read = None
+        if not rename or any(value is not None for value in (costs, positive, negative, tau)):
+            dialect = encoding, separator, decimal
+            read = cost_setting.cost_reader(costs, positive, negative, tau, dialect)
+        cost_setting.set_costs(self._state, read, rename or {})
 
     def set_budget(self, amount: float | None) -> None:
-        """Limit the total price of the labelled and pending rows. `ask` stays within the limit.
+        """Limit the total price of the labelled, pending and audit rows.
 
         Parameters
         ----------
@@ -220,7 +211,15 @@ class Project:
 
         self._state.commit(changes)
 
-    def ask(self, n: int = 1, *, dry_run: bool = False, **settings: object) -> Sheet:
+    def ask(
+        self,
+        n: int = 1,
+        *,
+        dry_run: bool = False,
+        where: str | None = None,
+        show: str | Iterable[str] = (),
+        **settings: object,
+    ) -> Sheet:
         """Choose the rows to label next, and mark them as pending.
 
         A pending row is not handed out again unless it is released.
@@ -231,6 +230,11 @@ class Project:
             How many rows to choose, up to 10,000.
         dry_run : bool, default False
             Choose the rows without marking them as pending.
+        where : str, optional
+            A condition that the rows must meet, such as ``"city == 'Oslo' and age >= 18"``. It is
+            parsed, and never run as code.
+        show : str or iterable of str, optional
+            Feature columns to put on this sheet.
         **settings
             Any of the settings, such as `strategy`, `model` or `seed`. They override the stored
             settings for this call.
@@ -249,13 +253,16 @@ class Project:
         """
         from dask_al.labelling.asking import ask
 
-        return ask(self._state, lambda: self._pool, n, dry_run, settings)
+        return ask(self._state, lambda: self._pool, n, dry_run, where, as_texts(show), settings)
 
     def label(
         self,
         answers: "Mapping[Any, Hashable] | pd.Series | pd.DataFrame | PathLike",
         *,
         correct: bool = False,
+        ignore_conflicts: bool = False,
+        labeller: str | None = None,
+        comment: str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
     ) -> int:
@@ -265,9 +272,15 @@ class Project:
         ----------
         answers : mapping, pandas.Series, pandas.DataFrame or path
             ``{id: class}``, a series of classes indexed by id, or a table with the columns ``id``
-            and ``label``, such as a filled-in sheet. Blank labels are ignored.
+            and ``label``, such as a filled-in sheet or an export of Label Studio. Blank labels are
+            ignored, and ``?`` or ``skip`` skips the row. A table may also have the columns
+            ``labeller`` and ``comment``.
         correct : bool, default False
             Allow an answer to replace a different label that is already stored.
+        ignore_conflicts : bool, default False
+            Leave out the rows on which answers disagree, and store the others.
+        labeller, comment : str, optional
+            Who gave the answers, and a comment, for those that name none themselves.
         encoding, separator : str, optional
             Needed only for a text file in which they cannot be detected.
 
@@ -284,34 +297,18 @@ class Project:
         >>> pool.label({0: "fraud"}, correct=True)
         1
         """
-        if isinstance(answers, list | tuple):
-            raise InputError(
-                "Give answers as {id: class}, or as a file or frame with id and label."
-            )
-        if hasattr(answers, "items") and not hasattr(answers, "columns"):
-            filled = [(as_text(i), as_text(c)) for i, c in answers.items() if as_text(c)]
-            ids, labels = [pair[0] for pair in filled], [pair[1] for pair in filled]
-            place: Callable[[int], str] = "Answer {} (counting from 0)".format
-            rows = annotating.resolve(self._state.refreshed(), ids, place)
-        else:
-            from dask_al.labelling.answers import read_answers
-            from dask_al.tables.table import Dialect
+        from dask_al.labelling.annotating import store_answers
+        from dask_al.labelling.answers import is_mapping, read_answers, signed
+        from dask_al.tables.table import Dialect
 
-            ids, labels, references, place = read_answers(answers, Dialect(encoding, separator))
-            rows = annotating.resolve_sheet(self._state.refreshed(), ids, references, place)
-        if not ids:
+        state = self._state.refreshed()
+        given = read_answers(answers, Dialect(encoding, separator), state.schema.source_columns)
+        if not given:
             notes.warning("No label is filled in, so nothing was stored.")
-        known = set(self._state.labels.values())
-        new = self._annotation(
-            lambda: annotating.label_annotations(self._state, rows, labels, place, correct)
+        rows = matching.rows_of_answers(state, given, is_from_sheet=not is_mapping(answers))
+        return store_answers(
+            state, rows, signed(given, labeller, comment), correct, ignore_conflicts
         )
-        more = set(self._state.labels.values()) - known
-        if more and len(known) > 1 and not self._state.costs:
-            notes.warning(
-                f"New classes: {listed(sorted(more))}. If that is a typo, label the rows again "
-                "with --correct. After you set costs, classes that they do not name are refused."
-            )
-        return new
 
     def skip(self, ids: Iterable[Hashable]) -> int:
         """Set rows aside, so that `ask` does not choose them and the model ignores them.
@@ -332,15 +329,28 @@ class Project:
         >>> pool.skip([3, 4])
         2
         """
-        return self._set_status(ids, "skipped", correct=False)
+        from dask_al.labelling.annotating import store_status
 
-    def release(self, ids: Iterable[Hashable], *, correct: bool = False) -> int:
+        return store_status(self._state, self._rows_with(ids), "skipped", correct=False)
+
+    def release(
+        self,
+        ids: Iterable[Hashable] = (),
+        *,
+        pending: bool = False,
+        skipped: bool = False,
+        correct: bool = False,
+    ) -> int:
         """Make pending or skipped rows unlabelled again, so that `ask` can choose them.
+
+        A row of the audit stays in it, and waits for an answer again.
 
         Parameters
         ----------
-        ids : iterable
+        ids : iterable, optional
             The ids of the rows.
+        pending, skipped : bool, default False
+            Release every pending row, or every skipped row.
         correct : bool, default False
             Also release labelled rows, which withdraws their labels.
 
@@ -355,7 +365,163 @@ class Project:
         >>> pool.release(pool.ask(3).ids)
         3
         """
-        return self._set_status(ids, "unlabelled", correct)
+        from dask_al.labelling.annotating import store_status
+
+        rows, state = self._rows_with(ids), self._state
+        if pending:
+            rows += [(row, a.id) for row, a in state.annotations.items() if a.status == "pending"]
+        if skipped:
+            rows += [(row, a.id) for row, a in state.taken.items() if a.status == "skipped"]
+        return store_status(state, rows, "unlabelled", correct)
+
+    def take_over(self, old: "Project | PathLike") -> int:
+        """Copy the labels, audit, costs, budget and settings of a pool with the same rows.
+
+        Use it after making a pool again with other columns. Rows are matched by their ids. Without
+        ids they are matched by position, and the columns that both pools have must agree.
+
+        Parameters
+        ----------
+        old : Project or path
+            The other pool, which stays as it is.
+
+        Returns
+        -------
+        int
+            The number of labels and audit answers that were copied.
+
+        Examples
+        --------
+        >>> table = pd.DataFrame({"claim": ["a", "b"], "amount": [9, 80], "age": [30, 41]})
+        >>> old = dask_al.ingest(table, "old.zarr", id="claim", ignore="age")
+        >>> old.label({"a": "ok", "b": "fraud"})
+        2
+        >>> dask_al.ingest(table, "new.zarr", id="claim").take_over(old)
+        2
+        """
+        from dask_al.labelling.take_over import take_over
+
+        other = old if isinstance(old, Project) else open_pool(old)
+        return take_over(self._state, other._state.refreshed())
+
+    def audit(
+        self,
+        n: int = 200,
+        *,
+        unanswered: bool = False,
+        show: str | Iterable[str] = (),
+        **settings: object,
+    ) -> Sheet:
+        """Draw rows by a random design, for `evaluate`. Their labels train nothing.
+
+        Answer the sheet through `label`. A further call tops the audit up.
+
+        Parameters
+        ----------
+        n : int, default 200
+            How many rows to draw, up to 10,000. They count against the budget.
+        unanswered : bool, default False
+            Draw nothing, and give the audit's rows that still lack an answer.
+        show : str or iterable of str, optional
+            Feature columns to put on this sheet.
+        **settings
+            `seed` decides the first draw, and top-ups continue it. `model` and its settings say
+            which model the draw should suit. The audit is valid for any model.
+
+        Returns
+        -------
+        Sheet
+            The rows in a random order, without scores or predictions.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> len(pool.audit(5, seed=0)), pool.status()["audit"]["unanswered"]
+        (5, 5)
+        """
+        from dask_al.labelling import audits
+
+        if unanswered:
+            return audits.unanswered(self._state.refreshed(), self._pool, as_texts(show))
+        return audits.draw(self._state, lambda: self._pool, n, as_texts(show), settings)
+
+    def evaluate(self, **settings: object) -> dict[str, Any]:
+        """Estimate from the audit how good `predict` is on the rows that train nothing.
+
+        Parameters
+        ----------
+        **settings
+            Any of the settings, such as `model`, as for `predict`.
+
+        Returns
+        -------
+        dict
+            ``cost`` is the mean cost of a row, as a dictionary of the ``estimate`` and the ends
+            ``low`` and ``high`` of its 95 % interval. ``total_cost``, the ``cost`` of the best
+            ``constant`` prediction and the ``saving`` over it have the same form. So do the
+            ``share``, ``precision`` and ``recall`` of each of the ``classes``, with None for what
+            is undefined. ``labels_to_halve`` is how many more answers would halve the interval.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 200).reshape(-1, 1), "pool.zarr")
+        >>> pool.label({0: "ok", 199: "fraud"})
+        2
+        >>> pool.label({row: "fraud" if int(row) >= 150 else "ok" for row in pool.audit(60).ids})
+        60
+        >>> cost = pool.evaluate()["cost"]
+        >>> cost["low"] < 0.25 < cost["high"]
+        True
+        """
+        from dask_al.labelling.audits import evaluate
+
+        return evaluate(self._state.refreshed(), self._pool, settings)
+
+    def train_on_audit(self) -> int:
+        """End the audit, and hand its answers over to training. They then evaluate nothing.
+
+        Returns
+        -------
+        int
+            The number of answers that became labels. Unanswered rows become pending.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(np.linspace(0, 1, 20).reshape(-1, 1), "pool.zarr")
+        >>> pool.label(dict.fromkeys(pool.audit(5).ids, "ok"))
+        5
+        >>> pool.train_on_audit(), pool.status()["labelled"]
+        (5, 5)
+        """
+        from dask_al.labelling.audits import hand_over
+
+        return hand_over(self._state)
+
+    def fit(self, **settings: object) -> "FittedClassifier":
+        """Fit the model to the labels, and return it as a classifier that needs no pool.
+
+        Parameters
+        ----------
+        **settings
+            Any of the settings, such as `model`, as for `predict`.
+
+        Returns
+        -------
+        FittedClassifier
+            It predicts raw rows exactly as `predict` does, and `save` writes it to a file.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(pd.DataFrame({"amount": range(20)}), "pool.zarr")
+        >>> pool.label({0: "ok", 19: "fraud"})
+        2
+        >>> pool.fit()
+        <dask_al.FittedClassifier: gaussian-process on 2 labels of 'fraud', 'ok'>
+        """
+        from dask_al.inference.classifier import FittedClassifier
+        from dask_al.labelling.fitting import fitted
+
+        return FittedClassifier(fitted(self._state.refreshed(), self._pool, settings))
 
     @overload
     def score(
@@ -420,6 +586,8 @@ class Project:
         decimal: str | None = None,
         date: str | Iterable[str] = (),
         encoder: PathLike | None = None,
+        labels: bool = False,
+        integers: bool = False,
         force: bool = False,
         **settings: object,
     ) -> "pd.DataFrame | None":
@@ -442,6 +610,11 @@ class Project:
             ``"COLUMN=FORMAT"`` for each column whose date format differs from the pool's.
         encoder : str or path, optional
             Where the pool's sentence model is now, if its folder has moved.
+        labels : bool, default False
+            Add a column ``label`` before the prediction, which is filled for the pool's rows that
+            have a label or an audit answer.
+        integers : bool, default False
+            Give the classes as integers and not as text. All of them must be integers.
         force : bool, default False
             Replace `out` even if it is not an earlier output of dask-al.
         **settings
@@ -452,7 +625,8 @@ class Project:
         -------
         pandas.DataFrame or None
             The columns ``id``, ``prediction`` and ``expected_cost``, and a probability
-            ``p_CLASS`` for each class. None if the table was written to `out`.
+            ``p_CLASS`` for each class. None if the table was written to `out`. The expected cost
+            and the probabilities are the model's own belief; `evaluate` measures the real cost.
 
         Examples
         --------
@@ -463,35 +637,43 @@ class Project:
         ['ok', 'fraud']
         >>> pool.predict(out="predictions.csv")
         """
+        from dask_al.engine.executor import executor_for
         from dask_al.features.roles import Roles
-        from dask_al.features.sentence_models import located
-        from dask_al.labelling.outputs import new_predictions, predictions
+        from dask_al.labelling.fitting import fitted
+        from dask_al.labelling.outputs import predictions
+        from dask_al.tables.export import require_other_file
         from dask_al.tables.source import Sources
         from dask_al.tables.table import Dialect
 
-        if not force and _same_file(source, out):
-            raise InputError(
-                f"The predictions would replace their source, {out}. Name another file, or "
-                "replace it with --force."
-            )
+        require_other_file(source, out, force)
         output, dialect = self._output(out, force), Dialect(encoding, separator, decimal)
         if source is None:
-            pieces = predictions(self._state, self._pool, settings, output)
+            pieces = predictions(self._state, self._pool, settings, output, labels, integers)
+        elif labels:
+            raise InputError("Only the pool's own rows have labels. Leave out --labels.")
         else:
-            roles = Roles(date=as_texts(date), encoder=located(encoder) if encoder else None)
-            sources = Sources(source, dialect)
-            pieces = new_predictions(self._state, self._pool, settings, output, sources, roles)
+            sources, roles = Sources(source, dialect), Roles.for_new_rows(date, encoder)
+            model = fitted(self._state, self._pool, settings).with_roles(roles)
+            executor = executor_for(sources, model.schema.has_sentence_model)
+            pieces = model.pieces(sources, executor, output, integers)
         frame: pd.DataFrame | None = output.write(pieces)
         return frame
 
     @overload
     def export(
-        self, out: None = None, *, history: bool = ..., force: bool = ...
+        self, out: None = None, *, history: bool = ..., audit: bool = ..., force: bool = ...
     ) -> "pd.DataFrame": ...
     @overload
-    def export(self, out: Output, *, history: bool = ..., force: bool = ...) -> None: ...
     def export(
-        self, out: Output | None = None, *, history: bool = False, force: bool = False
+        self, out: Output, *, history: bool = ..., audit: bool = ..., force: bool = ...
+    ) -> None: ...
+    def export(
+        self,
+        out: Output | None = None,
+        *,
+        history: bool = False,
+        audit: bool = False,
+        force: bool = False,
     ) -> "pd.DataFrame | None":
         """Return or write the stored labels.
 
@@ -502,6 +684,8 @@ class Project:
             ``.parquet`` or ``.xlsx``. An open file receives CSV.
         history : bool, default False
             List every change that each row has had, with an extra column ``status``.
+        audit : bool, default False
+            Give the audit's answers instead of the labels that train the model.
         force : bool, default False
             Replace `out` even if it is not an earlier output of dask-al.
 
@@ -509,6 +693,7 @@ class Project:
         -------
         pandas.DataFrame or None
             The columns ``id``, ``label`` and ``time``, or None if the table was written to `out`.
+            ``labeller`` and ``comment`` follow if any label has one.
 
         Examples
         --------
@@ -523,7 +708,7 @@ class Project:
         if (output := self._output(out, force)).is_written_by_tasks:
             raise InputError("Labels go into one file. Name it, as in labels.csv.")
         frame: pd.DataFrame | None = output.write(
-            [output.prepare(0, label_columns(self._state, history))]
+            [output.prepare(0, label_columns(self._state, history, audit))]
         )
         return frame
 
@@ -533,16 +718,8 @@ class Project:
 
         return open_output(out, earlier_tables(self._state.refreshed()), force)
 
-    def _set_status(self, ids: Iterable[Hashable], status: Status, correct: bool) -> int:
-        texts = as_texts(ids)
-        rows = annotating.resolve(self._state.refreshed(), texts, None)
-        return self._annotation(
-            lambda: annotating.status_annotations(self._state, rows, status, correct)
-        )
-
-    def _annotation(self, decide: Callable[[], dict[int, Annotation]]) -> int:
-        stored = self._state.commit(lambda: annotations_changes(decide()))
-        return sum(len(change["marks"]) for change in stored)
+    def _rows_with(self, ids: Iterable[Hashable]) -> list[tuple[int, str]]:
+        return matching.resolve(self._state.refreshed(), as_texts(ids), None)
 
     @property
     def _pool(self) -> "StoredPool":
@@ -553,14 +730,6 @@ class Project:
         return self._rows
 
     def _trend(self, counts: list[int]) -> list[dict[str, Any]]:
-        from dask_al.labelling.stability import trend
+        from dask_al.labelling.stability import shuffled_rows, trend
 
-        return trend(self._state, self._pool, counts)
-
-
-def _same_file(one: Any, other: Any) -> bool:
-    places = [os.fspath(place) for place in (one, other) if isinstance(place, str | os.PathLike)]
-    if len(places) < 2 or any(map(is_s3, places)):
-        return len(places) == 2 and places[0].rstrip("/") == places[1].rstrip("/")
-    paths = [local_path(place) for place in places]
-    return all(path.exists() for path in paths) and paths[0].samefile(paths[1])
+        return trend(self._state, self._pool, shuffled_rows(self._state), counts)

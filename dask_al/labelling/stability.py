@@ -1,11 +1,13 @@
-"""Stabilising predictions: the advice to stop rests on how much they still change."""
+"""Stabilising predictions: the advice to stop rests on what more labels still save."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from dask_al.core.arrays import Ints
-from dask_al.core.hashing import digest, sampled
+from dask_al.core.costs import regrets
+from dask_al.core.hashing import digest, sampled, uniform
 from dask_al.core.pool import Block
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
@@ -13,7 +15,8 @@ from dask_al.query.forecast import announce_fits, shape_of
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
 from dask_al.query.pool_context import context_of
-from dask_al.query.predict import Predictor
+from dask_al.query.predict import Predictions, Predictor
+from dask_al.store.annotations import history
 from dask_al.store.state import State
 
 _SAMPLE_ROWS, _SAMPLE_CHUNKS = 4096, 32
@@ -27,25 +30,55 @@ def fixed_sample(pool: StoredPool) -> Block:
     return pool.take(np.concatenate(rows))
 
 
-def predictions_after(state: State, pool: StoredPool, counts: list[int]) -> list[Ints]:
-    """The classes that the sample got from the first so many labels."""
-    whole, labels = LabelState.of(state.labels, state.costs), list(state.labels.items())
-    learner = Learner.of(Settings.of({}, state.settings))
-    sample, found = fixed_sample(pool).features, []
-    shape = shape_of(whole, pool)
-    announce_fits([shape._replace(labels=count) for count in counts], len(sample), learner)
+def shuffled_rows(state: State) -> list[int]:
+    """The labelled rows in an order that does not depend on when or how they got their labels."""
+    rows = np.array(list(state.labels), np.int64)
+    shuffled: list[int] = rows[np.argsort(uniform(digest("stability"), rows))].tolist()
+    return shuffled
+
+
+def rows_as_labelled(state: State) -> list[int]:
+    """The labelled rows in the order in which they first got a label."""
+    labels = state.labels
+    firsts = dict.fromkeys(row for _, row, a in history(state.folder) if a.label is not None)
+    return [row for row in firsts if row in labels]
+
+
+def predictions_after(
+    state: State, pool: StoredPool, rows: list[int], counts: list[int]
+) -> Iterator[Predictions]:
+    """The sample's predictions from the labels of the first so many of these rows."""
+    labels = state.labels
+    whole, learner = LabelState.of(labels, state.costs), Learner.of(Settings.of({}, state.settings))
+    sample, shape = fixed_sample(pool), shape_of(whole, pool)
+    announce_fits([shape._replace(labels=count) for count in counts], len(sample.rows), learner)
     pool.take(whole.labelled)  # reads them all in one pass, and keeps them
     quiet = context_of(pool, learner, whole.two_or_more.classes, warnings={})
     for count in counts:
-        label_state = LabelState.of(dict(labels[:count]), whole.costs)
-        found.append(Predictor.fitted(pool, label_state, learner, quiet).predict(sample))
-    return found
+        label_state = LabelState.of({row: labels[row] for row in rows[:count]}, whole.costs)
+        yield Predictor.fitted(pool, label_state, learner, quiet)(sample)
 
 
-def trend(state: State, pool: StoredPool, counts: list[int]) -> list[dict[str, Any]]:
-    """For each count but the first, the share of predictions that changed since the one before."""
-    found = predictions_after(state, pool, counts)
-    return [
-        {"labels": count, "changed": float(np.mean(new != old)), "classes": len(np.unique(new))}
-        for count, old, new in zip(counts[1:], found, found[1:], strict=False)
-    ]
+def trend(
+    state: State, pool: StoredPool, rows: list[int], counts: list[int]
+) -> list[dict[str, Any]]:
+    """What each count but the first changed, and what that saved a row by its own model.
+
+    `avoidable` is what the best constant prediction would cost a row, beyond right predictions.
+    """
+    costs, points = regrets(LabelState.of(state.labels, state.costs).costs.matrix), []
+    steps = pairwise(predictions_after(state, pool, rows, counts))
+    for count, (old, new) in zip(counts[1:], steps, strict=True):
+        changed = new.classes != old.classes
+        differences = costs.T[old.classes[changed]] - costs.T[new.classes[changed]]
+        savings = (new.probabilities[changed] * differences).sum(axis=1)
+        points.append(
+            {
+                "labels": count,
+                "changed": float(changed.mean()),
+                "classes": len(np.unique(new.classes)),
+                "saved": float(np.abs(savings).sum() / len(changed)),
+                "avoidable": float((new.probabilities.mean(axis=0) @ costs).min()),
+            }
+        )
+    return points

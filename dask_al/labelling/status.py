@@ -16,7 +16,7 @@ from dask_al.strategies import STRATEGIES
 Trend = list[dict[str, Any]]
 
 _STEPS, _LEAST_STEP = 3, 5  # each step is a tenth of the labels, and at least this many
-_STABLE = 0.01  # the fraction of the predictions that may change in a step
+_STABLE = 0.005  # what a step may save, as a fraction of the best constant prediction's cost
 MOST_JUDGED_LABELS = 2000  # beyond these, four fits would make `status` slow
 
 
@@ -30,7 +30,8 @@ def counts(state: State) -> dict[str, Any]:
         "labelled": by_status["labelled"],
         "pending": by_status["pending"],
         "skipped": by_status["skipped"],
-        "unlabelled": state.size - len(state.annotations),
+        "unlabelled": state.size - len(state.taken),
+        "audit": audit_counts(state),
         "features": len(state.schema.features),
         "classes": {name: by_class[name] for name in classes},
         "costs": [{"truth": t, "predicted": p, "cost": cost} for (t, p), cost in pairs.items()],
@@ -44,6 +45,18 @@ def counts(state: State) -> dict[str, Any]:
         "settings": _all_settings(state.settings),
         "stored_settings": dict(state.settings),
         "auto": {"strategy": AUTO_STRATEGY, "model": _auto_model(state)},
+    }
+
+
+def audit_counts(state: State) -> dict[str, int] | None:
+    if state.audit is None:
+        return None
+    by_status = Counter(annotation.status for annotation in state.audit.annotations.values())
+    return {
+        "rows": by_status.total(),
+        "answered": by_status["labelled"],
+        "unanswered": by_status["pending"],
+        "skipped": by_status["skipped"],
     }
 
 
@@ -80,11 +93,14 @@ def advice(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -> dict
         stop, reason = True, "No row is left to label."
     elif not (_STEPS + 1) * _LEAST_STEP <= labels <= MOST_JUDGED_LABELS:
         span = f"{(_STEPS + 1) * _LEAST_STEP} to {MOST_JUDGED_LABELS:,}"
-        stop, reason = False, f"Whether predictions have settled is judged with {span} labels."
+        stop, reason = (
+            False,
+            f"Whether more labels still lower the cost is judged with {span} labels.",
+        )
     else:
         try:
             trend = measure([labels - back * step for back in range(_STEPS, -1, -1)])
-            stop, reason = _judged(trend, step)
+            stop, reason = _judged(trend, step, found["rows"])
         except InputError as error:
             stop, reason = False, f"The model cannot be fitted: {error}"
     return {"advised": stop, "reason": reason, "trend": trend}
@@ -100,11 +116,18 @@ def _how_rare(labels: int) -> str:
     )
 
 
-def _judged(trend: Trend, step: int) -> tuple[bool, str]:
-    shares = ", ".join(f"{100 * point['changed']:.1f} %" for point in trend)
-    changes = f"The last {len(trend)} steps of {step} labels changed {shares} of the predictions"
-    if any(point["changed"] > _STABLE for point in trend):
-        return False, f"{changes}; {100 * _STABLE:g} % or less in each would count as settled."
+def _judged(trend: Trend, step: int, rows: int) -> tuple[bool, str]:
+    saved = [point["saved"] for point in trend]
+    limit = _STABLE * trend[-1]["avoidable"]
+    each = float(f"{rows * sum(saved) / len(saved) / step:.2g}")
+    savings = (
+        f"By the model's own belief, {len(trend)} sets of {step} labels lower the cost of a row by "
+        f"{', '.join(f'{value:.2g}' for value in saved)}, so a label saves about {each:,.15g} in "
+        "the whole pool."
+    )
     if trend[-1]["classes"] < 2:
-        return False, f"{changes}, but the model still predicts one class for every row."
-    return True, f"{changes}, so they have settled."
+        return False, f"{savings} But the model still predicts one class for every row."
+    yardstick = f"{limit:.2g}, which is {100 * _STABLE:g} % of a constant prediction's cost"
+    if max(saved) > limit:
+        return False, f"{savings} The cost has settled once no set saves more than {yardstick}."
+    return True, f"{savings} No set saves more than {yardstick}, so the cost has settled."

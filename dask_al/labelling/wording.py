@@ -3,23 +3,56 @@
 from operator import itemgetter
 from typing import Any
 
-from dask_al.core.errors import listed
+from dask_al.core.classes import as_text
+from dask_al.core.errors import counted, listed
+from dask_al.labelling.audit_wording import audit_in_words
+from dask_al.tables.formulas import csv_line, escaped
 
-_MOST_COSTS, _MOST_CLASSES = 100, 30  # that are spelt out one by one
+_MOST_TABULATED, _MOST_CLASSES = 12, 30  # classes whose costs and labels are spelt out
 
 
 def costs_in_words(status: dict[str, Any]) -> str:
     if not status["costs"]:
         return "No costs are set, so all errors cost the same."
-    if len(status["costs"]) <= _MOST_COSTS:
+    if len(status["classes"]) == 2:
         return "\n".join(_cost_in_words(entry) for entry in status["costs"])
+    if len(status["classes"]) <= _MOST_TABULATED:
+        return costs_as_table(status)
     errors = [entry for entry in status["costs"] if entry["truth"] != entry["predicted"]]
     least, most = (pick(errors, key=itemgetter("cost")) for pick in (min, max))
     return (
         f"The {len(errors):,} errors between {len(status['classes']):,} classes cost from "
-        f"{least['cost']:.10g} to {most['cost']:.10g}. `dask-al status --json` lists them all.\n"
+        f"{least['cost']:.10g} to {most['cost']:.10g}. `dask-al costs` lists them all.\n"
         f"{_cost_in_words(most)}"
     )
+
+
+def costs_as_table(status: dict[str, Any]) -> str:
+    """A cost file, under a title that says how to read it."""
+    names = list(status["classes"])
+    costs = {(entry["truth"], entry["predicted"]): entry["cost"] for entry in status["costs"]}
+    misses = {truth: cost for (truth, _), cost in costs.items()}
+    if all(t != p and cost == misses[t] for (t, p), cost in costs.items()):
+        title = "Missing a class costs the same whatever is predicted in its place:"
+        rows = [["truth", "cost"], *([name, as_text(misses[name])] for name in names)]
+    else:
+        title = "Each row is a true class and each column a prediction:"
+        body = ([t, *(as_text(costs.get((t, p), 0)) for p in names)] for t in names)
+        rows = [["truth", *names], *body]
+    if len(names) == 2:
+        title = escaped(costs_in_words(status))
+    return "\n".join([title, *_aligned_csv(rows)])
+
+
+def _aligned_csv(rows: list[list[str]]) -> list[str]:
+    lines = [csv_line(row).removesuffix("\n") for row in rows]
+    if any('"' in line for line in lines):  # a quote must start its cell
+        return lines
+    cells = [line.split(",") for line in lines]
+    first, *others = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return [
+        f"{row[0]},".ljust(first + 2) + ", ".join(map(str.rjust, row[1:], others)) for row in cells
+    ]
 
 
 def _cost_in_words(entry: dict[str, Any]) -> str:
@@ -35,7 +68,8 @@ def classes_in_words(status: dict[str, Any]) -> str:
 
 
 def budget_in_words(status: dict[str, Any]) -> str:
-    spent = f"Labelled and pending rows have cost {status['spent']:,.10g}"
+    rows = "Labelled, pending and audit rows" if status["audit"] else "Labelled and pending rows"
+    spent = f"{rows} have cost {status['spent']:,.10g}"
     if status["budget"] is None:
         return f"No budget is set. {spent}."
     return f"{spent} of the budget of {status['budget']:,.10g}."
@@ -54,6 +88,16 @@ def advice_in_words(status: dict[str, Any]) -> str:
     return f"{verdict} {status['stop']['reason']}"
 
 
+def summary_in_words(status: dict[str, Any]) -> str:
+    """One line, for a repr."""
+    classes = f" ({classes_in_words(status)})" if status["classes"] else ""
+    parts = [counted(status["features"], "feature"), f"{status['labelled']:,} labelled{classes}"]
+    parts += [f"{status[name]:,} {name}" for name in ("pending", "skipped") if status[name]]
+    if status["audit"]:
+        parts.append(f"{status['audit']['rows']:,} in the audit")
+    return ", ".join(parts)
+
+
 def status_in_words(status: dict[str, Any]) -> str:
     names = ("rows", "labelled", "pending", "skipped", "unlabelled", "features")
     lines = [f"{name:<11}{status[name]:>13,}" for name in names]
@@ -64,5 +108,7 @@ def status_in_words(status: dict[str, Any]) -> str:
     lines = [
         f"{line}  {details.get(name, '')}".rstrip() for name, line in zip(names, lines, strict=True)
     ]
+    if audit := status["audit"]:
+        lines.insert(4, f"{'audit':<11}{audit['rows']:>13,}  {audit_in_words(audit)}")
     parts = (costs_in_words, budget_in_words, settings_in_words, advice_in_words)
     return "\n".join([*lines, *(part(status) for part in parts)])

@@ -13,23 +13,12 @@ from dask_al.models.pool_context import PoolContext
 from dask_al.models.probabilities import ClassFrequencies, cheapest
 
 
-class FittedModel:
-    """A model that was fitted on some labels. Other attributes are those of the `estimator`."""
+class FittedEstimator:
+    """A fitted model that decides by the costs. Other attributes are those of the `estimator`."""
 
-    def __init__(self, model: Model, X: Floats, y: Ints, costs: Floats, pool: PoolContext) -> None:
-        self._model, self._costs, self._pool = model, costs, pool
+    def __init__(self, estimator: Model, costs: Floats, name: object) -> None:
+        self.estimator, self._costs, self._name = estimator, costs, name
         self.classes_ = np.arange(len(costs))
-        self.estimator = fitted_copy(model, X, y, costs, pool)
-
-    @property
-    def without_tables(self) -> "FittedModel":
-        """The model itself, where a simulated run stands in for it with stored values."""
-        return self
-
-    def fit(self, X: Floats, y: Ints, costs: Floats | None = None) -> "FittedModel":
-        """Return a new model of the same kind, fitted on other labels. This one is unchanged."""
-        costs = self._costs if costs is None else np.asarray(costs, np.float64)
-        return FittedModel(self._model, np.asarray(X), np.asarray(y, np.int64), costs, self._pool)
 
     def predict_proba(self, X: Floats) -> Floats:
         """Return a column of probabilities for every class."""
@@ -48,7 +37,7 @@ class FittedModel:
             return cheapest(known, self._costs)
         classes = np.asarray(own(X))
         if classes.shape != (len(X),) or not np.isin(classes, self.classes_).all():
-            raise InputError(f"The model {self._model} must predict one class number for each row.")
+            raise InputError(f"The model {self._name} must predict one class number for each row.")
         return classes.astype(np.int64)
 
     def __getattr__(self, name: str) -> Any:
@@ -61,17 +50,35 @@ class FittedModel:
         columns = getattr(self.estimator, "classes_", self.classes_)
         if values.shape != (rows, len(columns)):
             raise InputError(
-                f"The model {self._model} gave probabilities of shape {values.shape} for {rows:,} "
+                f"The model {self._name} gave probabilities of shape {values.shape} for {rows:,} "
                 f"rows and {len(columns)} classes. A class without labels needs a column too."
             )
         if not ((values > -1e-9).all() and (np.abs(values.sum(axis=1) - 1) < 1e-3).all()):
             raise InputError(
-                f"The model {self._model} gave probabilities that are NaN, negative, or do not add "
+                f"The model {self._name} gave probabilities that are NaN, negative, or do not add "
                 "up to 1."
             )
         probabilities = np.zeros((rows, len(self.classes_)))
         probabilities[:, columns] = values
         return probabilities
+
+
+class FittedModel(FittedEstimator):
+    """A model that was fitted on some labels, and can be fitted on others."""
+
+    def __init__(self, model: Model, X: Floats, y: Ints, costs: Floats, pool: PoolContext) -> None:
+        super().__init__(fitted_copy(model, X, y, costs, pool), costs, model)
+        self._model, self._pool = model, pool
+
+    @property
+    def without_tables(self) -> "FittedModel":
+        """The model itself, where a simulated run stands in for it with stored values."""
+        return self
+
+    def fit(self, X: Floats, y: Ints, costs: Floats | None = None) -> "FittedModel":
+        """Return a new model of the same kind, fitted on other labels. This one is unchanged."""
+        costs = self._costs if costs is None else np.asarray(costs, np.float64)
+        return FittedModel(self._model, np.asarray(X), np.asarray(y, np.int64), costs, self._pool)
 
 
 def fitted_copy(model: Model, X: Floats, y: Ints, costs: Floats, pool: PoolContext) -> Model:

@@ -6,8 +6,8 @@ model equal to the Parzen window while a class has one label.
 """
 
 import math
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,22 +21,12 @@ from dask_al.models.parzen import Parzen
 _KERNEL_VARIANCE = 0.5 / math.log(2)  # of 2 ** -x², the kernel in whitened coordinates
 
 
-@dataclass(frozen=True, eq=False)
-class _ClassNormal:
-    mean: Floats
-    precision: Floats
-    log2_peak: float
+class Normals(NamedTuple):
+    """A normal distribution for each class. One without labels has a peak of minus infinity."""
 
-    @classmethod
-    def around(cls, labels: Floats) -> "_ClassNormal":
-        precision = 1 / (1 + labels.var(axis=0) / _KERNEL_VARIANCE)
-        log2_peak = math.log2(len(labels)) + float(np.log2(precision).sum()) / 2
-        return cls(labels.mean(axis=0), precision, log2_peak)
-
-    def log2_frequency(self, rows: Floats) -> Floats:
-        steps = rows - self.mean
-        squares: Floats = np.einsum("ij,ij,j->i", steps, steps, self.precision)
-        return self.log2_peak - squares
+    means: Floats
+    precisions: Floats
+    log2_peaks: Floats
 
 
 class NaiveBayes(Parzen):
@@ -48,21 +38,33 @@ class NaiveBayes(Parzen):
             raise InputError(
                 "The model 'naive-bayes' needs the Gaussian neighbourhood. Use 'parzen'."
             )
-        labels = kernel.whiten(X).astype(np.float64)
-        normals = {int(c): _ClassNormal.around(labels[y == c]) for c in np.unique(y)}
-        self.frequencies_ = partial(_frequencies, kernel, normals, len(costs))
+        whitened = kernel.whiten(X).astype(np.float64)
+        means, precisions = np.zeros((2, len(costs), X.shape[1]))
+        peaks = np.full(len(costs), -np.inf)
+        for index in np.unique(y):
+            labels = whitened[y == index]
+            means[index] = labels.mean(axis=0)
+            precisions[index] = 1 / (1 + labels.var(axis=0) / _KERNEL_VARIANCE)
+            peaks[index] = math.log2(len(labels)) + np.log2(precisions[index]).sum() / 2
+        self.use_normals(kernel, means, precisions, peaks)
         return self
+
+    def use_normals(
+        self, kernel: Gaussian, means: Floats, precisions: Floats, peaks: Floats
+    ) -> None:
+        self.near_, self.normals_ = kernel, Normals(means, precisions, peaks)
+        self.frequencies_ = partial(_frequencies, kernel, self.normals_)
 
     def work(self, shape: Shape) -> Work:
         return Work(fit=shape.labels * shape.classes, row=shape.classes * (10 + 2 * shape.width))
 
 
-def _frequencies(
-    kernel: Gaussian, normals: dict[int, _ClassNormal], classes: int, X: Floats
-) -> Frequencies:
-    rows = kernel.whiten(X)
-    logs = np.full((classes, len(rows)), -np.inf)
-    for index, normal in normals.items():
-        logs[index] = normal.log2_frequency(rows)
-    largest = logs.max(axis=0) if normals else np.zeros(len(rows))
+def _frequencies(kernel: Gaussian, normals: Normals, X: Floats) -> Frequencies:
+    rows, seen = kernel.whiten(X), np.flatnonzero(normals.log2_peaks > -np.inf)
+    logs = np.full((len(normals.means), len(rows)), -np.inf)
+    for index in seen:
+        steps = rows - normals.means[index]
+        squares = np.einsum("ij,ij,j->i", steps, steps, normals.precisions[index])
+        logs[index] = normals.log2_peaks[index] - squares
+    largest = logs.max(axis=0) if len(seen) else np.zeros(len(rows))
     return frequencies_from(np.exp2(logs - largest).T, largest)

@@ -28,14 +28,17 @@ class Parzen(Model):
     frequencies_: FrequencyEstimator
 
     def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
-        near, classes = self.pool_context.neighbourhood(), len(costs)
+        self.use_labels(self.pool_context.neighbourhood(), X, y, len(costs))
+        return self
+
+    def use_labels(self, near: Neighbourhood, X: Floats, y: Ints, classes: int) -> None:
+        self.near_, self.X_, self.y_ = near, X, y
         if classes <= _MOST_ONE_HOT_CLASSES:
             self.frequencies_ = partial(near.frequencies, references=X, weights=one_hot(y, classes))
         else:
             ends = np.bincount(y, minlength=classes).cumsum()
             members = np.split(X[np.argsort(y, kind="stable")], ends[:-1])
             self.frequencies_ = partial(_class_by_class, near, members)
-        return self
 
     def predict_proba(self, X: Floats) -> Floats:
         return self.frequencies_(X).probabilities

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from dask_al.core.memo import Memo
 from dask_al.core.moments import Moments
+from dask_al.core.pool import AS_ARRAY, View
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.kernels.neighbourhoods import Gaussian, Neighbourhood, choose_neighbourhood, rbf_width
@@ -23,6 +24,7 @@ class PoolContext:
     settings: Settings
     warnings: dict[str, str] | None = None
     power_transform: PowerTransform | None = None  # only for a model that uses it
+    views: tuple[View, ...] = (AS_ARRAY,)
     _kernels: Memo = field(default_factory=Memo)
 
     def neighbourhood(self, bandwidth_factor: float = 1) -> Neighbourhood:

@@ -4,7 +4,7 @@ import ast
 import pkgutil
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, redirect_stdout, suppress
 from copy import deepcopy
 from functools import partial
@@ -16,6 +16,7 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import are_equal
 from dask_al.core.errors import InputError, listed
 from dask_al.core.method import stable_repr
+from dask_al.core.pool import View
 from dask_al.models.base import Model
 from dask_al.models.pool_context import PoolContext
 from dask_al.models.probabilities import ClassFrequencies, softmax
@@ -58,14 +59,11 @@ class SklearnAdapter(Model):
         ):
             try:
                 self.fitted_ = self._fitted(X, y)
-            except Exception as error:
+            except ExceptionGroup as error:
                 if not self._needs_more_labels(X, y):
-                    raise InputError(
-                        f"{name} cannot use these labels: {cause(error)}. It gets the features as "
-                        f"an array without column names, and the classes {listed(pool.classes)}."
-                    ) from error
+                    raise InputError(_refusal(name, error.exceptions, pool)) from error
                 summary = f"{name} has too few labels, so all rows are rated alike."
-                pool.warn(summary, f"It says: {cause(error)}.")
+                pool.warn(summary, f"It says: {cause(error.exceptions[-1])}.")
                 return ClassFrequencies().fit(X, y, costs)
         _warn_of_surprises(self.fitted_, pool)
         if self.fitted_.method != "predict_proba":
@@ -85,11 +83,21 @@ class SklearnAdapter(Model):
         return softmax(values) if self.fitted_.method == "decision_function" else values
 
     def _fitted(self, X: Floats, y: Ints) -> Fitted:
+        """Fits on the first view of the rows that works, or raises a group of each one's error."""
+        errors = []
+        for view in self.pool_context.views:
+            try:
+                return self._fitted_on(view, X, y)
+            except Exception as error:
+                errors.append(error)
+        raise ExceptionGroup("No view of the rows works.", errors)
+
+    def _fitted_on(self, view: View, X: Floats, y: Ints) -> Fitted:
         """Fits in the first way that works in full, or else at all, or raises the first error."""
         errors, flawed = [], []
-        for candidate, targets in self._ways(X, y):
+        for candidate, targets in self._ways(view, X, y):
             try:
-                fitted = Fitted.on(candidate, targets, X, y)
+                fitted = Fitted.on(candidate, targets, view, X, y)
             except Exception as error:
                 errors.append(error)
                 continue
@@ -100,7 +108,7 @@ class SklearnAdapter(Model):
             return flawed[0]
         raise errors[0]
 
-    def _ways(self, X: Floats, y: Ints) -> Iterator[tuple[Any, Targets]]:
+    def _ways(self, view: View, X: Floats, y: Ints) -> Iterator[tuple[Any, Targets]]:
         """Copies of the classifier, each with the class values to show it. The user's are first."""
         names, labelled = self.pool_context.classes, np.unique(y)
         own = Targets.of(names)
@@ -114,7 +122,7 @@ class SklearnAdapter(Model):
                 yield renamed, own
         # Other numbers than the user's could be mistaken for them, so they need a reason.
         fractional = own.values.dtype.kind == "f"
-        if hides_class or fractional or _needs_encoding(self.classifier, own, X, y):
+        if hides_class or fractional or _needs_encoding(self.classifier, own, view, X, y):
             encoded = own.encoded(labelled)
             encoded.rename_in(renamed := fresh(), labelled)
             yield renamed, encoded
@@ -163,17 +171,26 @@ def _seeded(estimator: Any, seed: int) -> Any:
     return copy
 
 
-def _needs_encoding(estimator: Any, targets: Targets, X: Floats, y: Ints) -> bool:
+def _needs_encoding(estimator: Any, targets: Targets, view: View, X: Floats, y: Ints) -> bool:
     """Whether a part from another library refuses these values even with its default parameters."""
     from sklearn.base import ClassifierMixin
 
     for part in parts(estimator):
         if isinstance(part, ClassifierMixin) and not type(part).__module__.startswith("sklearn."):
             try:
-                Fitted.on(type(part)(), targets, X, y)
+                Fitted.on(type(part)(), targets, view, X, y)
             except Exception:
                 return True
     return False
+
+
+def _refusal(name: str, errors: Sequence[Exception], pool: PoolContext) -> str:
+    first, *others = zip(pool.views, map(cause, errors), strict=True)
+    again = (f" Given {v.description}, it says: {why}." for v, why in others if why != first[1])
+    return (
+        f"{name} cannot use these labels: {first[1]}. It gets {first[0].description}, and the "
+        f"classes {listed(pool.classes)}.{''.join(again)}"
+    )
 
 
 def _warn_of_surprises(fitted: Fitted, pool: PoolContext) -> None:

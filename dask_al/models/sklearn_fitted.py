@@ -9,6 +9,7 @@ import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
+from dask_al.core.pool import View
 from dask_al.models.probabilities import UNSEEN, largest
 from dask_al.models.sklearn_targets import Targets, parts
 
@@ -19,14 +20,17 @@ _CHECKED_ROWS = 64
 class Fitted:
     estimator: Any
     targets: Targets
+    view: View
     method: str
 
     @classmethod
-    def on(cls, estimator: Any, targets: Targets, features: Floats, classes: Ints) -> "Fitted":
+    def on(
+        cls, estimator: Any, targets: Targets, view: View, features: Floats, classes: Ints
+    ) -> "Fitted":
         """Fits the estimator itself, and tries it on a few rows."""
-        estimator.fit(features.astype(np.float64), targets.values[classes])
+        estimator.fit(view.of(features), targets.values[classes])
         methods = ("predict_proba", "decision_function", "predict")
-        fitted = cls(estimator, targets, next(m for m in methods if hasattr(estimator, m)))
+        fitted = cls(estimator, targets, view, next(m for m in methods if hasattr(estimator, m)))
         rows = features[:_CHECKED_ROWS]
         fitted._predicted(rows)
         if fitted.method == "decision_function" and not fitted._decides_by_class(rows):
@@ -68,7 +72,7 @@ class Fitted:
         if self.method == "predict":
             outputs[self._predicted(features), np.arange(len(features))] = 1
             return outputs.T
-        values = np.asarray(getattr(self.estimator, self.method)(features.astype(np.float64)))
+        values = np.asarray(getattr(self.estimator, self.method)(self.view.of(features)))
         if not np.isfinite(values).all():
             raise InputError("it gave a value that is not finite")
         if self.method == "decision_function" and values.size == len(features):
@@ -80,7 +84,7 @@ class Fitted:
         return outputs.T
 
     def _predicted(self, features: Floats) -> Ints:
-        found = self.estimator.predict(features.astype(np.float64))
+        found = self.estimator.predict(self.view.of(features))
         return self.targets.positions(found).reshape(len(features))
 
     def _decides_by_class(self, rows: Floats) -> bool:
@@ -89,7 +93,7 @@ class Fitted:
         if _is_pairwise(final):
             final.decision_function_shape = "ovr"  # changes neither the fit nor the predictions
         elif classes > 2 and any(_is_pairwise(part) for part in parts(self.estimator)):
-            width = self.estimator.decision_function(rows.astype(np.float64)).shape[1]
+            width = self.estimator.decision_function(self.view.of(rows)).shape[1]
             return width == classes and np.array_equal(
                 largest(self._outputs(rows)), self._predicted(rows)
             )

@@ -1,15 +1,15 @@
 """Where the labelling of a pool stands."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from dask_al.core.arrays import NO_ROWS, Ints
+from dask_al.core.arrays import NO_ROWS, Ints, Mask
 from dask_al.core.costs import Costs
-from dask_al.core.pool import Column
+from dask_al.core.pool import Block, Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,7 @@ class LabelState:
     skipped: Ints = field(default_factory=NO_ROWS.copy)
     prices: Column | None = None  # of the rows' labels, where they are not all 1
     money: float = math.inf  # that is left for labels
+    where: Callable[[Block], Mask] | None = None  # which rows may be asked for, if not all
 
     @classmethod
     def of(cls, labels: Mapping[int, str], costs: Costs | None) -> "LabelState":

@@ -10,7 +10,7 @@ from dask_al.core.hashing import digest, sampled
 from dask_al.core.memo import Memo
 from dask_al.core.method import is_built_in
 from dask_al.core.moments import Moments
-from dask_al.core.pool import Block, Cache, Column, Pool
+from dask_al.core.pool import AS_ARRAY, Block, Cache, Column, Pool, View
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.density import estimate
@@ -45,6 +45,7 @@ class QueryPlan:
     fitter: Fitter = fit_anew
     warnings: dict[str, str] | None = None  # as in `PoolContext`
     later_rows: int = 0  # appended since the pool's moments and densities were measured
+    views: tuple[View, ...] = (AS_ARRAY,)
     context: QueryContext = field(init=False)  # set by `chunk_scorer`
 
     @classmethod
@@ -53,9 +54,8 @@ class QueryPlan:
         learner = Learner.of(settings)
         learner.warn_of_unused(settings.given)
         learner.require_able(label_state.costs)
-        return cls(
-            label_state, learner, pool.size, pool.width, later_rows=pool.size - pool.measured_rows
-        )
+        later = pool.size - pool.measured_rows
+        return cls(label_state, learner, pool.size, pool.width, later_rows=later, views=pool.views)
 
     @property
     def settings(self) -> Settings:
@@ -163,7 +163,7 @@ class QueryPlan:
 
     def _pool_context(self, known: Block, moments: Moments) -> PoolContext:
         given = (moments, self.learner, self.label_state.two_or_more.classes, self.warnings)
-        return self.memo.keep("pool", lambda: context_from(known.features_of, *given))
+        return self.memo.keep("pool", lambda: context_from(known.features_of, *given, self.views))
 
     def _neighbourhood(self, moments: Moments) -> Neighbourhood:
         return choose_neighbourhood(self.settings, moments, self.learner.strategy.bandwidth_factor)

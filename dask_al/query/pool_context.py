@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dask_al.core.arrays import NO_ROWS, Floats, Ints
 from dask_al.core.hashing import digest, sampled
 from dask_al.core.moments import Moments
-from dask_al.core.pool import Pool
+from dask_al.core.pool import Pool, View
 from dask_al.kernels.tails import PowerTransform
 from dask_al.models.pool_context import PoolContext
 from dask_al.query.learner import Learner
@@ -26,16 +26,17 @@ def context_from(
     learner: Learner,
     classes: tuple[str, ...],
     warnings: dict[str, str] | None,
+    views: tuple[View, ...],
 ) -> PoolContext:
     """`features_of` must know the `transform_rows`."""
     rows = transform_rows(learner, moments.count)
     transform = PowerTransform.fitted(features_of(rows), moments) if len(rows) else None
-    return PoolContext(moments, classes, learner.settings, warnings, transform)
+    return PoolContext(moments, classes, learner.settings, warnings, transform, views)
 
 
 def context_of(
     pool: Pool, learner: Learner, classes: tuple[str, ...], warnings: dict[str, str] | None = None
 ) -> PoolContext:
     return context_from(
-        lambda rows: pool.take(rows).features, pool.moments, learner, classes, warnings
+        lambda rows: pool.take(rows).features, pool.moments, learner, classes, warnings, pool.views
     )

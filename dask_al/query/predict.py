@@ -10,7 +10,7 @@ from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Block, Pool
 from dask_al.kernels.classwise import row_sums
-from dask_al.models.fitted import FittedModel
+from dask_al.models.fitted import FittedEstimator, FittedModel
 from dask_al.models.pool_context import PoolContext
 from dask_al.models.probabilities import piece_rows
 from dask_al.query.label_state import LabelState
@@ -24,12 +24,16 @@ class Predictions(NamedTuple):
     expected_costs: Floats
     probabilities: Floats
 
+    @classmethod
+    def joined(cls, parts: list["Predictions"]) -> "Predictions":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 @dataclass(frozen=True)
 class Predictor:
     """A fitted model and the costs, as a function from a block to its predictions."""
 
-    model: FittedModel
+    model: FittedEstimator
     costs: Costs
 
     @classmethod
@@ -68,9 +72,13 @@ class Predictor:
             classes[span] = self.model.predict(X[span])
         return classes
 
+    @property
+    def piece_rows(self) -> int:
+        return piece_rows(len(self.costs.classes))
+
     def _spans(self, count: int) -> list[slice]:
         """The rows in pieces for the model. With a single class, no row needs the model."""
         if len(self.costs.classes) == 1:
             return []
-        step = piece_rows(len(self.costs.classes))
+        step = self.piece_rows
         return [slice(at, at + step) for at in range(0, count, step)]

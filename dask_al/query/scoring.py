@@ -71,6 +71,8 @@ class ChunkScorer:
             if not self.is_draw:  # a dearer row must rank lower, whatever its sign
                 utility = np.where(utility < 0, utility * prices, utility / prices)
             utility[prices > state.money] = -np.inf
+        if state.where:
+            utility[~state.where(block)] = -np.inf
         utility[taken] = -np.inf
         density = self.density(block).astype(np.float64) if self.density else np.ones(len(utility))
         return Candidates(block.rows, block.features, utility, density, self.power)

@@ -1,4 +1,4 @@
-"""The report on a pool: the progress of the labelling, and a map of the rows."""
+"""The report on a pool: its audit, the progress of the labelling, and a map of the rows."""
 
 import math
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.labelling import stability, wording
+from dask_al.labelling import audit_wording, audits, stability, wording
 from dask_al.labelling.project import Project
 from dask_al.labelling.status import MOST_JUDGED_LABELS
 from dask_al.reporting.rendering import house_style, png, render
@@ -33,11 +33,11 @@ def pool_page(folder: Folder) -> str:
     status = Project(state).status()
     pool = StoredPool(state)
     names = list(status["classes"])
-    labels = state.labels
+    labels = {row: state.annotations[row].label for row in stability.rows_as_labelled(state)}
     position = {name: index for index, name in enumerate(names)}
-    answers = np.array([position[name] for name in labels.values()], np.int64)
+    answers = np.array([position[name or ""] for name in labels.values()], np.int64)
     sample = stability.fixed_sample(pool).features
-    predicted, trend = _predictions(state, pool) if labels else (None, [])
+    predicted, trend = _predictions(state, pool, list(labels)) if labels else (None, [])
     project, explained = _principal_components(sample)
 
     def projected(rows: list[int]) -> Floats:
@@ -55,15 +55,19 @@ def pool_page(folder: Folder) -> str:
             "" if predicted is None else f"{100 * (predicted == index).sum() / len(sample):.1f} %"
         )
         by_class.append([name, f"{count:,}", share])
-    parts = (wording.costs_in_words, wording.budget_in_words, wording.settings_in_words)
+    counts = {name: status[name] for name in _COUNTS}
+    if status["audit"]:
+        counts["audit"] = status["audit"]["rows"]
     return render(
         "pool.html",
         title=folder.name,
-        counts=View(list(_COUNTS), [[f"{status[name]:,}" for name in _COUNTS]], 0),
+        counts=View(list(counts), [[f"{count:,}" for count in counts.values()]], 0),
         classes=View(["class", "labels", "predicted for"], by_class, 1),
         stop=status["stop"],
         advice=wording.advice_in_words(status),
-        lines=[line for part in parts for line in part(status).splitlines()],
+        audit=_audit(state, pool),
+        costs=wording.costs_in_words(status),
+        lines=[wording.budget_in_words(status), wording.settings_in_words(status)],
         progress=progress,
         map=picture,
         sample=len(sample),
@@ -71,18 +75,37 @@ def pool_page(folder: Folder) -> str:
     )
 
 
-def _predictions(state: State, pool: StoredPool) -> tuple[Ints | None, list[dict[str, Any]]]:
+def _audit(state: State, pool: StoredPool) -> dict[str, Any] | str | None:
+    """The evaluation, or why there is none although the pool has an audit."""
+    if state.audit is None:
+        return None
+    try:
+        found = audits.evaluate(state, pool, {})
+    except InputError as error:
+        return str(error)
+    costs, classes = audit_wording.cost_table(found), audit_wording.class_table(found)
+    return {
+        "introduction": audit_wording.introduction(found),
+        "conclusions": audit_wording.conclusions(found),
+        "doubts": audit_wording.doubts_about(found),
+        "tables": [View(table[0], table[1:], 1) for table in (costs, classes)],
+    }
+
+
+def _predictions(
+    state: State, pool: StoredPool, rows: list[int]
+) -> tuple[Ints | None, list[dict[str, Any]]]:
     """The sample's predicted classes, and how they changed as labels were added.
 
     What cannot be computed, for example because fitting would take too long, is left out.
     """
-    labels = len(state.labels)
+    labels = len(rows)
     step = max(math.ceil(labels / _MAX_POINTS), _MIN_STEP)
     predicted, trend = None, []
     try:
-        predicted = stability.predictions_after(state, pool, [labels])[0]
+        predicted = next(stability.predictions_after(state, pool, rows, [labels])).classes
         if labels <= MOST_JUDGED_LABELS:
-            trend = stability.trend(state, pool, list(range(labels, 0, -step))[::-1])
+            trend = stability.trend(state, pool, rows, list(range(labels, 0, -step))[::-1])
     except InputError as error:
         notes.warning(f"The report leaves out some predictions. {error}")
     return predicted, trend

@@ -81,6 +81,10 @@ def checksum_of(ids: pa.Array) -> int:
     return int(np.bitwise_xor.reduce(text_hashes(ids)))
 
 
+def checksum_of_texts(ids: list[str]) -> int:
+    return checksum_of(pa.array(ids, pa.string()))
+
+
 @dataclass(frozen=True)
 class _Run:
     start: int

@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from dask_al.core.pool import Block
 from dask_al.core.progress import progress
 from dask_al.storage.folder import Folder
 from dask_al.store.arrays import Array, row_arrays
@@ -58,6 +60,15 @@ class Ids:
         cells = self._take(self._open("kept"), rows) if names else []
         return {name: [row[index] for row in cells] for index, name in enumerate(names)}
 
+    def cells(self, name: str) -> Callable[[Block], NDArray[Any]]:
+        """A picklable function that gives a block's text in the id column or in a kept one."""
+        folder, kept = self._state.folder, self._state.schema.kept
+        if name not in kept:
+            ids = self._stored
+            return lambda block: ids.take(folder, block.rows)
+        array, position = self._open("kept"), kept.index(name)
+        return lambda block: array.take(folder, block.rows)[:, position]
+
     def rows(self, ids: Iterable[str]) -> dict[str, int]:
         """The row of each id that exists. Only ids without an annotation need a scan."""
         wanted = set(ids)
@@ -65,7 +76,7 @@ class Ids:
         if self._numbered:
             numbers = {int(text) for text in wanted if text.isdecimal() and len(text) < 19}
             return {str(row): row for row in numbers if row < size and str(row) in wanted}
-        found = {a.id: row for row, a in self._state.annotations.items() if a.id in wanted}
+        found = {a.id: row for row, a in self._state.taken.items() if a.id in wanted}
         if len(found) == len(wanted):
             return found
         with progress("Finding ids", size) as bar:

@@ -16,8 +16,8 @@ def prices_of(state: State) -> PriceChunks | None:
 
 
 def spent(state: State) -> float:
-    """The total price of labelled and pending rows, except labels that came with the table."""
-    rows = {row for row, a in state.annotations.items() if a.status != "skipped"} - state.given
+    """The total price of labelled, pending and audit rows, except labels from the table."""
+    rows = {row for row, a in state.taken.items() if a.status != "skipped"} - state.given
     prices = prices_of(state)
     return math.fsum(prices.of(np.array(sorted(rows), np.int64))) if prices else len(rows)
 

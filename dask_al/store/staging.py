@@ -154,8 +154,8 @@ def is_vacant(folder: Folder) -> bool:
 def require_vacant(folder: Folder) -> None:
     if not is_vacant(folder):
         raise InputError(
-            f"{folder} already exists. The last argument names the pool: choose a new name, or "
-            "add rows to a pool with --append."
+            f"{folder} already exists. The last argument names the pool: choose a new name, add "
+            "rows to a pool with --append, or rebuild one with --overwrite."
         )
 
 

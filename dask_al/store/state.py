@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from dask_al.storage import log
 from dask_al.storage.folder import Folder
 from dask_al.storage.log import Change
 from dask_al.store import snapshot, staging
+from dask_al.store.annotations import AUDIT, annotations_changes, annotations_in
+from dask_al.store.audit import Audit
 from dask_al.store.snapshot import Snapshot
 
 FORMAT = "dask-al pool"
@@ -29,7 +31,7 @@ Mark = Annotation  # its name in pickles from 0.2.0
 
 
 class State:
-    """The schema, costs, annotations, budget and settings of a pool, as of the last refresh."""
+    """The schema, costs, annotations, audit, budget and settings of a pool, as last refreshed."""
 
     schema: Schema
     moments: Moments
@@ -43,6 +45,7 @@ class State:
         self.folder = folder
         self.costs: Costs | None = None
         self.annotations: dict[int, Annotation] = {}  # by row, oldest first
+        self.audit: Audit | None = None  # its rows have no entry in `annotations`
         self.given: set[int] = set()  # rows whose labels came with the table
         self.budget: float | None = None
         self.settings: dict[str, Any] = {}
@@ -91,13 +94,36 @@ class State:
     def labels(self) -> dict[int, str]:
         return {row: a.label for row, a in self.annotations.items() if a.label is not None}
 
+    @property
+    def taken(self) -> dict[int, Annotation]:
+        """The annotations together with those of the audit."""
+        return self.annotations | self.audit.annotations if self.audit else self.annotations
+
+    @property
+    def answered_classes(self) -> set[str]:
+        return {a.label for a in self.taken.values() if a.label is not None}
+
+    @property
+    def entries(self) -> int:
+        """The length of the log."""
+        return self._entries
+
+    def is_audited(self, row: int) -> bool:
+        return self.audit is not None and row in self.audit.annotations
+
+    def changes_for(self, annotations: Mapping[int, Annotation]) -> list[Change]:
+        """The changes that store annotations, each in the audit if its row belongs there."""
+        audited = {row: a for row, a in annotations.items() if self.is_audited(row)}
+        others = {row: a for row, a in annotations.items() if row not in audited}
+        return annotations_changes(others) + annotations_changes(audited, AUDIT)
+
     def rows_that_are(self, status: Status) -> list[int]:
         return sorted(row for row, a in self.annotations.items() if a.status == status)
 
     def normaliser(self) -> LabelNormaliser:
         if self.costs:
             return LabelNormaliser(self.costs.classes, declared=True)
-        return LabelNormaliser(self.labels.values(), declared=False)
+        return LabelNormaliser(self.answered_classes, declared=False)
 
     def _replay(self, entries: list[list[Change]], to_write: bool) -> None:
         """Apply log entries, after moving the files of their last ingest into place if needed."""
@@ -115,8 +141,10 @@ class State:
         for changes in entries:
             for change in changes:
                 self._apply(change)
-            if any(change["kind"] == "rows" for change in changes):
-                self.given.update(row for change in changes for row, *_ in change.get("marks", ()))
+            is_ingest = any(change["kind"] == "rows" for change in changes)
+            for change in changes:
+                self.given.update(change.get("given", ()))
+                self.given.update(row for row, *_ in change.get("marks", ()) if is_ingest)
             self._entries += 1
         if self._entries - self._snapshot_entries >= _SNAPSHOT_EVERY:
             snapshot.write(
@@ -132,7 +160,8 @@ class State:
             rows_change(self.measured) | {"data_version": self.measured_version},
             rows_change(self.moments) | latest,
             *([costs_change(self.costs)] if self.costs else []),
-            *annotations_changes(self.annotations),
+            *([self.audit.as_change()] if self.audit else []),
+            *self.changes_for(self.taken),
             {"kind": "budget", "budget": self.budget},
             {"kind": "settings", "settings": self.settings},
         ]
@@ -150,12 +179,14 @@ class State:
             case "costs":
                 self.costs = Costs(tuple(change["classes"]), np.array(change["matrix"]))
             case "marks":
-                for row, *fields in change["marks"]:
-                    self.annotations.pop(row, None)
-                    if (annotation := Annotation(*fields)).status == "unlabelled":
-                        self.given.discard(row)
-                    else:
-                        self.annotations[row] = annotation
+                for row, annotation in annotations_in(change):
+                    self._annotate(row, annotation)
+            case "audit":
+                self.audit = Audit.from_change(change, self.audit)
+            case "audit-marks" if self.audit:
+                self.audit.annotations.update(annotations_in(change, AUDIT))
+            case "audit-end":
+                self.audit = None
             case "budget":
                 self.budget = change["budget"]
             case "settings":
@@ -167,6 +198,15 @@ class State:
                     f"{self.folder} holds a change ({kind!r}) that only a newer dask-al "
                     "understands. Upgrade dask-al."
                 )
+
+    def _annotate(self, row: int, annotation: Annotation) -> None:
+        before = self.annotations.pop(row, None)
+        if annotation.status != "unlabelled":
+            self.annotations[row] = annotation
+            return
+        self.given.discard(row)
+        if self.audit and before and before.status == "labelled":  # it may have had no chance
+            self.audit.left_out.add(row)
 
 
 def schema_change(schema: Schema) -> Change:
@@ -186,20 +226,6 @@ def rows_change(moments: Moments, measured: Moments | None = None) -> Change:
 
 def costs_change(costs: Costs) -> Change:
     return {"kind": "costs", "classes": costs.classes, "matrix": costs.matrix.tolist()}
-
-
-def history(folder: Folder) -> Iterator[tuple[str, int, Annotation]]:
-    """Yield the time, row and annotation of everything ever logged about a row, oldest first."""
-    for time, changes in log.entries(folder, 0):
-        for change in changes:
-            for row, *fields in change.get("marks", ()):
-                yield time, row, Annotation(*fields)
-
-
-def annotations_changes(annotations: Mapping[int, Annotation]) -> list[Change]:
-    """A list with the change that stores these annotations, or an empty list if there are none."""
-    stored = [[row, *annotation] for row, annotation in annotations.items()]
-    return [{"kind": "marks", "marks": stored}] if stored else []
 
 
 def _require_not_vacant(folder: Folder) -> None:

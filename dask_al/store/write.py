@@ -17,6 +17,7 @@ from dask_al.features.schema import Schema
 from dask_al.features.survey import Survey, survey
 from dask_al.storage import log
 from dask_al.storage.folder import Folder
+from dask_al.store.annotations import annotations_changes
 from dask_al.store.array_writer import fitted_to_text, write_group
 from dask_al.store.arrays import coordinates, row_arrays
 from dask_al.store.id_index import Spiller, index_new_ids, remove_unused_runs
@@ -30,7 +31,7 @@ from dask_al.store.staging import (
     require_vacant,
     staged,
 )
-from dask_al.store.state import State, annotations_changes, rows_change, schema_change
+from dask_al.store.state import State, rows_change, schema_change
 from dask_al.store.write_rows import text_columns, write_rows
 from dask_al.tables.source import Partitions, Sources
 

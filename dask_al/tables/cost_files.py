@@ -1,7 +1,8 @@
-"""Reads a cost file, a table of truth, predicted and cost. Errors name the line at fault."""
+"""Reads a cost file, in any of its three layouts. Errors name the line at fault."""
 
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import permutations
 from typing import Any
@@ -9,25 +10,31 @@ from typing import Any
 from dask_al.core.classes import loose
 from dask_al.core.costs import MOST_CLASSES, Costs
 from dask_al.core.errors import InputError, listed
+from dask_al.core.progress import held_notes
+from dask_al.tables.cost_layouts import Pair, cost_columns, read_by_class, with_named_rows
 from dask_al.tables.numbers import NumberReader
 from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect, Place, Table
 
 _COLUMNS = ("truth", "predicted", "cost")
-
-Pair = tuple[str, str]
+_LAYOUTS = (
+    "A cost file has the columns truth, predicted and cost. Or it has a row for each class, with "
+    "the columns truth and cost, or with truth and a column for each predicted class."
+)
 
 
 def read_costs(source: Any, dialect: Dialect, labelled: Collection[str] = ()) -> Costs:
     """Read and check a cost file. It must include the classes that are already `labelled`."""
-    try:
-        table = open_table(source, dialect, _COLUMNS)
+    table = _opened(source, dialect)
+    if all(map(table.find, _COLUMNS)):
         columns = [table.require(name) for name in _COLUMNS]
-    except InputError as error:
-        raise InputError(
-            f"{error} A cost file has the columns truth, predicted and cost."
-        ) from None
-    pairs, records = _read(table, columns, dialect.decimal or _decimal_mark(table, columns[2]))
+        pairs, records = _read(table, columns, dialect.decimal or _decimal_mark(table, columns[2:]))
+    else:
+        try:
+            decimal = dialect.decimal or _decimal_mark(table, cost_columns(table))
+            pairs, records = read_by_class(table, decimal)
+        except InputError as error:
+            raise InputError(f"{error} {_LAYOUTS}") from None
     if mistake := _left_out(records, labelled) or _missing(records) or _benefit(pairs):
         raise InputError(f"{records[mistake[0]]()}: {mistake[1]}")
     try:
@@ -36,10 +43,26 @@ def read_costs(source: Any, dialect: Dialect, labelled: Collection[str] = ()) ->
         raise InputError(f"{table.name}: {error}") from None
 
 
-def _decimal_mark(table: Table, column: str) -> str:
+def _opened(source: Any, dialect: Dialect) -> Table:
+    has_pairs = False
+    with suppress(InputError), held_notes():  # the second opening repeats them
+        has_pairs = all(map(open_table(source, dialect, _COLUMNS).find, _COLUMNS))
+    if has_pairs:
+        return open_table(source, dialect, _COLUMNS)
+    try:
+        table = open_table(with_named_rows(source), dialect, ("truth",))
+    except InputError as error:
+        raise InputError(f"{error} {_LAYOUTS}") from None
+    if len(table.columns) < 2 or (len(table.columns) > 2 and table.find("cost")):
+        raise InputError(f"{table.name} has the columns {listed(table.columns)}. {_LAYOUTS}")
+    return table
+
+
+def _decimal_mark(table: Table, columns: list[str]) -> str:
     numbers = NumberReader(None)
-    for batch in table.batches([column]):
-        numbers.read(batch, column)
+    for batch in table.batches(columns):
+        for column in columns:
+            numbers.read(batch, column)
     return numbers.marks.decimal_mark(table.separator)
 
 
@@ -81,8 +104,8 @@ def _left_out(pairs: Collection[Pair], labelled: Collection[str]) -> tuple[Pair,
     suspect = starts[get_close_matches(lacking[0][:100], starts, 1, cutoff=0)[0]]
     return next(pair for pair in pairs if suspect in pair), (
         f"it names the class {suspect!r}, but some rows are labelled {listed(lacking)}, which the "
-        "file never names. Fix the spelling, add the class, or withdraw those labels with "
-        "`dask-al release --correct`."
+        "file never names. Fix the spelling, add the class, change the labels with --rename, or "
+        "withdraw them with `dask-al release --correct`."
     )
 
 

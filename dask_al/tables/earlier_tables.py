@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -18,7 +18,7 @@ from dask_al.tables.formulas import unescaped
 
 _SCORES = ["id", "score"]
 _PREDICTIONS = ["id", "prediction", "expected_cost"]  # and a probability for each class
-_LABELS = ["id", "label", "time"]  # and `status` in a history
+_LABELS = re.compile(r"id,label,time(,status)?(,labeller_*,comment_*)?")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+00:00")
 _SAMPLED_ROWS = 100
 
@@ -46,12 +46,18 @@ class EarlierTables:
                 if header == _SCORES:
                     _numbers(rows, 1)
                     return True
-                if header[:3] == _PREDICTIONS and all(name[:2] == "p_" for name in header[3:]):
-                    # If a user added a column such as `p_value`, the sum is no longer 1.
-                    return not any(abs(sum(row[1:]) - 1) > 1e-3 for row in _numbers(rows, 2))
-                if header not in (_LABELS, [*_LABELS, "status"]):
+                if header[:3] == ["id", "label", "prediction"]:
+                    first = list(islice(rows, _SAMPLED_ROWS))
+                    filled = [(row[0], row[1]) for row in chain(first, rows) if row[1]]
+                    self._require_known(file, filled)
+                    return _are_predictions(["id", *header[2:]], (row[1:] for row in first))
+                if header[:3] == _PREDICTIONS:
+                    return _are_predictions(header, rows)
+                if not _LABELS.fullmatch(",".join(header)):
                     return False
                 labels = [(row_id, label, time) for row_id, label, time, *_ in rows]
+        except InputError:
+            raise
         except (ValueError, TypeError, csv.Error, pa.ArrowException):  # so dask-al did not write it
             return False
         if not all(_TIME.fullmatch(str(time)) for _, _, time in labels):
@@ -81,13 +87,20 @@ def _opened(file: File) -> Iterator[tuple[list[str], Rows]]:
             batches = parquet.iter_batches(_SAMPLED_ROWS)
             rows = (list(row.values()) for batch in batches for row in batch.to_pylist())
             yield schema.names if is_ours else [], rows
-    elif found := re.match(rb"id([,\t])(score\n|prediction\1|label\1time(\1status)?\n)", head):
+    elif found := re.match(rb"id([,\t])(score\n|prediction\1|label\1(time|prediction\1))", head):
         with io.TextIOWrapper(file.open(), "utf-8", newline="") as text:
             lines = csv.reader(text, delimiter=found[1].decode(), strict=True)
             header = next(lines)
             yield header, ([c for _, c in zip(header, line, strict=True)] for line in lines)
     else:
         yield [], iter(())
+
+
+def _are_predictions(header: list[str], rows: Rows) -> bool:
+    if header[:3] != _PREDICTIONS or any(name[:2] != "p_" for name in header[3:]):
+        return False
+    # If a user added a column such as `p_value`, the sum is no longer 1.
+    return not any(abs(sum(row[1:]) - 1) > 1e-3 for row in _numbers(rows, 2))
 
 
 def _numbers(rows: Rows, start: int) -> list[list[float]]:

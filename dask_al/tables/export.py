@@ -17,7 +17,7 @@ import pyarrow.parquet
 from dask_al.core.arrays import Ints
 from dask_al.core.errors import InputError
 from dask_al.storage import open_folder
-from dask_al.storage.folder import PathLike
+from dask_al.storage.folder import PathLike, is_s3, local_path
 from dask_al.storage.output_files import output_file, write_all
 from dask_al.storage.output_parts import OutputParts
 from dask_al.tables.earlier_tables import EarlierTables
@@ -40,7 +40,7 @@ class Output(NamedTuple):
     is_written_by_tasks: bool = False
 
 
-def text_column(values: range | Sequence[str], positions: Ints | None = None) -> pa.Array:
+def text_column(values: range | Sequence[str | None], positions: Ints | None = None) -> pa.Array:
     """The values as a column of text: all, or those at some positions."""
     if positions is None:
         positions = np.arange(len(values))
@@ -79,6 +79,22 @@ def open_output(out: Destination, earlier: EarlierTables, force: bool) -> Output
             formats[suffix][1](file, pieces)
 
     return Output(formats[suffix][0], write)
+
+
+def require_other_file(source: Any, out: Any, force: bool) -> None:
+    if not force and _same_file(source, out):
+        raise InputError(
+            f"The predictions would replace their source, {out}. Name another file, or replace it "
+            "with --force."
+        )
+
+
+def _same_file(one: Any, other: Any) -> bool:
+    places = [os.fspath(place) for place in (one, other) if isinstance(place, str | os.PathLike)]
+    if len(places) < 2 or any(map(is_s3, places)):
+        return len(places) == 2 and places[0].rstrip("/") == places[1].rstrip("/")
+    paths = [local_path(place) for place in places]
+    return all(path.exists() for path in paths) and paths[0].samefile(paths[1])
 
 
 def _as_table(first_row: int, columns: Columns) -> pa.Table:

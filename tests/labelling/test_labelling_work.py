@@ -115,8 +115,8 @@ def test_classes_saved_as_floats_and_a_typo(tmp_path, notes):
     pool = dask_al.ingest(
         write(tmp_path / "d.csv", "x,y\n1,1.0\n2,0.0\n3,\n"), tmp_path / "p", label="y"
     )
-    pool.label({2: "?"})
-    assert "New classes: '?'" in notes.text
+    pool.label({2: "O"})
+    assert "New classes: 'O'" in notes.text
     pool.release(2, correct=True)
     pool.set_costs(positive=1, negative=0, tau=0.2)
     assert pool.status()["costs"][0] == {"truth": "0.0", "predicted": "1.0", "cost": 0.2}
@@ -279,7 +279,7 @@ def test_noise_never_looks_settled(tmp_path):
     pool = dask_al.ingest(generator.normal(size=(600, 4)), tmp_path / "p")
     pool.label(dict(enumerate(generator.integers(2, size=60))))
     assert not pool.status()["stop"]["advised"]
-    assert "would count as settled" in pool.status()["stop"]["reason"]
+    assert "has settled once" in pool.status()["stop"]["reason"]
 
 
 def test_labels_that_arrive_meanwhile_do_not_restart_an_ask(pool, tmp_path, monkeypatch):
@@ -331,6 +331,6 @@ def test_the_report_on_a_pool(frame, tmp_path, labels):
     page = dask_al.report(tmp_path / "p").read_text()
     assert page.count("data:image/png") == 1 + bool(labels)
     assert "<i>" not in page
-    assert ("No error rate is given" in page) == bool(labels)
+    assert "That is not known yet" in page
     assert contents(tmp_path / "p") == before
     assert dask_al.report(tmp_path / "p", out=tmp_path / "mine.html").read_text() == page

@@ -122,7 +122,7 @@ def test_predictions_come_in_pieces_that_shrink_with_the_classes(tmp_path, monke
         lengths.append(len(block.rows))
         return real(self, block)
 
-    monkeypatch.setattr("dask_al.labelling.outputs._MOST_PROBABILITIES", 500)
+    monkeypatch.setattr("dask_al.inference.columns._MOST_PROBABILITIES", 500)
     monkeypatch.setattr(Predictor, "__call__", counting)
     assert pool.predict().equals(expected)
     assert pool.predict(rows).equals(expected)

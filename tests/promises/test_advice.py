@@ -7,43 +7,50 @@ import pytest
 from scipy.stats import binomtest
 
 import dask_al
+from dask_al.core.hashing import digest, uniform
 
 ROWS = 1000
 
 
-def advice(path, movers, late_label):
-    """Rows lie on three spots. Of 100 labels, only the one at `late_label` moves a prediction.
+def advice(path, movers, miss):
+    """Rows lie on three spots. Of 100 labels, only one moves a prediction, from `a` to `b`.
 
-    It is the first on the third spot, which has `movers` rows.
+    It is alone on the third spot, which has `movers` rows, and is in the last tenth that is added.
     """
-    spots = np.r_[np.full(movers, 2.0), np.arange(ROWS - movers) % 2]
+    labelled = np.arange(100)
+    last = labelled[uniform(digest("stability"), labelled).argmax()]
+    spots = (np.arange(ROWS) % 2).astype(float)
+    spots[[last, *range(100, 99 + movers)]] = 2
     pool = dask_al.ingest(spots[:, None], path)
-    pool.set_costs({("a", "b"): 2, ("b", "a"): 1})  # so a spot without labels is `a`
+    pool.set_costs({"a": 2 * miss, "b": miss})  # so a spot without labels is `a`
     pool.set_settings(model="parzen", neighbourhood="counts")
-    labels = [(row, "b" if spots[row] else "a") for row in range(movers, movers + 99)]
-    labels.insert(late_label - 1, (0, "b"))
-    for start in range(0, 100, 10):
-        pool.label(dict(labels[start : start + 10]))
-    return pool.status()["stop"]
+    pool.label({row: "b" if spots[row] else "a" for row in labelled})
+    return pool.status()["stop"], np.mean(spots > 0)
 
 
 @pytest.mark.parametrize(
-    ("movers", "late_label", "changed", "advised"),
-    [
-        (10, 95, [0, 0, 0.01], True),
-        (11, 95, [0, 0, 0.011], False),
-        (11, 85, [0, 0.011, 0], False),
-        (11, 75, [0.011, 0, 0], False),
-        (11, 65, [0, 0, 0], True),
-    ],
+    ("movers", "miss", "advised"), [(2, 1, True), (3, 1, False), (2, 70, True)]
 )
-def test_each_of_three_tenths_may_change_one_percent(
-    movers, late_label, changed, advised, tmp_path
-):
-    stop = advice(tmp_path / "pool", movers, late_label)
+def test_a_step_may_save_half_a_percent_of_a_constants_cost(movers, miss, advised, tmp_path):
+    stop, share_of_b = advice(tmp_path / "pool", movers, miss)
     assert [point["labels"] for point in stop["trend"]] == [80, 90, 100]
-    assert [point["changed"] for point in stop["trend"]] == pytest.approx(changed)
+    assert [p["saved"] for p in stop["trend"]] == pytest.approx([0, 0, miss * movers / ROWS])
+    assert stop["trend"][-1]["avoidable"] == pytest.approx(miss * share_of_b)
     assert stop["advised"] == advised
+    assert "cost" in stop["reason"]
+
+
+def test_the_advice_depends_on_the_labels_alone(frame, tmp_path):
+    labels = dict(enumerate(frame.truth[:60]))
+    first, second = (dask_al.ingest(frame[["a", "b"]], tmp_path / name) for name in "12")
+    first.label(labels)
+    before = first.status()["stop"]
+    assert any(point["saved"] for point in before["trend"])
+    for row in range(8):
+        first.label({row: "ham" if labels[row] == "spam" else "spam"}, correct=True)
+    first.label(labels, correct=True)
+    second.label(dict(reversed(labels.items())))
+    assert first.status()["stop"] == before == second.status()["stop"]
 
 
 def test_one_class_for_every_row_is_not_settled(tmp_path):

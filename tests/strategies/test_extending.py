@@ -383,4 +383,6 @@ dask_al.run(job, "out")
 def test_an_error_tells_python_users_the_keyword(labelled):
     with pytest.raises(InputError) as caught:
         labelled.label({0: 1})
-    assert caught.value.__notes__ == ["In Python, give such options as keywords: correct="]
+    assert caught.value.__notes__ == [
+        "In Python, give such options as keywords: correct=, ignore_conflicts="
+    ]

@@ -1,0 +1,1 @@
+"""Draws an audit by a random design, and estimates from its answers how good a model is."""

@@ -1,0 +1,206 @@
+"""The commands that hand out rows, and store or list their labels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+import dask_al
+from dask_al.cli.options import (
+    force_option,
+    model_options,
+    settings_from,
+    strategy_options,
+    text_options,
+)
+from dask_al.cli.printing import binary_stdout
+from dask_al.cli.root import group
+from dask_al.core.errors import InputError, counted
+from dask_al.labelling.audit_wording import audit_in_words
+from dask_al.labelling.wording import classes_in_words
+
+_show_option = click.option(
+    "--show", metavar="COL", multiple=True, help="A feature column to put on this sheet."
+)
+_sheet_option = click.option(
+    "--out",
+    metavar="FILE",
+    help="A new .xlsx or .csv file, or a .json file of tasks for Label Studio.  "
+    "[default: print CSV]",
+)
+
+
+@group.command()
+@click.argument("pool")
+@click.option("-n", default=1, show_default=True, help="How many rows to ask for.")
+@click.option("--dry-run", is_flag=True, help="Do not mark the rows as pending.")
+@click.option("--where", metavar="CONDITION", help="Only such rows, as in \"city == 'Oslo'\".")
+@_show_option
+@_sheet_option
+@force_option
+@strategy_options
+def ask(
+    pool: str,
+    n: int,
+    dry_run: bool,
+    where: str | None,
+    show: tuple[str, ...],
+    out: str | None,
+    force: bool,
+    cluster: str | None,
+    workers: int | None,
+    **flags: Any,
+) -> None:
+    """Print or save a sheet of the rows to label next, best first."""
+    project, settings = dask_al.open_pool(pool), settings_from(**flags)
+    write = _sheet_writer(out, force)
+    with dask_al.use_cluster(cluster, workers):
+        sheet = project.ask(n, dry_run=dry_run, where=where, show=show, **settings)
+        try:
+            write(sheet)
+        except BaseException:  # Ctrl-C too, while a pipe is full
+            if not dry_run:
+                _take_back(project, sheet.ids)
+            raise
+
+
+@group.command()
+@click.argument("pool")
+@click.option("-n", default=200, show_default=True, help="How many rows to draw.")
+@click.option("--seed", type=int, metavar="N", help="The seed of the first draw.  [default: 0]")
+@click.option("--unanswered", is_flag=True, help="Only list the rows that still lack an answer.")
+@click.option("--train", is_flag=True, help="End the audit, and let its answers train the model.")
+@_show_option
+@_sheet_option
+@force_option
+@model_options
+def audit(
+    pool: str,
+    n: int,
+    unanswered: bool,
+    train: bool,
+    show: tuple[str, ...],
+    out: str | None,
+    force: bool,
+    cluster: str | None,
+    workers: int | None,
+    **flags: Any,
+) -> None:
+    """Print or save a sheet of random rows, whose labels measure the model and train nothing.
+
+    Store the answers with `label`, and then run `evaluate`. A further audit adds to the first.
+    """
+    project, settings = dask_al.open_pool(pool), settings_from(**flags)
+    has_count = click.get_current_context().get_parameter_source("n") != ParameterSource.DEFAULT
+    if has_count + unanswered + train > 1 or (train and out):
+        raise InputError("Give only one of -n, --unanswered and --train. The last writes no sheet.")
+    if train:
+        labels = counted(project.train_on_audit(), "label")
+        click.echo(f"The audit has ended, and has added {labels} to the training.", err=True)
+        return
+    write = _sheet_writer(out, force)
+    with dask_al.use_cluster(cluster, workers):
+        sheet = project.audit(n, unanswered=unanswered, show=show, **settings)
+    try:
+        write(sheet)
+    except BaseException:
+        click.echo(
+            "The rows are drawn. For their sheet, run `dask-al audit --unanswered`.", err=True
+        )
+        raise
+
+
+def _sheet_writer(out: str | None, force: bool) -> Callable[["dask_al.Sheet"], None]:
+    """This refuses a bad destination before any row is handed out."""
+    from dask_al.storage.output_files import write_all
+    from dask_al.tables.sheet import sheet_file
+
+    if out:
+        sheet_file(out, force).check()
+        return lambda sheet: sheet.save(out, force=force)
+    stdout = binary_stdout()
+    return lambda sheet: write_all(stdout, sheet.to_csv().encode())
+
+
+def _take_back(project: "dask_al.Project", ids: list[str]) -> None:
+    """Release the rows of a sheet that nobody got whole."""
+    from dask_al.tables.formulas import escaped
+
+    try:
+        pending = set(project.status(advice=False)["pending_ids"])
+        project.release(escaped(row_id) for row_id in ids if row_id in pending)
+    except OSError as error:
+        raise dask_al.StorageError(
+            f"The sheet was cut short, and its rows could not be released: {error}. Release them "
+            "with `dask-al release --pending`."
+        ) from None
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("file")
+@click.option("--correct", is_flag=True, help="Allow answers that change a stored label.")
+@click.option(
+    "--ignore-conflicts", is_flag=True, help="Leave out rows with conflicts, and store the others."
+)
+@click.option("--labeller", metavar="NAME", help="Who gave the answers that name nobody.")
+@click.option("--comment", metavar="TEXT", help="A comment for the answers that have none.")
+@text_options
+def label(pool: str, file: str, **options: Any) -> None:
+    """Store the answers in a sheet, or any file with id and label.
+
+    FILE may also be an export of Label Studio. If it is an older pool of the same rows, POOL takes
+    over its labels, audit and costs.
+    """
+    from dask_al.storage import open_folder
+
+    project = dask_al.open_pool(pool)
+    if open_folder(file).read("zarr.json") is None:
+        new = project.label(file, **options)
+    elif any(options.values()):
+        raise InputError("Taking over a pool has no options.")
+    else:
+        new = project.take_over(file)
+    status = project.status(advice=False)
+    audited = f" The audit has {audit_in_words(status['audit'])}." if status["audit"] else ""
+    click.echo(
+        f"Stored {counted(new, 'new label')}. Now {status['labelled']:,} labelled "
+        f"({classes_in_words(status)}) and {status['pending']:,} pending.{audited}",
+        err=True,
+    )
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("ids", nargs=-1, required=True)
+def skip(pool: str, ids: tuple[str, ...]) -> None:
+    """Set aside rows that cannot be labelled."""
+    click.echo(f"Skipped {counted(dask_al.open_pool(pool).skip(ids), 'row')}.", err=True)
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("ids", nargs=-1)
+@click.option("--pending", is_flag=True, help="Release every pending row.")
+@click.option("--skipped", is_flag=True, help="Release every skipped row.")
+@click.option("--correct", is_flag=True, help="Also withdraw the labels of these rows.")
+def release(pool: str, ids: tuple[str, ...], pending: bool, skipped: bool, correct: bool) -> None:
+    """Let pending or skipped rows be asked for again."""
+    if not (ids or pending or skipped):
+        raise InputError("Name the ids to release, or pass --pending or --skipped.")
+    count = dask_al.open_pool(pool).release(ids, pending=pending, skipped=skipped, correct=correct)
+    click.echo(f"Released {counted(count, 'row')}.", err=True)
+
+
+@group.command()
+@click.argument("pool")
+@click.option(
+    "--out", metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file.  [default: print CSV]"
+)
+@click.option("--history", is_flag=True, help="Write every change that a row ever had.")
+@click.option("--audit", is_flag=True, help="Write the audit's answers instead of the labels.")
+@force_option
+def export(pool: str, out: str | None, **options: bool) -> None:
+    """Write the labels, with the time of each."""
+    dask_al.open_pool(pool).export(out or binary_stdout(), **options)

@@ -1,0 +1,1 @@
+"""A fitted model apart from its pool: its file, and its predictions for new rows. No Dask."""

@@ -1,0 +1,111 @@
+"""A saved model: a zip file of `model.json` and plain `.npy` arrays. See docs/formats.md."""
+
+import io
+import json
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from dask_al.core.costs import Costs
+from dask_al.core.errors import InputError, StorageError
+from dask_al.core.moments import STATISTICS, Moments
+from dask_al.core.version import __version__
+from dask_al.features.schema import Schema
+from dask_al.inference.table_predictor import TablePredictor
+from dask_al.models.fitted import FittedEstimator
+from dask_al.models.saving import as_arrays, from_arrays
+from dask_al.query.predict import Predictor
+from dask_al.storage.folder import PathLike
+from dask_al.storage.output_files import OutputFile, S3OutputFile, output_file, write_all
+from dask_al.storage.user_files import File, find_file
+
+FORMAT = "dask-al model"
+FORMAT_VERSION = 1
+_HEADER = "model.json"
+_MOST_BYTES = 2**32  # unpacked
+
+
+def model_output(path: PathLike, force: bool) -> OutputFile | S3OutputFile:
+    return output_file(path, _is_model, force)
+
+
+def write_model(model: TablePredictor, path: PathLike, force: bool) -> None:
+    kind, arrays = as_arrays(model.predictor.model.estimator)
+    costs, moments = model.predictor.costs, model.moments
+    header = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "model": kind,
+        "labels": model.labels,
+        "classes": costs.classes,
+        "layout": model.schema.to_json(),
+        "pool_rows": moments.count,
+    }
+    arrays |= {"costs": costs.matrix} | {f"pool_{n}": getattr(moments, n) for n in STATISTICS}
+    if sum(array.nbytes for array in arrays.values()) > _MOST_BYTES / 2:
+        raise InputError("This model passes the limit of 2 GiB. Use the model kernel-logistic.")
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        # A ZipInfo has a fixed date, so that the same model gives the same bytes.
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
+        for name, array in arrays.items():
+            np.save(member := io.BytesIO(), array, allow_pickle=False)
+            archive.writestr(
+                zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED
+            )
+    with model_output(path, force).open() as file:
+        write_all(file, data.getvalue())
+
+
+def read_model(path: PathLike) -> TablePredictor:
+    if (file := find_file(path)) is None:
+        raise InputError(f"There is no model file at {path}. Make one with `dask-al fit`.")
+    if not _is_model(file):
+        raise InputError(f"{file} is not a model that `dask-al fit` saved, nor a pool.")
+    try:
+        with file.open() as stream, zipfile.ZipFile(stream) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
+                raise ValueError("it is too large")
+            header = json.loads(archive.read(_HEADER))
+            _require_known_format(file, header)
+            arrays = {
+                name.removesuffix(".npy"): np.load(
+                    io.BytesIO(archive.read(name)), allow_pickle=False
+                )
+                for name in archive.namelist()
+                if name != _HEADER
+            }
+        return _assembled(header, arrays)
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+        raise StorageError(f"{file} is damaged ({error}). Restore it from a copy.") from None
+
+
+def _is_model(file: File) -> bool:
+    """A zip file has the name of its first member at the 30th byte."""
+    head = file.read(0, 30 + len(_HEADER))
+    return head.startswith(b"PK") and head[30:] == _HEADER.encode()
+
+
+def _require_known_format(file: File, header: dict[str, Any]) -> None:
+    if header["format"] != FORMAT:
+        raise ValueError("it has another format")
+    if header["format_version"] > FORMAT_VERSION:
+        raise StorageError(
+            f"{file} has format version {header['format_version']}, and this dask-al reads up to "
+            f"version {FORMAT_VERSION}. Upgrade dask-al."
+        )
+
+
+def _assembled(header: dict[str, Any], arrays: dict[str, Any]) -> TablePredictor:
+    schema = Schema.from_json(header["layout"])
+    width, classes = len(schema.features), tuple(header["classes"])
+    costs = Costs(classes, arrays["costs"].reshape(len(classes), len(classes)))
+    moments = Moments(
+        header["pool_rows"], *(arrays[f"pool_{n}"].reshape(width) for n in STATISTICS)
+    )
+    # A model of one class was fitted with a placeholder for a second, and is never called.
+    estimator = from_arrays(header["model"], arrays, width, max(len(classes), 2))
+    predictor = Predictor(FittedEstimator(estimator, costs.matrix, header["model"]), costs)
+    return TablePredictor(predictor, schema, moments, header["model"], header["labels"])

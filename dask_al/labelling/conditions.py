@@ -1,0 +1,116 @@
+"""Parses the condition of `ask --where`. Python's parser reads it, and nothing ever runs it."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+from dask_al.core.arrays import Mask
+from dask_al.core.errors import InputError
+from dask_al.core.pool import Block
+from dask_al.labelling.condition_columns import Condition, Operand, operand
+from dask_al.store.state import State
+
+_LONGEST = 1_000_000  # characters
+_TOKEN = re.compile(
+    r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|&&?|\|\|?|~|(?<![=!<>])=(?!=)"""
+)
+_SPELLINGS = {"&": " and ", "|": " or ", "~": " not ", "=": "=="}
+# Each comparison, and the same with its sides swapped.
+_ORDERS = {
+    ast.Lt: (operator.lt, operator.gt),
+    ast.LtE: (operator.le, operator.ge),
+    ast.Gt: (operator.gt, operator.lt),
+    ast.GtE: (operator.ge, operator.le),
+}
+_NEGATIONS = (ast.NotEq, ast.NotIn, ast.IsNot)
+_HINT = (
+    "Compare columns with plain values, as in: city == 'Oslo' and 18 <= age < 65. Put text in "
+    "quotes, and a column whose name is not one word in `backticks`."
+)
+
+
+def parse_condition(state: State, text: str) -> Condition:
+    """A function that tells which rows of a chunk meet the condition."""
+    if not isinstance(text, str) or len(text) > _LONGEST:
+        raise InputError(f"Give --where as text of at most {_LONGEST:,} characters. {_HINT}")
+    parser = _Parser(state)
+    try:
+        tree = ast.parse(_TOKEN.sub(parser.respelt, text).strip(), mode="eval")
+        return parser.condition(tree.body)
+    except InputError:
+        raise
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InputError(f"Cannot read the condition {text[:200]!r}. {_HINT}") from None
+
+
+class _Parser:
+    """Its methods raise a ValueError at any syntax that a condition may not have."""
+
+    def __init__(self, state: State) -> None:
+        self._state, self._quoted = state, dict[str, str]()
+
+    def respelt(self, token: re.Match[str]) -> str:
+        if not token[0].startswith("`"):
+            return _SPELLINGS.get(token[0][0], token[0])
+        name = f"__column_{len(self._quoted)}__"
+        self._quoted[name] = token[0][1:-1]
+        return f" {name} "
+
+    def condition(self, node: ast.expr) -> Condition:
+        match node:
+            case ast.BoolOp(op=word, values=parts):
+                join = operator.and_ if isinstance(word, ast.And) else operator.or_
+                return partial(_joined, join, list(map(self.condition, parts)))
+            case ast.UnaryOp(op=ast.Not(), operand=part):
+                return partial(_negated, self.condition(part))
+            case ast.Compare(left=first, ops=signs, comparators=others):
+                links = list(map(self._comparison, [first, *others], signs, others))
+                return partial(_joined, operator.and_, links)
+        return self._column(node).being_true()
+
+    def _comparison(self, left: ast.expr, sign: ast.cmpop, right: ast.expr) -> Condition:
+        is_swapped = not isinstance(left, ast.Name)
+        column = self._column(right if is_swapped else left)
+        value = _value(left if is_swapped else right)
+        is_membership = isinstance(sign, ast.In | ast.NotIn)
+        if isinstance(value, list) != (is_membership and not is_swapped):
+            raise ValueError
+        if type(sign) in _ORDERS:
+            return column.ordered(_ORDERS[type(sign)][is_swapped], value)
+        if is_membership and is_swapped:
+            found = column.containing(value)
+        else:
+            found = column.among(value if is_membership else [value])
+        return partial(_negated, found) if isinstance(sign, _NEGATIONS) else found
+
+    def _column(self, node: ast.expr) -> Operand:
+        if not isinstance(node, ast.Name):
+            raise ValueError
+        return operand(self._state, self._quoted.get(node.id, node.id))
+
+
+def _value(node: ast.expr) -> Any:
+    match node:
+        case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Set(elts=parts):
+            return list(map(_single_value, parts))
+    return _single_value(node)
+
+
+def _single_value(node: ast.expr) -> Any:
+    match node:
+        case ast.Constant(value=str() | int() | float() | None as value):
+            return value
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
+            return -number
+    raise ValueError
+
+
+def _joined(join: Callable[[Mask, Mask], Mask], parts: list[Condition], block: Block) -> Mask:
+    return reduce(join, (part(block) for part in parts))
+
+
+def _negated(part: Condition, block: Block) -> Mask:
+    return ~part(block)

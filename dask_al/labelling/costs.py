@@ -1,0 +1,110 @@
+"""Sets a stored pool's costs, and renames or merges its classes."""
+
+import os
+from collections.abc import Callable, Collection, Hashable, Mapping
+from itertools import product
+from typing import Any
+
+from dask_al.core.classes import as_text, costs_from_mapping, loose
+from dask_al.core.costs import Costs, sorted_classes
+from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.progress import notes
+from dask_al.core.settings import require_one_of
+from dask_al.storage.log import Change
+from dask_al.store.state import State, costs_change
+
+# Gives the costs, from the classes that have labels.
+CostReader = Callable[[set[str]], Costs]
+
+
+def cost_reader(
+    costs: Any, positive: Hashable, negative: Hashable, tau: Any, dialect: tuple[Any, ...]
+) -> CostReader:
+    given = [value is not None for value in (positive, negative, tau)]
+    if not (all(given) if costs is None else not any(given)):
+        raise InputError(
+            "Give either a cost file, or --miss for each class, or all of --positive, --negative "
+            "and --tau."
+        )
+    if tau is not None:
+        return lambda known: Costs.from_tau(_spelt(positive, known), _spelt(negative, known), tau)
+    if not isinstance(costs, str | os.PathLike) and not hasattr(costs, "columns"):
+        return lambda known: costs_from_mapping(costs)
+    from dask_al.tables.cost_files import read_costs  # slow to import
+    from dask_al.tables.table import Dialect
+
+    return lambda known: read_costs(costs, Dialect(*dialect), known)
+
+
+def set_costs(state: State, read: CostReader | None, rename: Mapping[Any, Any]) -> None:
+    """Stores the new names and the new costs in one entry, since each needs the other."""
+    names = {as_text(old): as_text(new) for old, new in rename.items()}
+    labelled = {names.get(name, name) for name in state.refreshed().answered_classes}
+    given, relabelled = read(labelled) if read else None, 0
+
+    def changes() -> list[Change]:
+        nonlocal relabelled
+        _require_renamable(names, state.costs.classes if state.costs else state.answered_classes)
+        annotations = {
+            row: annotation._replace(label=names[annotation.label])
+            for row, annotation in state.taken.items()
+            if annotation.label in names
+        }
+        relabelled = len(annotations)
+        new = given or (state.costs and _renamed(state.costs, names))
+        if new is None:
+            return state.changes_for(annotations)
+        require_named({names.get(name, name) for name in state.answered_classes}, new)
+        is_same = state.costs and state.costs.pairs() == new.pairs()
+        return state.changes_for(annotations) + ([] if is_same else [costs_change(new)])
+
+    state.commit(changes)
+    if names:
+        notes.info(f"Renamed the class of {counted(relabelled, 'label')}.")
+
+
+def require_named(labelled: set[str], costs: Costs) -> None:
+    if left_out := sorted(labelled - set(costs.classes)):
+        raise InputError(
+            f"Some rows are labelled {listed(left_out)}, but the costs name only "
+            f"{listed(costs.classes)}. Add the class, give it another name with --rename, or "
+            "withdraw those labels with `dask-al release --correct`."
+        )
+
+
+def _spelt(given: Hashable, known: set[str]) -> str:
+    """Labels that were saved as 1.0 are the class 1."""
+    name = as_text(given)
+    return name if name in known else {loose(k): k for k in known}.get(loose(name), name)
+
+
+def _require_renamable(names: dict[str, str], classes: Collection[str]) -> None:
+    for old in names:
+        require_one_of("class", old, sorted(classes))
+    spellings: dict[str, str] = {}
+    for name in sorted_classes(names.get(name, name) for name in classes):
+        other = spellings.setdefault(loose(name), name)
+        if other != name and not {other, name}.isdisjoint(names.values()):
+            raise InputError(f"Is {name!r} the class {other!r}? Spell it one way.")
+
+
+def _renamed(costs: Costs, names: dict[str, str]) -> Costs:
+    """A class that others merge into keeps its costs. Otherwise they must have had equal ones."""
+    members: dict[str, list[int]] = {}
+    for index, name in enumerate(costs.classes):
+        members.setdefault(names.get(name, name), []).append(index)
+    for index, name in enumerate(costs.classes):
+        if names.get(name, name) == name and len(members[name]) > 1:
+            members[name] = [index]
+            notes.info(f"The merged class has the costs of {name!r}.")
+    pairs = {}
+    for truth, rows in members.items():
+        for predicted, columns in members.items():
+            cells = zip(rows, rows, strict=True) if truth == predicted else product(rows, columns)
+            pairs[truth, predicted], *others = {float(costs.matrix[cell]) for cell in cells}
+            if others:
+                raise InputError(
+                    f"The merged classes differ in the cost of predicting {predicted!r} when the "
+                    f"truth is {truth!r}. Give the new costs in the same command."
+                )
+    return Costs.from_pairs(pairs)

@@ -1,0 +1,128 @@
+"""Copies a pool's labels, costs and audit to a pool that was rebuilt from the same table."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import groupby
+
+from dask_al.core.annotations import Annotation, require_room_for
+from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.progress import notes
+from dask_al.labelling.costs import require_named
+from dask_al.labelling.same_rows import begin_alike, find_rows
+from dask_al.storage.log import Change
+from dask_al.store.annotations import AUDIT, TRAINING, annotations_changes, history
+from dask_al.store.audit import Audit
+from dask_al.store.state import State, costs_change
+
+Record = tuple[str, int, Annotation]  # as `history` gives it
+Moved = dict[int, tuple[int, str]]  # as `find_rows` gives it
+
+
+def take_over(new: State, old: State) -> int:
+    """Stores all in one entry, with each label's history. Returns the number of labels copied."""
+    records, audit = list(history(old.folder)), old.audit
+    audit_records = [r for r in history(old.folder, AUDIT) if old.is_audited(r[1])]
+    ids = {row: a.id for _, row, a in records} | {row: a.id for row, a in old.taken.items()}
+    moved = find_rows(old, new.refreshed(), ids)
+    needed = [*old.labels, *(audit.annotations if audit else ())]
+    if lacking := [ids[row] for row in needed if row not in moved]:
+        raise InputError(
+            f"The new table lacks {counted(len(lacking), 'row')} with a label or in the audit: "
+            f"{listed(lacking)}. Add the rows, or give the new pool only the labels that you "
+            "want, with `dask-al export` and `dask-al label`."
+        )
+    copied = dict[int, Annotation]()
+
+    def changes() -> list[Change]:
+        if new.audit or new.annotations.keys() - new.given:
+            raise InputError(
+                f"{new.folder} has labels or pending rows of its own. Only a pool that was just "
+                "made can take over another. Use `dask-al export` and `dask-al label` instead."
+            )
+        kept = _rows_to_copy(new, old, records, moved)
+        copied.clear()
+        copied.update((moved[row][0], a) for row, a in old.taken.items() if row in kept and a.label)
+        require_room_for(len(copied.keys() | new.labels.keys()))
+        found = _replayed([record for record in records if record[1] in kept], moved, TRAINING)
+        if found:
+            found[-1]["given"] = sorted(moved[row][0] for row in old.given & kept)
+        if audit:
+            found += [_moved_audit(audit, new, old, moved).as_change()]
+            found += _replayed(audit_records, moved, AUDIT)
+        return found + _configuration(new, old)
+
+    new.commit(changes)
+    audit_too = f", with an audit of {counted(len(audit.annotations), 'row')}" if audit else ""
+    notes.info(f"Took over {counted(len(copied), 'label')}{audit_too}.")
+    return len(copied)
+
+
+def _rows_to_copy(new: State, old: State, records: list[Record], moved: Moved) -> set[int]:
+    """A label in the new table replaces one from the old table, but no answer that people gave."""
+    changes, labels = Counter(row for _, row, _ in records), new.labels
+    kept, overruled = set(moved), []
+    for row, (new_row, row_id) in moved.items():
+        if new_row not in labels:
+            continue
+        if old.is_audited(row):
+            raise InputError(
+                f"The new table has a label for {row_id!r}, which is in the audit and must train "
+                "nothing. Leave it blank, or first end the audit with `dask-al audit --train`."
+            )
+        label = old.annotations[row].label if row in old.annotations else None
+        if label is None or (row in old.given and changes[row] == 1):
+            kept.remove(row)
+        elif label != labels[new_row]:
+            overruled.append(row_id)
+    if overruled:
+        notes.warning(f"The stored labels overrule the table's for the ids {listed(overruled)}.")
+    return kept
+
+
+def _replayed(records: list[Record], moved: Moved, kind: str) -> list[Change]:
+    """Changes that repeat the records, each with its own time."""
+    changes: list[Change] = []
+    for time, some in groupby(records, lambda record: record[0]):
+        batches: list[dict[int, Annotation]] = [{}]
+        for _, old_row, annotation in some:
+            row, row_id = moved[old_row]
+            if row in batches[-1]:
+                batches.append({})
+            batches[-1][row] = annotation._replace(id=row_id)
+        changes += [annotations_changes(batch, kind)[0] | {"time": time} for batch in batches]
+    return changes
+
+
+def _moved_audit(audit: Audit, new: State, old: State, moved: Moved) -> Audit:
+    if not begin_alike(old, new, audit.pool_rows):
+        raise InputError(
+            f"The audit was drawn from {audit.pool_rows:,} rows, and the new table does not begin "
+            "with just those. Put new rows last, or first end the audit with `dask-al audit "
+            "--train`."
+        )
+    is_in_order = all(moved[row][0] == row for row in audit.annotations)
+    return replace(
+        audit,
+        salt=audit.salt if is_in_order else None,
+        left_out={moved[row][0] for row in audit.left_out if row in moved},
+        inclusion={moved[row][0]: chance for row, chance in audit.inclusion.items()},
+        annotations={moved[r][0]: Annotation(moved[r][1], "pending") for r in audit.annotations},
+    )
+
+
+def _configuration(new: State, old: State) -> list[Change]:
+    """The old pool's costs, budget and settings, where the new one has none."""
+    changes: list[Change] = []
+    if costs := new.costs or old.costs:
+        require_named(new.answered_classes | old.answered_classes, costs)
+        changes.append(costs_change(costs))
+    else:
+        normaliser = old.normaliser()
+        for name in sorted(new.answered_classes):
+            normaliser(name)
+    if new.budget is None and old.budget is not None:
+        if new.schema.price_column == old.schema.price_column:
+            changes.append({"kind": "budget", "budget": old.budget})
+        else:
+            notes.warning("The budget is not taken over, since the labels have other prices now.")
+    return [*changes, {"kind": "settings", "settings": new.settings or old.settings}]

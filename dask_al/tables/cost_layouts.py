@@ -1,0 +1,86 @@
+"""Cost tables with a row for each class: a square one, and one with the cost of missing each."""
+
+from typing import Any
+
+import numpy as np
+
+from dask_al.core.classes import as_texts, loose
+from dask_al.core.costs import MOST_CLASSES
+from dask_al.core.errors import InputError, listed
+from dask_al.core.progress import notes
+from dask_al.tables.formulas import unescaped
+from dask_al.tables.numbers import NumberReader
+from dask_al.tables.table import Place, Table
+
+Pair = tuple[str, str]  # truth, predicted
+
+_TRUTH_WORDS = ("truth", "true", "actual")
+
+
+def with_named_rows(source: Any) -> Any:
+    """A square data frame, with its index as its first column. Any other source stays as it is."""
+    if not hasattr(source, "iloc") or set(as_texts(source.index)) != set(as_texts(source.columns)):
+        return source
+    return source.rename_axis(source.index.name or " ").reset_index()
+
+
+def read_by_class(table: Table, decimal: str) -> tuple[dict[Pair, float], dict[Pair, Place]]:
+    """The cost of each pair, and the place where each stands."""
+    corner, *columns = table.columns
+    if is_misses := _has_misses(table):
+        columns = [table.require("cost")]
+        corner = next(name for name in table.columns if name not in columns)
+    rows = _rows(table, corner, columns, decimal)
+    predictions = dict.fromkeys(rows, 0) if is_misses else _positions(table, columns, rows)
+    is_transposed = not is_misses and corner.casefold().startswith("pred")
+    if not (is_misses or is_transposed or corner.casefold().startswith(_TRUTH_WORDS)):
+        notes.warning(
+            f"{table.name}: each row is taken as a true class, and each column as a prediction. "
+            "Write truth in the first cell to confirm that, or predicted for the reverse."
+        )
+    pairs, places = {}, {}
+    for own, (costs, place) in rows.items():
+        for other, position in predictions.items():
+            cost, pair = float(costs[position]), (other, own) if is_transposed else (own, other)
+            if own == other and (is_misses or np.isnan(cost)):
+                continue
+            if not cost >= 0:
+                problem = "is missing" if np.isnan(cost) else f"cannot be negative ({cost:g})"
+                raise InputError(f"{place()}: the cost in {columns[position]!r} {problem}.")
+            pairs[pair], places[pair] = cost, place
+    return pairs, places
+
+
+def cost_columns(table: Table) -> list[str]:
+    return [table.require("cost")] if _has_misses(table) else table.columns[1:]
+
+
+def _has_misses(table: Table) -> bool:
+    return len(table.columns) == 2 and bool(table.find("class") or table.find("truth"))
+
+
+def _rows(
+    table: Table, corner: str, columns: list[str], decimal: str
+) -> dict[str, tuple[Any, Place]]:
+    numbers, rows = NumberReader(decimal), {}
+    for batch in table.batches([corner, *columns]):
+        costs = np.column_stack([numbers.read(batch, name) for name in columns])
+        for index, name in enumerate(map(unescaped, batch.text(corner).to_pylist())):
+            if not name or name in rows:
+                raise batch.error(index, f"the class name {name!r} is blank or repeated.")
+            rows[name] = costs[index], batch.lazy_place(index)
+        if len(rows) > MOST_CLASSES:
+            raise InputError(f"{table.name} passes the limit of {MOST_CLASSES:,} classes.")
+    return rows
+
+
+def _positions(table: Table, columns: list[str], rows: dict[str, Any]) -> dict[str, int]:
+    """Each class's column. Its spelling may differ as a spreadsheet would make it."""
+    alike = {loose(name): name for name in rows}
+    names = [n if n in rows else alike.get(loose(n), n) for n in map(unescaped, columns)]
+    if sorted(names) != sorted(rows):
+        raise InputError(
+            f"{table.name}: the rows name the classes {listed(rows)}, but the columns name "
+            f"{listed(names)}."
+        )
+    return {name: position for position, name in enumerate(names)}
