@@ -6,6 +6,7 @@ It prints the table of docs/auditing.md, from the problems of `large_pools`.
 import tempfile
 
 import numpy as np
+import pandas as pd
 
 import dask_al
 from benchmarks.large_pools import jobs
@@ -60,6 +61,14 @@ def audited(sizes, labelled, predicted, truth, matrix):
     return matrix[truth[free], predicted[free]], np.transpose(results) / len(free)
 
 
+def best_worth(sizes, labelled, predicted, losses):
+    """The worth of Neyman's allocation, knowing the truth, over strata by prediction and size."""
+    rows = pd.DataFrame({"size": sizes, "predicted": predicted}).drop(labelled).assign(loss=losses)
+    ranks = rows.groupby("predicted")["size"].rank(ascending=False, pct=True)
+    strata = rows.groupby(["predicted", np.ceil(np.log2(ranks)).clip(-5)]).loss
+    return AUDIT_ROWS * losses.var() / strata.transform("std", ddof=0).mean() ** 2
+
+
 def figures(problem, seed):
     table = problem.table(jobs.source_table(problem.source)).reset_index(drop=True)
     with tempfile.TemporaryDirectory() as folder:
@@ -77,12 +86,13 @@ def figures(problem, seed):
         np.mean((low <= cost) & (cost <= high)),
         np.mean((later_low <= later_cost) & (later_cost <= later_high)),
         worth,
+        best_worth(sizes, *first, losses),
         np.mean(high - low) / cost,
         np.mean(high - low) / np.mean(plain_high - plain_low),
     ]
 
 
-def show(name, classes, cost, covered, covered_later, worth, width, against_random):
+def show(name, classes, cost, covered, covered_later, worth, best, width, against_random):
     coverage = (f"{100 * share:.1f} %" for share in (covered, covered_later))
     line(
         name,
@@ -90,6 +100,7 @@ def show(name, classes, cost, covered, covered_later, worth, width, against_rand
         f"{cost:.3f}",
         *coverage,
         f"{worth:.0f}",
+        f"{best:.0f}",
         f"{width:.1f}",
         f"{against_random:.2f}",
     )
@@ -99,7 +110,7 @@ def main():
     for half, problems in (("Held-out", HELD_OUT), ("Tuning", TUNING)):
         heading(
             *(f"{half} problem", "Classes", "True cost", "Covered", "Covered later", "Worth"),
-            *("Width over cost", "Width over a random audit's"),
+            *("Best worth", "Width over cost", "Width over a random audit's"),
         )
         rows = []
         for name, problem in problems.items():

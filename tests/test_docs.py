@@ -59,6 +59,15 @@ def test_a_public_docstring_has_an_example_and_every_parameter(public):
         assert set(inspect.signature(public).parameters) - {"self"} <= described
 
 
+def test_the_example_of_a_saved_model_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(
+        re.search(r"```python\n(.*?)```", (DOCS / "models.md").read_text(), re.DOTALL)[1],
+        names := {},
+    )
+    assert names["model"].predict(names["table"]).tolist() == [0, 0, 1, 1]
+
+
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -118,7 +127,7 @@ def test_the_tutorial_on_texts(tmp_path):
 def test_the_tutorial(tmp_path):
     text, said = follow("tutorial.md", tmp_path)
     assert re.search(r"```text\n(.*?)```", text, re.DOTALL)[1] in said
-    assert "200 of the budget of 200" in said
+    assert "200 of the budget of 350" in said
     assert "No sign yet" in said
     accept, refuse, ours = map(float, re.findall(r"([\d.]+) for each application", said))
     assert (accept, refuse) == pytest.approx((1.45, 0.7), abs=0.06)
@@ -126,6 +135,9 @@ def test_the_tutorial(tmp_path):
         float(re.search(r"these decisions cost about ([\d.]+)\.", text)[1]), abs=0.05
     )
     assert ours < refuse
+    for page in (text, said):
+        low, high = re.search(r"The model +[\d.]+ \(([\d.]+) to ([\d.]+)\)", page).groups()
+        assert float(low) < ours < float(high)
 
 
 def test_links_between_pages_lead_somewhere():

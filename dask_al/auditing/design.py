@@ -75,13 +75,13 @@ class _Sizes:
 
 
 def _doubts(predictor: Predictor, block: Block) -> tuple[Ints, Floats]:
-    """Each row's prediction, and the variance of its cost as the model believes it."""
+    """Each row's prediction, and the standard deviation of its cost by the model (Neyman's rule)."""
     costs, classes, doubts = predictor.costs.matrix, [], []
     for piece in block.pieces(predictor.piece_rows):
         found = predictor(piece)
         errors = (costs.T[found.classes] - found.expected_costs[:, None]) / costs.max()
         classes.append(found.classes)
-        doubts.append(row_sums(found.probabilities * errors**2)[:, 0])
+        doubts.append(np.sqrt(row_sums(found.probabilities * errors**2)[:, 0]))
     return np.concatenate(classes), np.concatenate(doubts)
 
 

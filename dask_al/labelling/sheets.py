@@ -30,7 +30,7 @@ def shown_columns(schema: Schema, names: Sequence[str]) -> Shown:
         if not isinstance(column, Numeric | Category):
             raise InputError(
                 f"The pool holds the column {name!r} only as hashed or embedded features. Make "
-                f"the pool again with `dask-al ingest --overwrite --show {name}`."
+                "the pool again with --overwrite, and name the column with --show."
             )
         shown.append(column)
     return shown

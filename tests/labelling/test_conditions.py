@@ -60,7 +60,7 @@ def test_hashed_categories_prices_row_numbers_and_kept_columns(tmp_path):
     assert meeting(pool, "`the shop` == 's7'") == {"7", "157", "307"}
     assert meeting(pool, "fee == 4 and id < 10") == {"3", "7"}
     assert meeting(pool, "size >= 199 or day < '2024-01-02'") == {"0", "398", "399"}
-    with pytest.raises(InputError, match="--show the shop"):
+    with pytest.raises(InputError, match="only as hashed"):
         pool.ask(show="the shop")
 
 
