@@ -75,7 +75,7 @@ class _Sizes:
 
 
 def _doubts(predictor: Predictor, block: Block) -> tuple[Ints, Floats]:
-    """Each row's prediction, and the standard deviation of its cost by the model (Neyman's rule)."""
+    """Each row's prediction, and the standard deviation of its cost as the model believes it."""
     costs, classes, doubts = predictor.costs.matrix, [], []
     for piece in block.pieces(predictor.piece_rows):
         found = predictor(piece)

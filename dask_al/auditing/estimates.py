@@ -67,10 +67,13 @@ def _of_class(index: int, sample: WeightedSample, confusion: Floats) -> dict[str
     if not sample.counts[index]:  # no row gets this class, so all its members are missed
         low = high = 0.0
     recall = _estimate(right / members, (low, high), 1) if members else _undefined(low, high)
+    precision = _estimate(right, found.interval(), sample.counts[index])
+    if not np.any((sample.predicted == index) & (sample.truth != UNKNOWN)):
+        precision["estimate"] = None
     return {
         "predicted": int(sample.counts[index]),
         "share": _estimate(members, share, sample.counts.sum()),
-        "precision": _estimate(right, found.interval(), sample.counts[index]),
+        "precision": precision,
         "recall": recall,
     }
 

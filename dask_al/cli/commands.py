@@ -141,8 +141,10 @@ def _pairs(flag: str, items: tuple[str, ...], keys: Collection[str]) -> dict[str
     for item in items:
         starts = [key for key in keys if item.startswith(f"{key}=")]
         key = max(starts, key=len, default=item.rpartition("=")[0])
-        if not key or key in pairs:
-            raise InputError(f"Give {flag} once for a class, with = after its name, not {item!r}.")
+        if not key:
+            raise InputError(f"{flag} needs a class, an equals sign and a value, not {item!r}.")
+        if key in pairs:
+            raise InputError(f"{flag} names the class {key!r} twice.")
         pairs[key] = item[len(key) + 1 :]
     return pairs
 

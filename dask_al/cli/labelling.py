@@ -164,9 +164,10 @@ def label(pool: str, file: str, **options: Any) -> None:
         new = project.take_over(file)
     status = project.status(advice=False)
     audited = f" The audit has {audit_in_words(status['audit'])}." if status["audit"] else ""
+    classes = f" ({classes_in_words(status)})" if status["classes"] else ""
     click.echo(
-        f"Stored {counted(new, 'new label')}. Now {status['labelled']:,} labelled "
-        f"({classes_in_words(status)}) and {status['pending']:,} pending.{audited}",
+        f"Stored {counted(new, 'new label')}. Now {status['labelled']:,} labelled"
+        f"{classes} and {status['pending']:,} pending.{audited}",
         err=True,
     )
 

@@ -71,6 +71,7 @@ def predict(
     MODEL is a file that `fit` saved. The column expected_cost is the model's own belief, which can
     be far off. `audit` and `evaluate` measure the real cost.
     """
+    from dask_al.storage import open_folder
     from dask_al.storage.user_files import find_file
 
     reading = {
@@ -78,6 +79,8 @@ def predict(
     }
     settings = settings_from(**flags)
     if find_file(pool) is None:
+        if not open_folder(pool).names(""):
+            raise InputError(f"There is no pool at {pool}, and no model that `fit` saved.")
         project = _open_for_output(pool, out, force)
         with dask_al.use_cluster(cluster, workers):
             target = out or binary_stdout()

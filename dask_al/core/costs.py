@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dask_al.core.arrays import Floats
-from dask_al.core.errors import InputError
+from dask_al.core.errors import InputError, listed
 from dask_al.core.settings import number
 
 MOST_CLASSES = 1000
@@ -40,7 +40,8 @@ class Costs:
     @classmethod
     def from_misses(cls, misses: Mapping[str, float]) -> "Costs":
         """From the cost of missing each class, whatever is predicted in its place."""
-        classes = sorted_classes(misses)
+        if len(classes := sorted_classes(misses)) < 2:
+            raise InputError(f"Give the cost of missing every class, not only {listed(classes)}.")
         return cls.from_pairs({(t, p): misses[t] for t in classes for p in classes if t != p})
 
     @classmethod

@@ -17,7 +17,7 @@ from dask_al.core.moments import Moments
 from dask_al.core.pool import AS_ARRAY, Block, Column, View, default_chunk_rows
 from dask_al.core.settings import Settings
 from dask_al.engine.dask_pool import Chunk, DaskPool
-from dask_al.query.given_labels import given_label_state
+from dask_al.query.given_labels import given_label_state, warn_of_other_index
 from dask_al.query.pick import pick
 from dask_al.query.plan import QueryPlan
 from dask_al.tables.user_arrays import by_rows, is_a, is_zarr, loaded, rows_per_task
@@ -81,6 +81,7 @@ def select(
     chosen = Settings.of(settings)
     pool = _pool_over(*_unwrapped(X, chosen))
     label_state = given_label_state(y, pool.size, tau, positive, costs)
+    warn_of_other_index(X, y)
     if len(label_state.labelled) == pool.size:
         raise InputError("Every row is labelled. In y, mark the unlabelled rows with NaN or None.")
     return pick(pool, label_state, chosen, n).rows
@@ -140,6 +141,7 @@ def score(
     array, views = _unwrapped(X, chosen)
     pool = _pool_over(array, views)
     label_state = given_label_state(y, pool.size, tau, positive, costs)
+    warn_of_other_index(X, y)
     plan = QueryPlan.of(label_state, chosen, pool)
     plan.announce(pool)
     if is_dask_collection(array):

@@ -29,7 +29,9 @@ class StoredPool(DaskPool):
         read = FeatureChunks(state.folder, row_arrays(state.schema)["features"])
         bounds = [(at, min(at + step, state.size)) for at in range(0, state.size, step)]
         super().__init__([Chunk(*pair, partial(read, *pair)) for pair in bounds], width)
-        table = View("a data frame with the table's columns", partial(as_frame, state.schema))
+        table = View(
+            "a data frame with the table's feature columns", partial(as_frame, state.schema)
+        )
         self.views = (AS_ARRAY, table)
         self.data_version = state.data_version
         self.moments, self.measured_rows = state.measured, state.measured.count

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dask_al.core.arrays import Floats, Ints
-from dask_al.core.classes import as_text
-from dask_al.features.schema import Category, HashedCategory, Numeric, Schema
+from dask_al.core.classes import as_text, typed_classes
+from dask_al.features.schema import Category, Column, HashedCategory, Numeric, Schema
 
 _STEPS_IN_A_DAY = (1, 24, 24 * 60, 24 * 60 * 60)
 _DIGITS = 9  # more than float32 holds
@@ -22,7 +22,7 @@ def as_frame(schema: Schema, features: Floats) -> Any:
     for column in schema.columns:
         own = features[:, schema.slices[column.name]]
         if isinstance(column, Numeric | Category | HashedCategory):
-            columns[column.name] = decoded(column, own)
+            columns[column.name] = _as_pandas_reads(column, decoded(column, own))
         else:
             columns |= zip(column.features, own.T * column.scale, strict=True)
     return pd.DataFrame(columns)
@@ -68,6 +68,17 @@ def level_numbers(one_hot: Floats) -> Ints:
 
 def hash_codes(own: Floats) -> NDArray[np.uint64]:
     return np.ascontiguousarray(np.packbits(own > 0, axis=1)).view("<u8")[:, 0]
+
+
+def _as_pandas_reads(column: Column, values: NDArray[Any]) -> Any:
+    """Booleans as booleans, and a category of integers as numbers."""
+    if isinstance(column, Numeric) and column.kind == "boolean" and not column.gaps:
+        return values > 0.5
+    if isinstance(column, Category):
+        levels = [level for level in column.levels if level]
+        if typed_classes(levels).dtype.kind == "i":
+            return values.astype(np.float64)
+    return values
 
 
 def _numbers(column: Numeric, own: Floats) -> Floats:

@@ -63,7 +63,9 @@ def _of_number(column: Numeric, pool: Moments, new: Moments) -> str | None:
         return None
     # A few far values may carry all the variance, and few rows need not hold any of those.
     needed = min(5 * ((pool.high[0] - pool.low[0]) / spread) ** 2, _ENOUGH_FOR_SPREAD)
-    is_narrow = new_spread < spread / _SPREAD**2 and new.count >= needed
+    # By Cantelli's inequality, the farther a spot is from the mean, the fewer rows can lie on it.
+    surprise = new.count * math.log1p(((new.mean[0] - pool.mean[0]) / spread) ** 2)
+    is_narrow = new_spread < spread / _SPREAD**2 and (new.count >= needed or surprise > 14)
     is_wide = new_spread > _SPREAD * spread and (
         new.high[0] > pool.high[0] or new.low[0] < pool.low[0]
     )

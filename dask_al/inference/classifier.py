@@ -158,6 +158,8 @@ class FittedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ):
             return X  # as in the pool, which was made from an array
         frame = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X)
+        if set(names) <= set(frame.columns):  # as from records
+            return frame
         if frame.shape[1] != len(names):
             raise InputError(
                 f"X has {counted(frame.shape[1], 'column')}, but the model needs {len(names):,}: "

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from dask_al.core.annotations import (
     CANCELLED,
@@ -20,6 +21,16 @@ from dask_al.store.state import State
 Rows = list[tuple[int, str]]  # with their stored ids
 
 _MOST_PLACES = 100  # finding a line reads its file again
+
+
+class _Conflict(NamedTuple):
+    answer: Answer
+    why: str
+    earlier: Answer | None = None
+
+    def with_places(self) -> str:
+        other = f" The first is in {self.earlier.place()}." if self.earlier else ""
+        return f"{self.answer.place()}: {self.why}{other}"
 
 
 def store_answers(
@@ -85,7 +96,7 @@ def _annotations(
     by_row: dict[tuple[int, str], list[Answer]] = defaultdict(list)
     for key, answer in zip(rows, answers, strict=True):
         by_row[key].append(answer._replace(label=_class_of(answer, normaliser)))
-    new, conflicts = {}, list[tuple[Answer, str]]()
+    new, conflicts = {}, list[_Conflict]()
     for (row, row_id), given in by_row.items():
         before = taken.get(row, Annotation(row_id, "unlabelled"))
         given = [answer for answer in given if answer.label] or given  # a label beats a skip
@@ -118,16 +129,18 @@ def _class_of(answer: Answer, normaliser: LabelNormaliser) -> str:
         raise InputError(f"{answer.place()}: {error} Nothing was stored.") from None
 
 
-def _conflict(before: Annotation, given: list[Answer], correct: bool) -> tuple[Answer, str] | None:
-    """If a row's answers disagree with each other or with its label: the one at fault, and why."""
+def _conflict(before: Annotation, given: list[Answer], correct: bool) -> _Conflict | None:
+    """If a row's answers disagree with each other or with its label, says how."""
     first = given[0]
     if others := [answer for answer in given if answer.label != first.label]:
         against = " against ".join(map(_signed, given))
-        return others[0], f"The id {before.id!r} is repeated, with another label: {against}."
+        why = f"The id {before.id!r} is repeated, with another label: {against}."
+        return _Conflict(others[0], why, first)
     if first.label and before.label not in (None, first.label) and not correct:
-        return first, (
+        return _Conflict(
+            first,
             f"The id {before.id!r} is already labelled {_signed(before)}. To change it to "
-            f"{_signed(first)}, pass --correct."
+            f"{_signed(first)}, pass --correct.",
         )
     return None
 
@@ -136,17 +149,17 @@ def _signed(answer: Answer | Annotation) -> str:
     return f"{answer.label!r} by {answer.labeller!r}" if answer.labeller else repr(answer.label)
 
 
-def _refusal(conflicts: list[tuple[Answer, str]]) -> str:
+def _refusal(conflicts: list[_Conflict]) -> str:
     remedy = "Nothing was stored. To store the other answers now, pass --ignore-conflicts."
     if len(conflicts) == 1:
-        return f"{conflicts[0][0].place()}: {conflicts[0][1]} {remedy}"
+        return f"{conflicts[0].with_places()} {remedy}"
     return f"Found {len(conflicts):,} conflicts:{_lines(conflicts)}\n{remedy}"
 
 
-def _lines(conflicts: list[tuple[Answer, str]]) -> str:
+def _lines(conflicts: list[_Conflict]) -> str:
     return "".join(
-        f"\n- {answer.place()}: {why}" if index < _MOST_PLACES else f"\n- {why}"
-        for index, (answer, why) in enumerate(conflicts)
+        f"\n- {conflict.with_places() if index < _MOST_PLACES else conflict.why}"
+        for index, conflict in enumerate(conflicts)
     )
 
 

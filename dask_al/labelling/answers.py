@@ -1,6 +1,6 @@
 """Reads the answers that people send back: in a file, a data frame or a mapping."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from dask_al.labelling.references import row_in
 from dask_al.tables import label_studio
 from dask_al.tables.formulas import unescaped
 from dask_al.tables.labels import LabelReader
-from dask_al.tables.opening import find_source, open_table
+from dask_al.tables.opening import find_source, open_file
 from dask_al.tables.sheet import unused_name
 from dask_al.tables.table import Dialect, Table
 
@@ -27,7 +27,11 @@ def read_answers(source: Any, dialect: Dialect, pool_columns: Collection[str]) -
     if isinstance(source, list | tuple):
         raise InputError("Give answers as {id: class}, or as a file or frame with id and label.")
     if not is_mapping(source):
-        return _in_table(_opened(source, dialect), pool_columns)
+        answers = []
+        for table in _tables(source, dialect):
+            answers += _in_table(table, pool_columns)
+            require_room_for(len(answers))
+        return answers
     filled = [(as_text(i), as_text(label)) for i, label in source.items() if as_text(label)]
     place = "Answer {} (counting from 0)".format
     return [Answer(*pair, partial(place, index)) for index, pair in enumerate(filled)]
@@ -39,12 +43,16 @@ def signed(answers: list[Answer], labeller: object, comment: object) -> list[Ans
     return [a._replace(labeller=a.labeller or name, comment=a.comment or remark) for a in answers]
 
 
-def _opened(source: Any, dialect: Dialect) -> Table:
-    found = find_source(source)
-    files = [] if isinstance(found, Table) else [file for file, _ in found]
-    if len(files) == 1 and label_studio.is_export(files[0], dialect.encoding):
-        return label_studio.ExportTable(files[0], dialect.encoding)
-    return open_table(source, dialect, expected=("id", "label"))
+def _tables(source: Any, dialect: Dialect) -> Iterator[Table]:
+    """Each file is read by itself, since people's sheets differ in their columns."""
+    if isinstance(found := find_source(source), Table):
+        yield found
+        return
+    for file, keys in found:
+        if label_studio.is_export(file, dialect.encoding):
+            yield label_studio.ExportTable(file, dialect.encoding)
+        else:
+            yield open_file(file, keys, dialect, expected=("id", "label"))
 
 
 def _in_table(table: Table, pool_columns: Collection[str]) -> list[Answer]:

@@ -110,8 +110,8 @@ def _shortage(state: State, found: int, dry_run: bool, where: str | None) -> str
     if state.budget is not None and taken < state.size:
         return (
             f"The budget allows {counted(found, 'row')}. Now {spending.spent(state):,.10g} of "
-            f"{state.budget:,.10g} is spent on labelled and pending rows. Raise it with `dask-al "
-            "budget`, or release pending rows."
+            f"{state.budget:,.10g} is spent on labelled, pending and audit rows. Raise it with "
+            "`dask-al budget`, or release pending rows."
         )
     labelled, pending, skipped = (
         len(state.rows_that_are(s)) for s in ("labelled", "pending", "skipped")

@@ -90,6 +90,8 @@ def evaluate(state: State, pool: StoredPool, given: Mapping[str, Any]) -> dict[s
     audit = _audit_of(state)
     if not audit.rows_that_are("labelled"):
         raise InputError("The audit has no answers yet. Store its sheet with `dask-al label`.")
+    if not state.labels:
+        raise InputError("There is no model yet, since the audit trains nothing. Ask and label.")
     model = fitted_for_pass(state, pool, given)
     # Without declared costs, the audit may have found a class that the model does not know.
     costs = state.costs or Costs.equal(state.answered_classes)
@@ -177,7 +179,7 @@ def _affordable(state: State, rows: Ints, wanted: int) -> tuple[int, float]:
         prices[order] = stored.of(rows[order])
     size = int(np.searchsorted(prices.cumsum(), spending.left(state), side="right"))
     if size < wanted:
-        cause = "The pool has only" if size == len(rows) else "The budget allows"
+        cause = "The pool has" if size == len(rows) else "The budget allows"
         remedy = "" if size == len(rows) else " Raise it with `dask-al budget`."
         shortage = f"{cause} {counted(size, 'more row')} for the audit.{remedy}"
         if size == 0:

@@ -67,7 +67,11 @@ def _resolve_sheet(
                 "label is meant for that id."
             )
         notes.warning("The ids of this sheet were renumbered, so its answers go by the column ref.")
-    if foreign or (unannotated and state.schema.id_column is None):
+    # A rebuilt pool may have moved a row that its predecessor handed out.
+    handed_out = {annotation.id for annotation in state.taken.values()} if foreign else set()
+    if any(ids[i] not in handed_out for i in foreign) or (
+        unannotated and state.schema.id_column is None
+    ):
         notes.warning(
             "Some rows of this sheet were never handed out by this pool. They are matched by id, "
             "so make sure that those ids mean the same rows here."

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dask_al.core.errors import InputError, listed
+from dask_al.core.progress import notes
 from dask_al.labelling.take_over import take_over
 from dask_al.storage.disk import Disk, sync_path
 from dask_al.storage.folder import Folder
@@ -39,7 +40,9 @@ def overwrite(folder: Folder, create: Callable[[Folder], None]) -> None:
     ):
         create(new := Disk(Path(scratch, path.name)))
         entries = old.refreshed().entries
-        take_over(State(new), old)
+        take_over(rebuilt := State(new), old)
+        if rebuilt.size < old.size:
+            notes.warning(f"The pool had {old.size:,} rows, and now has {rebuilt.size:,}.")
         shutil.copymode(path, new.path)
         path.rename(aside := _aside(path))
         try:

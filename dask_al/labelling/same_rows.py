@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dask_al.core.arrays import Floats, Ints, Mask
+from dask_al.core.arrays import Floats, Mask
 from dask_al.core.errors import InputError
+from dask_al.core.progress import notes
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.features.decoding import as_cells, hash_codes, scaled_numbers
 from dask_al.features.schema import Category, Column, Embedding, HashedCategory, Numeric
@@ -20,49 +21,55 @@ Values = tuple[NDArray[Any], Floats | None]  # and how far rounding may have mov
 
 def find_rows(old: State, new: State, ids: dict[int, str]) -> dict[int, tuple[int, str]]:
     """The new number and id of each of the old rows with these `ids`, if the new pool has it."""
-    if _both_have_ids(old, new):
+    if _share_ids(old, new):
         found = Ids(new).rows(ids.values())
-        return {row: (found[name], name) for row, name in ids.items() if name in found}
-    rows = sorted(row for row in ids if row < new.size)
-    if rows:
-        _require_same_values(old, new, np.array(rows))
-    return dict(zip(rows, zip(rows, Ids(new).of(rows), strict=True), strict=True))
+        moved = {row: (found[name], name) for row, name in ids.items() if name in found}
+    else:
+        rows = sorted(row for row in ids if row < new.size)
+        moved = dict(zip(rows, zip(rows, Ids(new).of(rows), strict=True), strict=True))
+    if moved:
+        rows = list(moved)
+        _confirm(old, new, rows, [moved[row][0] for row in rows])
+    return moved
 
 
 def begin_alike(old: State, new: State, count: int) -> bool:
     """Whether the two pools' first `count` rows are the same ones, in any order."""
-    if new.size < count or not _both_have_ids(old, new):
+    if new.size < count or not _share_ids(old, new):
         return new.size >= count
     chunks = (Ids(state).chunks.in_chunks(0, count) for state in (old, new))
     return len({reduce(int.__xor__, (checksum_of_texts(ids) for _, ids in c)) for c in chunks}) == 1
 
 
-def _both_have_ids(old: State, new: State) -> bool:
-    return None not in (old.schema.id_column, new.schema.id_column)
+def _share_ids(old: State, new: State) -> bool:
+    names = [(state.schema.id_column or "").casefold() for state in (old, new)]
+    return all(names) and names[0] == names[1]
 
 
-def _require_same_values(old: State, new: State, rows: Ints) -> None:
-    """Without ids, a row is known only by its number, so its columns must confirm it."""
-    remedy = "Without --id in both pools, a label cannot follow its row."
-    olds, news = (_comparable(state, rows) for state in (old, new))
+def _confirm(old: State, new: State, old_rows: list[int], new_rows: list[int]) -> None:
+    """Without ids, a row is known only by its position, so all its columns must confirm it."""
+    olds, news = _comparable(old, old_rows), _comparable(new, new_rows)
     shared = [name for name in olds if name in news and olds[name][0].dtype == news[name][0].dtype]
+    agreement = {name: _agree(olds[name], news[name]) for name in shared}
+    if _share_ids(old, new):
+        if not any(same.mean() > 0.9 for same in agreement.values()):
+            notes.warning("No column confirms that the two pools' ids mean the same rows.")
+        return
+    remedy = "Without the same --id in both pools, a label cannot follow its row."
     if not shared:
-        raise InputError(
-            f"The pools share no column that shows their rows to be the same. {remedy}"
-        )
-    for name in shared:
-        if not (same := _agree(olds[name], news[name])).all():
-            raise InputError(
-                f"Row {rows[same.argmin()]} has another value of {name!r} than in the old pool. "
-                f"{remedy}"
-            )
+        raise InputError(f"The pools share no column that shows their rows to be alike. {remedy}")
+    for name, same in agreement.items():
+        if not same.all():
+            row = old_rows[same.argmin()]
+            raise InputError(f"Row {row} has another value of {name!r} than before. {remedy}")
 
 
-def _comparable(state: State, rows: Ints) -> dict[str, Values]:
-    features, found = StoredPool(state).take(rows).features, dict[str, Values]()
+def _comparable(state: State, rows: list[int]) -> dict[str, Values]:
+    wanted, found = np.array(rows), dict[str, Values]()
+    features = StoredPool(state).take(np.sort(wanted)).features_of(wanted)
     for column in state.schema.columns:
         found |= _values(column, features[:, state.schema.slices[column.name]])
-    kept = Ids(state).kept(rows.tolist())
+    kept = Ids(state).kept(rows)
     return {name: (np.array(cells, object), None) for name, cells in kept.items()} | found
 
 

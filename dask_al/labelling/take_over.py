@@ -31,6 +31,7 @@ def take_over(new: State, old: State) -> int:
             f"{listed(lacking)}. Add the rows, or give the new pool only the labels that you "
             "want, with `dask-al export` and `dask-al label`."
         )
+    _check_sheets(old, moved)
     copied = dict[int, Annotation]()
 
     def changes() -> list[Change]:
@@ -49,7 +50,9 @@ def take_over(new: State, old: State) -> int:
         if audit:
             found += [_moved_audit(audit, new, old, moved).as_change()]
             found += _replayed(audit_records, moved, AUDIT)
-        return found + _configuration(new, old)
+        replaced = {moved[row][0] for row in kept}
+        from_table = {label for row, label in new.labels.items() if row not in replaced}
+        return found + _configuration(new, old, from_table)
 
     new.commit(changes)
     audit_too = f", with an audit of {counted(len(audit.annotations), 'row')}" if audit else ""
@@ -57,9 +60,24 @@ def take_over(new: State, old: State) -> int:
     return len(copied)
 
 
+def _check_sheets(old: State, moved: Moved) -> None:
+    """Sheets that people still hold name their rows by the old ids."""
+    pending = {row: a.id for row, a in old.taken.items() if a.status == "pending"}
+    if any(moved[row][1] != a.id for row, a in old.taken.items() if row in moved):
+        if pending:
+            raise InputError(
+                f"The rows get other ids, so answers for {counted(len(pending), 'pending row')} "
+                "would land on the wrong ones. Label or release them first."
+            )
+        notes.warning("The rows have other ids now. Do not send any earlier sheet again.")
+    if dropped := [row_id for row, row_id in pending.items() if row not in moved]:
+        notes.warning(f"The new table lacks the pending rows {listed(dropped)}.")
+
+
 def _rows_to_copy(new: State, old: State, records: list[Record], moved: Moved) -> set[int]:
     """A label in the new table replaces one from the old table, but no answer that people gave."""
     changes, labels = Counter(row for _, row, _ in records), new.labels
+    had = {(row, annotation.label) for _, row, annotation in records}
     kept, overruled = set(moved), []
     for row, (new_row, row_id) in moved.items():
         if new_row not in labels:
@@ -70,7 +88,8 @@ def _rows_to_copy(new: State, old: State, records: list[Record], moved: Moved) -
                 "nothing. Leave it blank, or first end the audit with `dask-al audit --train`."
             )
         label = old.annotations[row].label if row in old.annotations else None
-        if label is None or (row in old.given and changes[row] == 1):
+        is_withdrawn = label is None and (row, labels[new_row]) in had
+        if (label is None and not is_withdrawn) or (row in old.given and changes[row] == 1):
             kept.remove(row)
         elif label != labels[new_row]:
             overruled.append(row_id)
@@ -110,19 +129,23 @@ def _moved_audit(audit: Audit, new: State, old: State, moved: Moved) -> Audit:
     )
 
 
-def _configuration(new: State, old: State) -> list[Change]:
+def _configuration(new: State, old: State, new_classes: set[str]) -> list[Change]:
     """The old pool's costs, budget and settings, where the new one has none."""
     changes: list[Change] = []
     if costs := new.costs or old.costs:
-        require_named(new.answered_classes | old.answered_classes, costs)
+        require_named(new_classes | old.answered_classes, costs)
         changes.append(costs_change(costs))
     else:
         normaliser = old.normaliser()
-        for name in sorted(new.answered_classes):
+        for name in sorted(new_classes):
             normaliser(name)
     if new.budget is None and old.budget is not None:
         if new.schema.price_column == old.schema.price_column:
             changes.append({"kind": "budget", "budget": old.budget})
         else:
             notes.warning("The budget is not taken over, since the labels have other prices now.")
-    return [*changes, {"kind": "settings", "settings": new.settings or old.settings}]
+    settings = dict(old.settings)
+    if isinstance(settings.get("bandwidth"), list) and new.schema.features != old.schema.features:
+        notes.warning("The stored bandwidth is not taken over, since the features are others now.")
+        del settings["bandwidth"]
+    return [*changes, {"kind": "settings", "settings": new.settings or settings}]

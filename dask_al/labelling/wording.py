@@ -40,7 +40,9 @@ def costs_as_table(status: dict[str, Any]) -> str:
         body = ([t, *(as_text(costs.get((t, p), 0)) for p in names)] for t in names)
         rows = [["truth", *names], *body]
     if len(names) == 2:
-        title = escaped(costs_in_words(status))
+        title = (
+            f"{escaped(costs_in_words(status))}\nAs a cost file, in which only the table counts:"
+        )
     return "\n".join([title, *_aligned_csv(rows)])
 
 

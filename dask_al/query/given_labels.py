@@ -9,6 +9,7 @@ from dask_al.core.annotations import require_room_for
 from dask_al.core.classes import as_text, costs_from_mapping, loose
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
+from dask_al.core.progress import notes
 from dask_al.core.settings import whole_number
 from dask_al.query.label_state import LabelState
 
@@ -34,6 +35,11 @@ def given_label_state(
             "unlabelled rows with NaN or None."
         )
     return LabelState.of(labels, declared)
+
+
+def warn_of_other_index(X: Any, y: Any) -> None:
+    if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
+        notes.warning("X and y have different indexes. Their rows are matched by position.")
 
 
 def _labels(y: Any, size: int) -> dict[int, str]:

@@ -120,3 +120,4 @@ def test_a_prediction_that_no_audit_row_has_may_be_all_wrong():
         found["classes"]["c"]["precision"]["low"],
         found["classes"]["c"]["precision"]["high"],
     ) == (0, 1)
+    assert found["classes"]["c"]["precision"]["estimate"] is None

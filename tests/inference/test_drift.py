@@ -59,6 +59,11 @@ def test_a_drifted_column_is_named_and_no_other(pool, caplog, column, change, wo
         assert caplog.text.count("- The column") == 1
 
 
+def test_a_skewed_column_of_zeros_is_noticed_in_few_rows(pool, caplog):
+    pool.predict(table(100, 1).assign(amount=0.0))
+    assert "'amount' has the standard deviation 0," in caplog.text
+
+
 @pytest.mark.parametrize("size", [1, 3, 20, 200])
 def test_rows_like_the_pools_hardly_ever_raise_a_warning(pool, caplog, size):
     model = pool.fit()

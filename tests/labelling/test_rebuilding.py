@@ -132,3 +132,32 @@ def test_a_pool_that_a_kill_left_aside_is_not_forgotten(old, claims, tmp_path):
     Path(tmp_path / "claims").rename(tmp_path / "claims.overwritten")
     with pytest.raises(InputError, match="interrupted"):
         dask_al.ingest(claims, tmp_path / "claims", overwrite=True, **ROLES)
+
+
+def test_other_ids_go_by_position_and_wait_for_open_sheets(claims, tmp_path, notes):
+    table = claims[["amount"]].assign(up=range(400), down=range(399, -1, -1))
+    pool = dask_al.ingest(table, tmp_path / "p", id="up", ignore="down")
+    pool.label({0: "a", 1: "b"})
+    pool.ask(2)
+    with pytest.raises(InputError, match="would land on the wrong ones"):
+        dask_al.ingest(table, tmp_path / "p", id="down", ignore="up", overwrite=True)
+    pool.release(pending=True)
+    pool = dask_al.ingest(table, tmp_path / "p", id="down", ignore="up", overwrite=True)
+    assert pool.export().id.tolist() == ["399", "398"]
+    assert "Do not send any earlier sheet" in notes.text
+    dask_al.ingest(
+        table.assign(down=table.up), tmp_path / "p", id="down", ignore="up", overwrite=True
+    )
+    assert "No column confirms" in notes.text
+
+
+def test_a_withdrawal_and_a_new_name_outlast_the_tables_labels(claims, tmp_path):
+    table = claims[["amount", "age"]].assign(y=claims.truth[:30])
+    pool = dask_al.ingest(table, tmp_path / "p", label="y")
+    pool.release([3], correct=True)
+    pool.set_costs({"bad": 5, "good": 1}, rename={"fraud": "bad", "ok": "good"})
+    pool.set_settings(bandwidth=[1, 1, 1])
+    before = pool.export()
+    pool = dask_al.ingest(table, tmp_path / "p", label="y", ignore="age", overwrite=True)
+    assert pool.export().equals(before)
+    assert len(pool.ask(1)) == 1

@@ -142,3 +142,13 @@ def test_a_pool_and_a_sheet_have_readable_reprs(claims_pool, claims, tmp_path):
     assert len(repr(claims_pool.ask(200)).splitlines()) < 40
     marked = dask_al.ingest(claims[["amount"]].assign(note="<b>"), tmp_path / "p", keep="note")
     assert "<td>&lt;b&gt;</td>" in marked.ask(1)._repr_html_()
+
+
+def test_a_folder_of_unlike_files_is_compared(pool, tmp_path):
+    (folder := tmp_path / "answers").mkdir()
+    write(folder / "al.csv", "id,label,comment\nr1,ham,sure\nr2,ham,\n")
+    write(folder / "bo.csv", "Label;ID\nspam;r1\n")
+    write(folder / "cy.csv", "id,label\nr3,spam\n")
+    with pytest.raises(InputError, match=r"bo.csv, line 2: .* The first is in .*al.csv, line 2"):
+        pool.label(folder)
+    assert pool.label(folder, ignore_conflicts=True) == 2

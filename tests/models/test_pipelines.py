@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -97,5 +97,24 @@ def test_on_a_pool_a_pipeline_picks_the_tables_columns(claims_pool, claims, sche
     assert claims_pool.predict(model=by_name()).p_fraud.to_numpy() == pytest.approx(alone[:, 0])
     assert claims_pool.fit(model=by_name()).predict_proba(claims) == pytest.approx(alone)
     assert len(claims_pool.ask(3, model=by_name())) == 3
-    with pytest.raises(dask_al.InputError, match=r"with the table's columns, it says: .*column"):
+    with pytest.raises(
+        dask_al.InputError, match=r"with the table's feature columns, it says: .*column"
+    ):
         claims_pool.predict(model=by_name((OneHotEncoder(), ["town"])))
+
+
+def test_integer_categories_and_booleans_keep_their_types(claims, tmp_path):
+    table = claims[["amount", "member"]].assign(zip=np.arange(400) % 3 * 50)
+    codes = OneHotEncoder(categories=[[0, 50, 100]], handle_unknown="ignore")
+    numbers = make_column_selector(dtype_include="number")
+    parts = make_column_transformer((codes, ["zip"]), (StandardScaler(), numbers))
+    pipeline = make_pipeline(parts, LogisticRegression())
+    pool = dask_al.ingest(table, tmp_path / "p", category="zip")
+    pool.label(claims.truth[:60])
+    alone = pipeline.fit(table[:60], claims.truth[:60]).predict_proba(table)[:, 0]
+    assert pool.predict(model=pipeline).p_fraud.to_numpy() == pytest.approx(alone)
+
+
+def test_an_index_that_does_not_match_is_pointed_out(claims, notes):
+    dask_al.select(claims[["amount"]][::-1], claims.truth.where(claims.index < 9))
+    assert "matched by position" in notes.text

@@ -116,7 +116,7 @@ def test_printed_costs_are_short_and_read_back(pool, tmp_path, names, by_class):
     )
     before = pool.status(advice=False)
     text = costs_as_table(before)
-    assert len(text.splitlines()) <= len(names) + 3
+    assert len(text.splitlines()) <= len(names) + 4
     pool.set_costs({"p": 1, "q": 1})
     pool.set_costs(write(tmp_path / "costs.csv", text))
     assert pool.status(advice=False) == before
