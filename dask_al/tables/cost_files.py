@@ -11,7 +11,7 @@ from dask_al.core.classes import loose
 from dask_al.core.costs import MOST_CLASSES, Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import held_notes
-from dask_al.tables.cost_layouts import Pair, cost_columns, read_by_class, with_named_rows
+from dask_al.tables.cost_layouts import Pair, class_and_cost_columns, read_by_class, with_named_rows
 from dask_al.tables.numbers import NumberReader
 from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect, Place, Table
@@ -31,7 +31,7 @@ def read_costs(source: Any, dialect: Dialect, labelled: Collection[str] = ()) ->
         pairs, records = _read(table, columns, dialect.decimal or _decimal_mark(table, columns[2:]))
     else:
         try:
-            decimal = dialect.decimal or _decimal_mark(table, cost_columns(table))
+            decimal = dialect.decimal or _decimal_mark(table, class_and_cost_columns(table)[1])
             pairs, records = read_by_class(table, decimal)
         except InputError as error:
             raise InputError(f"{error} {_LAYOUTS}") from None
@@ -50,12 +50,9 @@ def _opened(source: Any, dialect: Dialect) -> Table:
     if has_pairs:
         return open_table(source, dialect, _COLUMNS)
     try:
-        table = open_table(with_named_rows(source), dialect, ("truth",))
+        return open_table(with_named_rows(source), dialect, ("truth",))
     except InputError as error:
         raise InputError(f"{error} {_LAYOUTS}") from None
-    if len(table.columns) < 2 or (len(table.columns) > 2 and table.find("cost")):
-        raise InputError(f"{table.name} has the columns {listed(table.columns)}. {_LAYOUTS}")
-    return table
 
 
 def _decimal_mark(table: Table, columns: list[str]) -> str:

@@ -26,10 +26,8 @@ def with_named_rows(source: Any) -> Any:
 
 def read_by_class(table: Table, decimal: str) -> tuple[dict[Pair, float], dict[Pair, Place]]:
     """The cost of each pair, and the place where each stands."""
-    corner, *columns = table.columns
-    if is_misses := _has_misses(table):
-        columns = [table.require("cost")]
-        corner = next(name for name in table.columns if name not in columns)
+    corner, columns = class_and_cost_columns(table)
+    is_misses = _has_misses(table)
     rows = _rows(table, corner, columns, decimal)
     predictions = dict.fromkeys(rows, 0) if is_misses else _positions(table, columns, rows)
     is_transposed = not is_misses and corner.casefold().startswith("pred")
@@ -51,12 +49,22 @@ def read_by_class(table: Table, decimal: str) -> tuple[dict[Pair, float], dict[P
     return pairs, places
 
 
-def cost_columns(table: Table) -> list[str]:
-    return [table.require("cost")] if _has_misses(table) else table.columns[1:]
+def class_and_cost_columns(table: Table) -> tuple[str, list[str]]:
+    if _has_misses(table):
+        return table.find("class") or table.require("truth"), [table.require("cost")]
+    blank = set(table.unnamed)
+    for batch in table.batches(table.unnamed) if blank else ():
+        blank = {name for name in blank if not any(batch.text(name).to_pylist())}
+    names = [name for name in table.columns if name not in blank]
+    if len(names) < 3 or table.find("cost"):
+        raise InputError(f"{table.name} has the columns {listed(table.columns)}.")
+    return names[0], names[1:]
 
 
 def _has_misses(table: Table) -> bool:
-    return len(table.columns) == 2 and bool(table.find("class") or table.find("truth"))
+    has_predictions = any(name.casefold().startswith("pred") for name in table.columns)
+    has_classes = table.find("class") or table.find("truth")
+    return bool(has_classes and table.find("cost") and not has_predictions)
 
 
 def _rows(
@@ -68,6 +76,8 @@ def _rows(
         for index, name in enumerate(map(unescaped, batch.text(corner).to_pylist())):
             if not name or name in rows:
                 raise batch.error(index, f"the class name {name!r} is blank or repeated.")
+            if name.casefold() in ("total", "sum") and len(columns) == 1:
+                raise batch.error(index, "this looks like a row of totals. Delete it.")
             rows[name] = costs[index], batch.lazy_place(index)
         if len(rows) > MOST_CLASSES:
             raise InputError(f"{table.name} passes the limit of {MOST_CLASSES:,} classes.")

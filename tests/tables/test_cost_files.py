@@ -65,6 +65,7 @@ def costs_of(pool):
         "truth,ham,spam,eggs\nham,0,1,2\nspam,3,0,4\neggs,5,6,0",
         "Our costs\n\nTruth;Eggs;Ham;Spam\nspam;4,0;3;\nham;2;;1\neggs;;5;6",
         ",ham,spam,eggs\nham,0,1,2\nspam,3,0,4\neggs,5,6,0",
+        "truth,ham,spam,eggs,\nham,0,1,2,\nspam,3,0,4,\neggs,5,6,0,",
         "predicted \\ true,ham,spam,eggs\nham,-,3,5\nspam,1,-,6\neggs,2,4,-",
     ],
 )
@@ -86,7 +87,8 @@ def test_a_square_table_goes_by_its_names(pool, tmp_path, text, notes):
         ("truth,a,b\na,0,1\na,2,0", "line 3: .* repeated"),
         ("truth,a,b\na,9,1\nb,2,0", "not benefits"),
         ("truth,prediction,cost\na,b,1\nb,a,2", "has the columns truth, predicted and cost"),
-        ("class,price\na,1\nb,2", "no column 'cost'"),
+        ("class,price\na,1\nb,2", "has the columns 'class', 'price'"),
+        ("class,cost\na,1\nb,2\nTotal,3", "line 4: .* totals"),
     ],
 )
 def test_a_bad_square_table_is_refused(pool, tmp_path, text, message):
