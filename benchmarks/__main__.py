@@ -9,6 +9,7 @@ USUAL = ["kernels", "asks", "workers", "shapes", "auto", "grids", "alce", "serve
 # These need the data sets, except the last two, which need 15 and 7 GB of disk.
 ON_REQUEST = [
     *("batches", "absorbing", "paper_grid", "defaults", "large_pools", "audits"),
+    *("scheduler", "billion"),
     *("ingests", "huge"),
 ]
 

@@ -12,7 +12,10 @@ smartquotes = False  # it would turn the two hyphens of a flag into a dash
 myst_heading_anchors = 4  # so that links to headings work here as they do in the repository
 
 default_role = "py:obj"
-autodoc_default_options = {"members": True, "exclude-members": "set_score_request"}  # scikit-learn's
+autodoc_default_options = {
+    "members": True,
+    "exclude-members": "set_score_request",
+}  # scikit-learn's
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # the docstrings give the types in words
 napoleon_use_ivar = True

@@ -85,6 +85,9 @@ class Pool(Protocol):
         """The forms in which a scikit-learn classifier gets the rows. The first that works wins."""
 
     @property
+    def scratch(self) -> "Scratch": ...
+
+    @property
     def cores(self) -> int:
         """How many chunks a fold works on at once."""
 
@@ -106,11 +109,31 @@ class Cache(Protocol):
     def holds(self, key: int) -> bool: ...
 
 
+class Scratch(Protocol):
+    """Keeps bytes from one ask to the next. They may be lost at any time, but never damaged."""
+
+    def load(self, name: str) -> NDArray[np.uint8] | None: ...
+
+    def store(self, name: str, *parts: bytes | NDArray[np.uint8]) -> None: ...
+
+
+class _NoScratch:
+    def load(self, name: str) -> None:
+        return None
+
+    def store(self, name: str, *parts: bytes | NDArray[np.uint8]) -> None:
+        pass
+
+
+NO_SCRATCH: Scratch = _NoScratch()
+
+
 class MemoryPool:
     """A pool that is one array, processed in the calling thread."""
 
     cores = 1
     views = (AS_ARRAY,)
+    scratch = NO_SCRATCH
 
     def __init__(self, features: NDArray[Any]) -> None:
         self.whole = Block.starting_at(0, as_floats(features))

@@ -1,33 +1,38 @@
-"""Confidence bounds on scores whose density was estimated from a sample. See docs/method.md."""
+"""Confidence bounds on the expectation of a sum of independent values in [0, 1].
 
-from dataclasses import replace
+Each bound fails with probability at most `risk`. See docs/method.md.
+"""
+
+import math
 
 import numpy as np
 
 from dask_al.core.arrays import Floats
-from dask_al.selection.candidates import Candidates
+
+_BETS = 0.9 / 3.0 ** np.arange(7)
 
 
-def highest_scores(candidates: Candidates, sample: float, pool_size: int, risk: float) -> Floats:
-    """Upper confidence bounds: each row's true score exceeds its bound with probability ≤ `risk`.
+def chernoff_upper(sums: Floats, risk: float) -> Floats:
+    level = -math.log(risk)
+    bounds: Floats = sums + np.sqrt(2 * level * sums) + level
+    return bounds
 
-    `sample` is the expected size of the sample behind the densities. For a sum S of independent
-    values in [0, 1], Chernoff's bound puts the expectation above S + √(2 S L) + L, or below S - √(2
-    S L), with probability at most exp(-L) each. A row with a negative utility scores highest where
-    its density is lowest.
+
+def chernoff_lower(sums: Floats, risk: float) -> Floats:
+    bounds: Floats = np.maximum(sums - np.sqrt(-2 * math.log(risk) * sums), 0)
+    return bounds
+
+
+def bernstein_upper(sums: Floats, squares: Floats, risk: float) -> Floats:
+    """An empirical Bernstein bound, which is tighter where the values' `squares` are small.
+
+    By the inequality of Fan, Grama and Liu (2015), it holds for any one bet from 0 to 1.
     """
-    own = 1 / pool_size  # a row's contribution to its own density
-    level = -np.log(risk) / sample
-    margin = np.sqrt(2 * level * np.maximum(candidates.density - own, 0))
-    density = candidates.density + np.where(candidates.utility < 0, -margin, margin + level)
-    return candidates.with_density(density.clip(own, 1)).scores
-
-
-def lowest_scores(candidates: Candidates, sample: float, pool_size: int, risk: float) -> Floats:
-    """Lower confidence bounds, with the arguments of `highest_scores`."""
-    return -highest_scores(
-        replace(candidates, utility=-candidates.utility), sample, pool_size, risk
-    )
+    level, margins = -math.log(risk / len(_BETS)), np.full(len(sums), np.inf)
+    for bet in _BETS.tolist():
+        margins = np.minimum(margins, ((-math.log1p(-bet) - bet) * squares + level) / bet)
+    bounds: Floats = sums + margins
+    return bounds
 
 
 def threshold_above(score: float, tolerance: float) -> float:

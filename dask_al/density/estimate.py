@@ -1,20 +1,23 @@
-"""Every row's density, from all rows of a small pool or from a sample of a large one."""
+"""Every row's density, from all rows of a small pool, or else from a sample."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from dask_al.core.arrays import Floats, Ints
+from dask_al.core.arrays import NO_ROWS, Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, uniform
 from dask_al.core.pool import Block, Column, Pool
 from dask_al.core.settings import Settings
 from dask_al.core.work import announce, pair_work
+from dask_al.density import mixture
 from dask_al.kernels.neighbourhoods import Neighbourhood
 
 SAMPLE_ROWS = 2048
 QUICK_WORK = 3e9  # up to this much `pair_work`, density="auto" is exact
+_MOST_SAMPLED_WORK = 1e9  # and up to this much, it comes from a random sample and not a mixture
+_MIXTURE_ROWS, _MIXTURE_VALUES = 4096, 2**21  # of the sample on which a mixture is fitted
 _LARGEST_EXACT_BYTES = 2 * 2**30
 
 
@@ -26,7 +29,20 @@ def reference_rows(size: int, width: int, settings: Settings) -> Ints:
     """The sorted row numbers that the density is computed from: all, or a random sample."""
     if is_exact(size, width, settings):
         return np.arange(size)
-    draws = uniform(digest("references", settings.seed), np.arange(SAMPLE_ROWS))
+    return _random_rows(size, SAMPLE_ROWS, settings)
+
+
+def mixture_rows(size: int, width: int, settings: Settings) -> Ints:
+    """The rows that a mixture is fitted on, which include the references. None on a small pool."""
+    is_large = size * SAMPLE_ROWS * pair_work(width) > _MOST_SAMPLED_WORK
+    if not is_large or is_exact(size, width, settings) or settings.neighbourhood != "gaussian":
+        return NO_ROWS
+    count = np.clip(_MIXTURE_VALUES // width, SAMPLE_ROWS, _MIXTURE_ROWS)
+    return np.unique(_random_rows(size, int(count), settings))
+
+
+def _random_rows(size: int, count: int, settings: Settings) -> Ints:
+    draws = uniform(digest("references", settings.seed), np.arange(count))
     return np.sort((draws * size).astype(np.int64))
 
 
@@ -42,16 +58,19 @@ def later_reference_rows(measured: int, size: int, width: int, settings: Setting
 
 
 def density_key(neighbourhood: Neighbourhood, size: int, width: int, settings: Settings) -> int:
-    """The key of a stored density. Change "density 1" whenever the computed values change."""
+    """The key of a stored density. Change its number whenever the computed values change."""
     sample = "exact" if is_exact(size, width, settings) else f"{SAMPLE_ROWS} by {settings.seed}"
-    return digest("density 1", neighbourhood.key, sample)
+    kind = "mixture 1" if len(mixture_rows(size, width, settings)) else "density 1"
+    return digest(kind, neighbourhood.key, sample)
 
 
 def announce_density(pool: Pool, settings: Settings) -> None:
     """Says how long the density will take if that is long, and raises if it is too long."""
     if not is_exact(pool.measured_rows, pool.width, settings):
         task = f"Estimating the density of {pool.size:,} rows"
-        announce(task, pool.size * SAMPLE_ROWS, pool, settings, "Use --density none")
+        is_mixture = len(mixture_rows(pool.measured_rows, pool.width, settings))
+        each = mixture.CENTRES if is_mixture else SAMPLE_ROWS
+        announce(task, pool.size * each, pool, settings, "Use --density none")
         return
     task = f"The exact density of {pool.size:,} rows"
     announce(task, pool.size**2, pool, settings, "Use --density auto")

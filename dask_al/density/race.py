@@ -5,28 +5,29 @@ is estimated from ever larger samples, until its upper confidence bound shows th
 the champion by more than the tolerance. docs/method.md explains why the stated confidence holds.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from dask_al.core.arrays import Mask
+from dask_al.core.arrays import Floats, Ints
 from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Pool
 from dask_al.core.settings import Settings
 from dask_al.core.work import announce, pair_work
 from dask_al.density.bounds import shortfall, threshold_above
+from dask_al.density.estimate import SAMPLE_ROWS
 from dask_al.density.ladder import Ladder, Step
+from dask_al.density.rivals import SAMPLE, Rivals, empty_tally
+from dask_al.density.tallies import Tallies
 from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.selection.candidates import Candidates
-
-Scorer = Callable[[Block], Candidates]
+from dask_al.selection.rankings import BlockScorer, Ranking, by_score
 
 _LEADERS = 4096  # rows that may become the first champion
 _FINALISTS = 64  # the vectorised kernel takes as long for this many rows as for one
-_PILOT_ROWS = 8192  # rows on which the work is forecast
+_PILOT_ROWS = 8192  # about so many rows forecast the work
 _RIVAL_ROWS, _RIVAL_BYTES = 2**18, 64 * 2**20  # limits on the rivals left after the held samples
 _LEAST_WORK, _WORK_PER_ROW = 1e10, 1000  # the cap at an effort of 1, in units of `pair_work`
 
@@ -40,125 +41,191 @@ class Outcome:
     effort_needed: float = 0.0  # if the requested tolerance was missed, the effort it would need
 
 
+def unproved(score: float) -> float:
+    """The tolerance that holds without any proof."""
+    return 1.0 if score >= 0 else np.inf
+
+
 class Race:
-    """One race over a pool. Its work is capped by the setting `effort`."""
+    """One race over a pool. Its work is capped by the setting `effort`.
+
+    `is_sampled` says that the rows' stored densities come from a random sample, and so have bounds.
+    """
 
     def __init__(
-        self, pool: Pool, neighbourhood: Neighbourhood, settings: Settings, salt: int
+        self, pool: Pool, near: Neighbourhood, settings: Settings, salt: int, is_sampled: bool
     ) -> None:
-        self._ladder = Ladder(
-            pool.size, pool.width, neighbourhood, settings.confidence, digest(salt, "race")
-        )
-        self._size = pool.size
-        self._salt = salt
-        self._settings = settings
+        samples = digest("race", settings.seed)
+        self._ladder = Ladder(pool.size, pool.width, near, settings.confidence, samples)
+        self._tallies = Tallies(pool.scratch, self._ladder)
+        self._size, self._salt, self._settings = pool.size, salt, settings
+        self._is_sampled = is_sampled
         self._most_rivals = min(_RIVAL_ROWS, _RIVAL_BYTES // (4 * pool.width))
-        # Work is counted in kernel values.
+        # Work is counted in kernel values, as if no tally were stored.
         self._unit = max(_LEAST_WORK, _WORK_PER_ROW * pool.size) / pair_work(pool.width)
         self._cap = self._unit * settings.effort
 
-    def entrants(self, candidates: Candidates) -> Mask:
-        """Which rows the scoring pass must keep for `run`.
+    @property
+    def rankings(self) -> list[Ranking]:
+        """The rows that the scoring pass must keep for `run`."""
+        bounds = [Ranking(self._ladder.highest_as_stored, _FINALISTS + 1)]
+        return [Ranking(by_score, _LEADERS), *(bounds if self._is_sampled else [])]
 
-        They are the held sample, the rows with the best scores and those with the highest bounds.
-        """
-        kept = self._ladder.is_held(candidates.rows)
-        kept[candidates.top(candidates.scores, _LEADERS, self._salt)] = True
-        kept[candidates.top(self._ladder.highest(candidates, 0), _FINALISTS + 1, self._salt)] = True
-        return kept
+    def sample(self, scorer: BlockScorer, bounded: Candidates) -> Candidates:
+        """A block's part of the held sample. Only the pilot's rows are scored."""
+        draws = self._ladder.draws(bounded.rows)
+        held = np.flatnonzero(draws < self._ladder.held)
+        in_pilot = draws[held] < _PILOT_ROWS / self._size
+        return scorer.exact(bounded[held[in_pilot]]).joined(bounded[held[~in_pilot]])
 
-    def run(self, pool: Pool, scorer: Scorer, kept: Candidates) -> Outcome:
-        """Races the rows. `kept` are the `entrants` of all chunks, and `scorer` scores a block."""
+    def run(self, pool: Pool, scorer: BlockScorer, kept: Candidates, sample: Candidates) -> Outcome:
+        """Races the rows. `kept` are the top rows of the `rankings` in all blocks."""
         ladder = self._ladder
-        sample = ladder.sample(kept)
+        sample = ladder.in_order(sample)
         steps = ladder.steps(sample)
         finalists = self._finalists(kept, steps)
-        needed = self._forecast(sample[:_PILOT_ROWS], steps, self._threshold(finalists))
+        pilot = sample[: np.count_nonzero(ladder.draws(sample.rows) < _PILOT_ROWS / self._size)]
+        needed = self._forecast(pilot, steps, self._threshold(ladder.estimated(finalists)))
         if needed > self._cap:
-            lowest, highest = ladder.lowest(finalists[:1])[0], ladder.highest(kept, 0).max()
-            return Outcome(finalists[:1], shortfall(lowest, highest), needed / self._unit)
+            return self._capped(finalists[:1], kept, needed)
         announce("The race", needed, pool, self._settings, "Lower the effort")
-        champion = self._best(ladder.refine_from_pool(pool, finalists, 0, 1), 1)
+        champion = self._best(self._measured(pool, finalists.candidates), 1)
         threshold = self._threshold(champion)
-        if not (ladder.highest(kept.without(finalists), 0) > threshold).any():
+        others = kept.without(finalists.candidates)
+        if self._is_sampled and not len(self._above_as_stored(others, threshold)):
             return Outcome(champion, self._settings.tolerance)
-        rivals = pool.fold(
-            partial(self._survivors, scorer, steps, threshold), self._merge, "Racing"
-        )
-        return self._finish(pool, champion, rivals, finalists)
+        survivors = partial(self._survivors, scorer, steps, threshold)
+        rivals = pool.fold(survivors, self._merge, "Racing")
+        return self._finish(pool, champion, rivals, finalists.candidates)
 
-    def _finalists(self, kept: Candidates, steps: list[Step]) -> Candidates:
+    def _finalists(self, kept: Candidates, steps: list[Step]) -> Rivals:
         """The likeliest winners, by successive halving. This is a heuristic, outside the proof."""
-        leaders = self._best(kept, _LEADERS)
+        leaders = Rivals.of(self._best(kept, _LEADERS))
         for step in steps:
             leaders = self._ladder.refine(leaders, step)
-            leaders = self._best(leaders, max(len(leaders) // 2, _FINALISTS))
+            if round(step.fraction * self._size) >= SAMPLE_ROWS or step.fraction == 1:
+                estimated = self._ladder.estimated(leaders)
+                count = max(len(leaders) // 2, _FINALISTS)
+                leaders = leaders[estimated.top(estimated.scores, count, self._salt)]
         return leaders[:_FINALISTS]
 
     def _forecast(self, pilot: Candidates, steps: list[Step], threshold: float) -> float:
         """The work that the race will need, extrapolated from racing a few random rows."""
-        rows_each = self._size / max(len(pilot), 1)
-        needed = 0.0
+        rows_each, needed = self._size / max(len(pilot), 1), 0.0
+        rivals = Rivals.of(pilot[self._above_as_stored(pilot, threshold)])
         for index, (done, fraction) in enumerate(pairwise([0.0, *self._ladder.fractions])):
-            pilot = self._above(pilot, done, threshold)
-            needed += len(pilot) * rows_each * (fraction - done) * self._size
-            # Beyond this the pilot keeps its estimates, and only the bounds narrow.
-            if index < len(steps) and needed < 4 * max(self._cap, self._unit):
-                pilot = self._ladder.refine(pilot, steps[index])
+            rivals = self._above(rivals, threshold)
+            is_worth_measuring = index < len(steps) and needed < 4 * max(self._cap, self._unit)
+            needed += len(rivals) * rows_each * (fraction - done) * self._size
+            if is_worth_measuring:
+                rivals = self._ladder.refine(rivals, steps[index])
+            else:
+                rivals = self._ladder.extrapolate(rivals, done, fraction)
         return needed
 
-    def _survivors(
-        self, scorer: Scorer, steps: list[Step], threshold: float, block: Block
-    ) -> Candidates:
-        """The rows of a block that the held samples cannot rule out."""
-        rivals = scorer(block)
-        for step in steps:
-            rivals = self._ladder.refine(self._above(rivals, step.done, threshold), step)
-        return self._highest_bounds(self._above(rivals, self._ladder.held, threshold))
+    def _capped(self, leader: Rivals, kept: Candidates, needed: float) -> Outcome:
+        winner = self._ladder.estimated(leader)
+        tolerance = unproved(winner.scores[0])
+        if self._is_sampled:
+            highest = self._ladder.highest_as_stored(kept).max()
+            tolerance = shortfall(self._ladder.lowest(leader)[0], highest)
+        return Outcome(winner, tolerance, needed / self._unit)
 
-    def _merge(self, left: Candidates, right: Candidates) -> Candidates:
+    def _survivors(
+        self, scorer: BlockScorer, steps: list[Step], threshold: float, block: Block
+    ) -> Rivals:
+        """The rows of a block that the held samples cannot rule out.
+
+        A stored tally keeps each row's lowest bound, so it rules out just what its samples would.
+        Lower bounds, which only a negative threshold needs, are not kept in that way.
+        """
+        bounded = scorer.bounded(block)
+        tally = self._tallies.load(block) if threshold >= 0 else empty_tally(len(bounded))
+        work = tally[SAMPLE].sum(dtype=float)
+
+        def left(rivals: Rivals) -> Rivals:
+            rivals = self._above(rivals, threshold)
+            return (
+                rivals[self._above_as_stored(rivals.candidates, threshold)]
+                if self._is_sampled
+                else rivals
+            )
+
+        def after(step: Step, rivals: Rivals) -> Rivals:
+            behind = np.flatnonzero(rivals.tally[SAMPLE] < np.float32(step.fraction * self._size))
+            if len(behind) == 0:
+                return rivals
+            refined = self._ladder.refine(rivals[behind], step)
+            rivals.tally[:, behind] = refined.tally
+            tally[:, refined.candidates.rows - block.rows[0]] = refined.tally
+            return self._above(rivals, threshold)
+
+        # The first sample takes less time than the utilities, and serves later asks too.
+        rivals = after(steps[0], left(Rivals(bounded, tally)))
+        rivals = left(Rivals(scorer.exact(rivals.candidates), rivals.tally))
+        for step in steps[1:]:
+            rivals = after(step, rivals)
+        if threshold >= 0 and tally[SAMPLE].sum(dtype=float) > work:
+            self._tallies.store(block, tally)
+        return self._highest_bounds(rivals)
+
+    def _merge(self, left: Rivals, right: Rivals) -> Rivals:
         return self._highest_bounds(left.joined(right))
 
-    def _highest_bounds(self, rivals: Candidates) -> Candidates:
+    def _highest_bounds(self, rivals: Rivals) -> Rivals:
         """The rivals with the highest bounds: as many as fit, and one more to bound the rest."""
-        highest = self._ladder.highest(rivals, self._ladder.held)
-        return rivals[rivals.top(highest, self._most_rivals + 1, self._salt)]
+        return rivals[self._order(rivals, self._ladder.highest(rivals), self._most_rivals + 1)]
 
     def _finish(
-        self, pool: Pool, champion: Candidates, rivals: Candidates, measured: Candidates
+        self, pool: Pool, champion: Candidates, rivals: Rivals, measured: Candidates
     ) -> Outcome:
         """Races the rivals on the samples too large to hold, reading the pool once for each."""
         ladder = self._ladder
         done = ladder.held
-        dropped = ladder.highest(rivals[self._most_rivals :], done).max(initial=-np.inf)
+        dropped = ladder.highest(rivals[self._most_rivals :]).max(initial=-np.inf)
         rivals = rivals.without(measured)
-        if done < 1 and (rivals.scores > self._threshold(champion)).any():
-            promising = ladder.refine_from_pool(pool, self._best(rivals, _FINALISTS), 0, 1)
+        estimated = ladder.estimated(rivals)
+        if done < 1 and (estimated.scores > self._threshold(champion)).any():
+            promising = self._measured(pool, self._best(estimated, _FINALISTS))
             champion = self._best(champion.joined(promising), 1)
             rivals = rivals.without(promising)
         allowance = self._cap
         needed = 0.0
         while done < 1:
-            rivals = self._above(rivals, done, self._threshold(champion))
+            rivals = self._above(rivals, self._threshold(champion))
             larger = next(fraction for fraction in ladder.fractions if fraction > done)
             fraction = 1.0 if len(rivals) <= _FINALISTS else larger
             work_per_row = (fraction - done) * self._size
-            highest = ladder.highest(rivals, done)
-            order = rivals.top(highest, len(rivals), self._salt)
+            highest = ladder.highest(rivals)
+            order = self._order(rivals, highest, len(rivals))
             capacity = int(np.clip(allowance / work_per_row, _FINALISTS, self._most_rivals))
             dropped = max(dropped, highest[order[capacity:]].max(initial=-np.inf))
             rivals = ladder.refine_from_pool(pool, rivals[order[:capacity]], done, fraction)
             done = fraction
             allowance -= len(rivals) * work_per_row
             needed += len(order) * work_per_row
-        champion = self._best(champion.joined(rivals), 1)
+        champion = self._best(champion.joined(ladder.estimated(rivals)), 1)
         if dropped <= self._threshold(champion):
             return Outcome(champion, self._settings.tolerance)
         return Outcome(champion, shortfall(champion.scores[0], dropped), needed / self._unit)
 
-    def _above(self, candidates: Candidates, fraction: float, threshold: float) -> Candidates:
+    def _measured(self, pool: Pool, candidates: Candidates) -> Candidates:
+        """The candidates with their exact densities."""
+        exact = self._ladder.refine_from_pool(pool, Rivals.of(candidates), 0, 1)
+        return self._ladder.estimated(exact)
+
+    def _above(self, rivals: Rivals, threshold: float) -> Rivals:
         """The rows whose upper bound is above the threshold."""
-        return candidates[np.flatnonzero(self._ladder.highest(candidates, fraction) > threshold)]
+        return rivals[np.flatnonzero(self._ladder.highest(rivals) > threshold)]
+
+    def _above_as_stored(self, candidates: Candidates, threshold: float) -> Ints:
+        """The positions of the rows that their stored densities cannot rule out."""
+        if not self._is_sampled:
+            return np.arange(len(candidates))
+        return np.flatnonzero(self._ladder.highest_as_stored(candidates) > threshold)
+
+    def _order(self, rivals: Rivals, keys: Floats, count: int) -> Ints:
+        return rivals.candidates.top(keys, count, self._salt)
 
     def _best(self, candidates: Candidates, count: int) -> Candidates:
         return candidates[candidates.top(candidates.scores, count, self._salt)]

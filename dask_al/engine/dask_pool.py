@@ -10,18 +10,25 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 
 from dask_al.core.arrays import Ints
-from dask_al.core.executor import tree_reduced
 from dask_al.core.moments import Moments
-from dask_al.core.pool import AS_ARRAY, Block, View, as_floats, checked_moments, default_chunk_rows
+from dask_al.core.pool import (
+    AS_ARRAY,
+    NO_SCRATCH,
+    Block,
+    View,
+    as_floats,
+    checked_moments,
+    default_chunk_rows,
+)
 from dask_al.core.progress import progress
-from dask_al.engine.scheduling import Tree, compute, compute_tree, cores, shared
+from dask_al.engine.scheduling import active_client, compute, compute_tree, cores, shared
+from dask_al.engine.trees import Leaf, Tree, tree_of
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-# The larger of these two limits caps the number of tasks. Beyond it, a task takes several chunks.
-_MAX_TASKS = 256
-_TASKS_PER_CORE = 8
+# Many tasks balance the load, and few spare the scheduler. A task may take several chunks.
+_FEW_TASKS, _MANY_TASKS = 256, 1024
 _STREAMED_ROWS = 2**15  # when streaming, smaller chunks share a task
 
 
@@ -58,6 +65,10 @@ class ChunkGroup:
     def rows(self) -> int:
         return sum(chunk.stop - chunk.start for chunk in self.chunks)
 
+    @property
+    def starts(self) -> list[int]:
+        return [chunk.start for chunk in self.chunks]
+
 
 class DaskPool:
     """A `Pool` that computes on Dask's current scheduler."""
@@ -68,6 +79,7 @@ class DaskPool:
         self.measured_rows = self.size
         self.width = width
         self.views: tuple[View, ...] = (AS_ARRAY,)
+        self.scratch = NO_SCRATCH
 
     @property
     def cores(self) -> int:
@@ -113,11 +125,10 @@ class DaskPool:
                 bar.update(sum(group.rows for group in some))
 
     def lazy_moments(self) -> Delayed:
-        root: Delayed = self._tree(self._grouped(self.chunks), checked_moments, Moments.merged).root
-        return root
+        return self._tree(self._grouped(self.chunks), checked_moments, Moments.merged).as_delayed()
 
     def lazy_take(self, rows: Ints) -> Delayed | Block:
-        return self._tree_taking(rows).root if len(rows) else self.take(rows)
+        return self._tree_taking(rows).as_delayed() if len(rows) else self.take(rows)
 
     def lazy_map(self, part: Delayed) -> list[Delayed]:
         """A task for each chunk, which gives the values of `part` for that chunk's rows."""
@@ -141,21 +152,20 @@ class DaskPool:
         return self._tree(groups, partial(_select, rows), _concatenate)
 
     def _grouped(self, chunks: Sequence[Chunk]) -> list[ChunkGroup]:
-        tasks = max(_MAX_TASKS, _TASKS_PER_CORE * self.cores)
+        cores = self.cores
+        tasks = max(min(8 * cores, _MANY_TASKS), 2 * cores, _FEW_TASKS)
         return _groups(chunks, -(-len(chunks) // tasks))
 
     def _tree(
         self, groups: list[ChunkGroup], part: Callable[[Block], T], merge: Callable[[T, T], T]
     ) -> Tree:
         """A tree reduction with a leaf for each group."""
-        shared_part, shared_merge = shared(part), shared(merge)
-        leaves = [self._task(group, shared_part, shared_merge) for group in groups]
-        root = tree_reduced(partial(delayed(reduce), shared_merge), leaves)
-        return Tree(root, leaves, [group.rows for group in groups])
+        leaves = [Leaf(g.rows, (g.starts, self._block_rows), g.sources) for g in groups]
+        return tree_of(_fold_chunks, part, merge, leaves, active_client() is not None)
 
     def _task(self, group: ChunkGroup, part: Delayed, merge: Any) -> Delayed:
-        starts = [chunk.start for chunk in group.chunks]
-        task: Delayed = delayed(_fold_chunks)(part, merge, starts, group.sources, self._block_rows)
+        arguments = group.sources, group.starts, self._block_rows
+        task: Delayed = delayed(_fold_chunks)(part, merge, *arguments)
         return task
 
 
@@ -167,8 +177,8 @@ def _groups(chunks: Sequence[Chunk], length: int) -> list[ChunkGroup]:
 def _fold_chunks(
     part: Callable[[Block], T],
     merge: Callable[[T, T], T],
-    starts: list[int],
     sources: list[Any],
+    starts: list[int],
     block_rows: int,
 ) -> T:
     def parts() -> Iterator[T]:

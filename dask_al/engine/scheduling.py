@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import dask
 from dask.base import compute as dask_compute
@@ -14,15 +14,8 @@ from dask.delayed import Delayed, delayed
 from dask.system import CPU_COUNT
 
 from dask_al.core.progress import progress
+from dask_al.engine.trees import Tree
 from dask_al.engine.workers import CompletionQueue, explaining_losses, require_fit, watched
-
-
-class Tree(NamedTuple):
-    """The tasks of a tree reduction, with the number of rows that each leaf processes."""
-
-    root: Delayed
-    leaves: list[Delayed]
-    rows: list[int]
 
 
 def active_client() -> Any:
@@ -68,17 +61,18 @@ def compute(tasks: list[Delayed]) -> Sequence[Any]:
 
 
 def compute_tree(tree: Tree, title: str) -> Any:
-    """The value of the root. A progress bar counts the rows of the leaves as they finish."""
-    root, leaves, rows = tree
-    rows_of = {leaf.key: count for leaf, count in zip(leaves, rows, strict=True)}
-    with progress(title, sum(rows)) as bar:
+    """The value of the root. A progress bar counts the rows of the steps as they finish."""
+    rows_of = dict(tree.steps)
+    with progress(title, sum(rows_of.values())) as bar:
 
         def count(key: Any, *_: Any) -> None:
-            bar.update(rows_of.pop(key, 0))  # a leaf that is also the root counts once
+            bar.update(rows_of.pop(key, 0))
 
         if client := active_client():
-            return on_cluster(client, [root], leaves, count)[0]
+            keys = list(dict.fromkeys([tree.root, *tree.steps]))
+            return _awaited(client, partial(client.get, tree.graph, keys, sync=False), 1, count)[0]
         callbacks = [(None, None, None, count, None)]
+        root = tree.as_delayed()
         return root.compute(optimize_graph=False, scheduler=_scheduler(), callbacks=callbacks)
 
 
@@ -86,12 +80,20 @@ def on_cluster(
     client: Any, wanted: list[Delayed], steps: list[Delayed], on_done: Callable[[Any], object]
 ) -> Sequence[Any]:
     """The values of `wanted`. `on_done` gets the key of each of them and of `steps` as it ends."""
+    submit = partial(client.compute, [*wanted, *steps], optimize_graph=False)
+    return _awaited(client, submit, len(wanted), on_done)
+
+
+def _awaited(
+    client: Any, submit: Callable[[], list[Any]], wanted: int, on_done: Callable[[Any], object]
+) -> Sequence[Any]:
+    """The values of the first `wanted` of the futures that `submit` gives."""
     require_fit(client)
     completed = CompletionQueue(client)
     with explaining_losses():
         with large_graphs_allowed():
-            futures = client.compute([*wanted, *steps], optimize_graph=False)
-        results = futures[: len(wanted)]
+            futures = submit()
+        results = futures[:wanted]
         waiting = len(futures)
         for future in futures:
             completed.add(future)

@@ -36,7 +36,7 @@ class StoredPool(DaskPool):
         self.data_version = state.data_version
         self.moments, self.measured_rows = state.measured, state.measured.count
         chunks = math.ceil(self.measured_rows / step)
-        self.derived = Derived(state.folder, state.measured_version, chunks, width)
+        self.scratch = self.derived = Derived(state.folder, state.measured_version, chunks, width)
         self._persisted: tuple[Any, list[Any], list[ChunkGroup]] = (None, [], [])
 
     def take(self, rows: Ints) -> Block:

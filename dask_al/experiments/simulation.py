@@ -89,7 +89,7 @@ class Run:
     def _own(self, learner: Learner) -> Learner:
         """The learner with this run's seed, and a strategy that shares no state with other runs."""
         settings = replace(learner.settings, seed=self.seed)
-        return Learner(deepcopy(learner.strategy), learner.model, settings)
+        return replace(learner, strategy=deepcopy(learner.strategy), settings=settings)
 
     def _label_state(self, picks: Ints, costs: Costs) -> LabelState:
         rows = np.sort(picks)

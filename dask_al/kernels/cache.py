@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 
 class CheckedCache(FunctionCache):  # type: ignore[misc]
@@ -17,6 +18,13 @@ class CheckedCache(FunctionCache):  # type: ignore[misc]
         name = f"{self._impl.filename_base}.checked"
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, name, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba's own method first imports its whole compiler, which takes a third of a second."""
+        rtsys.initialize(target_context)  # the allocator that compiled code calls
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):

@@ -82,6 +82,48 @@ def largest_gain(
     return _gains(n, p, np.array([tau]), np.array([budget]), prior, every_m=True)[0]
 
 
+def gain_bound(counts: Floats, tau: float, prior: tuple[float, float]) -> Floats:
+    """An upper bound on `largest_gain` for any lookahead, at a small part of its cost.
+
+    `counts` has each row's sums of negative and of positive labels, which may be off by 2e-5.
+    """
+    bounds = np.empty(len(counts))
+    negatives, positives = (frozen(column, np.float32) for column in counts.T)
+    _bound(negatives, positives, tau, float(prior[0]), float(prior[1]), bounds)
+    return bounds
+
+
+@kernel
+def _bound(
+    negatives: Floats, positives: Floats, tau: float, alpha: float, beta: float, bounds: Floats
+) -> None:
+    """The gain of one label is known exactly. For more, Scarf's inequality bounds it.
+
+    That bound falls with the number of labels, so it takes the fewest that can change the decision.
+    """
+    for row in range(len(bounds)):
+        n = np.float64(negatives[row]) + positives[row]
+        size, lead, slack = n + alpha + beta, positives[row] - tau * n, 4e-5 * n + 1e-10
+        mean, error = (positives[row] + alpha) / size, slack / size
+        if_negative = _gain_bound(mean + error, size, tau, -lead - slack)
+        if_positive = _gain_bound(1 - mean + error, size, 1 - tau, lead - slack)
+        # Near a tie, the decision may be either.
+        largest = max(
+            _either(lead <= slack, if_negative, 0.0), _either(lead >= -slack, if_positive, 0.0)
+        )
+        bounds[row] = 1.001 * largest + 1e-12
+
+
+@inlined
+def _gain_bound(mean: float, size: float, tau: float, lead: float) -> float:
+    """For a negative decision, which holds until new positives outweigh the `lead`."""
+    fewest = min(lead / (1 - tau), 2.0 * LARGEST_BUDGET)
+    of_one = _either(fewest <= 1, mean * ((mean * size + 1) / (size + 1) - tau), 0.0)
+    m, beyond = max(fewest, 2.0), mean - tau
+    variance = abs(mean * (1 - mean)) / (size + 1) * m / (size + m)
+    return max(of_one, float(np.sqrt(variance + beyond * beyond) + beyond) / (2 * m))
+
+
 def _checked_gains(
     n: ArrayLike, p: ArrayLike, tau: ArrayLike, m: ArrayLike, m_name: str, every_m: bool
 ) -> tuple[Floats, Ints]:

@@ -32,7 +32,7 @@ _FEATURE_BLOCK = 64  # features that fit in the L1 cache during the matrix produ
 _MAX_SQUARE = 1e30  # squared distances are clipped to this, so they stay finite in float32
 _ROUNDER = 1.5 * 2**23  # adding this to a float32 rounds it to a whole number
 
-_PLAIN, _RELATIVE, _ORDER_FREE, _PENALISER, _MATRIX = range(5)
+_PLAIN, _RELATIVE, _POWERS, _ORDER_FREE, _PENALISER, _MATRIX = range(6)
 _NO_MATRIX = np.empty((0, 0), np.float32)
 
 
@@ -60,9 +60,13 @@ def relative_sums(rows: Floats, references: Floats, weights: Floats) -> tuple[Fl
     return sums, -shifts
 
 
-def order_free_sums(rows: Floats, references: Floats) -> Floats:
-    """Σ_j K(x, r_j), added in float64 alone, so that splitting the references changes nothing."""
-    return _run(_ORDER_FREE, rows, references, np.ones((len(references), 1)))[0][:, 0]
+def power_sums(rows: Floats, references: Floats, order_free: bool) -> Floats:
+    """The columns Σ_j K(x, r_j) and Σ_j K(x, r_j)².
+
+    `order_free` adds in float64 alone, so that splitting the references changes nothing.
+    """
+    mode = _ORDER_FREE if order_free else _POWERS
+    return _run(mode, rows, references, np.ones((len(references), 2)))[0]
 
 
 def penaliser(rows: Floats, references: Floats) -> Floats:
@@ -125,10 +129,20 @@ def _accumulate(mode: int, squares: Floats, weights: Floats, total: Floats, shif
     """Add one group of references, given as squared distances, to the totals of WIDTH rows."""
     count = len(weights)
     if mode == _ORDER_FREE:
-        running = load(total, 0)
+        first, second = load(total, 0), load(total, 1)
         for j in range(count):
-            running = running + _exp2_negative(load(squares, j))
-        store(total, 0, running)
+            value = _exp2_negative(load(squares, j))
+            first, second = first + value, second + value * value
+        store(total, 0, first)
+        store(total, 1, second)
+        return
+    if mode == _POWERS:
+        ones = twos = filled(np.float32(0))
+        for j in range(count):
+            value = _exp2_negative(load(squares, j))
+            ones, twos = ones + value, twos + value * value
+        store(total, 0, load(total, 0) + ones)
+        store(total, 1, load(total, 1) + twos)
         return
     if mode == _PENALISER:
         running = load(total, 0)

@@ -41,8 +41,11 @@ class Neighbourhood(Protocol):
     def sums(self, features: Floats, references: Floats) -> Floats:
         """Σ_r K(x, r) for each row x."""
 
-    def order_free_sums(self, features: Floats, references: Floats) -> Floats:
-        """Slower `sums` that add up to the same total however the references are split."""
+    def weighted_sums(self, features: Floats, references: Floats, weights: Floats) -> Floats:
+        """Σ_r weights[r, c] K(x, r) for each row x and column c."""
+
+    def power_sums(self, features: Floats, references: Floats, order_free: bool) -> Floats:
+        """Σ_r K and Σ_r K². If `order_free`, any split of the references gives the same total."""
 
     def frequencies(self, features: Floats, references: Floats, weights: Floats) -> Frequencies:
         """Eq. 1, with one column of weights for each class."""
@@ -75,11 +78,13 @@ class Gaussian:
         return digest("gaussian", self.centre.tobytes(), self.factor.tobytes())
 
     def sums(self, features: Floats, references: Floats) -> Floats:
-        ones = np.ones((len(references), 1))
-        return gaussian.weighted_sums(self.whiten(features), self.whiten(references), ones)[:, 0]
+        return self.weighted_sums(features, references, np.ones((len(references), 1)))[:, 0]
 
-    def order_free_sums(self, features: Floats, references: Floats) -> Floats:
-        return gaussian.order_free_sums(self.whiten(features), self.whiten(references))
+    def weighted_sums(self, features: Floats, references: Floats, weights: Floats) -> Floats:
+        return gaussian.weighted_sums(self.whiten(features), self.whiten(references), weights)
+
+    def power_sums(self, features: Floats, references: Floats, order_free: bool) -> Floats:
+        return gaussian.power_sums(self.whiten(features), self.whiten(references), order_free)
 
     def frequencies(self, features: Floats, references: Floats, weights: Floats) -> Frequencies:
         rows, references = self.whiten(features), self.whiten(references)
@@ -104,7 +109,11 @@ class Counts:
     def sums(self, features: Floats, references: Floats) -> Floats:
         return _equal_sums(features, references, np.ones((len(references), 1)))[:, 0]
 
-    order_free_sums = sums
+    def weighted_sums(self, features: Floats, references: Floats, weights: Floats) -> Floats:
+        return _equal_sums(features, references, weights)
+
+    def power_sums(self, features: Floats, references: Floats, order_free: bool) -> Floats:
+        return _equal_sums(features, references, np.ones((len(references), 2)))
 
     def frequencies(self, features: Floats, references: Floats, weights: Floats) -> Frequencies:
         return frequencies_from(_equal_sums(features, references, weights), np.zeros(1))

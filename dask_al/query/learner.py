@@ -22,6 +22,7 @@ from dask_al.strategies import STRATEGIES
 from dask_al.strategies.base import Strategy
 
 _SETTING_OF = {"lookahead": "budget"}  # parameters whose setting has another name
+_RACE_SETTINGS = {"effort", "tolerance", "confidence"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Learner:
     strategy: Strategy
     model: Model
     settings: Settings
+    wants_proof: bool = False  # whether a setting of the race was named
 
     @classmethod
     def of(cls, settings: Settings, *, as_published: bool = False) -> "Learner":
@@ -48,7 +50,8 @@ class Learner:
         else:
             model = _model(settings.model, settings)
         shared = replace(settings, strategy="auto", model="auto", given={}, inherited={})
-        return cls(strategy, model, shared)
+        wants_proof = not _RACE_SETTINGS.isdisjoint([*settings.given, *settings.inherited])
+        return cls(strategy, model, shared, wants_proof)
 
     def for_labels(self, labels: int) -> "Learner":
         """With the model that `auto` chooses for so many labels."""

@@ -1,7 +1,7 @@
 """One ask: a fold that keeps a shortlist, the race for the first row, and the rest of the batch."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Cache, Pool
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings, whole_number
-from dask_al.density.race import Outcome, Race
+from dask_al.density.race import Outcome, Race, unproved
 from dask_al.query.label_state import LabelState
 from dask_al.query.plan import QueryPlan
 from dask_al.query.scoring import ChunkScorer
-from dask_al.selection.batch import LARGEST_BATCH, shortlist, spread
+from dask_al.query.shortlist import shortlist
+from dask_al.selection.batch import LARGEST_BATCH, batch_rankings, spread
 from dask_al.selection.candidates import Candidates
+from dask_al.selection.rankings import Ranking, by_score, top_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,33 +27,12 @@ class Picks:
     rows: Ints
     scores: Floats
     chosen: Candidates
-    outcome: Outcome | None = None  # of the race, if the density needed one
+    tolerance: float = 0.0
+    outcome: Outcome | None = None  # of the race, if there was one
 
     def __getitem__(self, index: Ints) -> "Picks":
-        return Picks(self.rows[index], self.scores[index], self.chosen[index], self.outcome)
-
-    @property
-    def tolerance(self) -> float:
-        return float(self.outcome.tolerance) if self.outcome else 0.0
-
-
-@dataclass(frozen=True)
-class _Shortlister:
-    chunk_scorer: ChunkScorer
-    race: Race | None
-    count: int
-    salt: int
-
-    def part(self, block: Block) -> Candidates:
-        return self._kept(self.chunk_scorer(block))
-
-    def merge(self, left: Candidates, right: Candidates) -> Candidates:
-        return self._kept(left.joined(right))
-
-    def _kept(self, scored: Candidates) -> Candidates:
-        kept = self.race.entrants(scored) if self.race else np.zeros(len(scored), bool)
-        kept[shortlist(scored, self.count, self.salt)] = True
-        return scored[np.flatnonzero(kept)]
+        rows, scores, chosen = self.rows[index], self.scores[index], self.chosen[index]
+        return replace(self, rows=rows, scores=scores, chosen=chosen)
 
 
 def pick(
@@ -98,35 +79,43 @@ def _affordable(prices: Floats, money: float) -> Ints:
 def pick_quietly(pool: Pool, plan: QueryPlan, chunk_scorer: ChunkScorer, count: int) -> Picks:
     """The core of `pick_by`, without its checks, its notes and its limit on a batch's price."""
     settings = plan.settings
-    # A new salt for each label state: the race's samples must not have chosen the earlier labels.
     salt = digest(settings.seed, plan.label_state.taken.astype("<i8").tobytes())
-    race = Race(pool, chunk_scorer.neighbourhood, settings, salt) if plan.estimated else None
-    shortlister = _Shortlister(chunk_scorer, race, count, salt)
-    kept = pool.fold(shortlister.part, shortlister.merge, "Scoring")
-    if not kept.free.any() or (not race and (count == 1 or plan.learner.strategy.is_draw)):
+    near, is_draw = chunk_scorer.neighbourhood, plan.learner.strategy.is_draw
+    race = Race(pool, near, settings, salt, chunk_scorer.is_sampled) if plan.races else None
+    for_batch = [Ranking(by_score, count)] if is_draw else batch_rankings(count, salt)
+    rankings = [*(race.rankings if race else ()), *for_batch]
+    kept, sample = shortlist(pool, chunk_scorer, rankings, race, salt)
+    if is_draw or len(kept) == 0:
         best = kept[kept.top(kept.scores, count, salt)]
         return Picks(best.rows, best.scores, best)
-    outcome = race.run(pool, chunk_scorer, kept) if race else None
+    outcome = race.run(pool, chunk_scorer, kept, sample) if race and sample is not None else None
     first = outcome.winner if outcome else kept[kept.top(kept.scores, 1, salt)]
-    others = kept[shortlist(kept, count, salt)]
-    rows, scores = spread(first, others, count, chunk_scorer.neighbourhood, salt)
+    tolerance = unproved(first.scores[0]) if plan.estimated else 0.0
+    tolerance = float(outcome.tolerance if outcome else tolerance)
+    if count == 1:
+        return Picks(first.rows, first.scores, first, tolerance, outcome)
+    others = top_rows(kept, for_batch, salt)
+    rows, scores = spread(first, others, count, near, salt)
     known = first.joined(others)
     position = {row: index for index, row in enumerate(known.rows.tolist())}
-    return Picks(rows, scores, known[np.array([position[row] for row in rows.tolist()])], outcome)
+    chosen = known[np.array([position[row] for row in rows.tolist()])]
+    return Picks(rows, scores, chosen, tolerance, outcome)
 
 
 def _report(outcome: Outcome, settings: Settings) -> None:
     percent = np.ceil(1e4 * outcome.tolerance - 1e-6) / 100
     promise = (
         f"with probability {100 * settings.confidence:.10g} %, the first row scores within "
-        f"{percent:g} % of the best row under the exact density"
+        f"{percent:g} % of the best row of the pool. That is about how useful its label is, and "
+        "not about the model's accuracy."
     )
     if outcome.tolerance <= settings.tolerance:
-        notes.info(f"Proved: {promise}.")
+        notes.info(f"Proved: {promise}")
         return
     effort = math.ceil(max(1.5 * outcome.effort_needed, 2 * settings.effort, 1))
+    reached = f" Proved only this: {promise}" if outcome.tolerance < 1 else ""
     notes.warning(
-        f"The first row has the best estimated score, but proving a tolerance of "
-        f"{100 * settings.tolerance:g} % would pass the cap on work (try --set effort={effort}). "
-        f"Reached only this: {promise}."
+        "The first row has the best estimated score. Proving that no row scores over "
+        f"{100 * settings.tolerance:g} % higher would pass the cap on work (try --set "
+        f"effort={effort}).{reached}"
     )

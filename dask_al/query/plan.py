@@ -10,11 +10,13 @@ from dask_al.core.hashing import digest, sampled
 from dask_al.core.memo import Memo
 from dask_al.core.method import is_built_in
 from dask_al.core.moments import Moments
-from dask_al.core.pool import AS_ARRAY, Block, Cache, Column, Pool, View
+from dask_al.core.pool import AS_ARRAY, NO_SCRATCH, Block, Cache, Column, Pool, Scratch, View
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.density import estimate
+from dask_al.density.mixture import mixture_for
 from dask_al.kernels.neighbourhoods import (
+    Gaussian,
     Neighbourhood,
     choose_neighbourhood,
     default_bandwidth,
@@ -23,11 +25,14 @@ from dask_al.kernels.neighbourhoods import (
 from dask_al.models.pool_context import PoolContext
 from dask_al.query.forecast import announce_scoring, model_work, shape_of
 from dask_al.query.label_state import LabelState
+from dask_al.query.label_sums import LabelSums
 from dask_al.query.learner import Learner
 from dask_al.query.pool_context import context_from, transform_rows
 from dask_al.query.scoring import ChunkScorer, Utilities
-from dask_al.strategies.base import indifferent
+from dask_al.strategies.base import Bound, BuiltInStrategy, indifferent
 from dask_al.strategies.context import Fitter, QueryContext, fit_anew
+
+_FEWEST_BOUNDED_ROWS = 100_000  # on a smaller pool, scoring every row is as fast
 
 
 @dataclass(eq=False)
@@ -46,6 +51,7 @@ class QueryPlan:
     warnings: dict[str, str] | None = None  # as in `PoolContext`
     later_rows: int = 0  # appended since the pool's moments and densities were measured
     views: tuple[View, ...] = (AS_ARRAY,)
+    scratch: Scratch = NO_SCRATCH
     context: QueryContext = field(init=False)  # set by `chunk_scorer`
 
     @classmethod
@@ -55,7 +61,15 @@ class QueryPlan:
         learner.warn_of_unused(settings.given)
         learner.require_able(label_state.costs)
         later = pool.size - pool.measured_rows
-        return cls(label_state, learner, pool.size, pool.width, later_rows=later, views=pool.views)
+        return cls(
+            label_state,
+            learner,
+            pool.size,
+            pool.width,
+            later_rows=later,
+            views=pool.views,
+            scratch=pool.scratch,
+        )
 
     @property
     def settings(self) -> Settings:
@@ -76,9 +90,17 @@ class QueryPlan:
         return self.power > 0 and not estimate.is_exact(self._measured, self.width, self.settings)
 
     @property
+    def races(self) -> bool:
+        return self.estimated and (self.learner.strategy.races or self.learner.wants_proof)
+
+    @property
     def rows_needed(self) -> Ints:
         rows = [self.label_state.labelled, self._avoided, self._references, self._sample]
-        rows += [self._later_references, transform_rows(self.learner, self._measured)]
+        rows += [
+            self._later_references,
+            self._mixture_rows,
+            transform_rows(self.learner, self._measured),
+        ]
         return np.unique(np.concatenate(rows))
 
     def chunk_scorer(
@@ -102,11 +124,23 @@ class QueryPlan:
         if len(state.labelled) and not is_built_in(strategy):
             # A scorer that first uses `context.model` when called must not fit it in every task.
             utilities(Block(state.labelled[:1], self.context.X[:1]))
-        near, density = self.context.pool.neighbourhood(strategy.bandwidth_factor), None
+        near = self.context.pool.neighbourhood(strategy.bandwidth_factor)
+        density, is_sampled = None, False
         if self.power:
-            density = self.memo.keep("density", lambda: self._density(known, near, cache))
-        pending = known.features_of(self._avoided)
-        return ChunkScorer(utilities, state, near, pending, density, self.power, strategy.is_draw)
+            density, is_sampled = self.memo.keep(
+                "density", lambda: self._density(known, near, cache)
+            )
+        return ChunkScorer(
+            utilities,
+            state,
+            near,
+            known.features_of(self._avoided),
+            density,
+            self.power,
+            strategy.is_draw,
+            is_sampled,
+            *self._bound(near),
+        )
 
     def chunk_scorer_for(self, pool: Pool, cache: Cache | None = None) -> ChunkScorer:
         return self.chunk_scorer(pool.take(self.rows_needed), pool.moments, cache)
@@ -147,8 +181,9 @@ class QueryPlan:
 
     def warn_if_estimated(self) -> None:
         if self.estimated:
+            rows = max(len(self._mixture_rows), estimate.SAMPLE_ROWS)
             notes.warning(
-                f"The density in these scores is an estimate from {estimate.SAMPLE_ROWS:,} random "
+                f"The density in these scores is an estimate from {rows:,} random "
                 "rows, so the top score need not be the row that an ask picks. For exact scores, "
                 "pass --density exact."
             )
@@ -168,17 +203,37 @@ class QueryPlan:
     def _neighbourhood(self, moments: Moments) -> Neighbourhood:
         return choose_neighbourhood(self.settings, moments, self.learner.strategy.bandwidth_factor)
 
-    def _density(self, known: Block, near: Neighbourhood, cache: Cache | None) -> Column:
-        rows, later = self._references, self._later_references
-        density: Column = estimate.Density(near, rows, known.features_of(rows), self._measured)
-        if cache:
-            density = cache.column(self._density_key(near), density)
-        if not self.later_rows:
-            return density
-        share = self._measured / self.size
-        return estimate.GrownDensity(
-            density, len(rows), share, near, later, known.features_of(later)
+    def _bound(self, near: Neighbourhood) -> tuple[Bound | None, LabelSums | None]:
+        strategy, context = self.learner.strategy, self.context
+        if self.size < _FEWEST_BOUNDED_ROWS or len(context.y) == 0:
+            return None, None
+        # A user's subclass may score in another way.
+        if not (is_built_in(strategy) and isinstance(strategy, BuiltInStrategy)):
+            return None, None
+        if (bound := strategy.bound(context)) is None:
+            return None, None
+        labelled, columns = (
+            Block(context.rows, context.X),
+            len(context.costs) if bound.by_class else 1,
         )
+        return bound, LabelSums.of(self.scratch, near, labelled, context.y, columns)
+
+    def _density(
+        self, known: Block, near: Neighbourhood, cache: Cache | None
+    ) -> tuple[Column, bool]:
+        """The density, and whether it comes from the reference rows and not from a mixture."""
+        rows, later, mixture = self._references, self._later_references, None
+        if len(self._mixture_rows) and isinstance(near, Gaussian):
+            sample = known.features_of(self._mixture_rows)
+            mixture = mixture_for(
+                near, sample, self._measured, self.scratch, self._density_key(near)
+            )
+        density = mixture or estimate.Density(near, rows, known.features_of(rows), self._measured)
+        column = cache.column(self._density_key(near), density) if cache else density
+        if self.later_rows:
+            share, features = self._measured / self.size, known.features_of(later)
+            column = estimate.GrownDensity(column, len(rows), share, near, later, features)
+        return column, mixture is None
 
     def _density_key(self, near: Neighbourhood) -> int:
         return estimate.density_key(near, self._measured, self.width, self.settings)
@@ -201,6 +256,12 @@ class QueryPlan:
         if self.power == 0:
             return NO_ROWS
         return estimate.reference_rows(self._measured, self.width, self.settings)
+
+    @cached_property
+    def _mixture_rows(self) -> Ints:
+        if self.power == 0:
+            return NO_ROWS
+        return estimate.mixture_rows(self._measured, self.width, self.settings)
 
     @cached_property
     def _later_references(self) -> Ints:

@@ -1,6 +1,6 @@
 """The function that each task applies to its chunk: from a strategy's scorer to scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from dask_al.core.pool import Block, Column
 from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.models.probabilities import piece_rows
 from dask_al.query.label_state import LabelState
+from dask_al.query.label_sums import LabelSums
 from dask_al.selection.batch import discounted
 from dask_al.selection.candidates import Candidates
-from dask_al.strategies.base import Scorer
+from dask_al.strategies.base import Bound, Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +53,45 @@ class ChunkScorer:
     density: Column | None
     power: float
     is_draw: bool
+    is_sampled: bool  # whether the density is an estimate from a random sample
+    bound: Bound | None = None
+    label_sums: LabelSums | None = None  # for the bound
 
     def __call__(self, block: Block) -> Candidates:
-        state, utility = self.label_state, self.utilities(block)
-        taken = block.positions_of(state.taken)
-        utility[taken] = 0  # such a row may well have no finite utility, as at distance zero
+        utility = self.utilities(block)
+        # Such a row may well have no finite utility, as at distance zero.
+        utility[block.positions_of(self.label_state.taken)] = 0
+        return self._of_chunk(block, self._weighed(block, utility))
+
+    @property
+    def has_bound(self) -> bool:
+        return self.bound is not None
+
+    def bounded(self, block: Block) -> Candidates:
+        if self.bound is None or self.label_sums is None:
+            return self(block)
+        # A bound is not negative, so pending rows could only lower it.
+        return self._of_chunk(block, self._priced(block, self.bound.of(self.label_sums(block))))
+
+    def exact(self, bounded: Candidates) -> Candidates:
+        if self.bound is None or not (free := bounded.free).any():
+            return bounded
+        some, utility = bounded if free.all() else bounded[free], bounded.utility.copy()
+        block = Block(some.rows, some.features)
+        utility[free] = self._weighed(block, self.utilities(block))
+        return replace(bounded, utility=utility)
+
+    def remember_labels(self) -> None:
+        """Call this after a pass over the whole pool."""
+        if self.label_sums:
+            self.label_sums.remember()
+
+    def scores(self, block: Block) -> Floats:
+        """Each row's score, and NaN for a row that cannot be asked for."""
+        scored = self(block)
+        return np.where(scored.free, scored.scores, np.nan)
+
+    def _weighed(self, block: Block, utility: Floats) -> Floats:
         if not np.isfinite(utility).all():
             first = np.isfinite(utility).argmin()
             raise InputError(
@@ -66,18 +101,19 @@ class ChunkScorer:
         if len(self.pending):
             penaliser = self.neighbourhood.penaliser(block.features, self.pending)
             utility = discounted(utility, penaliser)
-        if state.prices:
+        return self._priced(block, utility)
+
+    def _priced(self, block: Block, utility: Floats) -> Floats:
+        if (state := self.label_state).prices:
             prices = state.prices(block)
             if not self.is_draw:  # a dearer row must rank lower, whatever its sign
                 utility = np.where(utility < 0, utility * prices, utility / prices)
             utility[prices > state.money] = -np.inf
-        if state.where:
-            utility[~state.where(block)] = -np.inf
-        utility[taken] = -np.inf
+        return utility
+
+    def _of_chunk(self, block: Block, utility: Floats) -> Candidates:
+        if self.label_state.where:
+            utility[~self.label_state.where(block)] = -np.inf
+        utility[block.positions_of(self.label_state.taken)] = -np.inf
         density = self.density(block).astype(np.float64) if self.density else np.ones(len(utility))
         return Candidates(block.rows, block.features, utility, density, self.power)
-
-    def scores(self, block: Block) -> Floats:
-        """Each row's score, and NaN for a row that cannot be asked for."""
-        scored = self(block)
-        return np.where(scored.free, scored.scores, np.nan)

@@ -3,12 +3,15 @@
 Without it, a batch would hold near copies of the best row.
 """
 
+from functools import partial
+
 import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.hashing import digest, uniform
 from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.selection.candidates import Candidates
+from dask_al.selection.rankings import Ranking, by_score
 
 LARGEST_BATCH = 10_000
 
@@ -18,22 +21,24 @@ def discounted(scores: Floats, penaliser: Floats) -> Floats:
     return scores * np.where(scores < 0, 2 - penaliser, penaliser)
 
 
-def shortlist(candidates: Candidates, count: int, salt: int) -> Ints:
-    """The positions of the rows from which a batch of `count` is chosen.
+def batch_rankings(count: int, salt: int) -> list[Ranking]:
+    """The rankings from whose top rows a batch of `count` is chosen.
 
-    They are the best rows and a sample weighted by score, because in a large pool even the best
+    They give the best rows and a sample weighted by score, because in a large pool even the best
     thousands lie close together. Dividing the scores by uniform random numbers turns that sampling
     into a top-k, which can be merged across chunks.
     """
-    scores = candidates.scores
     if count == 1:
-        return candidates.top(scores, 1, salt)
-    draws = uniform(digest(salt, "spread"), candidates.rows)
-    weighted = np.where(scores > 0, scores / draws, scores * draws)
+        return [Ranking(by_score, 1)]
     size = 2048 + 2 * count
-    kept = np.zeros(len(scores), bool)
-    kept[candidates.top(scores, size, salt)] = kept[candidates.top(weighted, size, salt)] = True
-    return np.flatnonzero(kept)
+    return [Ranking(by_score, size), Ranking(partial(_weighted, digest(salt, "spread")), size)]
+
+
+def _weighted(salt: int, candidates: Candidates) -> Floats:
+    scores, draws = candidates.scores, uniform(salt, candidates.rows)
+    weighted = scores / draws
+    np.multiply(scores, draws, out=weighted, where=scores < 0)
+    return weighted
 
 
 def spread(

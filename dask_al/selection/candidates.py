@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from dask_al.core.arrays import Floats, Ints, Mask
+from dask_al.core.arrays import NO_ROWS, Floats, Ints, Mask
 from dask_al.core.hashing import uniform
+from dask_al.core.pool import Block
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,26 +24,36 @@ class Candidates:
     density: Floats
     power: float
 
+    @classmethod
+    def none_of(cls, block: Block, power: float) -> "Candidates":
+        return cls(NO_ROWS, block.features[:0].copy(), np.empty(0), np.empty(0), power)
+
+    @classmethod
+    def concatenated(cls, parts: list["Candidates"]) -> "Candidates":
+        return cls(
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([part.features for part in parts]),
+            np.concatenate([part.utility for part in parts]),
+            np.concatenate([part.density for part in parts]),
+            parts[0].power,
+        )
+
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, index: Ints | Mask | slice) -> "Candidates":
+        is_gather = isinstance(index, np.ndarray) and index.dtype != bool
         return Candidates(
             self.rows[index],
-            self.features[index],
+            # For whole rows, `take` is several times as fast as indexing.
+            self.features.take(cast(Ints, index), axis=0) if is_gather else self.features[index],
             self.utility[index],
             self.density[index],
             self.power,
         )
 
     def joined(self, other: "Candidates") -> "Candidates":
-        return Candidates(
-            np.concatenate([self.rows, other.rows]),
-            np.concatenate([self.features, other.features]),
-            np.concatenate([self.utility, other.utility]),
-            np.concatenate([self.density, other.density]),
-            self.power,
-        )
+        return Candidates.concatenated([self, other])
 
     def without(self, other: "Candidates") -> "Candidates":
         return self[~np.isin(self.rows, other.rows)]

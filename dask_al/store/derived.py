@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block, Column
@@ -24,17 +25,16 @@ class Derived:
 
     def column(self, key: int, compute: Column) -> Column:
         """Wrap `compute` so that each chunk's float32 result is cached on first use."""
-        return partial(self._read_through, self._prefix(key), compute)
+        return partial(self._read_through, key, compute)
 
     def holds(self, key: int) -> bool:
         """Whether every chunk of a column is cached."""
-        return len(self.folder.names(self._prefix(key))) >= self.chunks
+        return len(self.folder.names(self._key(f"{key:016x}"))) >= self.chunks
 
     def take(self, rows: Ints, read: Callable[[Ints], Block]) -> Block:
         """`read(rows)`, cached, since reading scattered rows costs as much as reading the pool."""
         record = np.dtype([("row", "<i8"), ("features", "<f4", (self.width,))])
-        key = f"derived/{self.data_version}/rows"
-        body = without_checksum(self.folder.read(key))
+        body = self.load("rows")
         stored = np.empty(0, record) if body is None else body.view(record)
         known = Block(stored["row"].copy(), stored["features"])
         missing = rows[~np.isin(rows, known.rows)]
@@ -43,21 +43,24 @@ class Derived:
             if len(known.rows) * record.itemsize <= _MOST_REMEMBERED_BYTES:
                 stored = np.empty(len(known.rows), record)
                 stored["row"], stored["features"] = known.rows, known.features
-                self._store(key, stored.tobytes())
+                self.store("rows", stored.view(np.uint8))
         return Block(rows, known.features_of(rows))
 
-    def _prefix(self, key: int) -> str:
-        return f"derived/{self.data_version}/{key:016x}"
+    def load(self, name: str) -> NDArray[np.uint8] | None:
+        return without_checksum(self.folder.read(self._key(name)))
 
-    def _read_through(self, prefix: str, compute: Column, block: Block) -> Floats:
-        key = f"{prefix}/{block.rows[0]}"
-        body = without_checksum(self.folder.read(key))
+    def store(self, name: str, *parts: bytes | NDArray[np.uint8]) -> None:
+        with suppress(OSError):  # a read-only pool or a full disk is only slower
+            self.folder.write(self._key(name), with_checksum(*parts), synced=False)
+
+    def _key(self, name: str) -> str:
+        return f"derived/{self.data_version}/{name}"
+
+    def _read_through(self, key: int, compute: Column, block: Block) -> Floats:
+        name = f"{key:016x}/{block.rows[0]}"
+        body = self.load(name)
         if body is not None and len(body) == 4 * len(block.rows):
             return body.view("<f4")
         values = compute(block).astype("<f4")
-        self._store(key, values.tobytes())
+        self.store(name, values.view(np.uint8))
         return values
-
-    def _store(self, key: str, data: bytes) -> None:
-        with suppress(OSError):  # a read-only pool or a full disk is only slower
-            self.folder.write(key, with_checksum(data), synced=False)

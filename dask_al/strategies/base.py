@@ -1,7 +1,7 @@
 """The base class of query strategies."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,17 @@ if TYPE_CHECKING:
     from dask_al.strategies.context import QueryContext
 
 Scorer = Callable[..., ArrayLike]
+
+
+class Bound(NamedTuple):
+    """A cheap upper bound on the utility, as a function of rows' kernel sums over the labels.
+
+    It gets a column for each class if `by_class`, and otherwise one for all labels. It must allow
+    for a relative error of 2e-5 in them, since they are added up over many asks.
+    """
+
+    of: Callable[[Floats], Floats]
+    by_class: bool
 
 
 class Strategy(Method):
@@ -63,6 +74,7 @@ class Strategy(Method):
     uses_costs = True
     is_draw = False
     default_model = "auto"
+    races = True  # whether an ask proves its first row without being told to
     bandwidth_factor = 1.0  # widens the default bandwidth, for the density and for batches
     reconstruction = False  # whether its source leaves the method partly to be guessed
 
@@ -93,6 +105,10 @@ class BuiltInStrategy(Strategy):
 
     min_labels = 0
     uses_sample = False
+
+    def bound(self, context: "QueryContext") -> Bound | None:
+        """With a bound, a large pool scores only the rows that could be picked."""
+        return None
 
 
 class BinaryStrategy(BuiltInStrategy):

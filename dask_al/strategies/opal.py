@@ -1,12 +1,15 @@
 """OPAL (Krempl, Kottke and Lemaire 2015) and its variants. The pool adds the density weight."""
 
+from functools import partial
+
 import numpy as np
 
 from dask_al.core.arrays import Floats
 from dask_al.core.costs import tau_of
 from dask_al.core.settings import LARGEST_BUDGET, whole_number
-from dask_al.kernels.gain import largest_gain
-from dask_al.strategies.base import BinaryStrategy, Scorer, indifferent
+from dask_al.kernels.gain import gain_bound, largest_gain
+from dask_al.models.parzen import Parzen
+from dask_al.strategies.base import BinaryStrategy, Bound, Scorer, indifferent
 from dask_al.strategies.context import QueryContext
 
 _UNIFORM_PRIOR = (1.0, 1.0)
@@ -20,6 +23,16 @@ class CsPal(BinaryStrategy):
 
     def scorer(self, context: QueryContext) -> Scorer:
         return _gain(context, 1, _UNIFORM_PRIOR)
+
+    def bound(self, context: QueryContext) -> Bound | None:
+        if type(context.model.estimator) is not Parzen:  # its probabilities are not the sums'
+            return None
+        tau = tau_of(context.costs)
+        return Bound(partial(gain_bound, tau=tau, prior=self._prior(tau)), by_class=True)
+
+    @staticmethod
+    def _prior(tau: float) -> tuple[float, float]:
+        return _UNIFORM_PRIOR
 
 
 class Opal(CsPal):
@@ -38,10 +51,12 @@ class CentredOpal(Opal):
     density_power = 0.5
 
     def scorer(self, context: QueryContext) -> Scorer:
-        tau = tau_of(context.costs)
-        prior = (_CENTRED_PRIOR_WEIGHT * tau, _CENTRED_PRIOR_WEIGHT * (1 - tau))
         # Under this prior a gain below zero can only be rounding.
-        return _gain(context, self.lookahead, prior, floor=0.0)
+        return _gain(context, self.lookahead, self._prior(tau_of(context.costs)), floor=0.0)
+
+    @staticmethod
+    def _prior(tau: float) -> tuple[float, float]:
+        return _CENTRED_PRIOR_WEIGHT * tau, _CENTRED_PRIOR_WEIGHT * (1 - tau)
 
 
 def checked_lookahead(labels: int) -> int:

@@ -8,7 +8,7 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import regrets
 from dask_al.core.hashing import digest
 from dask_al.kernels.classwise import product, two_smallest
-from dask_al.strategies.base import BuiltInStrategy, Scorer
+from dask_al.strategies.base import Bound, BuiltInStrategy, Scorer
 from dask_al.strategies.context import QueryContext
 
 _PATIENCE = 5  # labels of one class
@@ -23,6 +23,7 @@ class WeightedRisk(BuiltInStrategy):
 
     density_power = 1
     bandwidth_factor = math.sqrt(2)
+    races = False  # a heuristic's best row is no better for being proved
 
     def scorer(self, context: QueryContext) -> Scorer:
         near, labelled = context.pool.neighbourhood(self.bandwidth_factor), context.X
@@ -36,6 +37,13 @@ class WeightedRisk(BuiltInStrategy):
             return utility(first, second, 1 + near.sums(X, labelled))
 
         return scorer
+
+    def bound(self, context: QueryContext) -> Bound | None:
+        if len(np.unique(context.y)) < 2:  # since 1 - K ≤ exp(-K)
+            return Bound(lambda sums: 1.001 * np.exp(-1.999 * sums[:, 0].astype(float)), False)
+        costs = regrets(context.costs)
+        most = 1.002 * _highest_risk(self._picking_costs(costs / costs.max()))
+        return Bound(lambda sums: most / (1 + sums[:, 0].astype(float)) ** 2, False)
 
     def density_power_for(self, y: Ints) -> float:
         """A class that does not turn up may be rare and lie apart, so half the rounds look there.
@@ -63,6 +71,7 @@ class FreshMargin(WeightedRisk):
     """
 
     default_model = "kernel-logistic"
+    races = True
 
     @staticmethod
     def _picking_costs(costs: Floats) -> Floats:
@@ -72,3 +81,11 @@ class FreshMargin(WeightedRisk):
     def _utility(first: Floats, second: Floats, nearby: Floats) -> Floats:
         values: Floats = first * (first / (np.maximum(second, 1e-300) * nearby)) ** 2
         return values
+
+
+def _highest_risk(costs: Floats) -> float:
+    """A bound on any row's lowest expected cost: the worst case of some random prediction."""
+    # With two classes, the first of these mixtures gives the exact bound.
+    worst = costs.max(axis=0)
+    mixtures = [1 / np.maximum(worst, 1e-300), np.arange(len(costs)) == worst.argmin()]
+    return min(float((costs @ (mixture / mixture.sum())).max()) for mixture in mixtures)

@@ -9,11 +9,10 @@ import dask_al
 from dask_al.core.pool import Block, MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.density import estimate, ladder, race
-from dask_al.density.bounds import highest_scores, lowest_scores
+from dask_al.density.bounds import bernstein_upper, chernoff_lower, chernoff_upper
 from dask_al.kernels.neighbourhoods import default_bandwidth
 from dask_al.query.pick import pick
 from dask_al.query.plan import QueryPlan
-from dask_al.selection.candidates import Candidates
 from tests import datasets, oracles
 from tests.helpers import clusters, label_state
 
@@ -163,10 +162,20 @@ def test_a_reference_row_gains_nothing_from_itself():
 @pytest.mark.parametrize("mean", [0.002, 0.05, 0.6])
 def test_the_bounds_fail_no_more_often_than_their_risk(mean):
     """Values of 0 or 1 vary the most for their mean."""
-    estimates = np.random.default_rng(0).binomial(2000, mean, 100_000) / 2000
-    rated = Candidates(np.arange(100_000), np.empty((100_000, 0)), np.ones(100_000), estimates, 1)
-    assert 0 < (highest_scores(rated, 2000, 10**12, 0.05) < mean).mean() < 0.05
-    assert 0 < (lowest_scores(rated, 2000, 10**12, 0.05) > mean).mean() < 0.05
+    sums = np.random.default_rng(0).poisson(2000 * mean, 200_000).astype(float)
+    assert 0 < (chernoff_upper(sums, 0.05) < 2000 * mean).mean() < 0.05
+    assert 0 < (chernoff_lower(sums, 0.05) > 2000 * mean).mean() < 0.05
+    assert (bernstein_upper(sums, sums, 0.05) < 2000 * mean).mean() < 0.05
+
+
+def test_the_bernstein_bound_is_tighter_but_allows_for_values_that_it_has_not_seen():
+    generator, size = np.random.default_rng(0), 200_000
+    small, large = generator.poisson(400, size), generator.poisson(3, size)
+    sums, squares = 0.02 * small + large, 0.02**2 * small + large
+    bounds = bernstein_upper(sums, squares, 0.3)
+    assert (bounds < 11).mean() < 0.3
+    assert bounds[large == 0].mean() > 11
+    assert (bounds < chernoff_upper(sums, 0.3 / 7))[large < 2].all()
 
 
 def test_work_of_hours_is_refused_with_an_estimate_before_any_row_is_read():

@@ -29,7 +29,9 @@ def test_every_sum_matches_scikit_learn(width, references):
     sums, exponents = gaussian.relative_sums(x, r, weights)
     np.testing.assert_allclose(sums * 2 ** exponents[:, None], kernel @ weights, rtol=1e-5)
     np.testing.assert_allclose(gaussian.weighted_sums(x, r, weights), kernel @ weights, rtol=1e-5)
-    np.testing.assert_allclose(gaussian.order_free_sums(x, r), kernel.sum(axis=1), rtol=1e-5)
+    powers = np.c_[kernel.sum(axis=1), (kernel**2).sum(axis=1)]
+    for order_free in (False, True):
+        np.testing.assert_allclose(gaussian.power_sums(x, r, order_free), powers, rtol=2e-5)
     np.testing.assert_allclose(gaussian.penaliser(x, r), (1 - kernel).prod(axis=1), atol=1e-5)
 
 
@@ -77,8 +79,8 @@ def test_a_row_gets_the_same_bits_in_any_block(width):
 @pytest.mark.parametrize("width", [4, 100])
 def test_order_free_sums_ignore_how_references_are_split(width):
     x, r = (whitened(rows, 0.5) for rows in drawn(width, 70, 500))
-    split = sum(gaussian.order_free_sums(x, part) for part in np.split(r, [7, 100, 333]))
-    np.testing.assert_allclose(split, gaussian.order_free_sums(x, r), rtol=1e-14)
+    split = sum(gaussian.power_sums(x, part, True) for part in np.split(r, [7, 100, 333]))
+    np.testing.assert_allclose(split, gaussian.power_sums(x, r, True), rtol=1e-14)
 
 
 @pytest.mark.parametrize("width", [4, 100])
@@ -86,4 +88,4 @@ def test_empty_inputs(width):
     x, none = np.zeros((3, width)), np.zeros((0, width))
     assert gaussian.weighted_sums(x, none, np.zeros((0, 2))).tolist() == [[0, 0]] * 3
     assert gaussian.penaliser(x, none).tolist() == [1, 1, 1]
-    assert gaussian.order_free_sums(none, x).shape == (0,)
+    assert gaussian.power_sums(none, x, True).shape == (0, 2)

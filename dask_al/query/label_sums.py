@@ -1,0 +1,81 @@
+"""Each row's kernel sums over the labels. They are stored, so that an ask adds only new labels.
+
+Their last bits depend on the order of the asks. So they serve only to bound utilities.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.costs import MOST_CLASSES
+from dask_al.core.hashing import digest
+from dask_al.core.pool import Block, Scratch
+from dask_al.kernels.neighbourhoods import Neighbourhood
+
+_HEADER = 8  # bytes that name the labels in a chunk's sums
+_MOST_UNSTORED = 25  # new labels; adding so few again is faster than writing the sums
+
+
+@dataclass(frozen=True, eq=False)
+class LabelSums:
+    """A function from a chunk to its sums, with a column for each column of the `weights`."""
+
+    scratch: Scratch
+    name: str
+    neighbourhood: Neighbourhood
+    features: Floats
+    weights: Floats
+    codes: Ints  # one for each label's row and column
+    header: bytes
+    earlier_header: bytes | None  # of the last ask, if all its labels are still there
+    new: Ints  # the positions of the labels that it did not have
+
+    @classmethod
+    def of(
+        cls, scratch: Scratch, near: Neighbourhood, labelled: Block, y: Ints, columns: int
+    ) -> "LabelSums":
+        """With one column, all classes count together."""
+        name, own = f"labels-{digest(near.key, columns):016x}", y if columns > 1 else 0 * y
+        codes = (labelled.rows * MOST_CLASSES + own).astype("<i8")
+        stored = scratch.load(f"{name}/labels")
+        earlier = codes[:0] if stored is None else stored.view("<i8")
+        new = np.flatnonzero(~np.isin(codes, earlier))
+        is_usable = len(earlier) > 0 and len(earlier) + len(new) == len(codes)
+        weights = np.eye(columns, dtype=np.float32)[own]
+        headers = _header(codes), _header(earlier) if is_usable else None
+        return cls(scratch, name, near, labelled.features, weights, codes, *headers, new)
+
+    def __call__(self, block: Block) -> Floats:
+        name, shape = f"{self.name}/{block.rows[0]}", (self.weights.shape[1], len(block.rows))
+        header, stored = self._stored(name, shape)
+        if header == self.header:
+            return stored.T
+        is_behind = header == self.earlier_header
+        lacking = self.new if is_behind else np.arange(len(self.features))
+        features, weights = self.features[lacking], self.weights[lacking]
+        sums = self.neighbourhood.weighted_sums(block.features, features, weights).T.astype("<f4")
+        if is_behind:
+            sums += stored
+        if self._is_worth_storing or not is_behind:
+            self.scratch.store(name, self.header, sums.ravel().view(np.uint8))
+        return sums.T
+
+    def remember(self) -> None:
+        """Call this once every chunk has its sums."""
+        if self._is_worth_storing:
+            self.scratch.store(f"{self.name}/labels", self.codes.view(np.uint8))
+
+    @property
+    def _is_worth_storing(self) -> bool:
+        return self.earlier_header is None or len(self.new) > _MOST_UNSTORED
+
+    def _stored(self, name: str, shape: tuple[int, int]) -> tuple[bytes, Floats]:
+        body = self.scratch.load(name)
+        if body is None or len(body) != _HEADER + 4 * shape[0] * shape[1]:
+            return b"", np.empty(0)
+        return body[:_HEADER].tobytes(), body[_HEADER:].view("<f4").reshape(shape)
+
+
+def _header(codes: Ints) -> bytes:
+    return digest("label sums 1", codes.tobytes()).to_bytes(_HEADER, "little")
