@@ -5,12 +5,11 @@ import os
 import sys
 from importlib import import_module
 
-USUAL = ["kernels", "asks", "workers", "shapes", "auto", "grids", "alce", "servers"]
-# These need the data sets, except the last two, which need 15 and 7 GB of disk.
+USUAL = ["kernels", "asks", "growth", "workers", "shapes", "grids", "alce", "servers"]
 ON_REQUEST = [
-    *("batches", "absorbing", "paper_grid", "defaults", "large_pools", "audits"),
-    *("scheduler", "billion"),
-    *("ingests", "huge"),
+    *("batches", "absorbing", "paper_grid", "defaults", "large_pools", "audits"),  # data sets
+    *("first_asks", "scheduler", "billion"),  # minutes each
+    *("ingests", "huge"),  # 15 and 7 GB of disk
 ]
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Timing and printing."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -30,14 +31,15 @@ class Run(NamedTuple):
 
     @property
     def proved(self):
-        """What an ask said about its first row."""
-        return self.notes.split("scores within ")[1].split(" of the")[0]
+        """The tolerance that an ask proved for its first row."""
+        found = re.search(r"scores within (\S+ %)", self.notes)
+        return found[1] if found else "none"
 
 
-def python(*arguments, memory_limit=0):
+def python(*arguments, memory_limit=0, cwd=None):
     """One whole process, start-up included."""
     launch = [sys.executable, "-c", _LAUNCHER, memory_limit, sys.executable, *arguments]
-    done = subprocess.run(list(map(str, launch)), capture_output=True, text=True)
+    done = subprocess.run(list(map(str, launch)), capture_output=True, text=True, cwd=cwd)
     if done.returncode:
         raise RuntimeError(done.stderr)
     seconds, cpu, peak = json.loads(done.stdout)
@@ -54,9 +56,15 @@ def seconds(call):
     return time.perf_counter() - start
 
 
-def in_turns(timers, rounds):
-    """Each timer's median. They take turns, so that a busy machine slows them alike."""
-    return np.median([[timer() for timer in timers] for _ in range(rounds)], axis=0)
+def cpu_seconds(call):
+    start = time.process_time()
+    call()
+    return time.process_time() - start
+
+
+def in_turns(timers, rounds, average=np.median):
+    """Each timer's average. They take turns, so that a busy machine slows them alike."""
+    return average([[timer() for timer in timers] for _ in range(rounds)], axis=0)
 
 
 def labels_to_match(curve, counts, loss):

@@ -1,5 +1,6 @@
 """Generated pools, built through the command line."""
 
+import os
 import shutil
 
 import numpy as np
@@ -26,21 +27,41 @@ def generate(path, rows, width, clusters=12):
 def build(folder, rows, width, clusters=12, labels=100, **options):
     """A labelled pool's path, and the run that ingested it."""
     pool, source = folder / f"{rows}-{width}-{clusters}-{labels}", folder / "source.npy"
-    values = generate(source, rows, width, clusters)
+    generate(source, rows, width, clusters)
     ingest = command("ingest", source, pool, **options)
-    project = dask_al.open_pool(pool)
-    project.set_costs(positive="yes", negative="no", tau=0.25)
-    labelled = np.random.default_rng(1).choice(rows, labels, replace=False)
-    leaning = values[labelled, 0] + values[labelled, 1]
-    classes = np.where(leaning > np.median(leaning), "yes", "no")
-    project.label(dict(zip(labelled, classes, strict=True)))
     source.unlink()
+    dask_al.open_pool(pool).set_costs(positive="yes", negative="no", tau=0.25)
+    label_more(pool, labels)
     return pool, ingest
+
+
+def label_more(pool, count):
+    """Labels random rows by a line through the first two features."""
+    project = dask_al.open_pool(pool)
+    stored, generator = opened(pool), np.random.default_rng(len(project.export()))
+    block = stored.take(np.sort(generator.choice(stored.size, count, replace=False)))
+    classes = np.where(block.features[:, :2].sum(axis=1) > 0, "yes", "no")
+    project.label(dict(zip(block.rows, classes, strict=True)))
+
+
+def opened(pool):
+    return dask_al.open_pool(pool)._pool
+
+
+def twin(pool, name):
+    """A pool with the same rows and labels, and a life of its own. It takes no space."""
+    return shutil.copytree(pool, pool.with_name(name), copy_function=os.link)
 
 
 def ask(pool, *arguments, **options):
     flags = [part for name, value in SETTINGS.items() for part in (f"--{name}", value)]
     return command("ask", pool, "--dry-run", *flags, *arguments, **options)
+
+
+def later_ask(pool, *arguments, **options):
+    """An ask after ten new labels."""
+    label_more(pool, 10)
+    return ask(pool, *arguments, **options)
 
 
 def first_ask(pool, *arguments, **options):
@@ -51,4 +72,6 @@ def first_ask(pool, *arguments, **options):
 
 def compile_kernels():
     """They compile once per install, which no timing should include."""
-    dask_al.select(np.eye(3, dtype=np.float32), {0: 0, 1: 1})
+    X = np.random.default_rng(0).standard_normal((150_000, 16), np.float32)
+    for strategy in ("auto", "opal"):
+        dask_al.select(X, {0: 0, 1: 1}, strategy=strategy)

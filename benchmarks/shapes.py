@@ -4,11 +4,11 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.measure import heading, line
-from benchmarks.pools import ask, build, compile_kernels, first_ask
+from benchmarks.pools import build, compile_kernels, first_ask, later_ask
 
 
 def main():
-    report([(10_000_000, 2, 100), (2_000_000, 384, 100), (10_000_000, 16, 10_000)])
+    report([(10_000_000, 2, 100), (2_000_000, 384, 100)])
 
 
 def report(shapes, **options):
@@ -25,6 +25,6 @@ def report(shapes, **options):
     for rows, width, labels in shapes:
         with tempfile.TemporaryDirectory() as scratch:
             pool, _ = build(Path(scratch), rows, width, labels=labels, **options)
-            runs = [first_ask(pool, **options), ask(pool, **options)]
+            runs = [first_ask(pool, **options), later_ask(pool, **options)]
         times, peak = (f"{run.seconds:.1f}" for run in runs), max(run.mebibytes for run in runs)
         line(f"{rows:,}", width, f"{labels:,}", *times, f"{peak:.0f}", runs[-1].proved)
