@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import dask_al
 from benchmarks.measure import command, heading, line
@@ -26,7 +25,7 @@ def main():
             folder = Path(scratch)
             subprocess.run(["git", "archive", "-o", folder / "release.zip", RELEASE], check=True)
             shutil.unpack_archive(folder / "release.zip", folder)
-            pool, _ = build(folder, rows, width)
+            pool, _ = build(folder, rows, width, cwd=folder / "src")  # in a format that both read
             first_ask(pool, 0, folder / "src")  # compiles that release's kernels
             runs = [
                 [first_ask(pool, seed, cwd) for cwd in (folder / "src", None)] for seed in SEEDS
@@ -39,12 +38,10 @@ def main():
 
 def first_ask(pool, seed, cwd):
     """Its seconds and its row. Python finds the package in `cwd` before the installed one."""
-    own, sheet = twin(pool, "twin"), pool.with_name("sheet.csv")
-    flags = ["--strategy", "opal", "--budget", 40, "--seed", seed, "--out", sheet]
-    run = command("ask", own, *flags, cwd=cwd)
-    row = int(pd.read_csv(sheet)["id"][0])
+    own = twin(pool, "twin")
+    run = command("ask", own, "--strategy", "opal", "--budget", 40, "--seed", seed, cwd=cwd)
+    (row,) = dask_al.open_pool(own)._state.rows_that_are("pending")
     shutil.rmtree(own)
-    sheet.unlink()
     return run.seconds, row
 
 

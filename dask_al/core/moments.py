@@ -25,7 +25,9 @@ class Moments:
 
     @classmethod
     def of(cls, values: Floats) -> "Moments":
-        low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
+        # NumPy reduces narrow rows slowly, so their columns are first laid out one by one.
+        columns = np.asfortranarray(values) if values.shape[1] <= 16 else values
+        low, high = columns.min(axis=0).astype(np.float64), columns.max(axis=0).astype(np.float64)
         # Measuring from the lowest value keeps a constant column's variance exactly zero.
         above = values - low
         mean = above.mean(axis=0)
