@@ -5,7 +5,7 @@ import os
 import sys
 from importlib import import_module
 
-USUAL = ["kernels", "asks", "growth", "workers", "shapes", "grids", "alce", "servers"]
+USUAL = ["kernels", "asks", "growth", "workers", "shapes", "grids", "alce", "baselines", "servers"]
 ON_REQUEST = [
     *("batches", "absorbing", "paper_grid", "defaults", "large_pools", "audits"),  # data sets
     *("first_asks", "scheduler", "billion"),  # minutes each

@@ -18,9 +18,10 @@ from dask_al.models.base import Model
 from dask_al.models.fitted import FittedModel
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
+from dask_al.query.pick import pick_quietly
 from dask_al.query.plan import QueryPlan
 from dask_al.query.pool_context import context_of
-from dask_al.strategies.base import Strategy
+from dask_al.strategies.base import Strategy, has_batch_rule
 
 __all__ = ["check_model", "check_strategy"]
 
@@ -32,7 +33,8 @@ def check_strategy(strategy: Strategy | str) -> None:
 
     It is run on a small generated pool: with no labels, with labels of one class, and with two and
     three classes. Its utilities must be finite, and must not depend on the other rows in a chunk.
-    All its randomness must follow from the seed. It and its scorer must survive pickling.
+    All its randomness must follow from the seed. It and its scorer must survive pickling. A
+    batch rule must choose as many different rows as it is asked for.
 
     Parameters
     ----------
@@ -64,6 +66,11 @@ def check_strategy(strategy: Strategy | str) -> None:
             return plan.chunk_scorer_for(pool).scores
 
         _check_function(name, scores, pool.whole, learner.strategy.is_draw)
+        if has_batch_rule(learner.strategy):
+            _require(
+                _batch(pool, state, learner) == _batch(pool, state, learner),
+                f"{name}: one seed gives different batches. Draw only from context.rng.",
+            )
 
 
 def check_model(model: Model | str | object) -> None:
@@ -119,6 +126,15 @@ def _learner(**settings: Any) -> Learner:
         except InputError as error:
             raise AssertionError(str(error)) from error
     return learner
+
+
+def _batch(pool: MemoryPool, state: LabelState, learner: Learner) -> list[int]:
+    plan = QueryPlan(state, learner, pool.size, pool.width, warnings={})
+    try:
+        rows: list[int] = pick_quietly(pool, plan, plan.chunk_scorer_for(pool), 5).rows.tolist()
+    except InputError as error:
+        raise AssertionError(str(error)) from error
+    return rows
 
 
 def _cases(most_classes: int) -> Iterator[tuple[MemoryPool, LabelState]]:

@@ -71,10 +71,17 @@ def status(folder: str, as_json: bool) -> None:
 @click.option(
     "--reference", metavar="NAME", help="The strategy to set against the others.  [default: first]"
 )
+@click.option(
+    "--measure",
+    metavar="NAME",
+    help="Rank by loss, accuracy, balanced_accuracy, macro_f1 or rare_recall.  [default: loss]",
+)
 @force_option
-def report(folder: str, out: str | None, reference: str | None, force: bool) -> None:
+def report(
+    folder: str, out: str | None, reference: str | None, measure: str | None, force: bool
+) -> None:
     """Write a page of figures and tables on a pool or on results."""
-    echo(dask_al.report(folder, out=out, reference=reference, force=force))
+    echo(dask_al.report(folder, out=out, reference=reference, measure=measure, force=force))
 
 
 @group.command()

@@ -1,8 +1,9 @@
 """Rows whose classes are all known, so that labelling can be simulated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class Dataset:
     truth: Ints
     classes: tuple[str, ...]
     positive: str | None = None
+    groups: Ints | None = None  # each row's, numbered from 0; a split keeps a group together
+    test_rows: int = 0  # so many of the last rows are the test set of every run
 
     @classmethod
     def of(cls, features: Floats, labels: Sequence[str]) -> "Dataset":
@@ -33,7 +36,7 @@ class Dataset:
         truth = np.array([position[label] for label in labels], np.int64)
         return cls(np.ascontiguousarray(features, np.float32), truth, classes)
 
-    def one_against_the_rest(self, positive: str) -> "Dataset":
+    def one_against_the_rest(self, positive: str) -> Self:
         known = listed(self.classes)
         try:
             positive = LabelNormaliser(self.classes, declared=True)(positive)
@@ -42,7 +45,19 @@ class Dataset:
         others = [name for name in self.classes if name != positive]
         classes = sorted_classes([positive, others[0] if len(others) == 1 else f"not {positive}"])
         is_second = (self.truth == self.classes.index(positive)) == (classes[1] == positive)
-        return Dataset(self.features, is_second.astype(np.int64), classes, positive)
+        truth = is_second.astype(self.truth.dtype)
+        return replace(self, truth=truth, classes=classes, positive=positive)
+
+    @property
+    def held_bytes(self) -> int:
+        return self.features.nbytes
+
+    @cached_property
+    def class_sizes(self) -> Ints:
+        # In pieces, because NumPy would widen a whole stored pool's classes to 64 bits.
+        pieces = np.array_split(self.truth, len(self.truth) // 2**20 + 1)
+        sizes: Ints = np.sum([np.bincount(p, minlength=len(self.classes)) for p in pieces], axis=0)
+        return sizes
 
     @cached_property
     def salt(self) -> int:
@@ -53,4 +68,7 @@ class Dataset:
     def key(self) -> int:
         """A hash of the whole data set."""
         values = self.features.astype("<f4").tobytes()
-        return digest(self.salt, values, repr(self.classes), repr(self.positive))
+        key = digest(self.salt, values, repr(self.classes), repr(self.positive))
+        if self.groups is not None:
+            return digest(key, self.groups.astype("<i8").tobytes())
+        return digest(key, self.test_rows) if self.test_rows else key

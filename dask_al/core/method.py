@@ -75,12 +75,13 @@ class Registry(Generic[M]):
     group: str
     base: type[M]
     built_in: dict[str, str]  # as `module:Class`, below the package that is named like the group
+    yielding: frozenset[str] = frozenset()  # built-in names that packages may have taken earlier
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.built_in | self._entry_points())
 
     def __getitem__(self, name: str) -> type[M]:
-        if name in self.built_in:
+        if name in self.built_in and not (name in self.yielding and name in self._entry_points()):
             found: type[M] = pkgutil.resolve_name(f"{self.group}.{self.built_in[name]}")
             return found
         require_one_of(self.noun, name, list(self))
@@ -103,4 +104,5 @@ class Registry(Generic[M]):
     def _entry_points(self) -> dict[str, Any]:
         from importlib.metadata import entry_points
 
-        return {p.name: p for p in entry_points(group=self.group) if p.name not in self.built_in}
+        fixed = self.built_in.keys() - self.yielding
+        return {p.name: p for p in entry_points(group=self.group) if p.name not in fixed}

@@ -50,6 +50,11 @@ class Section:
         """An integer from `low` to `high`."""
         return whole_number(key, self.values.get(key, default), low, high)
 
+    def flag(self, key: str) -> bool:
+        if not isinstance(value := self.values.get(key, False), bool):
+            raise InputError(f"{key} must be true or false, not {value!r}.")
+        return value
+
     def several(self, key: str) -> list[Any]:
         """A list that is not empty. A single value counts as a list of one."""
         if key not in self:

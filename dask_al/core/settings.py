@@ -59,6 +59,7 @@ class Settings:
     density_power: float | None = None
     sample: int = 4096
     refit_every: int = 1
+    spread_batches: bool | None = None
     given: Mapping[str, Any] = field(default_factory=dict)
     inherited: Mapping[str, Any] = field(default_factory=dict)
 
@@ -78,6 +79,8 @@ class Settings:
             object.__setattr__(self, name, whole_number(name, getattr(self, name), *limits))
         if self.density_power is not None:
             number("density_power", self.density_power, 0, 10)
+        if self.spread_batches not in (None, True, False):
+            raise InputError(f"spread_batches must be true or false, not {self.spread_batches!r}.")
         number("tolerance", self.tolerance, 0, 0.5)
         number("confidence", self.confidence, 0.5, 0.999999999)
         number("effort", self.effort, 0, math.inf)

@@ -150,7 +150,7 @@ def score(
         plan.describe(pool.moments)
         pieces = pool.stream(plan.chunk_scorer_for(pool).scores, np.concatenate, "Scoring")
         scores = np.concatenate(list(pieces))
-    plan.warn_if_estimated()
+    plan.warn_of_scores()
     if not is_a(X, "xarray", "DataArray"):
         return scores
     coordinates = {name: c for name, c in X.coords.items() if X.dims[1] not in c.dims}

@@ -7,11 +7,11 @@ from typing import Any
 from dask.delayed import delayed
 
 from dask_al.core.arrays import Floats, Ints
-from dask_al.core.pool import AS_ARRAY, Block, View
+from dask_al.core.pool import Block
 from dask_al.engine import scheduling
 from dask_al.engine.dask_pool import Chunk, ChunkGroup, DaskPool
 from dask_al.engine.workers import require_fit
-from dask_al.features.decoding import as_frame
+from dask_al.features.decoding import views_of
 from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import FeatureChunks
 from dask_al.store.derived import Derived
@@ -29,10 +29,7 @@ class StoredPool(DaskPool):
         read = FeatureChunks(state.folder, row_arrays(state.schema)["features"])
         bounds = [(at, min(at + step, state.size)) for at in range(0, state.size, step)]
         super().__init__([Chunk(*pair, partial(read, *pair)) for pair in bounds], width)
-        table = View(
-            "a data frame with the table's feature columns", partial(as_frame, state.schema)
-        )
-        self.views = (AS_ARRAY, table)
+        self.views = views_of(state.schema)
         self.data_version = state.data_version
         self.moments, self.measured_rows = state.measured, state.measured.count
         chunks = math.ceil(self.measured_rows / step)

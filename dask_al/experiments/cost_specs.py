@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from dask_al.core.costs import Costs
 from dask_al.core.dataset import Dataset
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import digest, uniform
+from dask_al.core.settings import require_one_of
+from dask_al.storage.folder import local_path
+from dask_al.tables.cost_files import read_costs
+from dask_al.tables.table import Dialect
 
 # Each recipe makes a cost matrix from two matrices: uniform random numbers, and the size of the
 # true class divided by the size of the predicted class.
@@ -35,7 +40,7 @@ class CostSpec:
         if self.tau is not None:
             return Costs.from_tau(*_positive_and_negative(data), self.tau)
         if not self.pairs:
-            sizes = np.bincount(data.truth).astype(np.float64)
+            sizes = data.class_sizes.astype(np.float64)
             draws = uniform(digest(seed, "costs"), np.arange(len(sizes) ** 2))
             matrix = RECIPES[self.recipe](draws.reshape(len(sizes), -1), sizes[:, None] / sizes)
             return Costs(data.classes, matrix * (1 - np.eye(len(sizes))))
@@ -46,6 +51,17 @@ class CostSpec:
                 f"{listed(costs.classes)}."
             )
         return costs
+
+
+def named_costs(name: object, folder: Path) -> CostSpec:
+    """A recipe, or a cost file in the job's folder."""
+    if not isinstance(name, str):
+        raise InputError(f"costs must name a recipe or a cost file, not {name!r}.")
+    if not set(name) & set("./") and not (folder / name).is_file():
+        require_one_of("cost recipe", name, list(RECIPES))
+    if name in RECIPES:
+        return CostSpec(recipe=name)
+    return CostSpec(pairs=tuple(read_costs(folder / local_path(name), Dialect()).pairs().items()))
 
 
 def _positive_and_negative(data: Dataset) -> tuple[str, str]:

@@ -5,46 +5,70 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dask_al import datasets
+from dask_al.core.annotations import MOST_LABELS
 from dask_al.core.classes import as_text, as_texts
-from dask_al.core.dataset import Dataset
+from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError
 from dask_al.core.moments import SCALINGS
 from dask_al.core.section import Section
 from dask_al.core.settings import Settings, require_one_of, whole_number
+from dask_al.datasets import openml
+from dask_al.experiments.cost_specs import named_costs
+from dask_al.experiments.stored_data import read_pool
 from dask_al.features.in_memory import read_dataset
 from dask_al.features.roles import Roles
-from dask_al.storage.folder import local_path
+from dask_al.storage.folder import is_s3, local_path
 from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect
 
 _DIALECT = ("encoding", "separator", "decimal")
 _COLUMNS = ("ignore", "category", "number", "date")
-_TABLE_KEYS = ("path", "label", "id", *_COLUMNS, *_DIALECT)
+# The keys that each kind of source takes. A built-in data set takes only `scale`.
+_SOURCES = {
+    "pool": ("label",),
+    "openml": ("label", "id", "group", "scale", *_COLUMNS),
+    "path": ("label", "id", "group", "scale", "test", *_COLUMNS, *_DIALECT),
+}
+_SOURCE_KEYS = (*_SOURCES, *_SOURCES["path"])
 _SETTINGS = ("bandwidth", "refit_every", "sample")  # those that suit one data set and not another
-KEYS = ("name", "as", "positive", "train", "scale", *_SETTINGS, *_TABLE_KEYS)
+KEYS = ("name", "as", "positive", "train", "label_budget", "cost_file", *_SETTINGS, *_SOURCE_KEYS)
 _DEFAULT_TRAIN = 0.6
+_MOST_POOL_TEST_ROWS, _MOST_POOL_TEST_VALUES = 100_000, 2**25  # by default
 
 
 class DataEntry:
-    """A built-in data set or a user's table. Its keys are checked at once, and `load` reads it."""
+    """A built-in data set, a table, a pool or a data set of OpenML.
+
+    Its keys are checked at once, and `load` reads it.
+    """
 
     def __init__(self, entry: Any, folder: Path) -> None:
         self._keys = keys = Section({"name": entry} if isinstance(entry, str) else entry, KEYS)
-        self._scale = keys.optional_text("scale")
+        self._folder, self._scale = folder, keys.optional_text("scale")
         if self._scale is not None:
             require_one_of("scale", self._scale, SCALINGS)
         Settings.of(keys.only(_SETTINGS))
-        self._path, self._built_in = None, None
-        if keys.only(_TABLE_KEYS):
-            self._path = folder / local_path(keys.text("path"))
-            keys.text("label")
+        keys.require_not_both("test", "group")
+        self._source, self._built_in = _source_of(keys), None
+        if self._source is None:
+            require_one_of("built-in data set", name := keys.text("name"), list(datasets.BUILT_IN))
+            self._built_in = datasets.BUILT_IN[name]
+        elif self._source == "openml":
+            name = f"openml-{keys.whole('openml', 0, 1, 2**31)}"
         else:
-            require_one_of("built-in data set", keys.text("name"), list(datasets.BUILT_IN))
-            self._built_in = datasets.BUILT_IN[keys.text("name")]
-        self.name = keys.text("as", keys.text("name", self._path.stem if self._path else None))
+            name = Path(keys.text(self._source)).stem
+        if self._source == "path":
+            keys.text("label")
+        self.name = keys.text("as", keys.text("name", name))
+        self.is_pool = self._source == "pool"
         self.credit = self._built_in.credit if self._built_in else ""
         self.first_labels = self._built_in.first_labels if self._built_in else 0
+        budget = keys.whole("label_budget", 1, 1, MOST_LABELS)
+        self.label_budget = budget if "label_budget" in keys else None
+        self.costs = named_costs(keys.text("cost_file"), folder) if "cost_file" in keys else None
 
     def settings(self, of_job: dict[str, Any]) -> dict[str, Any]:
         """The settings for this data set: the entry's override the job's, and those the paper's.
@@ -58,19 +82,46 @@ class DataEntry:
         return default | of_job | self._keys.only(_SETTINGS)
 
     def load(self) -> Dataset:
-        positive = self._keys.values.get("positive", self._built_in and self._built_in.positive)
-        data = self._table() if self._path else datasets.load(self._keys.text("name"), self._scale)
+        keys = self._keys
+        if self._built_in:
+            data = datasets.load(keys.text("name"), self._scale)
+        elif self.is_pool:
+            place = keys.text("pool")
+            data = read_pool(
+                place if is_s3(place) else self._path("pool"), keys.optional_text("label")
+            )
+        else:
+            data = self._table()
+        positive = keys.values.get("positive", self._built_in and self._built_in.positive)
         return data if positive is None else data.one_against_the_rest(as_text(positive))
 
-    def train_rows(self, rows: int) -> int:
+    def train_rows(self, data: Dataset) -> int:
+        rows, width = len(data.truth) - data.test_rows, data.features.shape[1]
         default = self._built_in.train if self._built_in else _DEFAULT_TRAIN
-        train = self._keys.values.get("train", default)
+        if self.is_pool:
+            tested = min(_MOST_POOL_TEST_ROWS, _MOST_POOL_TEST_VALUES // width)
+            default = max(round(default * rows), rows - tested)
+        train = self._keys.values.get("train", rows if data.test_rows else default)
         if isinstance(train, Real) and not isinstance(train, int) and 0 < float(train) <= 1:
             train = round(float(train) * rows)
         count = whole_number("train, unless a share below 1,", train, 1, 2**31)
-        if count >= rows:
+        if count > rows and data.test_rows:
+            raise InputError(f"train is {count:,}, but the table has only {rows:,} rows.")
+        if count >= rows and not data.test_rows:
             raise InputError(f"Training on {count:,} of its {rows:,} rows leaves none to test on.")
+        if data.groups is not None and (largest := np.bincount(data.groups).max()) > rows - count:
+            raise InputError(
+                f"Its largest group has {largest:,} of its {rows:,} rows, so training on "
+                f"{count:,} could leave no group to test on. Lower train."
+            )
+        if 4 * width * (rows - count) > LARGEST_DATA_BYTES:
+            raise InputError(
+                f"Its {rows - count:,} test rows pass the limit of 1 GiB. Raise train."
+            )
         return count
+
+    def _path(self, key: str) -> Path:
+        return self._folder / local_path(self._keys.text(key))
 
     def _table(self) -> Dataset:
         keys = self._keys
@@ -78,13 +129,33 @@ class DataEntry:
             if not isinstance(value, str):  # not `keys.text`, which would refuse a tab
                 raise InputError(f"{key} must be text in quotes, not {value!r}.")
         dialect = Dialect(**keys.only(_DIALECT))
-        columns = (as_texts(keys.values.get(key, ())) for key in _COLUMNS)
-        roles = Roles(keys.optional_text("id"), keys.text("label"), None, (), *columns)
+        columns = {key: as_texts(keys.values.get(key, ())) for key in _COLUMNS}
+        group, row_id = keys.optional_text("group"), keys.optional_text("id")
+        if self._source == "openml":
+            found = openml.fetch(int(keys.values["openml"]), keys.optional_text("label"))
+            source, label, self.credit = found.frame, found.label, found.credit
+            named = {group, row_id, *(name for names in columns.values() for name in names)}
+            columns["category"] += [name for name in found.categories if name not in named]
+        else:
+            source, label = self._path("path"), keys.text("label")
+        roles = Roles(row_id, label, None, (), *columns.values())
         try:
-            table = open_table(self._path, dialect, expected=(keys.text("label"),))
-            return read_dataset(table, roles, self._scale or "standard", dialect)
+            table = open_table(source, dialect, expected=(label,))
+            test = open_table(self._path("test"), dialect, (label,)) if "test" in keys else None
+            return read_dataset(table, roles, self._scale or "standard", dialect, test, group)
         except InputError as error:
             if not re.search(r" --\w", str(error)):  # the message names no command-line option
                 raise
             remark = 'In a job, such options are keys of the data set, as in ignore = ["note"].'
             raise InputError(f"{error} {remark}") from None
+
+
+def _source_of(keys: Section) -> str | None:
+    """The key that says where the data comes from. None for a built-in data set."""
+    if not (given := [key for key in keys.only(_SOURCE_KEYS) if key != "scale"]):
+        return None
+    source = next((key for key in _SOURCES if key in given), "path")
+    for key in keys.only(_SOURCE_KEYS):
+        if key != source and key not in _SOURCES[source]:
+            raise InputError(f"The key {key!r} does not go with {source!r}.")
+    return source

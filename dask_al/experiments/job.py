@@ -3,29 +3,30 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from dask_al.core.annotations import MOST_LABELS
+from dask_al.core.dataset import Dataset
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 from dask_al.core.section import Section, entry_place, read_toml, require_distinct, within
 from dask_al.core.settings import Settings, number, require_one_of, whole_number
-from dask_al.experiments.cost_specs import RECIPES, CostSpec
+from dask_al.experiments.cost_specs import CostSpec, named_costs
 from dask_al.experiments.data_entry import KEYS as DATA_KEYS
 from dask_al.experiments.data_entry import DataEntry
+from dask_al.experiments.protocol import Protocol
 from dask_al.query.learner import Learner, known_settings, require_known, settings_of
 from dask_al.selection.batch import LARGEST_BATCH
 from dask_al.storage.folder import PathLike, local_path
 from dask_al.strategies.base import Strategy
-from dask_al.tables.cost_files import read_costs
-from dask_al.tables.table import Dialect
 
 MOST_CELLS = 2_000_000
 _MOST_USUAL_CHECKPOINTS = 200
-_PROTOCOL = ["runs", "seed", "labels", "checkpoints", "first_labels", "batch"]
+_PROTOCOL = ["runs", "seed", "labels", "checkpoints", "first_labels", "random_labels", "batch"]
+_PROTOCOL += ["split", "label_noise", "judge", "skip_unsuited"]
 _KEYS = ["datasets", "strategies", "tau", "costs", *_PROTOCOL]
 
 
@@ -35,6 +36,9 @@ class StrategyEntry:
     settings: dict[str, Any]  # its own, which outrank the job's and the data set's
     batch: int
     selecting: CostSpec | None  # where it selects by other costs than those it is judged by
+    judge: Any  # the model that is evaluated, if not the one that picks
+    entry: str  # its name in the job file
+    variant: str  # its place on the job's lists of models and batch sizes
 
 
 class Job:
@@ -52,25 +56,31 @@ class Job:
             keys = Section(values, [*_KEYS, *self._settings])
             self.runs = keys.whole("runs", 10, 1, MOST_CELLS)
             self.seed = keys.whole("seed", 0, 0, 2**64 - 1)
-            first_labels = keys.whole("first_labels", 0, 0, MOST_LABELS)
-            self.first_labels = first_labels if "first_labels" in keys else None
-            self.batch = keys.whole("batch", 1, 1, LARGEST_BATCH)
-            self.checkpoints = _checkpoints(keys, self.batch)
+            self._read_protocol(keys)
             self.settings = keys.only(self._settings)
+            models, batches = _axis(keys, "model"), _axis(keys, "batch")
+            if models:
+                del self.settings["model"]
+            self.batch = max(
+                whole_number("batch", size, 1, LARGEST_BATCH)
+                for size in batches or [keys.values.get("batch", 1)]
+            )
+            self.checkpoints = _checkpoints(keys, self.batch)
             shared = Settings.of(self.settings).given
             for name, value in shared.items():
                 require_known(name, value)
             Learner.of(Settings.of({"model": shared.get("model")}))
             self._unused = set(shared)  # by all the strategies so far
-            self.costs = _costs(keys, folder)
             self.strategies, self.datasets = [], []
-            for count, entry in enumerate(keys.several("strategies"), 1):
-                with within(entry_place("strategy", count, entry)):
-                    self.strategies.append(self._strategy(entry))
+            for model, batch in product(models or [None], batches or [None]):
+                for count, entry in enumerate(keys.several("strategies"), 1):
+                    with within(entry_place("strategy", count, entry)):
+                        self.strategies.append(self._strategy(entry, model, batch))
             for count, entry in enumerate(keys.several("datasets"), 1):
                 with within(entry_place("data set", count, entry)):
                     _require_no_stray_keys(entry, [*_KEYS, *self._settings])
                     self.datasets.append(DataEntry(entry, folder))
+            self.costs = _costs(keys, folder, any(entry.costs for entry in self.datasets))
             for name in sorted(self._unused):
                 notes.warning(f"The job's setting {name!r} has no effect on any of its strategies.")
             remedy = "Give one another name with the key 'as'."
@@ -85,9 +95,23 @@ class Job:
     def cells(self) -> int:
         return len(self.datasets) * len(self.costs) * len(self.strategies) * self.runs
 
-    def label_counts(self, train: int, first: int) -> tuple[int, ...]:
+    def protocol(self, entry: DataEntry, data: Dataset) -> Protocol:
+        train, first = entry.train_rows(data), self._first_labels
+        if first is None:
+            first = 0 if self._random_labels else entry.first_labels
+        if self._split != "random" and (data.groups is not None or entry.is_pool):
+            raise InputError("Only a table without groups can have a stratified split.")
+        given = first * len(data.classes) + self._random_labels
+        counts = self._label_counts(train, given, entry.label_budget)
+        extras = (self._random_labels, self._split, self._label_noise)
+        return Protocol(self.seed, train, first, counts, *extras)
+
+    def _label_counts(self, train: int, first: int, budget: int | None) -> tuple[int, ...]:
         """A checkpoint that would come before the first labels is judged on them."""
-        counts = [round(c * train) if isinstance(c, float) else c for c in self.checkpoints]
+        points = self.checkpoints
+        counts = [round(c * train) if isinstance(c, float) else c for c in points]
+        if budget is not None:
+            counts = [round(budget * point / points[-1]) for point in points]
         if counts[-1] < first:
             raise InputError(f"Its {first:,} first labels are more than the {counts[-1]:,} in all.")
         counts = [max(count, first, 1) for count in counts]
@@ -95,7 +119,18 @@ class Job:
             raise InputError(f"{counts[-1]:,} labels are more than its {train:,} training rows.")
         return tuple(counts)
 
-    def _strategy(self, entry: Any) -> StrategyEntry:
+    def _read_protocol(self, keys: Section) -> None:
+        first_labels = keys.whole("first_labels", 0, 0, MOST_LABELS)
+        self._first_labels = first_labels if "first_labels" in keys else None
+        self._random_labels = keys.whole("random_labels", 0, 0, MOST_LABELS)
+        self._split = keys.text("split", "random")
+        require_one_of("split", self._split, ["random", "stratified"])
+        self._label_noise = number("label_noise", keys.values.get("label_noise", 0), 0, 1)
+        self._judge = keys.values.get("judge")
+        self.skip_unsuited = keys.flag("skip_unsuited")
+
+    def _strategy(self, entry: Any, model: Any, batch: int | None) -> StrategyEntry:
+        """`model` and `batch` are its place on the job's lists of them, if there are any."""
         values = entry if isinstance(entry, Mapping) else {"name": entry}
         if not isinstance(entry, str | Strategy | Mapping):
             raise InputError(f"Expected a name, a dask_al.Strategy or a table, not {entry!r}.")
@@ -104,20 +139,46 @@ class Job:
             *self._settings,
             *(settings_of(type(strategy)) if isinstance(strategy, Strategy) else ()),
         ]
-        keys = Section(values, ["name", "as", "tau", "batch", *own])
+        listed = {key: v for key, v in (("model", model), ("batch", batch)) if v is not None}
+        keys = Section({**values, **listed}, ["name", "as", "tau", "batch", "judge", *own])
+        if both := [key for key in listed if key in values]:
+            raise InputError(f"It cannot have its own {both[0]}, since the job lists several.")
         if not isinstance(strategy, Strategy):
             strategy = keys.text("name")
         given = keys.only(own) | {"strategy": strategy}
         settings = Settings.of(given, self.settings)
         learner = Learner.of(settings, as_published=True)
-        learner.warn_of_unused(settings.given)
-        self._unused &= set(learner.unused(settings.inherited))
+        judge = None if "judge" in own else keys.values.get("judge")
+        judge = self._judge if judge is None else judge
+        judging = judge_for(judge, settings) or learner
+        learner.warn_of_unused({key: settings.given[key] for key in judging.unused(settings.given)})
+        self._unused &= {*learner.unused(settings.inherited)} & {
+            *judging.unused(settings.inherited)
+        }
+        parts = {"model": model if model == "auto" else learner.model, "batch": f"batch {batch}"}
+        name, variant = keys.text("as", str(strategy)), ", ".join(str(parts[key]) for key in listed)
         return StrategyEntry(
-            keys.text("as", str(strategy)),
+            f"{name} ({variant})" if variant else name,
             given,
             keys.whole("batch", self.batch, 1, LARGEST_BATCH),
             CostSpec(number("tau", keys.values["tau"], 0, 1)) if "tau" in keys else None,
+            judge,
+            name,
+            variant,
         )
+
+
+def judge_for(model: Any, settings: Settings) -> Learner | None:
+    """A learner with the judging `model`, which takes its parameters from a strategy's settings."""
+    if model is None:
+        return None
+    given = {**settings.given, "strategy": "auto", "model": model}
+    return Learner.of(Settings.of(given, settings.inherited))
+
+
+def _axis(keys: Section, key: str) -> list[Any]:
+    """The values of a key that is given as a list."""
+    return keys.several(key) if isinstance(keys.values.get(key), list | tuple) else []
 
 
 def _setting_keys() -> list[str]:
@@ -141,30 +202,31 @@ def _checkpoints(keys: Section, batch: int) -> list[int] | list[float]:
     return points
 
 
-def _costs(keys: Section, folder: Path) -> dict[str, CostSpec]:
+def _costs(keys: Section, folder: Path, has_cost_files: bool) -> dict[str, CostSpec]:
     keys.require_not_both("tau", "costs")
+    if has_cost_files:
+        if keys.only(["tau", "costs"]):
+            raise InputError(
+                "Give either costs for the job or a cost_file for a data set, not both."
+            )
+        return {"own costs": CostSpec()}
     if "tau" in keys:
         taus = [number("tau", tau, 0, 1) for tau in keys.several("tau")]
         named = [(f"tau={tau:.12g}", CostSpec(tau)) for tau in taus]
     else:
         names = keys.several("costs") if "costs" in keys else ["equal"]
-        named = [(name, _cost_spec(name, folder)) for name in names]
+        named = [(name, named_costs(name, folder)) for name in names]
     require_distinct("costs", [name for name, _ in named], "List each once.")
     return dict(named)
-
-
-def _cost_spec(name: Any, folder: Path) -> CostSpec:
-    if not isinstance(name, str):
-        raise InputError(f"costs must name a recipe or a cost file, not {name!r}.")
-    if not set(name) & set("./") and not (folder / name).is_file():
-        require_one_of("cost recipe", name, list(RECIPES))
-    if name in RECIPES:
-        return CostSpec(recipe=name)
-    return CostSpec(pairs=tuple(read_costs(folder / local_path(name), Dialect()).pairs().items()))
 
 
 def _require_no_stray_keys(entry: Any, job_keys: list[str]) -> None:
     """In TOML, every key below a [[datasets]] line belongs to that data set."""
     for key in entry if isinstance(entry, Mapping) else ():
-        if key in job_keys and key not in (*DATA_KEYS, "labels"):
+        if key == "labels":
+            raise InputError(
+                "Unknown key 'labels'. Did you mean 'label', the column of classes, or "
+                "'label_budget'? The job's own 'labels' goes above [[datasets]]."
+            )
+        if key in job_keys and key not in DATA_KEYS:
             raise InputError(f"The key {key!r} belongs to the job. Move it above [[datasets]].")

@@ -13,6 +13,7 @@ from dask_al.engine.fan_out import FanOut, WorkerDied
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
 from dask_al.experiments.results.cells import read_cells, write_cells
+from dask_al.experiments.results.fairness import unlike_models
 from dask_al.experiments.results.grids import latest_entry, record_grid, require_usable
 from dask_al.experiments.results.labelled import open_results
 from dask_al.experiments.tasks import Task, compute_cells, packed, still_to_do, time_pairing
@@ -127,6 +128,8 @@ class Runner:
         self._job, self._folder = Job(job), open_folder(out)
         require_usable(self._folder)
         self._design = design = Design(self._job)
+        for warning in unlike_models(design.grid.strategies):
+            notes.warning(warning)
         taken = {(cell.key, cell.run) for cell in read_cells(self._folder) if not cell.error}
         work = {p: list(still_to_do(p, self._job.runs, taken)) for p in design.pairings}
         self._work = {pairing: todo for pairing, todo in work.items() if todo}
@@ -156,7 +159,7 @@ class Runner:
     def _begin(self) -> bool:
         record_grid(self._folder, self._design.grid)
         if not self._work:
-            notes.info(f"{self._folder} already holds all {self._job.cells:,} cells.")
+            notes.info(f"{self._folder} already holds all {self._design.grid.cells:,} cells.")
         elif any(other["alive"] for other in heartbeats_in(self._folder, RUNS)):
             notes.warning("Another job runs into this folder. That is safe, but repeats its work.")
         return bool(self._work)
@@ -194,7 +197,7 @@ class Runner:
     def _forecast(self, tasks: list[Task], cores: int) -> dict[str, Any]:
         seconds = [task.seconds for task in tasks]
         return {
-            "cells": self._job.cells,
+            "cells": self._design.grid.cells,
             "to_compute": self.to_compute,
             "seconds": max([sum(seconds) / cores, *seconds]),
             "cores": cores,

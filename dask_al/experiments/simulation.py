@@ -2,57 +2,69 @@
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from dask_al.core.arrays import Ints
+from dask_al.core.arrays import NO_ROWS, Ints, Mask
 from dask_al.core.costs import Costs
 from dask_al.core.dataset import Dataset
-from dask_al.core.hashing import digest, shuffled
+from dask_al.core.hashing import digest, sampled
 from dask_al.core.memo import Memo
 from dask_al.core.pool import MemoryPool
+from dask_al.experiments.protocol import Protocol, split, with_errors
 from dask_al.experiments.refitting import RunFitter
+from dask_al.experiments.stored_data import SerialPool, StoredDataset
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
 from dask_al.query.pick import pick_quietly
 from dask_al.query.plan import QueryPlan
 from dask_al.query.pool_context import context_of
 from dask_al.query.predict import Predictor
+from dask_al.strategies.context import Fitter, fit_anew
 from dask_al.strategies.opal import Opal
 from dask_al.strategies.probabilistic import McPal
 
 
-@dataclass(frozen=True)
-class Protocol:
-    """How a job splits a data set, and when it judges the model."""
-
-    seed: int
-    train: int  # rows in the pool; the others are the test set
-    first_labels: int  # of each class, given before the strategy starts
-    checkpoints: tuple[int, ...]  # the numbers of labels at which the model is judged
-
-
 class Run:
-    """A split, first labels and seed, which all strategies share.
+    """A split, an oracle, first labels and a seed, which all strategies share.
 
-    Picks are positions in `pool`. `train` turns them into the data set's row numbers.
+    Picks are positions in `pool`, and `truth` has the oracle's answers for them.
     """
 
     def __init__(self, data: Dataset, protocol: Protocol, number: int) -> None:
         self.data, self.protocol = data, protocol
         self.seed = digest(protocol.seed, data.salt, number)
-        order = shuffled(digest(self.seed, "split"), len(data.truth))
-        self.train, test = order[: protocol.train], order[protocol.train :]
-        self.pool, self.truth = MemoryPool(data.features[self.train]), data.truth[self.train]
-        self._test, self._test_truth = data.features[test], data.truth[test]
         self.warnings: dict[str, str] = {}  # as in `PoolContext`
+        self.pool: MemoryPool | SerialPool
+        if isinstance(data, StoredDataset):
+            # Its test rows stay in the pool, where no ask may pick them.
+            size = len(data.truth)
+            test = self._aside = sampled(digest(self.seed, "split"), size, size - protocol.train)
+            self.train, self.pool = None, data.pool.with_scratch()
+            self._test, truth = data.pool.read(test).features, data.truth
+        else:
+            self.train, test = split(data, protocol, self.seed)
+            self.pool, self._aside = MemoryPool(data.features[self.train]), NO_ROWS
+            self._test, truth = data.features[test], data.truth[self.train]
+        self._test_truth = data.truth[test].astype(np.int64)
+        self.truth = with_errors(truth, len(data.classes), protocol.label_noise, self.seed)
+
+    def rows_of(self, picks: Ints) -> Ints:
+        """The data set's row numbers."""
+        return picks if self.train is None else self.train[picks]
 
     @property
     def first_labels(self) -> Ints:
-        """The pool is shuffled, so a class's first rows are a random choice."""
-        by_class = (np.flatnonzero(self.truth == c) for c in range(len(self.data.classes)))
-        return np.concatenate([rows[: self.protocol.first_labels] for rows in by_class])
+        """Some random rows of each class, and then some of any class."""
+        protocol, picks = self.protocol, NO_ROWS
+        for index in range(len(self.data.classes) if protocol.first_labels else 0):
+            picks = np.append(picks, self._drawn(self.truth == index, protocol.first_labels))
+        if protocol.random_labels:
+            is_free = np.ones(len(self.truth), bool)
+            is_free[picks] = False
+            picks = np.append(picks, self._drawn(is_free, protocol.random_labels))
+        return picks
 
     def picks(self, learner: Learner, costs: Costs, batch: int) -> Ints:
         """All the labelled rows at the last checkpoint, in the order of their labelling."""
@@ -64,13 +76,20 @@ class Run:
     def rounds(self, picks: Ints, learner: Learner, costs: Costs, batch: int) -> Iterator[Ints]:
         """The labelled rows after each further batch, up to the last checkpoint."""
         learner, pool, memo = self._own(learner), self.pool, Memo()
-        fitter = RunFitter(pool.whole.features, learner.model, learner.settings.refit_every)
+        fitter: Fitter = fit_anew
+        if isinstance(pool, MemoryPool):
+            fitter = RunFitter(pool.whole.features, learner.model, learner.settings.refit_every)
         while (left := self.protocol.checkpoints[-1] - len(picks)) > 0:
             if isinstance(strategy := learner.strategy, Opal | McPal):
                 strategy.lookahead = min(strategy.lookahead, left)
             state = self._label_state(picks, costs)
             plan = QueryPlan(state, learner, pool.size, pool.width, memo, fitter, self.warnings)
-            chunk_scorer = plan.chunk_scorer(pool.whole, pool.moments, memo)
+            if isinstance(pool, MemoryPool):
+                chunk_scorer = plan.chunk_scorer(pool.whole, pool.moments, memo)
+            else:
+                later = pool.size - pool.measured_rows
+                plan = replace(plan, later_rows=later, views=pool.views, scratch=pool.scratch)
+                chunk_scorer = plan.chunk_scorer_for(pool, pool.scratch)
             picks = np.append(picks, pick_quietly(pool, plan, chunk_scorer, min(batch, left)).rows)
             yield picks
 
@@ -93,4 +112,12 @@ class Run:
 
     def _label_state(self, picks: Ints, costs: Costs) -> LabelState:
         rows = np.sort(picks)
-        return LabelState(rows, self.truth[rows], costs)
+        return LabelState(rows, self.truth[rows].astype(np.int64), costs, skipped=self._aside)
+
+    def _drawn(self, is_wanted: Mask, count: int) -> Ints:
+        is_wanted[self._aside] = False
+        rows = np.flatnonzero(is_wanted)
+        if self.train is not None:  # then the pool is shuffled already
+            return rows[:count]
+        generator = np.random.default_rng(digest(self.seed, "first labels", len(rows)))
+        return generator.choice(rows, min(count, len(rows)), replace=False)

@@ -10,7 +10,8 @@ import numpy as np
 from dask_al.core.dataset import Dataset
 from dask_al.experiments.cell import Cell
 from dask_al.experiments.cost_specs import CostSpec
-from dask_al.experiments.simulation import Protocol, Run
+from dask_al.experiments.protocol import Protocol
+from dask_al.experiments.simulation import Run
 from dask_al.query.learner import Learner
 
 _TYPICAL_SHARE = 0.55  # of the labels; a pick's time grows with them, linearly or a little faster
@@ -22,6 +23,7 @@ class Trial:
 
     protocol: Protocol
     learner: Learner
+    judge: Learner  # whose model is evaluated
     batch: int
     selecting: CostSpec
     judged: dict[str, CostSpec]
@@ -35,9 +37,9 @@ class Trial:
         for key, cost_spec in self.judged.items():
             costs = cost_spec.costs(data, run.seed)
             counts = self.protocol.checkpoints
-            confusion = np.array(list(run.confusions(picks, self.learner, costs, counts)))
+            confusion = np.array(list(run.confusions(picks, self.judge, costs, counts)))
             loss = (confusion * costs.matrix).sum(axis=(1, 2)) / confusion[0].sum()
-            outcome = (loss, confusion, costs.matrix, run.train[picks], run.truth[picks])
+            outcome = (loss, confusion, costs.matrix, run.rows_of(picks), run.truth[picks])
             cells.append(Cell(key, number, "", seconds, *outcome))
         return cells, run.warnings
 
@@ -56,7 +58,7 @@ class Trial:
         every = self.learner.settings.refit_every
         fits = rounds / every if every > self.batch else 1
         picking = times[0] * max(fits, 1) + min(times) * rounds / self.batch
-        judging = _seconds_each(run.confusions(picks, self.learner, costs, [len(picks)] * 2))[-1]
+        judging = _seconds_each(run.confusions(picks, self.judge, costs, [len(picks)] * 2))[-1]
         return picking, judging * len(self.protocol.checkpoints)
 
 

@@ -51,7 +51,7 @@ def job_status(out: PathLike) -> dict[str, Any]:
         found[error] += places[key]
     done, alive = found.pop("", 0), any(run["alive"] for run in runs)
     return {
-        "cells": places.total() * grid.runs,
+        "cells": grid.cells,
         "done": done,
         "failed": found.total(),
         "errors": dict((+found).most_common()),

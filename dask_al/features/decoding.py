@@ -1,6 +1,7 @@
 """Turns features back into the columns of their table, as far as float32 has kept them."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,17 @@ from numpy.typing import NDArray
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.classes import as_text, typed_classes
+from dask_al.core.pool import AS_ARRAY, View
 from dask_al.features.schema import Category, Column, HashedCategory, Numeric, Schema
 
 _STEPS_IN_A_DAY = (1, 24, 24 * 60, 24 * 60 * 60)
 _DIGITS = 9  # more than float32 holds
+
+
+def views_of(schema: Schema) -> tuple[View, ...]:
+    return AS_ARRAY, View(
+        "a data frame with the table's feature columns", partial(as_frame, schema)
+    )
 
 
 def as_frame(schema: Schema, features: Floats) -> Any:

@@ -96,6 +96,11 @@ class Gaussian:
     def matrix(self, features: Floats, references: Floats) -> Floats:
         return gaussian.matrix(self.whiten(features), self.whiten(references))
 
+    def nearest(self, features: Floats, references: Floats) -> Floats:
+        """Each row's distance to its nearest reference, in the coordinates of `whiten`."""
+        rows, references = self.whiten(features), self.whiten(references)
+        return np.sqrt(-gaussian.relative_sums(rows, references, references[:, :0])[1])
+
     def whiten(self, features: Floats) -> Floats:
         """Coordinates in which the kernel is 2 ** -(squared distance)."""
         return gaussian.whiten(features, self.centre, self.factor)

@@ -29,7 +29,7 @@ def scores(state: State, pool: StoredPool, given: dict[str, Any], output: Output
     plan.announce(pool, pool.derived)
     plan.describe(pool.moments)
     part = partial(_scored, plan.chunk_scorer_for(pool, pool.derived).scores)
-    plan.warn_if_estimated()
+    plan.warn_of_scores()
     yield from pool.stream(
         part, partial(_score_piece, Ids(state).between, output.prepare), "Scoring"
     )

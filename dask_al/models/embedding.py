@@ -35,7 +35,7 @@ class Embedding(NamedTuple):
 
 
 def require_options(kind: str, dimension: float) -> None:
-    require_one_of("embedding", kind, ["auto", "metric", "non-metric"])
+    require_one_of("embedding", kind, ["auto", "metric", "non-metric", "original"])
     if number("dimension", dimension, 1e-3, 1e6) > 1:
         whole_number("dimension, unless a share up to 1.0,", dimension, 1, 10**6)
 
@@ -64,6 +64,10 @@ def _embed(matrix: bytes, classes: int, dimension: int, kind: str) -> Embedding:
     one, other = draws.reshape(2, _STARTS, classes, dimension)
     if kind == "metric" or (kind == "auto" and few_costs):
         truths, predictions = _smacof(one, other, lambda _: np.sqrt(costs) / unit)
+    elif kind == "original":
+        truths, predictions = _smacof(
+            one[:1], other[:1], lambda distances: _original_disparities(costs, distances[0])
+        )
     else:
         # From a random start, non-metric scaling often ends in a simplex that ignores the costs.
         ranks = np.unique(costs, return_inverse=True)[1].reshape(costs.shape)
@@ -102,6 +106,18 @@ def _disparities(costs: Floats, distances: Floats) -> Floats:
     order, fitted = np.lexsort((distances.ravel(), costs.ravel())), np.empty(costs.size)
     fitted[order] = isotonic_regression(distances.ravel()[order]).x
     disparities: Floats = fitted.reshape(costs.shape) / np.sqrt(np.mean(fitted**2))
+    return disparities
+
+
+def _original_disparities(costs: Floats, distances: Floats) -> Floats:
+    """As in the code of ALCE's first author, where a cost of zero asks for a distance of zero."""
+    from scipy.optimize import isotonic_regression
+
+    priced, fitted = costs > 0, np.zeros(costs.shape)
+    _, ranks, counts = np.unique(costs[priced], return_inverse=True, return_counts=True)
+    means = np.bincount(ranks, distances[priced]) / counts
+    fitted[priced] = isotonic_regression(means, weights=counts).x[ranks]
+    disparities: Floats = fitted / np.sqrt(np.mean(fitted**2))
     return disparities
 
 

@@ -41,6 +41,10 @@ def largest(values: Floats) -> Ints:
     return two_smallest(-values)[0]
 
 
+def entropy(probabilities: Floats) -> Floats:
+    return row_sums(probabilities * -np.log(np.maximum(probabilities, 1e-300)))[:, 0]
+
+
 def normalised(weights: Floats) -> Floats:
     return weights / row_sums(weights)
 

@@ -19,7 +19,7 @@ from dask_al.models import MODELS
 from dask_al.models.auto import LOGISTIC_MODELS
 from dask_al.models.base import Model
 from dask_al.strategies import STRATEGIES
-from dask_al.strategies.base import Strategy
+from dask_al.strategies.base import Strategy, has_batch_rule
 
 _SETTING_OF = {"lookahead": "budget"}  # parameters whose setting has another name
 _RACE_SETTINGS = {"effort", "tolerance", "confidence"}
@@ -53,6 +53,14 @@ class Learner:
         wants_proof = not _RACE_SETTINGS.isdisjoint([*settings.given, *settings.inherited])
         return cls(strategy, model, shared, wants_proof)
 
+    @property
+    def spreads(self) -> bool:
+        """Whether picks and pending rows lower the scores near them."""
+        if self.strategy.is_draw or has_batch_rule(self.strategy):
+            return False
+        given = self.settings.spread_batches
+        return self.strategy.spread_batches if given is None else given
+
     def for_labels(self, labels: int) -> "Learner":
         """With the model that `auto` chooses for so many labels."""
         return replace(self, model=self.model.chosen_for(labels, self.settings))
@@ -60,7 +68,9 @@ class Learner:
     def unused(self, values: Mapping[str, Any]) -> list[str]:
         """Those of some settings that neither the strategy nor the model has."""
         used = {*SHARED_SETTINGS, *settings_of(type(self.strategy)), *settings_of(type(self.model))}
-        if not self.strategy.uses_sample:
+        if has_batch_rule(self.strategy) or self.strategy.is_draw:
+            used.remove("spread_batches")
+        if not (self.strategy.uses_sample or has_batch_rule(self.strategy)):
             used.remove("sample")
         return [name for name in values if name not in used]
 

@@ -11,6 +11,7 @@ from dask_al.core.pool import Block, Cache, Pool
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings, whole_number
 from dask_al.density.race import Outcome, Race, unproved
+from dask_al.query.batch_rule import batch_by_rule
 from dask_al.query.label_state import LabelState
 from dask_al.query.plan import QueryPlan
 from dask_al.query.scoring import ChunkScorer
@@ -18,6 +19,7 @@ from dask_al.query.shortlist import shortlist
 from dask_al.selection.batch import LARGEST_BATCH, batch_rankings, spread
 from dask_al.selection.candidates import Candidates
 from dask_al.selection.rankings import Ranking, by_score, top_rows
+from dask_al.strategies.base import has_batch_rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,26 +82,32 @@ def pick_quietly(pool: Pool, plan: QueryPlan, chunk_scorer: ChunkScorer, count: 
     """The core of `pick_by`, without its checks, its notes and its limit on a batch's price."""
     settings = plan.settings
     salt = digest(settings.seed, plan.label_state.taken.astype("<i8").tobytes())
-    near, is_draw = chunk_scorer.neighbourhood, plan.learner.strategy.is_draw
+    near, spreads = chunk_scorer.neighbourhood, plan.learner.spreads
+    if has_batch_rule(plan.learner.strategy) and plan.can_start:
+        chosen, tolerance = batch_by_rule(pool, plan, chunk_scorer, count, salt)
+        return Picks(chosen.rows, chosen.scores, chosen, tolerance)
     race = Race(pool, near, settings, salt, chunk_scorer.is_sampled) if plan.races else None
-    for_batch = [Ranking(by_score, count)] if is_draw else batch_rankings(count, salt)
+    for_batch = batch_rankings(count, salt) if spreads else [Ranking(by_score, count)]
     rankings = [*(race.rankings if race else ()), *for_batch]
     kept, sample = shortlist(pool, chunk_scorer, rankings, race, salt)
-    if is_draw or len(kept) == 0:
-        best = kept[kept.top(kept.scores, count, salt)]
-        return Picks(best.rows, best.scores, best)
+    if len(kept) == 0:
+        return Picks(kept.rows, kept.scores, kept)
     outcome = race.run(pool, chunk_scorer, kept, sample) if race and sample is not None else None
     first = outcome.winner if outcome else kept[kept.top(kept.scores, 1, salt)]
     tolerance = unproved(first.scores[0]) if plan.estimated else 0.0
     tolerance = float(outcome.tolerance if outcome else tolerance)
     if count == 1:
         return Picks(first.rows, first.scores, first, tolerance, outcome)
-    others = top_rows(kept, for_batch, salt)
-    rows, scores = spread(first, others, count, near, salt)
-    known = first.joined(others)
-    position = {row: index for index, row in enumerate(known.rows.tolist())}
-    chosen = known[np.array([position[row] for row in rows.tolist()])]
-    return Picks(rows, scores, chosen, tolerance, outcome)
+    others = top_rows(kept, for_batch, salt).without(first)
+    if spreads:
+        positions, scores = spread(first, others, count, near, salt)
+    else:
+        positions = others.top(others.scores, count - 1, salt)
+        scores = others.scores[positions]
+    chosen = first.joined(others[positions])
+    # An estimated density can put a later row above the first, whose density is exact.
+    scores = np.minimum.accumulate(np.append(first.scores, scores))
+    return Picks(chosen.rows, scores, chosen, tolerance, outcome)
 
 
 def _report(outcome: Outcome, settings: Settings) -> None:

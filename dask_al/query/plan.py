@@ -29,7 +29,7 @@ from dask_al.query.label_sums import LabelSums
 from dask_al.query.learner import Learner
 from dask_al.query.pool_context import context_from, transform_rows
 from dask_al.query.scoring import ChunkScorer, Utilities
-from dask_al.strategies.base import Bound, BuiltInStrategy, indifferent
+from dask_al.strategies.base import Bound, BuiltInStrategy, Strategy, has_batch_rule, indifferent
 from dask_al.strategies.context import Fitter, QueryContext, fit_anew
 
 _FEWEST_BOUNDED_ROWS = 100_000  # on a smaller pool, scoring every row is as fast
@@ -91,11 +91,17 @@ class QueryPlan:
 
     @property
     def races(self) -> bool:
+        if has_batch_rule(self.learner.strategy):
+            return False
         return self.estimated and (self.learner.strategy.races or self.learner.wants_proof)
 
     @property
+    def can_start(self) -> bool:
+        return len(self.label_state.labelled) >= self.learner.strategy.min_labels
+
+    @property
     def rows_needed(self) -> Ints:
-        rows = [self.label_state.labelled, self._avoided, self._references, self._sample]
+        rows = [self.label_state.labelled, self.label_state.pending, self._references, self._sample]
         rows += [
             self._later_references,
             self._mixture_rows,
@@ -113,13 +119,13 @@ class QueryPlan:
             y=state.classes.copy(),
             rows=state.labelled.copy(),
             costs=state.two_or_more.matrix.copy(),
+            pending=known.features_of(state.pending),
             pool=self._pool_context(known, moments),
             _model=self.learner.model,
             _sample=self.memo.keep("sample", lambda: self._sampled(known)),
             _fitter=self.fitter,
         )
-        can_start = len(state.labelled) >= strategy.min_labels
-        scorer = strategy.scorer(self.context) if can_start else indifferent
+        scorer = strategy.scorer(self.context) if self.can_start else indifferent
         utilities = Utilities(scorer, str(strategy), strategy.uses_rows, len(self.context.costs))
         if len(state.labelled) and not is_built_in(strategy):
             # A scorer that first uses `context.model` when called must not fit it in every task.
@@ -174,12 +180,16 @@ class QueryPlan:
         if strategy.density_power_for(self.label_state.classes) < strategy.density_power:
             parts.append("all labels have one class, so it searches far from them")
         if not strategy.is_draw and labels == 0:
-            by_sample = strategy.uses_sample and not strategy.uses_costs and not strategy.min_labels
+            sees_pool = strategy.uses_sample or type(strategy).scorer is Strategy.scorer
+            by_sample = sees_pool and not strategy.uses_costs and not strategy.min_labels
             decider = "density" if self.power or by_sample else "chance"
             parts.append(f"no labels yet, so {decider} decides")
         notes.info(", ".join(parts) + ".")
 
-    def warn_if_estimated(self) -> None:
+    def warn_of_scores(self) -> None:
+        """Says why the top score need not be the row that an ask picks."""
+        if type(strategy := self.learner.strategy).scorer is Strategy.scorer:
+            notes.warning(f"{strategy} chooses whole batches, and gives all rows the same score.")
         if self.estimated:
             rows = max(len(self._mixture_rows), estimate.SAMPLE_ROWS)
             notes.warning(
@@ -249,7 +259,7 @@ class QueryPlan:
 
     @property
     def _avoided(self) -> Ints:
-        return NO_ROWS if self.learner.strategy.is_draw else self.label_state.pending
+        return self.label_state.pending if self.learner.spreads else NO_ROWS
 
     @cached_property
     def _references(self) -> Ints:

@@ -16,8 +16,13 @@ _DASHES = ["-", "--", "-.", (0, (5, 1, 1, 1, 1, 1))]
 _CONSTANT = "always one class"
 
 
-def learning_curves(curves: pd.DataFrame, constants: pd.Series, names: dict[str, str]) -> bytes:
-    """A PNG of one data set's `curves`. `names` has each strategy's name in the legend."""
+def learning_curves(
+    curves: pd.DataFrame, constants: pd.Series | None, names: dict[str, str], title: str
+) -> bytes:
+    """A PNG of one data set's `curves`. `names` has each strategy's name in the legend.
+
+    Only the cost has `constants`: those of the best constant prediction.
+    """
     panels = list(curves.groupby("costs", sort=False))
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows = math.ceil(len(panels) / columns)
@@ -29,17 +34,24 @@ def learning_curves(curves: pd.DataFrame, constants: pd.Series, names: dict[str,
         for number, (costs, table) in enumerate(panels, 1):
             axes = figure.add_subplot(rows, columns, number)
             (_draw_points if single else _draw_curves)(axes, table, list(names))
-            low, high = axes.get_ylim()
-            axes.axhline(constants[costs], color="black", linestyle=":", linewidth=1)
-            if constants[costs] > high + (high - low) / 2:  # it would flatten the curves
-                axes.set_ylim(low, high)
-            axes.set(title=str(costs), ylabel="mean cost of a test row")
+            if constants is not None:
+                _draw_constant(axes, constants[costs])
+            axes.set(title=str(costs), ylabel=title)
         if not single:
             lines = [Line2D([], [], **_line_style(index)) for index in range(len(names))]
             lines.append(Line2D([], [], color="black", linestyle=":", linewidth=1))
-            texts = [*names.values(), _CONSTANT]
-            figure.legend(lines, texts, loc="outside lower center", ncols=3, frameon=False)
+            texts = [*names.values(), *([] if constants is None else [_CONSTANT])]
+            figure.legend(
+                lines[: len(texts)], texts, loc="outside lower center", ncols=3, frameon=False
+            )
         return png(figure)
+
+
+def _draw_constant(axes: Axes, constant: float) -> None:
+    low, high = axes.get_ylim()
+    axes.axhline(constant, color="black", linestyle=":", linewidth=1)
+    if constant > high + (high - low) / 2:  # it would flatten the curves
+        axes.set_ylim(low, high)
 
 
 def _line_style(index: int) -> dict[str, Any]:

@@ -1,15 +1,17 @@
-"""Writes a report's CSV tables and figures to the subfolder `report`, sparing users' own files."""
+"""Writes a report's tables and figures to the subfolder `report`, sparing users' own files."""
 
 import re
 from contextlib import ExitStack
 
 from dask_al.core.progress import notes
+from dask_al.reporting.latex import is_untouched
 from dask_al.storage import log
 from dask_al.storage.disk import Disk
 from dask_al.storage.folder import Folder
 from dask_al.storage.output_files import OutputFile, figure_size, sync
 
 _SUBFOLDER = "report"
+_NUMBERED = re.compile(r"(mean-ranks|win-matrix)-\d+\.tex|critical-difference-\d+\.png")
 
 Parts = dict[str, bytes | None]  # by file name; None for a table that is empty this time
 
@@ -24,7 +26,8 @@ def write_parts(folder: Folder, parts: Parts, force: bool) -> None:
         return
     new = {name: data for name, data in parts.items() if data is not None}
     stale = []
-    for name in sorted(set(folder.names(_SUBFOLDER)) & {*parts, *_figure_names(folder)}):
+    known = {*parts, *_figure_names(folder)}
+    for name in sorted(n for n in folder.names(_SUBFOLDER) if n in known or _NUMBERED.fullmatch(n)):
         is_ours = _is_ours(name, folder.read(f"{_SUBFOLDER}/{name}"), new.get(name))
         if is_ours and name not in new:
             stale.append(name)
@@ -54,6 +57,8 @@ def _is_ours(name: str, old: bytes | None, new: bytes | None) -> bool:
     """Whether the existing content `old` looks like a table or figure that dask-al wrote."""
     if not old:
         return old is not None  # an empty file holds nothing to lose
+    if name.endswith(".tex"):
+        return is_untouched(old)
     if name.endswith(".png"):
         return figure_size(old) is not None
     columns = _columns(old)

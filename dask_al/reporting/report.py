@@ -24,11 +24,12 @@ def report(
     *,
     out: PathLike | None = None,
     reference: str | None = None,
+    measure: str | None = None,
     force: bool = False,
 ) -> Path | str:
     """Write a self-contained HTML page about a pool or a results folder.
 
-    For results, the figures and CSV tables are also saved in the subfolder ``report``.
+    For results, the subfolder ``report`` also gets the figures, and the tables as CSV and LaTeX.
 
     Parameters
     ----------
@@ -40,6 +41,10 @@ def report(
     reference : str, optional
         The strategy with which all others are compared. The default is the job's first strategy.
         A pool's report takes none.
+    measure : str, optional
+        What the ranks, the win matrix and the learning curves go by: ``loss``, which is the
+        default, ``accuracy``, ``balanced_accuracy``, ``macro_f1`` or ``rare_recall``. A pool's
+        report takes none.
     force : bool, default False
         Replace a file even if it is not part of an earlier report.
 
@@ -56,8 +61,9 @@ def report(
     """
     folder = open_folder(path)
     is_pool = folder.read("zarr.json") is not None
-    if is_pool and reference is not None:
-        raise InputError("A pool has no strategies to compare. Leave out --reference.")
+    if is_pool and (reference, measure) != (None, None):
+        option = "--measure" if reference is None else "--reference"
+        raise InputError(f"A pool has no strategies to compare. Leave out {option}.")
     home, key = folder, "derived/report.html" if is_pool else "report.html"
     if out is not None:
         home, key = open_folder(local_path(out).parent), local_path(out).name
@@ -65,7 +71,7 @@ def report(
         raise InputError(f"The page's name must end in .html, but it is {key!r}.")
 
     def made() -> tuple[str, Parts]:
-        return (pool_page(folder), {}) if is_pool else results_page(folder, reference)
+        return (pool_page(folder), {}) if is_pool else results_page(folder, reference, measure)
 
     if not isinstance(home, Disk):
         if not force and (old := home.read(key)) and not _PAGE.match(old):

@@ -5,6 +5,8 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
+from dask_al.experiments.results.measures import MEASURES
+
 
 def with_interval(values: xr.DataArray) -> xr.Dataset:
     """The mean over the runs, with its 95 % t-interval. One run gives no interval."""
@@ -20,16 +22,23 @@ def long_table(values: xr.Dataset) -> pd.DataFrame:
     return values.reset_coords(drop=True).to_dataframe().reset_index()
 
 
-def curves(results: xr.Dataset) -> pd.DataFrame:
-    table = long_table(with_interval(results.loss).assign(labels=results.labels))
+def curves(results: xr.Dataset, measure: str = "loss") -> pd.DataFrame:
+    table = long_table(with_interval(results[measure]).assign(labels=results.labels))
     return table[table.runs > 0]
+
+
+def measures(results: xr.Dataset) -> pd.DataFrame:
+    """Each measure at the last checkpoint, and the area under its curve, as means over the runs."""
+    last = results[list(MEASURES)].isel(checkpoint=-1)
+    areas = results[[f"{name}_area" for name in MEASURES]]
+    return long_table(last.merge(areas, compat="override").mean("run")).dropna(subset="loss")
 
 
 def constant_loss(results: xr.Dataset) -> xr.DataArray:
     """The loss of always predicting the one class that is cheapest on the test rows."""
     counts = results.confusion.isel(checkpoint=0).clip(min=0).sum("predicted").max("strategy")
     totals = (counts * results.cost_matrix).sum("truth", min_count=1)
-    loss: xr.DataArray = totals.min("predicted") / results.test
+    loss: xr.DataArray = totals.min("predicted") / counts.sum("truth")
     return loss
 
 
@@ -48,21 +57,26 @@ def overall(results: xr.Dataset) -> pd.DataFrame:
 
 
 def labels_needed(results: xr.Dataset) -> pd.DataFrame:
-    """The labels that each strategy needs to reach the final mean loss of random sampling.
+    """The labels from which on each strategy's mean loss is at most random sampling's final one.
 
     The baseline is random sampling with the strategy's own model, if the job has it. Only runs that
-    both finished count. `held` says whether the strategy is still that good at the last checkpoint.
+    both finished count. `held` says whether the strategy is that good at the last checkpoint.
+    Where random sampling has not learnt to beat a constant prediction, no number is given.
     """
     randoms = results.strategy[results.base == "random"]
-    tables = []
+    tables, constant = [], constant_loss(results)
     for strategy in results.strategy if len(randoms) else ():
-        same_model = randoms[randoms.model == strategy.model.item()]
-        baseline = (same_model if len(same_model) else randoms)[0].item()
+        likeness = 2 * (randoms.judge == strategy.judge.item())
+        likeness += randoms.variant == strategy.variant.item()
+        baseline = randoms.to_numpy()[likeness.to_numpy().argmax()]
         own = results.loss.sel(strategy=[strategy.item()])
         final = results.loss.sel(strategy=baseline, drop=True).isel(checkpoint=-1, drop=True)
-        target = final.where(own.isel(checkpoint=-1, drop=True).notnull()).mean("run")
+        shared = final.notnull() & own.isel(checkpoint=-1, drop=True).notnull()
+        target = final.where(shared).mean("run")
+        learnt = target < constant.where(shared).mean("run") * (1 - 1e-9)
         reached = own.where(final.notnull()).mean("run") <= target * (1 + 1e-12)
-        needed = results.labels.where(reached).min("checkpoint")
+        last_miss = results.checkpoint.where(~reached, -1).max("checkpoint")
+        needed = results.labels.where(learnt & (results.checkpoint > last_miss)).min("checkpoint")
         held = reached.isel(checkpoint=-1, drop=True)
         most = results.labels.max("checkpoint")
         columns = {"target": target, "needed": needed, "of": most, "held": held}
@@ -88,7 +102,7 @@ def missing_cells(results: xr.Dataset) -> pd.DataFrame:
     errors = results.error.to_numpy()
     first = np.take_along_axis(errors, (errors != "").argmax(axis=-1)[..., None], -1)[..., 0]
     columns = {
-        "missing": results.seconds.isnull().sum("run"),
+        "missing": (results.seconds.isnull() & ~results.skipped).sum("run"),
         "failed": (results.error != "").sum("run"),
         "error": (results.error.dims[:-1], first),
     }

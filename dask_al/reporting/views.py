@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import xarray as xr
 
+from dask_al.experiments.results.measures import MEASURES
 from dask_al.reporting.comparisons import WILCOXON_LEVEL, checkpoint_name, shown_checkpoints
 
 
@@ -33,13 +34,45 @@ def _pivot(
 
 
 def overall(table: pd.DataFrame, results: xr.Dataset, names: dict[str, str]) -> View | None:
-    models = results.model.to_series()
+    models = results.judge.to_series()
     rows = [
         [names[row.strategy], models[row.strategy], f"{row.final:.3f}", f"{row.mean:.3f}"]
         for row in table.sort_values("final").itertuples()
     ]
     header = ["strategy", "model", "at the last checkpoint", "over all checkpoints"]
     return View(header, rows, 2) if rows else None
+
+
+def mean_ranks(table: pd.DataFrame, names: dict[str, str]) -> View:
+    cells = table[["strategy", *MEASURES]].itertuples(index=False)
+    rows = [[names[name], *map(_rank, ranks)] for name, *ranks in cells]
+    return View(["strategy", *(measure.title for measure in MEASURES.values())], rows, 1)
+
+
+def _rank(value: float) -> str:
+    return "" if pd.isna(value) else f"{value:.2f}"
+
+
+def win_matrix(table: pd.DataFrame, order: list[str], names: dict[str, str]) -> View | None:
+    """The columns are numbered, since many names would not fit side by side."""
+    if table.empty:
+        return None
+    wins = table.set_index(["strategy", "other"]).wins.to_dict()
+    rows = [
+        [f"{number}. {names[name]}", *(str(wins.get((name, other), "")) for other in order)]
+        for number, name in enumerate(order, 1)
+    ]
+    return View(["strategy", *(str(n) for n in range(1, len(order) + 1))], rows, 1)
+
+
+def measures(table: pd.DataFrame, names: dict[str, str]) -> View | None:
+    cells = table[["dataset", "costs", "strategy", *MEASURES]].itertuples(index=False)
+    rows = [
+        [dataset, costs, names[name], f"{loss:#.4g}", *(f"{value:.3f}" for value in others)]
+        for dataset, costs, name, loss, *others in cells
+    ]
+    titles = (measure.title for measure in MEASURES.values())
+    return View(["data set", "costs", "strategy", *titles], rows, 3) if rows else None
 
 
 def win_shares(table: pd.DataFrame, others: dict[str, str]) -> View | None:
@@ -70,9 +103,9 @@ def verdicts(table: pd.DataFrame, results: xr.Dataset, others: dict[str, str]) -
 
 def labels_needed(table: pd.DataFrame, names: dict[str, str]) -> View | None:
     def text(row: Any) -> str:
-        if pd.isna(row.needed):
+        if not row.held:
             return f"> {row.of:,}"
-        return f"{row.needed:,.0f}" if row.held else f"({row.needed:,.0f})"
+        return "\N{EN DASH}" if pd.isna(row.needed) else f"{row.needed:,.0f}"
 
     return _pivot(table, ["dataset", "costs"], names, text)
 

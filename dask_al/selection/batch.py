@@ -44,12 +44,11 @@ def _weighted(salt: int, candidates: Candidates) -> Floats:
 def spread(
     first: Candidates, others: Candidates, count: int, neighbourhood: Neighbourhood, salt: int
 ) -> tuple[Ints, Floats]:
-    """A batch of `first` and greedy picks from `others`: row numbers, and scores when picked."""
-    others = others[others.rows != first.rows[0]]
+    """The greedy picks that follow `first`: positions in `others`, and scores when picked."""
     penaliser = np.ones(len(others))
     available = np.ones(len(others), bool)
     draws = uniform(salt, others.rows)
-    rows, picked_scores = [first.rows[0]], [first.scores[0]]
+    positions, picked_scores = [], []
     latest = first.features
     for _ in range(min(count - 1, len(others))):
         penaliser *= neighbourhood.penaliser(others.features, latest)
@@ -59,7 +58,6 @@ def spread(
         pick = tied[draws[tied].argmax()]
         available[pick] = False
         latest = others.features[pick : pick + 1]
-        rows.append(others.rows[pick])
+        positions.append(pick)
         picked_scores.append(current[pick])
-    # An estimated density can put a later row above the first, whose density is exact.
-    return np.array(rows), np.minimum.accumulate(picked_scores)
+    return np.array(positions, np.int64), np.array(picked_scores)

@@ -30,7 +30,7 @@ class Strategy(Method):
     """The base class of a query strategy, which says how useful each row's label would be.
 
     A subclass stores each argument of `__init__` in an attribute of the same name, and defines
-    `scorer`. It may override the attributes below.
+    `scorer`, `choose_batch` or both. It may override the attributes below.
 
     Attributes
     ----------
@@ -49,6 +49,12 @@ class Strategy(Method):
     is_draw : bool, default False
         Whether the utilities are random draws. A batch is then the plain top rows, and neither
         prices nor the density weigh in.
+    spread_batches : bool, default True
+        Whether each pick and each pending row lowers the scores nearby. If not, a batch is the
+        plain top rows. The setting of the same name overrides it.
+    batch_candidates : {"best", "random"}, default "best"
+        Which rows of a large pool `choose_batch` gets beside a uniform draw of `sample` rows: as
+        many with the best scores, or only the very best.
     default_model : str, default "auto"
         The name of the model to use when the setting `model` is `auto`.
 
@@ -73,6 +79,8 @@ class Strategy(Method):
     uses_sample = True
     uses_costs = True
     is_draw = False
+    spread_batches = True
+    batch_candidates = "best"
     default_model = "auto"
     races = True  # whether an ask proves its first row without being told to
     bandwidth_factor = 1.0  # widens the default bandwidth, for the density and for batches
@@ -93,7 +101,28 @@ class Strategy(Method):
             The row with the highest is asked first. A row's utility must not depend on the other
             rows in the array.
         """
+        if has_batch_rule(self):
+            return indifferent
         raise NotImplementedError(f"{type(self).__name__} must define scorer(context).")
+
+    def choose_batch(self, context: "QueryContext", X: Floats, n: int) -> ArrayLike:
+        """Choose a whole batch. Define this only if the strategy has a batch rule of its own.
+
+        Parameters
+        ----------
+        context : QueryContext
+            As for `scorer`. Its `pending` rows were handed out earlier, and have no label yet.
+        X : ndarray of shape (candidates, features)
+            Rows that may be asked for, in the order of the pool. In a small pool, all of them.
+        n : int
+            How many to choose, which is at most the number of candidates.
+
+        Returns
+        -------
+        array_like of int
+            The positions in `X` of `n` different rows, in the order in which to ask for them.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no batch rule.")
 
     def density_power_for(self, y: Ints) -> float:
         """Return the power of the density in a round whose labels have these classes."""
@@ -116,6 +145,10 @@ class BinaryStrategy(BuiltInStrategy):
 
     two_classes = True
     default_model = "parzen"
+
+
+def has_batch_rule(strategy: Strategy) -> bool:
+    return type(strategy).choose_batch is not Strategy.choose_batch
 
 
 def indifferent(X: Floats, rows: Ints | None = None) -> Floats:

@@ -36,6 +36,8 @@ class QueryContext:
         Their numbers in the pool.
     costs : ndarray of shape (classes, classes)
         `costs[i, j]` is the cost of predicting class j when the truth is class i.
+    pending : ndarray of shape (pending rows, features)
+        The features of the rows that were handed out and have no label yet.
 
     Examples
     --------
@@ -54,6 +56,7 @@ class QueryContext:
     y: Ints
     rows: Ints
     costs: Floats
+    pending: Floats
     pool: PoolContext
     _model: Model
     _sample: Block

@@ -1,10 +1,6 @@
 """The ALCE paper's uncertainty sampling baselines, which ignore the costs: UC-D, UC-E and ID."""
 
-import numpy as np
-
-from dask_al.core.arrays import Floats
-from dask_al.kernels.classwise import row_sums
-from dask_al.models.probabilities import sigmoid
+from dask_al.models.probabilities import entropy, sigmoid
 from dask_al.strategies.base import BuiltInStrategy, Scorer
 from dask_al.strategies.context import QueryContext
 
@@ -28,7 +24,7 @@ class Entropy(BuiltInStrategy):
 
     def scorer(self, context: QueryContext) -> Scorer:
         model = context.model
-        return lambda X: _entropy(model.predict_proba(X))
+        return lambda X: entropy(model.predict_proba(X))
 
 
 class InformationDensity(Entropy):
@@ -36,7 +32,3 @@ class InformationDensity(Entropy):
 
     density_power = 1
     reconstruction = True
-
-
-def _entropy(probabilities: Floats) -> Floats:
-    return row_sums(probabilities * -np.log(np.maximum(probabilities, 1e-300)))[:, 0]

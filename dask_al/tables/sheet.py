@@ -27,12 +27,14 @@ class Sheet:
     ids : list of str
         The ids of the rows.
     scores : list of float
-        Each row's score at the moment when it was chosen, best first. An audit's sheet has none.
+        Each row's score at the moment when it was chosen. They fall from row to row, unless the
+        strategy has its own batch rule. An audit's sheet has none.
     kept : dict
         The rows' text in each column that is kept or shown.
     tolerance : float
         How far the first row's score may lie below the best score in the pool, as a fraction of
         that score. The bound holds with the probability that the setting `confidence` gives.
+        It is 1 or more if nothing was proved.
     reasons : dict
         Further columns of the sheet, such as ``prediction`` and ``nearby``.
     classes : tuple of str

@@ -101,6 +101,7 @@ def test_users_text_stays_text(out):
         f"'{HOSTILE}"
     }
     assert sorted(path.name for path in out.rglob("*.png")) == [
+        "critical-difference-1.png",
         "curves-1-checkerboard.png",
         "curves-2--b-clouds.png",
     ]
@@ -158,7 +159,7 @@ def test_the_page_stands_alone_in_a_browser(out, server, tmp_path):
     command = ["chromium", *flags, f"{server.url}/probe.html"]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     seen = json.loads(unescape(re.search("<body>(.*)</body>", shown, re.DOTALL)[1]))
-    assert [width > 500 for width in seen["pictures"]] == [True, True]
+    assert [width > 500 for width in seen["pictures"]] == [True, True, True]
     assert (seen["requests"], seen["overflow"]) == (0, 0)
     assert [path for path in server.asked if "favicon" not in path] == [
         "/probe.html",

@@ -115,8 +115,8 @@ def test_on_s3(tmp_path, monkeypatch):
     bucket.write("report/notes.txt", b"mine")
     dask_al.run(JOB | {"datasets": "checkerboard"}, url)
     dask_al.report(url)
-    others = [name for name in bucket.names("report") if not name.endswith(".csv")]
-    assert sorted(others) == ["curves-1-checkerboard.png", "notes.txt"]
+    others = [name for name in bucket.names("report") if not name.endswith((".csv", ".tex"))]
+    assert sorted(others) == ["critical-difference-1.png", "curves-1-checkerboard.png", "notes.txt"]
     bucket.write("report.html", b"mine")
     with pytest.raises(InputError, match="--force"):
         dask_al.report(url)

@@ -11,17 +11,14 @@ from dask_al.core.hashing import uniform
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.datasets.opal import SETS
+from dask_al.query.learner import Learner
 from dask_al.query.pick import pick
 from dask_al.selection.candidates import Candidates
 from dask_al.strategies import STRATEGIES
 from tests import oracles, simulation
 from tests.helpers import clusters, label_state
 
-SPREADING = [
-    name
-    for name, strategy in STRATEGIES.classes().items()
-    if name != "auto" and not strategy.is_draw
-]
+SPREADING = [name for name in STRATEGIES if name != "auto" and Learner.of(Settings(name)).spreads]
 
 
 @given(

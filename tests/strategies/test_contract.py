@@ -65,9 +65,11 @@ def test_a_batch_is_distinct_free_rows_led_by_the_best(settings, pool):
     )
     batch = pick(pool, KNOWN, settings, 20)
     assert len(set(batch.rows) - set(KNOWN.taken)) == 20
+    if settings.strategy in ("badge", "typiclust", "probcover"):  # their rules go by no score
+        return
     assert batch.rows[0] == pick(pool, KNOWN, settings, 1).rows[0]
     assert batch.scores[0] == scores[batch.rows[0]] == np.nanmax(scores)
-    assert (np.diff(batch.scores) <= 0).all()
+    assert (np.diff(batch.scores) <= 0).all() or settings.strategy == "coreset"
 
 
 def test_a_rater_pickles_and_scores_a_row_alike_alone(settings, pool):

@@ -15,7 +15,8 @@ from dask_al.core.costs import Costs
 from dask_al.core.dataset import Dataset
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
-from dask_al.experiments.simulation import Protocol, Run
+from dask_al.experiments.protocol import Protocol
+from dask_al.experiments.simulation import Run
 from dask_al.models.embedding import embed
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner

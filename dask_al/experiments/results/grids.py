@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any
 
 from dask_al.core.errors import InputError, StorageError, listed
@@ -11,6 +12,7 @@ from dask_al.storage.folder import Folder
 
 FORMAT = "dask-al results"
 FORMAT_VERSION = 1
+SKIPPED = ""  # in place of the key of a strategy that cannot run on a data set
 _MARKER = "results.json"
 
 
@@ -25,6 +27,10 @@ class Grid:
     costs: list[dict[str, Any]]
     strategies: list[dict[str, Any]]
     keys: list[list[list[str]]]  # the cells' keys, indexed by data set, costs and strategy
+
+    @property
+    def cells(self) -> int:
+        return self.runs * sum(key != SKIPPED for row in chain(*self.keys) for key in row)
 
 
 def holds_results(folder: Folder) -> bool:

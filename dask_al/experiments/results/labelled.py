@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from dask_al.experiments.cell import Cell
 from dask_al.experiments.results.cells import read_cells
-from dask_al.experiments.results.grids import FORMAT_VERSION, Grid, latest_grid
+from dask_al.experiments.results.grids import FORMAT_VERSION, SKIPPED, Grid, latest_grid
+from dask_al.experiments.results.measures import with_measures
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
 
 _CELL = ("dataset", "costs", "strategy", "run")
-_OF_DATASETS, _OF_STRATEGIES = ("train", "test", "credit"), ("base", "model", "reconstruction")
+_OF_DATASETS = ("train", "test", "credit")
+_OF_STRATEGIES = ("base", "model", "reconstruction", "judge", "batch", "entry", "variant")
 # Each variable's dimensions, its value in a missing cell, and its type.
 _VARIABLES: dict[str, tuple[tuple[str, ...], Any, Any]] = {
     "loss": ((*_CELL, "checkpoint"), np.nan, np.float64),
@@ -43,7 +45,9 @@ def open_results(path: PathLike) -> xr.Dataset:
         ``loss(dataset, costs, strategy, run, checkpoint)`` is the mean cost per test row, or NaN
         where a cell is missing or failed. ``labels(dataset, checkpoint)`` is the number of labels
         that the model had. The other variables are ``confusion``, ``picks``, ``answers``,
-        ``seconds``, ``error`` and ``cost_matrix``.
+        ``seconds``, ``error`` and ``cost_matrix``. The measures ``accuracy``,
+        ``balanced_accuracy``, ``macro_f1`` and ``rare_recall`` have the dimensions of ``loss``.
+        The area under each one's learning curve is in ``loss_area``, ``accuracy_area`` and so on.
 
     Examples
     --------
@@ -74,7 +78,7 @@ def open_results(path: PathLike) -> xr.Dataset:
         "job": grid.job,
         "versions": json.dumps(grid.versions),
     }
-    return xr.Dataset(variables, _coordinates(grid, sizes), attributes)
+    return with_measures(xr.Dataset(variables, _coordinates(grid, sizes), attributes))
 
 
 def bytes_when_open(grid: Grid) -> int:
@@ -116,6 +120,11 @@ def _place(cell: Cell, arrays: dict[str, NDArray[Any]], at: tuple[int, ...], cla
 
 def _coordinates(grid: Grid, sizes: dict[str, int]) -> dict[str, Any]:
     classes = [d["classes"] + [""] * (sizes["truth"] - len(d["classes"])) for d in grid.datasets]
+    # Grids that were stored before release 0.4 lack these.
+    strategies = [
+        {"judge": s["model"], "batch": 0, "entry": s["name"], "variant": ""} | s
+        for s in grid.strategies
+    ]
     return {
         "dataset": _column(grid.datasets, "name"),
         "costs": _column(grid.costs, "name"),
@@ -124,11 +133,9 @@ def _coordinates(grid: Grid, sizes: dict[str, int]) -> dict[str, Any]:
         "checkpoint": np.arange(sizes["checkpoint"]),
         "classes": (("dataset", "truth"), classes),
         "tau": ("costs", np.array(_column(grid.costs, "tau"), float)),
-        **{n: ("dataset", _column(grid.datasets, n)) for n in ("train", "test", "credit")},
-        **{
-            n: ("strategy", _column(grid.strategies, n))
-            for n in ("base", "model", "reconstruction")
-        },
+        **{n: ("dataset", _column(grid.datasets, n)) for n in _OF_DATASETS},
+        **{n: ("strategy", _column(strategies, n)) for n in _OF_STRATEGIES},
+        "skipped": (("dataset", "strategy"), np.array(grid.keys)[:, 0] == SKIPPED),
     }
 
 

@@ -1,0 +1,57 @@
+"""The key of a series of cells: a digest of all that decides their numbers.
+
+Whatever release 0.2.0 did not have is left out unless it is used, so stored cells keep their keys.
+"""
+
+import json
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from dask_al.core.dataset import Dataset
+from dask_al.core.hashing import digest
+from dask_al.core.method import Method, is_built_in
+from dask_al.core.settings import RELEASED_DEFAULTS, Settings
+from dask_al.density.estimate import is_exact
+from dask_al.experiments.cost_specs import CostSpec
+from dask_al.experiments.fingerprint import fingerprint
+from dask_al.experiments.trial import Trial
+from dask_al.models.sklearn_adapter import SklearnAdapter
+from dask_al.query.learner import Learner, settings_of
+
+# Change it when a release changes the numbers of a built-in method.
+_NUMBERS_VERSION = "0.2.0"
+
+
+def cell_key(data: Dataset, trial: Trial, method: dict[str, Any], judged_by: CostSpec) -> str:
+    defaults = {field.name: field.default for field in fields(trial.protocol)}
+    protocol = {name: v for name, v in asdict(trial.protocol).items() if v != defaults[name]}
+    causes = [protocol, method, asdict(trial.selecting), asdict(judged_by)]
+    spelt = json.dumps(causes, default=lambda value: np.asarray(value).tolist())
+    return f"{digest(_NUMBERS_VERSION, data.key, trial.batch, spelt):016x}"
+
+
+def method_values(
+    learner: Learner, settings: Settings, judge: Learner | None, shape: tuple[int, int]
+) -> dict[str, Any]:
+    """What decides a learner's numbers on a pool of some `shape`."""
+    values = {**settings.inherited, **settings.given}
+    spelt = {name: values.get(name, default) for name, default in RELEASED_DEFAULTS.items()}
+    spelt |= {name: int(spelt[name]) for name in ("budget", "sample", "refit_every")}
+    spelt |= {"strategy": _spelt(learner.strategy), "model": _spelt(learner.model)}
+    if is_built_in(strategy := learner.strategy):
+        own = settings_of(type(strategy)).items()
+        spelt |= {name: getattr(strategy, p) for name, p in own if name not in RELEASED_DEFAULTS}
+    if learner.settings.spread_batches is not None:
+        spelt["spread_batches"] = learner.spreads
+    power = strategy.density_power or learner.settings.density_power
+    if power and not is_exact(*shape, learner.settings):
+        spelt["estimated density"] = [2, strategy.races or learner.wants_proof]
+    return spelt | ({"judge": _spelt(judge.model)} if judge else {})
+
+
+def _spelt(method: Method) -> str:
+    if isinstance(method, SklearnAdapter):
+        return fingerprint(method.classifier)
+    return str(method) if is_built_in(method) else fingerprint(method)

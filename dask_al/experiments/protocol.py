@@ -1,0 +1,58 @@
+"""What all strategies share in a run: the split into pool and test rows, and the oracle."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dask_al.core.arrays import Ints
+from dask_al.core.dataset import Dataset
+from dask_al.core.hashing import digest, shuffled, uniform
+
+_PIECE_ROWS = 2**20
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How a job splits a data set, how a run starts, and when it judges the model."""
+
+    seed: int
+    train: int  # rows in the pool
+    first_labels: int  # of each class, given before the strategy starts
+    checkpoints: tuple[int, ...]  # the numbers of labels at which the model is judged
+    random_labels: int = 0  # of any class, given after the first labels
+    split: str = "random"
+    label_noise: float = 0.0  # the chance that the oracle answers wrongly
+
+
+def split(data: Dataset, protocol: Protocol, seed: int) -> tuple[Ints, Ints]:
+    """The pool's rows, in a random order, and the test rows."""
+    size, train = len(data.truth) - data.test_rows, protocol.train
+    order = shuffled(digest(seed, "split"), size)
+    if data.groups is not None:
+        # The group that fills the pool may have rows left over, which are used for nothing.
+        places = uniform(digest(seed, "groups"), data.groups[order])
+        ranked = np.argsort(places, kind="stable")
+        return order[np.sort(ranked[:train])], order[places > places[ranked[train - 1]]]
+    in_pool = np.arange(size) < train
+    if protocol.split == "stratified":
+        # Evenly spaced rows of a list that is sorted by class give each class its share.
+        chosen = np.argsort(data.truth[order], kind="stable")
+        offset = digest(seed, "strata") % size
+        in_pool = np.isin(np.arange(size), chosen[(np.arange(train) * size + offset) // train])
+        pool = order[in_pool][shuffled(digest(seed, "pool"), train)]
+    else:
+        pool = order[in_pool]
+    return pool, np.arange(size, len(data.truth)) if data.test_rows else order[~in_pool]
+
+
+def with_errors(truth: Ints, classes: int, rate: float, seed: int) -> Ints:
+    """The oracle's answers. A wrong one is any of the other classes, with equal chances."""
+    if rate == 0:
+        return truth
+    answers = truth.copy()
+    for start in range(0, len(truth), _PIECE_ROWS):
+        rows = np.arange(start, min(start + _PIECE_ROWS, len(truth)))
+        wrong = rows[uniform(digest(seed, "errors"), rows) < rate]
+        steps = (uniform(digest(seed, "wrong class"), wrong) * (classes - 1)).astype(np.int64)
+        answers[wrong] = (truth[wrong] + 1 + steps) % classes
+    return answers

@@ -1,0 +1,121 @@
+"""A stored pool as a job's data set. Each run reads its chunks in turn, and holds none of them."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from dask_al.core.arrays import Ints
+from dask_al.core.classes import LabelNormaliser
+from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
+from dask_al.core.errors import InputError, listed
+from dask_al.core.hashing import digest
+from dask_al.core.pool import Block
+from dask_al.features.decoding import views_of
+from dask_al.storage import open_folder
+from dask_al.storage.folder import PathLike
+from dask_al.store.arrays import row_arrays
+from dask_al.store.chunks import FeatureChunks
+from dask_al.store.derived import Derived
+from dask_al.store.state import State
+
+T = TypeVar("T")
+
+
+class SerialPool:
+    """A `Pool` over stored chunks, processed in the calling thread."""
+
+    cores = 1
+    scratch: Derived  # set by `with_scratch`
+
+    def __init__(self, state: State) -> None:
+        self._chunks = FeatureChunks(state.folder, row_arrays(state.schema)["features"])
+        self.size, self.width = state.size, len(state.schema.features)
+        self.moments, self.measured_rows = state.measured, state.measured.count
+        self.views, self.data_version = views_of(state.schema), state.data_version
+
+    def with_scratch(self) -> Self:
+        """With a temporary cache. Each run has its own densities, which the pool need not keep."""
+        pool, folder = copy(self), tempfile.mkdtemp(prefix="dask-al-")
+        weakref.finalize(pool, shutil.rmtree, folder, ignore_errors=True)
+        chunks = -(-self.measured_rows // self._chunks.array.chunk_rows)
+        pool.scratch = Derived(open_folder(folder), "run", chunks, self.width)
+        return pool
+
+    def fold(self, part: Callable[[Block], T], merge: Callable[[T, T], T], title: str) -> T:
+        return reduce(merge, map(part, self._blocks()))
+
+    def take(self, rows: Ints) -> Block:
+        return self.scratch.take(rows, self.read)
+
+    def read(self, rows: Ints) -> Block:
+        return Block(rows, self._chunks.array.take(self._chunks.folder, rows))
+
+    def _blocks(self) -> Iterator[Block]:
+        step = self._chunks.array.chunk_rows
+        for start in range(0, self.size, step):
+            yield Block.starting_at(start, self._chunks(start, min(start + step, self.size)))
+
+
+@dataclass(frozen=True, eq=False)
+class StoredDataset(Dataset):
+    """A data set whose `features` are empty, since they stay in the `pool`."""
+
+    pool: SerialPool = field(kw_only=True)
+
+    @property
+    def held_bytes(self) -> int:
+        return self.truth.nbytes
+
+    @cached_property
+    def salt(self) -> int:
+        return digest(self.truth.astype("<i2", copy=False).tobytes())
+
+    @cached_property
+    def key(self) -> int:
+        return digest(self.salt, self.pool.data_version, repr(self.classes), repr(self.positive))
+
+
+def read_pool(place: PathLike, column: str | None) -> StoredDataset:
+    """The true classes are in a kept `column`, or else they are the pool's own labels."""
+    state = State(open_folder(place))
+    if 2 * state.size > LARGEST_DATA_BYTES:
+        raise InputError(f"A job's pool has at most {LARGEST_DATA_BYTES // 2:,} rows.")
+    normaliser, numbers = LabelNormaliser([], declared=False), dict[str, int]()
+    truth: np.ndarray = np.empty(state.size, np.int16)
+    start = 0
+    for texts in _classes(state, column):
+        codes, names = pd.factorize(texts)
+        if (names == "").any():
+            row = start + (texts == "").argmax()
+            raise InputError(f"Row {row} has no class. An experiment needs every row's class.")
+        known = [numbers.setdefault(normaliser(name), len(numbers)) for name in names]
+        truth[start : start + len(texts)] = np.array(known)[codes]
+        start += len(texts)
+    normaliser.warn_of_missing_markers(numbers)
+    pool = SerialPool(state)
+    named = Dataset.of(np.empty((0, pool.width)), list(numbers))
+    truth = named.truth.astype(np.int16)[truth]
+    return StoredDataset(named.features, truth, named.classes, pool=pool)
+
+
+def _classes(state: State, column: str | None) -> Iterator[np.ndarray]:
+    kept = state.schema.kept
+    if column is None and len(labels := state.labels) == state.size:
+        yield np.array([labels[row] for row in range(state.size)], object)
+        return
+    if column not in kept:
+        raise InputError(
+            "Ingest the pool with --keep for its column of true classes, and name that with the "
+            f"key 'label'. Its kept columns are: {listed(kept) if kept else 'none'}."
+        )
+    array = row_arrays(state.schema)["kept"].as_stored(state.folder)
+    for chunk, start in enumerate(range(0, state.size, array.chunk_rows)):
+        yield array.read(state.folder, chunk)[: state.size - start, kept.index(column)]

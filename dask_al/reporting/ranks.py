@@ -1,0 +1,104 @@
+"""Compares all strategies at once by their mean ranks, as Demšar (2006) recommends."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import stats
+
+from dask_al.experiments.results.measures import MEASURES
+from dask_al.reporting.summaries import long_table, with_interval
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The strategies that share a place on the job's lists of models and batch sizes."""
+
+    variant: str
+    measure: str
+    mean_ranks: pd.DataFrame  # a column for each measure, with the best by `measure` first
+    wins: pd.DataFrame
+    blocks: int  # on which they were ranked by `measure`
+    block: str  # what one of those is
+
+    @property
+    def order(self) -> pd.Series:
+        return self.mean_ranks.set_index("strategy")[self.measure]
+
+    @property
+    def critical_difference(self) -> float:
+        """Nemenyi's. Two mean ranks that are this far apart differ significantly."""
+        count = len(self.order)
+        quantile = stats.studentized_range.ppf(1 - LEVEL, count, np.inf)
+        return float(quantile * math.sqrt(count * (count + 1) / (12 * self.blocks)))
+
+    @property
+    def p_value(self) -> float:
+        """Of Friedman's test, without a correction for ties, that all strategies are alike."""
+        count = len(self.order)
+        squares = ((self.order - (count + 1) / 2) ** 2).sum()
+        return float(stats.chi2.sf(12 * self.blocks * squares / (count * (count + 1)), count - 1))
+
+    def in_words(self, names: dict[str, str]) -> str:
+        order = self.order
+        best = [names[name] for name in order.index[order == order.iloc[0]]]
+        text = f"{' and '.join(best)} {'has' if len(best) == 1 else 'share'} the best mean rank."
+        if self.p_value >= LEVEL:
+            return f"{text} But the ranks may differ by chance (Friedman's p = {self.p_value:.2f})."
+        worse = int((order - order.iloc[0] >= self.critical_difference).sum())
+        return f"{text} Of the {len(order) - len(best)} others, {worse} rank significantly worse."
+
+
+def rankings(results: xr.Dataset, measure: str) -> Iterator[Ranking]:
+    started = results.seconds.notnull().any(["dataset", "costs", "run"])
+    for variant in dict.fromkeys(results.variant.values.tolist()):
+        own = results[[f"{name}_area" for name in MEASURES]]
+        own = own.isel(strategy=(started & (results.variant == variant)).to_numpy())
+        if own.sizes["strategy"] < 2:
+            continue
+        ranks = {name: _ranks(_shortfalls(own, name)) for name in MEASURES}
+        if blocks := int(ranks[measure].count("block").max()):
+            table = long_table(xr.Dataset({name: r.mean("block") for name, r in ranks.items()}))
+            table = table.sort_values(measure, kind="stable")
+            block = "data set" if own.sizes["dataset"] > 1 else "run"
+            yield Ranking(variant, measure, table, _wins(_shortfalls(own, measure)), blocks, block)
+
+
+def _shortfalls(results: xr.Dataset, measure: str) -> xr.DataArray:
+    """The areas, with lower ones better. They are rounded, so that equal ones tie."""
+    areas = results[f"{measure}_area"].reset_coords(drop=True)
+    unit = abs(areas).max(["strategy", "run"])
+    rounded: xr.DataArray = (areas / unit.where(unit > 0, 1)).round(12)
+    return -rounded if MEASURES[measure].is_higher_better else rounded
+
+
+def _ranks(values: xr.DataArray) -> xr.DataArray:
+    """The ranks on each data set, or in each run if there is only one data set.
+
+    Only runs that all strategies finished count. Costs on one data set are not independent, so the
+    ranks under them are averaged.
+    """
+    values = values.where(values.notnull().all("strategy"))
+    if values.sizes["dataset"] > 1:
+        values = values.mean("run").round(11).rename(dataset="block")
+    else:
+        values = values.isel(dataset=0, drop=True).rename(run="block")
+    ranks = stats.rankdata(values, axis=values.get_axis_num("strategy"), nan_policy="propagate")
+    return values.copy(data=ranks).mean("costs")
+
+
+def _wins(values: xr.DataArray) -> pd.DataFrame:
+    """On how many data sets and costs each strategy beats each other one, by a paired t-test."""
+    tables = []
+    for name in values.strategy.values:
+        gaps = values.sel(strategy=name, drop=True) - values.drop_sel(strategy=name)
+        paired = with_interval(gaps.round(11).rename(strategy="other"))
+        counts = xr.Dataset({"wins": paired.high < 0, "of": paired.runs > 1})
+        tables.append(long_table(counts.sum(["dataset", "costs"])).assign(strategy=name))
+    table = pd.concat(tables)[["strategy", "other", "wins", "of"]]
+    return table[table["of"] > 0]
