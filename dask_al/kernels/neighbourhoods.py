@@ -99,7 +99,8 @@ class Gaussian:
     def nearest(self, features: Floats, references: Floats) -> Floats:
         """Each row's distance to its nearest reference, in the coordinates of `whiten`."""
         rows, references = self.whiten(features), self.whiten(references)
-        return np.sqrt(-gaussian.relative_sums(rows, references, references[:, :0])[1])
+        squares = -gaussian.relative_sums(rows, references, references[:, :0])[1]
+        return np.sqrt(np.maximum(squares, 0))  # on wide rows, a zero can round to below zero
 
     def whiten(self, features: Floats) -> Floats:
         """Coordinates in which the kernel is 2 ** -(squared distance)."""

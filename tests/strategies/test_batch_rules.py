@@ -99,6 +99,12 @@ def test_coreset_is_the_greedy_k_centre(sample):
         centres.append(pick)
 
 
+@pytest.mark.parametrize("strategy", ["coreset", "badge", "typiclust", "probcover"])
+def test_wide_rows_may_be_copies_of_the_labelled_ones(strategy):
+    rows = np.tile(clusters(30, width=384)[0], (2, 1))
+    assert len(set(dask_al.select(rows, LABELS, n=44, strategy=strategy))) == 44
+
+
 @pytest.mark.parametrize("settings", [{"strategy": "coreset"}, {"strategy": "probcover"}])
 def test_pending_rows_count_as_covered(settings, tmp_path):
     generator = np.random.default_rng(0)
