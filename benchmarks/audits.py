@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import dask_al
-from benchmarks.large_pools import jobs
+from benchmarks.large_pools.files import source_table
 from benchmarks.large_pools.problems import HELD_OUT, TUNING
 from benchmarks.measure import heading, line
 from dask_al.auditing import design
@@ -70,7 +70,7 @@ def best_worth(sizes, labelled, predicted, losses):
 
 
 def figures(problem, seed):
-    table = problem.table(jobs.source_table(problem.source)).reset_index(drop=True)
+    table = problem.table(source_table(problem.source)).reset_index(drop=True)
     with tempfile.TemporaryDirectory() as folder:
         costs, ((sizes, *first), (_, *later)) = models(problem, table, folder, seed)
     known = table.label.map(costs.classes.index).to_numpy(int), costs.matrix

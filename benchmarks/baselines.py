@@ -1,5 +1,6 @@
-"""A batch of ten by each usual baseline, beside scikit-activeml's, on one core."""
+"""A batch of ten by each usual baseline, beside scikit-activeml's."""
 
+import os
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,7 @@ import dask_al
 from benchmarks.measure import heading, in_turns, line, seconds
 
 ROWS, WIDTH, CLASSES, LABELS, BATCH, MEMBERS, BANDWIDTH = 100_000, 16, 4, 100, 10, 10, 2.0
+SAMPLING = ("coreset", "badge", "typiclust", "probcover")
 MOST_PROBCOVER_ROWS = 20_000  # the peer holds all distances, which at 100,000 rows take 80 GB
 
 
@@ -54,21 +56,24 @@ def ours(name, X, truth, **settings):
     dask_al.select(X, dict(enumerate(truth[:LABELS])), n=BATCH, **settings)
 
 
+def timed(name, X, truth, cores, rounds, **settings):
+    """The peer's seconds and ours."""
+    calls = (partial(peer, name, X, truth), partial(ours, name, X, truth, **settings))
+    with threadpool_limits(cores), dask_al.use_cluster("threads", cores):
+        ours(name, X[:1000], truth)  # loads the kernels
+        return in_turns([partial(seconds, call) for call in calls], rounds)
+
+
 def main():
     X, cluster = make_blobs(ROWS, WIDTH, centers=12, cluster_std=4, random_state=0)
-    X, truth = (X / X.std(axis=0)).astype(np.float32), cluster % CLASSES
-    heading("Strategy", "Rows", "Peer: s", "Ours: s", "Speed-up", "With all rows as candidates")
-    with threadpool_limits(1), dask_al.use_cluster("threads", 1):
-        ratios = []
-        for name in PEERS:
-            size = MOST_PROBCOVER_ROWS if name == "probcover" else ROWS
-            calls = [peer, ours] + [partial(ours, sample=size)] * (name in list(PEERS)[3:])
-            ours(name, X[:1000], truth)  # loads the kernels
-            timers = [
-                partial(seconds, partial(call, name, X[:size], truth[:size])) for call in calls
-            ]
-            theirs, own, *whole = in_turns(timers, 3)
-            ratios.append([theirs / own, theirs / (whole or [own])[0]])
-            cells = (f"{ratio:.1f}" for ratio in ratios[-1])
-            line(f"`{name}`", f"{size:,}", f"{theirs:.2f}", f"{own:.3f}", *cells)
-    line("Median", "", "", "", *(f"{ratio:.1f}" for ratio in np.median(ratios, axis=0)))
+    X, truth, table = (X / X.std(axis=0)).astype(np.float32), cluster % CLASSES, []
+    heading("Strategy", "Peer: s", "Ours: s", "Speed-up", "On one core", "With no sampling")
+    for name in PEERS:
+        size = MOST_PROBCOVER_ROWS if name == "probcover" else ROWS
+        time = partial(timed, name, X[:size], truth[:size])
+        rounds = 3 if name in ("typiclust", "probcover") else 9
+        usual = time(os.cpu_count(), rounds)
+        whole = time(os.cpu_count(), rounds, sample=size) if name in SAMPLING else usual
+        table.append([theirs / own for theirs, own in (usual, time(1, rounds), whole)])
+        line(f"`{name}`", *(f"{x:.3f}" for x in usual), *(f"{x:.1f}" for x in table[-1]))
+    line("Median", "", "", *(f"{ratio:.1f}" for ratio in np.median(table, axis=0)))

@@ -67,12 +67,6 @@ def in_turns(timers, rounds, average=np.median):
     return average([[timer() for timer in timers] for _ in range(rounds)], axis=0)
 
 
-def labels_to_match(curve, counts, loss):
-    """Where random sampling's falling curve passes `loss`."""
-    found = np.interp(-loss, -np.minimum.accumulate(np.asarray(curve)), counts)
-    return f"> {counts[-1]}" if found == counts[-1] else f"{found:.0f}"
-
-
 def heading(*names):
     print(f"\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
 

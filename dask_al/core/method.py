@@ -3,9 +3,11 @@
 import inspect
 import pkgutil
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
 from dask_al.core.errors import InputError
@@ -81,7 +83,8 @@ class Registry(Generic[M]):
         return iter(self.built_in | self._entry_points())
 
     def __getitem__(self, name: str) -> type[M]:
-        if name in self.built_in and not (name in self.yielding and name in self._entry_points()):
+        is_taken = name in self.yielding and name in _names_in(self.group, tuple(sys.path))
+        if name in self.built_in and not is_taken:
             found: type[M] = pkgutil.resolve_name(f"{self.group}.{self.built_in[name]}")
             return found
         require_one_of(self.noun, name, list(self))
@@ -106,3 +109,11 @@ class Registry(Generic[M]):
 
         fixed = self.built_in.keys() - self.yielding
         return {p.name: p for p in entry_points(group=self.group) if p.name not in fixed}
+
+
+@cache
+def _names_in(group: str, _path: tuple[str, ...]) -> set[str]:
+    """Cached for each import path, since the search takes as long as a small ask."""
+    from importlib.metadata import entry_points
+
+    return entry_points(group=group).names

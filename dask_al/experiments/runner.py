@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from dask_al.core.errors import ClusterError, counted
@@ -10,12 +11,14 @@ from dask_al.core.progress import notes, progress
 from dask_al.core.work import duration
 from dask_al.engine import detached, scheduling
 from dask_al.engine.fan_out import FanOut, WorkerDied
+from dask_al.engine.workers import require_fit
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
 from dask_al.experiments.results.cells import read_cells, write_cells
 from dask_al.experiments.results.fairness import unlike_models
 from dask_al.experiments.results.grids import latest_entry, record_grid, require_usable
 from dask_al.experiments.results.labelled import open_results
+from dask_al.experiments.stored_data import StoredDataset
 from dask_al.experiments.tasks import Task, compute_cells, packed, still_to_do, time_pairing
 from dask_al.experiments.watching import RUNS
 from dask_al.storage import open_folder
@@ -136,7 +139,7 @@ class Runner:
         self.to_compute = sum(len(trial.judged) for todo in work.values() for trial, _ in todo)
 
     def forecast(self) -> dict[str, Any]:
-        with FanOut(self._design.data, scheduling.active_client()) as workers:
+        with self._workers(scheduling.active_client()) as workers:
             return self._forecast(self._tasks(workers), workers.cores)
 
     def run(self) -> int:
@@ -168,7 +171,7 @@ class Runner:
         start = time.perf_counter()
         with (
             Heartbeat(self._folder, RUNS) as own,
-            FanOut(self._design.data, client, own.asked_to_stop) as workers,
+            self._workers(client, own.asked_to_stop) as workers,
         ):
             tasks = self._tasks(workers)
             notes.info(forecast_in_words(self._forecast(tasks, workers.cores)))
@@ -184,6 +187,12 @@ class Runner:
         for (title, error), count in failures.most_common(_MOST_REPORTED_FAILURES):
             notes.warning(f"{counted(count, 'cell')} of {title} failed: {error}")
         return self.to_compute - saved
+
+    def _workers(self, client: Any, stop: Event | None = None) -> FanOut:
+        for data in self._design.data:
+            if client and isinstance(data, StoredDataset):
+                require_fit(client, data.pool.folder)
+        return FanOut(self._design.data, client, stop)
 
     def _tasks(self, workers: FanOut) -> list[Task]:
         timings = {}

@@ -36,6 +36,7 @@ class SerialPool:
     scratch: Derived  # set by `with_scratch`
 
     def __init__(self, state: State) -> None:
+        self.folder = state.folder
         self._chunks = FeatureChunks(state.folder, row_arrays(state.schema)["features"])
         self.size, self.width = state.size, len(state.schema.features)
         self.moments, self.measured_rows = state.measured, state.measured.count
@@ -56,7 +57,7 @@ class SerialPool:
         return self.scratch.take(rows, self.read)
 
     def read(self, rows: Ints) -> Block:
-        return Block(rows, self._chunks.array.take(self._chunks.folder, rows))
+        return Block(rows, self._chunks.array.take(self.folder, rows))
 
     def _blocks(self) -> Iterator[Block]:
         step = self._chunks.array.chunk_rows

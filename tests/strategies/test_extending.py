@@ -85,6 +85,7 @@ def plugin(tmp_path, monkeypatch):
     (site := tmp_path / "site-packages/mine-1.dist-info").mkdir(parents=True)
     write(site / "METADATA", "Metadata-Version: 2.1\nName: mine\nVersion: 1\n")
     strategies = "nearest = mine:NearestLabel\nbroken = mine:Missing\nopal = mine:NearestLabel"
+    strategies += "\ncoreset = mine:NearestLabel"
     models = "neighbour = mine:Neighbour"
     write(
         site / "entry_points.txt",
@@ -134,6 +135,11 @@ def test_an_entry_point_works_by_name(plugin, labelled, tmp_path):
         labelled.ask(strategy="broken")
     with pytest.raises(InputError, match="'opal' needs two classes"):
         labelled.ask(strategy="opal")
+
+
+def test_a_package_keeps_a_name_that_became_a_baselines(plugin):
+    scores = dask_al.score(ROWS, LABELS, strategy="coreset", power=3)
+    np.testing.assert_allclose(scores[12:], DISTANCES**3)
 
 
 def test_a_pool_stores_no_code(labelled):
