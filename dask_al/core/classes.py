@@ -88,8 +88,8 @@ class LabelNormaliser:
             )
         if alike:
             raise InputError(
-                f"Is {answer!r} the class {alike[0]!r}? Spell it one way, or declare the classes "
-                "with `dask-al costs` before labelling."
+                f"Is {answer!r} the class {alike[0]!r}? Spell it one way. In a pool, you can also "
+                "declare the classes with `dask-al costs` before labelling."
             )
         # This refuses a bad name, or one class too many.
         sorted_classes([answer] if len(self._classes) < MOST_CLASSES else [*self._classes, answer])

@@ -37,6 +37,8 @@ RELEASED_DEFAULTS: dict[str, Any] = {
     "refit_every": 1,
 }
 
+_BOOLEANS = {"true": True, "false": False}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -79,6 +81,8 @@ class Settings:
             object.__setattr__(self, name, whole_number(name, getattr(self, name), *limits))
         if self.density_power is not None:
             number("density_power", self.density_power, 0, 10)
+        if isinstance(word := self.spread_batches, str):  # as Python prints it
+            object.__setattr__(self, "spread_batches", _BOOLEANS.get(word.lower(), word))
         if self.spread_batches not in (None, True, False):
             raise InputError(f"spread_batches must be true or false, not {self.spread_batches!r}.")
         number("tolerance", self.tolerance, 0, 0.5)

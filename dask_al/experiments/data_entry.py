@@ -11,8 +11,9 @@ from dask_al import datasets
 from dask_al.core.annotations import MOST_LABELS
 from dask_al.core.classes import as_text, as_texts
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
-from dask_al.core.errors import InputError
+from dask_al.core.errors import InputError, listed
 from dask_al.core.moments import SCALINGS
+from dask_al.core.progress import notes
 from dask_al.core.section import Section
 from dask_al.core.settings import Settings, require_one_of, whole_number
 from dask_al.datasets import openml
@@ -93,7 +94,10 @@ class DataEntry:
         else:
             data = self._table()
         positive = keys.values.get("positive", self._built_in and self._built_in.positive)
-        return data if positive is None else data.one_against_the_rest(as_text(positive))
+        data = data if positive is None else data.one_against_the_rest(as_text(positive))
+        if data.test_rows:
+            _require_shared_classes(data, self.name)
+        return data
 
     def train_rows(self, data: Dataset) -> int:
         rows, width = len(data.truth) - data.test_rows, data.features.shape[1]
@@ -150,11 +154,22 @@ class DataEntry:
             raise InputError(f"{error} {remark}") from None
 
 
+def _require_shared_classes(data: Dataset, name: str) -> None:
+    trained, tested = (set(part.tolist()) for part in np.split(data.truth, [-data.test_rows]))
+    new = listed([data.classes[index] for index in sorted(tested - trained)])
+    if len(trained) < 2 or trained.isdisjoint(tested):
+        raise InputError(f"Only its test file has rows of {new}, so that cannot be learnt.")
+    if not tested <= trained:
+        notes.warning(f"In {name!r}, only the test file has rows of {new}. They count as errors.")
+
+
 def _source_of(keys: Section) -> str | None:
     """The key that says where the data comes from. None for a built-in data set."""
     if not (given := [key for key in keys.only(_SOURCE_KEYS) if key != "scale"]):
         return None
     source = next((key for key in _SOURCES if key in given), "path")
+    if source not in keys:
+        raise InputError(f"The key 'path' is missing. A built-in data set takes no {given[0]!r}.")
     for key in keys.only(_SOURCE_KEYS):
         if key != source and key not in _SOURCES[source]:
             raise InputError(f"The key {key!r} does not go with {source!r}.")

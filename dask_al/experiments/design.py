@@ -10,8 +10,9 @@ import numpy as np
 from dask_al.core.arrays import NO_ROWS
 from dask_al.core.costs import Costs
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
-from dask_al.core.errors import InputError
+from dask_al.core.errors import InputError, listed
 from dask_al.core.pool import MemoryPool, Pool
+from dask_al.core.progress import notes
 from dask_al.core.section import within
 from dask_al.core.settings import Settings
 from dask_al.core.version import __version__
@@ -73,16 +74,23 @@ class Design:
         for cost_spec in cost_specs:
             cost_spec.costs(data, 0)
         pool = data.pool if isinstance(data, StoredDataset) else MemoryPool(data.features)
+        skipped = []
         for strategy in job.strategies:
             with within(f"strategy {strategy.name!r}"):
                 settings = Settings.of(strategy.settings, entry.settings(job.settings))
                 most = protocol.checkpoints[-1]
                 learner = Learner.of(settings, as_published=True).for_labels(most)
-                judge = (judge_for(strategy.judge, settings) or learner).for_labels(most)
+                judge = (judge_for(strategy.judge, settings.inherited) or learner).for_labels(most)
                 trial = Trial(protocol, learner, judge, strategy.batch, CostSpec(), {})
                 self._chosen[strategy.name].append(trial)
-                if job.skip_unsuited and learner.strategy.two_classes and len(data.classes) > 2:
+                if learner.strategy.two_classes and len(data.classes) > 2:
+                    if not job.skip_unsuited:
+                        raise InputError(
+                            f"It needs two classes, but there are {len(data.classes)}. Give the "
+                            "data set a 'positive' class, or the job skip_unsuited = true."
+                        )
                     keys.append([SKIPPED] * len(cost_specs))
+                    skipped.append(strategy.name)
                     continue
                 _require_able(trial, (strategy.selecting or CostSpec()).costs(data, 0), pool)
             apart = None if strategy.judge is None else judge
@@ -98,6 +106,8 @@ class Design:
                 trials[selecting].judged[key] = cost_spec
             title = f"{strategy.name} on {entry.name}"
             self.pairings.append(Pairing(len(self.data), title, list(trials.values())))
+        if skipped:
+            notes.info(f"Skipping {listed(skipped)} on {entry.name!r}, for its many classes.")
         self.data.append(data)
         self._keys.append([list(by_strategy) for by_strategy in zip(*keys, strict=True)])
         self._datasets.append(
@@ -114,7 +124,6 @@ class Design:
 
 def _require_able(trial: Trial, costs: Costs, pool: Pool) -> None:
     """A neighbourhood and a fit on no labels refuse the settings that do not suit the data."""
-    trial.learner.require_able(costs)
     context = PoolContext(pool.moments, costs.classes, trial.learner.settings, {})
     context.neighbourhood()
     for learner in (trial.learner, trial.judge):

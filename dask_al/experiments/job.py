@@ -1,6 +1,7 @@
 """Reads a job file, and checks all of it that can be checked without the data."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise, product
@@ -36,7 +37,7 @@ class StrategyEntry:
     settings: dict[str, Any]  # its own, which outrank the job's and the data set's
     batch: int
     selecting: CostSpec | None  # where it selects by other costs than those it is judged by
-    judge: Any  # the model that is evaluated, if not the one that picks
+    judge: dict[str, Any] | None  # the settings of the evaluated model, if another one picks
     entry: str  # its name in the job file
     variant: str  # its place on the job's lists of models and batch sizes
 
@@ -53,6 +54,8 @@ class Job:
             self.text, values = read_toml(local_path(job), "job file")
         with within(self.name):
             self._settings = _setting_keys()
+            if "label_budget" in values:
+                raise InputError("'label_budget' is a key of a data set. The job's is 'labels'.")
             keys = Section(values, [*_KEYS, *self._settings])
             self.runs = keys.whole("runs", 10, 1, MOST_CELLS)
             self.seed = keys.whole("seed", 0, 0, 2**64 - 1)
@@ -66,6 +69,7 @@ class Job:
                 for size in batches or [keys.values.get("batch", 1)]
             )
             self.checkpoints = _checkpoints(keys, self.batch)
+            self._follows_batches = "checkpoints" not in keys
             shared = Settings.of(self.settings).given
             for name, value in shared.items():
                 require_known(name, value)
@@ -100,7 +104,7 @@ class Job:
         if first is None:
             first = 0 if self._random_labels else entry.first_labels
         if self._split != "random" and (data.groups is not None or entry.is_pool):
-            raise InputError("Only a table without groups can have a stratified split.")
+            raise InputError("A stratified split does not go with 'group' or 'pool'.")
         given = first * len(data.classes) + self._random_labels
         counts = self._label_counts(train, given, entry.label_budget)
         extras = (self._random_labels, self._split, self._label_noise)
@@ -115,6 +119,9 @@ class Job:
         if counts[-1] < first:
             raise InputError(f"Its {first:,} first labels are more than the {counts[-1]:,} in all.")
         counts = [max(count, first, 1) for count in counts]
+        # Jobs without these keys keep their checkpoints, and so their stored cells.
+        if self._follows_batches and (budget or self._random_labels):
+            counts = [min(count + (first - count) % self.batch, counts[-1]) for count in counts]
         if counts[-1] > train:
             raise InputError(f"{counts[-1]:,} labels are more than its {train:,} training rows.")
         return tuple(counts)
@@ -126,7 +133,8 @@ class Job:
         self._split = keys.text("split", "random")
         require_one_of("split", self._split, ["random", "stratified"])
         self._label_noise = number("label_noise", keys.values.get("label_noise", 0), 0, 1)
-        self._judge = keys.values.get("judge")
+        self._judge = {"model": keys.values["judge"]} if "judge" in keys else None
+        judge_for(self._judge, {})
         self.skip_unsuited = keys.flag("skip_unsuited")
 
     def _strategy(self, entry: Any, model: Any, batch: int | None) -> StrategyEntry:
@@ -148,14 +156,19 @@ class Job:
         given = keys.only(own) | {"strategy": strategy}
         settings = Settings.of(given, self.settings)
         learner = Learner.of(settings, as_published=True)
-        judge = None if "judge" in own else keys.values.get("judge")
-        judge = self._judge if judge is None else judge
-        judging = judge_for(judge, settings) or learner
-        learner.warn_of_unused({key: settings.given[key] for key in judging.unused(settings.given)})
+        # The job's judge must be the same for all, so only its own judge gets an entry's settings.
+        has_judge = "judge" in keys and "judge" not in own
+        judge = given | {"model": keys.values["judge"]} if has_judge else self._judge
+        judging = judge_for(judge, self.settings) or learner
+        idle = judging.unused(settings.given) if has_judge else settings.given
+        learner.warn_of_unused({key: settings.given[key] for key in idle})
         self._unused &= {*learner.unused(settings.inherited)} & {
             *judging.unused(settings.inherited)
         }
-        parts = {"model": model if model == "auto" else learner.model, "batch": f"batch {batch}"}
+        parts = {
+            "model": _short(model if model == "auto" else learner.model),
+            "batch": f"batch {batch}",
+        }
         name, variant = keys.text("as", str(strategy)), ", ".join(str(parts[key]) for key in listed)
         return StrategyEntry(
             f"{name} ({variant})" if variant else name,
@@ -168,12 +181,17 @@ class Job:
         )
 
 
-def judge_for(model: Any, settings: Settings) -> Learner | None:
-    """A learner with the judging `model`, which takes its parameters from a strategy's settings."""
-    if model is None:
+def judge_for(own: dict[str, Any] | None, shared: Mapping[str, Any]) -> Learner | None:
+    """A learner with the judging model."""
+    if own is None:
         return None
-    given = {**settings.given, "strategy": "auto", "model": model}
-    return Learner.of(Settings.of(given, settings.inherited))
+    with within("judge"):
+        return Learner.of(Settings.of(own | {"strategy": "auto"}, shared))
+
+
+def _short(model: object) -> str:
+    """Its name without the path of its module."""
+    return re.sub(r"^(\w+\.)+", "", str(model))
 
 
 def _axis(keys: Section, key: str) -> list[Any]:

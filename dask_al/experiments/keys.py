@@ -48,7 +48,13 @@ def method_values(
     power = strategy.density_power or learner.settings.density_power
     if power and not is_exact(*shape, learner.settings):
         spelt["estimated density"] = [2, strategy.races or learner.wants_proof]
-    return spelt | ({"judge": _spelt(judge.model)} if judge else {})
+    if judge:
+        spelt["judge"] = [
+            _spelt(judge.model),
+            judge.settings.bandwidth,
+            judge.settings.neighbourhood,
+        ]
+    return spelt
 
 
 def _spelt(method: Method) -> str:

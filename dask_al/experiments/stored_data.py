@@ -109,7 +109,7 @@ def read_pool(place: PathLike, column: str | None) -> StoredDataset:
 
 def _classes(state: State, column: str | None) -> Iterator[np.ndarray]:
     kept = state.schema.kept
-    if column is None and len(labels := state.labels) == state.size:
+    if column in (None, state.schema.label_column) and len(labels := state.labels) == state.size:
         yield np.array([labels[row] for row in range(state.size)], object)
         return
     if column not in kept:

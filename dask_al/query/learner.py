@@ -78,10 +78,10 @@ class Learner:
         """A setting that no strategy or model has at all is an error."""
         for name in self.unused(values):
             require_known(name, values[name], settings_of(type(self.strategy)))
-            notes.warning(
-                f"The setting {name!r} has no effect: it is no parameter of the strategy "
-                f"{self.strategy} or the model {self.model}."
-            )
+            cause = f"it is no parameter of the strategy {self.strategy} or the model {self.model}"
+            if name == "spread_batches":
+                cause = f"{self.strategy} makes its batches by a rule of its own"
+            notes.warning(f"The setting {name!r} has no effect: {cause}.")
 
     def require_able(self, costs: Costs) -> None:
         if self.strategy.two_classes and len(costs.classes) > 2:
@@ -112,7 +112,7 @@ def require_known(name: str, value: Any, others: Mapping[str, str] | None = None
     if name in SHARED_SETTINGS:
         return
     known = known_settings()
-    require_one_of("setting", name, [*known, *(others or ())])
+    require_one_of("setting", name, list({**known, **(others or {})}))
     errors = []
     for kind in known[name]:
         try:

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from dask_al.reporting.rendering import house_style, png
 
 _DASHES = ["-", "--", "-.", (0, (5, 1, 1, 1, 1, 1))]
+_LEGEND_CHARACTERS = 110  # that fit side by side
 _CONSTANT = "always one class"
 
 
@@ -27,7 +28,9 @@ def learning_curves(
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows = math.ceil(len(panels) / columns)
     single = curves.checkpoint.nunique() == 1
-    legend_rows = 0 if single else math.ceil((len(names) + 1) / 3)
+    shown = [name for name in names if name in set(curves.strategy)]
+    across = int(np.clip(_LEGEND_CHARACTERS // (max(len(names[name]) for name in shown) + 8), 1, 3))
+    legend_rows = 0 if single else math.ceil((len(shown) + 1) / across)
     with house_style():
         size = (11.5 if columns > 1 else 9, (3.2 if columns == 3 else 4) * rows + legend_rows / 4.5)
         figure = Figure(size, layout="constrained")
@@ -36,13 +39,13 @@ def learning_curves(
             (_draw_points if single else _draw_curves)(axes, table, list(names))
             if constants is not None:
                 _draw_constant(axes, constants[costs])
-            axes.set(title=str(costs), ylabel=title)
+            axes.set(title=f"{table.dataset.iloc[0]}: {costs}", ylabel=title)
         if not single:
-            lines = [Line2D([], [], **_line_style(index)) for index in range(len(names))]
+            lines = [Line2D([], [], **_line_style(list(names).index(name))) for name in shown]
             lines.append(Line2D([], [], color="black", linestyle=":", linewidth=1))
-            texts = [*names.values(), *([] if constants is None else [_CONSTANT])]
+            texts = [*(names[name] for name in shown), *([] if constants is None else [_CONSTANT])]
             figure.legend(
-                lines[: len(texts)], texts, loc="outside lower center", ncols=3, frameon=False
+                lines[: len(texts)], texts, loc="outside lower center", ncols=across, frameon=False
             )
         return png(figure)
 

@@ -3,6 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from dask_al.experiments.results.measures import MEASURES
 from dask_al.reporting.ranks import Ranking
 from dask_al.reporting.rendering import house_style, png
 
@@ -21,14 +22,15 @@ def critical_difference_diagram(ranking: Ranking, names: dict[str, str]) -> byte
         axes.spines["top"].set_visible(True)
         axes.xaxis.tick_top()
         axes.xaxis.set_major_locator(MaxNLocator(15, integer=True))
-        axes.set_title(f"mean rank (critical difference {difference:.2f})", fontsize=10)
+        title = f"mean rank by {MEASURES[ranking.measure].title}"
+        axes.set_title(f"{title} (critical difference {difference:.2f})", fontsize=10)
         margin = 0.02 * (count - 1)
         for place, (name, rank) in enumerate(order.items()):
             is_left = place < left
             end = 1 - margin if is_left else count + margin
             depth = top + (place if is_left else count - 1 - place)
             axes.plot([rank, rank, end], [0, depth, depth], color="0.45", lw=0.8, clip_on=False)
-            text = f" {names[str(name)]} ({rank:.1f}) "
+            text = f" {names[str(name)]} ({rank:.2f}) "
             axes.text(end, depth, text, ha="right" if is_left else "left", va="center")
         for level, (low, high) in enumerate(bars, 1):
             ends = [low - margin / 4, high + margin / 4]

@@ -25,6 +25,7 @@ class Ranking:
     wins: pd.DataFrame
     blocks: int  # on which they were ranked by `measure`
     block: str  # what one of those is
+    left_out: list[str]  # the data sets without a run that all the strategies finished
 
     @property
     def order(self) -> pd.Series:
@@ -59,14 +60,17 @@ def rankings(results: xr.Dataset, measure: str) -> Iterator[Ranking]:
     for variant in dict.fromkeys(results.variant.values.tolist()):
         own = results[[f"{name}_area" for name in MEASURES]]
         own = own.isel(strategy=(started & (results.variant == variant)).to_numpy())
-        if own.sizes["strategy"] < 2:
+        is_whole = own.loss_area.notnull().all("strategy").any(["costs", "run"]).to_numpy()
+        if own.sizes["strategy"] < 2 or not is_whole.any():
             continue
+        left_out, own = own.dataset[~is_whole].to_numpy().tolist(), own.isel(dataset=is_whole)
         ranks = {name: _ranks(_shortfalls(own, name)) for name in MEASURES}
         if blocks := int(ranks[measure].count("block").max()):
             table = long_table(xr.Dataset({name: r.mean("block") for name, r in ranks.items()}))
             table = table.sort_values(measure, kind="stable")
             block = "data set" if own.sizes["dataset"] > 1 else "run"
-            yield Ranking(variant, measure, table, _wins(_shortfalls(own, measure)), blocks, block)
+            wins = _wins(_shortfalls(results.sel(strategy=own.strategy), measure))
+            yield Ranking(variant, measure, table, wins, blocks, block, left_out)
 
 
 def _shortfalls(results: xr.Dataset, measure: str) -> xr.DataArray:

@@ -44,7 +44,9 @@ def results_page(folder: Folder, reference: str | None, measure: str | None) -> 
     parts |= {f"{name}.tex": view and as_latex(view) for name, view in shown.items()}
     for number, (name, picture) in enumerate(figures.items(), 1):
         parts[figure_name(number, name)] = picture
-    sections = [_section(ranking, names) for ranking in rankings]
+    # A section's heading has the model and the batch size.
+    short = {n: shown.replace(n, str(results.entry.loc[n].item())) for n, shown in names.items()}
+    sections = [_section(ranking, short) for ranking in rankings]
     for number, section in enumerate(sections, 1):
         parts[f"critical-difference-{number}.png"] = section["diagram"]
         parts[f"mean-ranks-{number}.tex"] = as_latex(section["ranks"])
@@ -61,6 +63,7 @@ def results_page(folder: Folder, reference: str | None, measure: str | None) -> 
         done=int(results.seconds.count()),
         skipped=bool(results.skipped.any()),
         warnings=warnings,
+        left_out=summaries.left_out(results),
         measure=MEASURES[measure].title,
         rankings=sections,
         reference=names[reference],
@@ -113,6 +116,7 @@ def _section(ranking: ranks.Ranking, names: dict[str, str]) -> dict[str, Any]:
     return {
         "variant": ranking.variant,
         "answer": ranking.in_words(names),
+        "left_out": ranking.left_out,
         "blocks": counted(ranking.blocks, ranking.block),
         "difference": f"{ranking.critical_difference:.2f}",
         "diagram": critical_difference_diagram(ranking, names),

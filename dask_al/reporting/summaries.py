@@ -56,6 +56,13 @@ def overall(results: xr.Dataset) -> pd.DataFrame:
     return long_table(xr.Dataset(columns)).dropna()
 
 
+def left_out(results: xr.Dataset) -> list[str]:
+    """The data sets that `overall` has no run of."""
+    done = results.seconds.notnull()
+    shared = done.isel(strategy=done.any(["dataset", "costs", "run"])).all("strategy")
+    return [str(name) for name in results.dataset[~shared.any(["costs", "run"])].values]
+
+
 def labels_needed(results: xr.Dataset) -> pd.DataFrame:
     """The labels from which on each strategy's mean loss is at most random sampling's final one.
 

@@ -87,6 +87,7 @@ def win_shares(table: pd.DataFrame, others: dict[str, str]) -> View | None:
 
 def verdicts(table: pd.DataFrame, results: xr.Dataset, others: dict[str, str]) -> View | None:
     shown = table[table.checkpoint.isin(shown_checkpoints(results.sizes["checkpoint"]))]
+    shown = shown.drop_duplicates(["dataset", "costs", "strategy", "labels"])
     if shown.empty:
         return None
     names = {point: checkpoint_name(results, point) for point in shown.checkpoint.unique()}

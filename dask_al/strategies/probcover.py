@@ -37,10 +37,14 @@ class ProbCover(BuiltInStrategy):
         uncovered = _nearest(free, taken) > limit
         gains, picks = edges[uncovered].sum(axis=0, dtype=np.int32), []
         for _ in range(n):
+            is_chance = not uncovered.any()
             picks.append(pick := gains.argmax())
             covered = uncovered & edges[:, pick]
             gains -= edges[covered].sum(axis=0, dtype=np.int32)
             uncovered[covered], gains[pick] = False, -1
+        if is_chance:
+            remedy = f"Set a radius below {math.sqrt(max(limit, 0)):.3g}."
+            context.pool.warn("'probcover' has covered every row, so chance decides.", remedy)
         return [int(order[pick]) for pick in picks]
 
     def _squared_radius(self, context: QueryContext, rows: Floats) -> float:

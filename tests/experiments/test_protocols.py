@@ -87,6 +87,37 @@ def test_a_judge_changes_the_losses_and_not_the_picks(run, tmp_path):
     assert last.rare_recall == pytest.approx(metrics.recall_score(*pair, average=None)[1])
 
 
+def test_the_jobs_judge_ignores_a_strategys_settings(run):
+    strategies = ["random", {"name": "random", "as": "other", "regularisation": 100}]
+    strategies += [strategies[1] | {"as": "own judge", "judge": "kernel-ridge"}]
+    results = run(judge="kernel-ridge", model="svm", strategies=strategies, labels=30, batch=10)
+    assert numbers(results, strategy="other") == numbers(results, strategy="random")
+    assert numbers(results, strategy="own judge") != numbers(results, strategy="random")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "keys", "ends"),
+    [
+        ({}, {"random_labels": 5, "labels": 16}, {5, 9, 13, 16}),
+        ({"label_budget": 15}, {"labels": 20}, {4, 8, 12, 15}),
+    ],
+)
+def test_checkpoints_fall_on_the_ends_of_batches(run, dataset, keys, ends):
+    assert set(run(dataset, batch=4, **keys).labels[0].values) == ends
+
+
+def test_classes_that_only_the_test_file_has_are_named(run, tmp_path, caplog):
+    test = {"test": str(tmp_path / "test.csv")}
+    TABLE.assign(kind=TRUTH + 1).to_csv(test["test"], index=False)
+    run(test)
+    assert "only the test file has rows of '3'" in caplog.text
+    with pytest.raises(dask_al.InputError, match="Only its test file has rows of '3'"):
+        run(test | {"positive": 3})
+    TABLE.assign(kind=TRUTH + 5).to_csv(test["test"], index=False)
+    with pytest.raises(dask_al.InputError, match="Only its test file has rows of '5', '6', '7'"):
+        run(test)
+
+
 def test_a_test_file_may_order_and_spell_its_columns_otherwise(run, tmp_path):
     TABLE[:100].to_csv(tmp_path / "clean.csv", index=False)
     TABLE[:100].iloc[:, ::-1].to_csv(tmp_path / "other.csv", index=False, sep=";", decimal=",")
@@ -150,6 +181,14 @@ def test_unsuited_strategies_are_skipped_only_if_asked(run, tmp_path):
     assert "partial" not in dask_al.report(tmp_path / "out").read_text()
 
 
+def test_a_report_names_the_data_sets_that_it_leaves_out(tmp_path):
+    job = {"runs": 3, "labels": 4, "strategies": ["opal", "random"], "model": "parzen"}
+    dask_al.run(job | {"datasets": ["wine", "two-clouds"], "skip_unsuited": True}, tmp_path)
+    page = dask_al.report(tmp_path).read_text()
+    assert page.count("finished a run there: wine.") == 2
+    assert "on each of 3 runs" in page
+
+
 @pytest.mark.parametrize(
     ("keys", "warns"),
     [({}, True), ({"model": "parzen"}, False), ({"judge": "parzen"}, False)],
@@ -175,7 +214,7 @@ def test_different_models_are_pointed_out(run, tmp_path, caplog, keys, warns):
         ({"group": "nobody"}, {}, "nobody"),
         ({"group": "kind"}, {}, "kind"),
         ({"group": "a", "test": "b.csv"}, {}, "not both"),
-        ({"group": "a"}, {"split": "stratified"}, "without groups"),
+        ({"group": "a"}, {"split": "stratified"}, "does not go with"),
         ({"cost_file": "equal"}, {"costs": "equal"}, "not both"),
         ({"openml": 3}, {}, "does not go with"),
     ],

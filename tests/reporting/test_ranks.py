@@ -49,7 +49,7 @@ def test_ranks_and_friedmans_test_are_scipys(out, results, measure, sign):
 def test_the_critical_difference_is_demsars():
     """His worked example has four classifiers on fourteen data sets."""
     order = pd.DataFrame({"strategy": NAMES, "loss": [1.964, 2, 2.893, 3.143]})
-    ranking = ranks.Ranking("", "loss", order, pd.DataFrame(), 14, "data set")
+    ranking = ranks.Ranking("", "loss", order, pd.DataFrame(), 14, "data set", [])
     assert ranking.critical_difference == pytest.approx(1.25, abs=0.005)
     assert ranking.p_value == pytest.approx(stats.chi2.sf(9.28, 3), rel=0.01)
 

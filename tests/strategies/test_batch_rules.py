@@ -35,6 +35,7 @@ def top(scores, count):
         ({"strategy": "margin", "spread_batches": True}, False),
         ({}, False),
         ({"spread_batches": False}, True),
+        ({"spread_batches": "False"}, True),
     ],
 )
 def test_without_spreading_a_batch_is_the_top_rows(settings, is_plain):
@@ -128,6 +129,12 @@ def test_probcover_is_the_greedy_cover():
         gains = edges[:, ~edges[chosen].any(axis=0)].sum(axis=1)
         assert gains[pick] == gains.max()
         chosen.append(pick)
+
+
+@pytest.mark.parametrize(("radius", "warns"), [(1.2, False), (50, True)])
+def test_probcover_says_when_all_is_covered(radius, warns, caplog):
+    dask_al.select(ROWS, LABELS, n=3, strategy="probcover", radius=radius)
+    assert ("has covered every row" in caplog.text) is warns
 
 
 def test_badge_draws_by_the_squared_distance_between_gradients():
