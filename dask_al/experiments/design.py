@@ -83,12 +83,7 @@ class Design:
                 judge = (judge_for(strategy.judge, settings.inherited) or learner).for_labels(most)
                 trial = Trial(protocol, learner, judge, strategy.batch, CostSpec(), {})
                 self._chosen[strategy.name].append(trial)
-                if learner.strategy.two_classes and len(data.classes) > 2:
-                    if not job.skip_unsuited:
-                        raise InputError(
-                            f"It needs two classes, but there are {len(data.classes)}. Give the "
-                            "data set a 'positive' class, or the job skip_unsuited = true."
-                        )
+                if job.skip_unsuited and learner.strategy.two_classes and len(data.classes) > 2:
                     keys.append([SKIPPED] * len(cost_specs))
                     skipped.append(strategy.name)
                     continue
@@ -124,6 +119,10 @@ class Design:
 
 def _require_able(trial: Trial, costs: Costs, pool: Pool) -> None:
     """A neighbourhood and a fit on no labels refuse the settings that do not suit the data."""
+    try:
+        trial.learner.require_able(costs)
+    except InputError as error:
+        raise InputError(f"{error} Or give the job skip_unsuited = true.") from None
     context = PoolContext(pool.moments, costs.classes, trial.learner.settings, {})
     context.neighbourhood()
     for learner in (trial.learner, trial.judge):

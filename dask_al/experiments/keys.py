@@ -49,11 +49,10 @@ def method_values(
     if power and not is_exact(*shape, learner.settings):
         spelt["estimated density"] = [2, strategy.races or learner.wants_proof]
     if judge:
-        spelt["judge"] = [
-            _spelt(judge.model),
-            judge.settings.bandwidth,
-            judge.settings.neighbourhood,
-        ]
+        model, shared = judge.model, judge.settings
+        parameters = settings_of(type(model)).values() if model.registered_name else ()
+        spelt["judge"] = [_spelt(model), shared.bandwidth, shared.neighbourhood]
+        spelt["judge"] += [getattr(model, name) for name in parameters]
     return spelt
 
 

@@ -63,7 +63,7 @@ def test_a_cell_is_reused_only_for_the_same_batch_and_features(job, table, tmp_p
 
 def test_a_release_with_other_numbers_reuses_no_cell(job, tmp_path, monkeypatch):
     dask_al.run(job, tmp_path / "out")
-    monkeypatch.setattr("dask_al.experiments.design._NUMBERS_VERSION", "99.0.0")
+    monkeypatch.setattr("dask_al.experiments.keys._NUMBERS_VERSION", "99.0.0")
     assert dask_al.forecast(job, tmp_path / "out")["to_compute"] == 1
 
 

@@ -85,7 +85,6 @@ def plugin(tmp_path, monkeypatch):
     (site := tmp_path / "site-packages/mine-1.dist-info").mkdir(parents=True)
     write(site / "METADATA", "Metadata-Version: 2.1\nName: mine\nVersion: 1\n")
     strategies = "nearest = mine:NearestLabel\nbroken = mine:Missing\nopal = mine:NearestLabel"
-    strategies += "\ncoreset = mine:NearestLabel"
     models = "neighbour = mine:Neighbour"
     write(
         site / "entry_points.txt",
@@ -138,6 +137,8 @@ def test_an_entry_point_works_by_name(plugin, labelled, tmp_path):
 
 
 def test_a_package_keeps_a_name_that_became_a_baselines(plugin):
+    names = "[dask_al.strategies]\ncoreset = mine:NearestLabel\n"
+    write(plugin.parent / "mine-1.dist-info/entry_points.txt", names)
     scores = dask_al.score(ROWS, LABELS, strategy="coreset", power=3)
     np.testing.assert_allclose(scores[12:], DISTANCES**3)
 
