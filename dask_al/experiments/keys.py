@@ -50,9 +50,7 @@ def method_values(
         spelt["estimated density"] = [2, strategy.races or learner.wants_proof]
     if judge:
         model, shared = judge.model, judge.settings
-        parameters = settings_of(type(model)).values() if model.registered_name else ()
-        spelt["judge"] = [_spelt(model), shared.bandwidth, shared.neighbourhood]
-        spelt["judge"] += [getattr(model, name) for name in parameters]
+        spelt["judge"] = [_spelt(model), repr(model), shared.bandwidth, shared.neighbourhood]
     return spelt
 
 
