@@ -59,7 +59,7 @@ class Race:
         self._ladder = Ladder(pool.size, pool.width, near, settings.confidence, samples)
         self._tallies = Tallies(pool.scratch, self._ladder)
         self._size, self._salt, self._settings = pool.size, salt, settings
-        self._is_sampled = is_sampled
+        self._is_sampled, self._held = is_sampled, self._ladder.held
         self._most_rivals = min(_RIVAL_ROWS, _RIVAL_BYTES // (4 * pool.width))
         # Work is counted in kernel values, as if no tally were stored.
         self._unit = max(_LEAST_WORK, _WORK_PER_ROW * pool.size) / pair_work(pool.width)
@@ -74,7 +74,7 @@ class Race:
     def sample(self, scorer: BlockScorer, bounded: Candidates) -> Candidates:
         """A block's part of the held sample. Only the pilot's rows are scored."""
         draws = self._ladder.draws(bounded.rows)
-        held = np.flatnonzero(draws < self._ladder.held)
+        held = np.flatnonzero(draws < self._held)
         in_pilot = draws[held] < _PILOT_ROWS / self._size
         return scorer.exact(bounded[held[in_pilot]]).joined(bounded[held[~in_pilot]])
 
@@ -181,7 +181,7 @@ class Race:
     ) -> Outcome:
         """Races the rivals on the samples too large to hold, reading the pool once for each."""
         ladder = self._ladder
-        done = ladder.held
+        done = self._held
         dropped = ladder.highest(rivals[self._most_rivals :]).max(initial=-np.inf)
         rivals = rivals.without(measured)
         estimated = ladder.estimated(rivals)

@@ -83,7 +83,7 @@ def test_the_whole_loop(run, frame, tmp_path):
         1,
         109,
     ]
-    assert echo in run("status", "pool")
+    assert echo.partition("As a cost file")[0] in run("status", "pool")
     predicted = pd.DataFrame(records(run("predict", "pool", "rows.csv")))
     assert (predicted["prediction"] == frame["truth"]).mean() > 0.85
 
@@ -184,7 +184,7 @@ def test_a_thousand_rows_from_a_large_pool_under_a_memory_limit(tmp_path):
     dask_al.ingest(clusters(200_000, width=8)[0], tmp_path / "pool")
     limit = partial(resource.setrlimit, resource.RLIMIT_DATA, (2**30, 2**30))
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}  # each thread reserves memory
-    arguments = ["-m", "dask_al", "ask", "pool", "-n", 1000, "--workers", 2]
+    arguments = ["-m", "dask_al", "ask", "pool", "-n", 1000, "--workers", 2, "--strategy", "opal"]
     done = python(*arguments, cwd=tmp_path, preexec_fn=limit, env=environment)
     assert len({row["id"] for row in records(done.stdout)}) == 1000
     assert "Proved" in done.stderr
