@@ -57,7 +57,7 @@ $(LOWEST)/has-test: pyproject.toml
 	$(PYTHON) -m venv $(LOWEST)
 	$(LOWEST)/bin/python -m pip install --quiet uv
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --upgrade --resolution lowest-direct \
-		--only-binary :all: --requirements pyproject.toml
+		--only-binary :all: --compile-bytecode --requirements pyproject.toml
 	$(LOWEST)/bin/python -m pip install --quiet --editable ".[test]"
 	@touch $@
 
