@@ -11,6 +11,7 @@ from tests.servers.processes import ROOT, Standing, s3_server
 JOB = """
 runs = 100
 tau = 0.25
+model = "parzen"
 strategies = ["opal", "zhao", "random"]
 datasets = ["checkerboard", "two-clouds"]
 """
