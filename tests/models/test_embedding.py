@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
+from sklearn.isotonic import IsotonicRegression
 
 import dask_al
 from dask_al.core.costs import Costs
@@ -57,10 +58,30 @@ def test_distances_follow_the_costs_and_not_their_transpose(kind, seed):
     assert spearmanr(found[errors], matrix.T[errors])[0] < 0.7
 
 
-def test_non_metric_scaling_sees_only_the_order():
+@pytest.mark.parametrize("kind", ["non-metric", "original"])
+def test_non_metric_scaling_sees_only_the_order(kind):
     *_, matrix = blobs(1, 5)
-    one, other = (distances(m, embedding="non-metric") for m in (matrix, matrix**2))
+    one, other = (distances(m, embedding=kind) for m in (matrix, matrix**2))
     np.testing.assert_allclose(one / one.max(), other / other.max(), atol=1e-9)
+
+
+@given(classes=st.integers(2, 6), seed=st.integers(0, 99))
+def test_the_original_disparities_are_scikit_learns_isotonic_fit(classes, seed):
+    generator = np.random.default_rng(seed)
+    costs = generator.integers(1, 5, (classes, classes)) * (1.0 - np.eye(classes))
+    lengths, expected = generator.random(costs.shape), np.zeros(costs.shape)
+    expected[costs > 0] = IsotonicRegression().fit_transform(costs[costs > 0], lengths[costs > 0])
+    np.testing.assert_allclose(
+        embedding._original_disparities(costs, lengths), expected / np.sqrt(np.mean(expected**2))
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_only_the_original_embedding_joins_a_truth_to_its_right_prediction(seed):
+    *_, matrix = blobs(1, 6, seed=seed)
+    original, ours = (distances(matrix, embedding=kind) for kind in ("original", "non-metric"))
+    assert np.diag(original).mean() < 0.1 * original.mean()
+    assert np.diag(ours).mean() > 0.3 * ours.mean()
 
 
 @pytest.mark.parametrize(
