@@ -24,7 +24,7 @@ def main():
         pool, _ = build(Path(scratch), ROWS, 16)
         heading("10 million × 16", "1 worker: s", "2 workers: s", "Speed-up", "Pure loop", "Share")
         compare("first ask, threads", lambda n: first_ask(pool, "--workers", n).seconds, 3)
-        compare("later ask, threads", lambda n: ask(pool, "--workers", n).seconds, 7)
+        compare("repeated ask, threads", lambda n: ask(pool, "--workers", n).seconds, 7)
         local = partial(first_ask, pool, "--cluster", "local", "--workers")
         compare("first ask, `--cluster local`", lambda n: local(n).seconds, 3)
         with ExitStack() as stack:
