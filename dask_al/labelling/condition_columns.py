@@ -40,7 +40,8 @@ class Operand:
 
     def among(self, values: list[Any]) -> Condition:
         """The value None stands for a missing value."""
-        wanted, read = list(map(self.stored, values)), self.read
+        # In a plain list, pandas 2.2 would not match a NaN of float32.
+        wanted, read = pd.Series(map(self.stored, values)), self.read
         return lambda block: pd.Series(read(block)).isin(wanted).to_numpy()
 
     def ordered(self, order: Order, value: Any) -> Condition:
