@@ -106,6 +106,7 @@ def openml(monkeypatch, tmp_path):
         "data/features/7": json.dumps({"data_features": {"feature": features}}),
         "data/qualities/7": json.dumps({"data_qualities": {"quality": []}}),
         "made.arff": arff,
+        "download/7": arff,  # where scikit-learn 1.6 looks
     }
 
     def urlopen(request, *_, **__):
