@@ -151,10 +151,13 @@ class MemoryPool:
         return Block(rows, self.whole.features[rows])
 
 
-def default_chunk_rows(size: int, width: int) -> int:
-    """Rows in a chunk: a power of two, at most 8 MiB, and fewer if that keeps more cores busy."""
+def default_chunk_rows(size: int, width: int, fewest: int = 4096) -> int:
+    """Rows in a chunk: a power of two, and at most 8 MiB.
+
+    A small pool has smaller chunks, down to `fewest` rows, to keep more cores busy.
+    """
     by_bytes = min(_CHUNK_BYTES // (4 * width), 2**17)
-    return 1 << (min(by_bytes, max(size // 16, 8192)).bit_length() - 1)
+    return 1 << (min(by_bytes, max(size // 16, fewest)).bit_length() - 1)
 
 
 def require_matrix(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
