@@ -77,6 +77,9 @@ def _draw_curves(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None
     axes.set(xlabel="labels")
     if table["mean"].max() > high + 0.25 * (high - low) > low:
         axes.set_ylim(low - 0.08 * (high - low), high + 0.25 * (high - low))
+    elif high > low:  # so would the wide intervals of a few runs
+        bottom, top = axes.get_ylim()
+        axes.set_ylim(max(bottom, low - (high - low) / 2), min(top, high + (high - low) / 2))
 
 
 def _draw_points(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None:
