@@ -134,8 +134,11 @@ def test_the_command_counts_in_a_dry_run_and_names_a_syntax_error(tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("jobs/*.toml")), ids=lambda path: path.stem)
-def test_the_shipped_jobs_are_valid(path):
-    assert Job(path).cells > 0
+def test_the_shipped_jobs_are_valid(path, tmp_path):
+    # A benchmark writes the leaderboard's cost files, so a fresh clone has none.
+    write(tmp_path / "costs.csv", "truth,predicted,cost\na,b,1\nb,a,5\n")
+    text = re.sub(r'"\.\./build/[^"]*\.csv"', '"costs.csv"', path.read_text())
+    assert Job(write(tmp_path / "job.toml", text)).cells > 0
 
 
 @pytest.mark.datasets

@@ -185,7 +185,7 @@ def test_a_report_names_the_data_sets_that_it_leaves_out(tmp_path):
     job = {"runs": 3, "labels": 4, "strategies": ["opal", "random"], "model": "parzen"}
     dask_al.run(job | {"datasets": ["wine", "two-clouds"], "skip_unsuited": True}, tmp_path)
     page = dask_al.report(tmp_path).read_text()
-    assert page.count("finished a run there: wine.") == 2
+    assert page.count("have a result there: wine.") == 2
     assert "on each of 3 runs" in page
 
 
