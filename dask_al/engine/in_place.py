@@ -198,7 +198,7 @@ def _chunks_of(array: Any) -> list[Chunk]:
         bounds = pairwise(accumulate(array.chunks[0], initial=0))
         tasks = zip(bounds, array.to_delayed()[:, 0], strict=True)
         return [Chunk(a, b, task) for (a, b), task in tasks if b > a]
-    # In smaller chunks of an array in memory, Python's overhead slows the scoring down.
+    # In smaller chunks, Python's overhead for each one slows the scoring down.
     spans = _spans(size, rows_per_task(array, default_chunk_rows(size, width, fewest=8192)))
     if is_zarr(array):
         return [Chunk(s.start, s.stop, partial(getitem, array, s)) for s in spans]

@@ -77,7 +77,7 @@ def _draw_curves(axes: Axes, table: pd.DataFrame, strategies: list[str]) -> None
     axes.set(xlabel="labels")
     if table["mean"].max() > high + 0.25 * (high - low) > low:
         axes.set_ylim(low - 0.08 * (high - low), high + 0.25 * (high - low))
-    elif high > low:  # so would the wide intervals of a few runs
+    elif high > low:  # few runs give intervals wide enough to flatten the curves too
         bottom, top = axes.get_ylim()
         axes.set_ylim(max(bottom, low - (high - low) / 2), min(top, high + (high - low) / 2))
 
