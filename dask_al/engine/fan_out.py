@@ -18,6 +18,8 @@ from dask_al.engine.workers import CompletionQueue, explaining_losses, require_f
 Item = TypeVar("Item")
 
 _PENDING_PER_CORE = 16  # calls that are submitted and not yet finished
+# An adaptive cluster grows only if its scheduler sees over five seconds of work for each worker.
+_FEWEST_PENDING = 256
 _RECOUNT_SECONDS = 2  # between counts of the cores, each of which takes a round trip
 
 
@@ -70,7 +72,7 @@ class FanOut:
         counted = -math.inf
         while (started < len(items) or self._running) and not self._stop.is_set():
             if time.monotonic() - counted > _RECOUNT_SECONDS:
-                window = 1 if alone else _PENDING_PER_CORE * self.cores
+                window = 1 if alone else max(_PENDING_PER_CORE * self.cores, _FEWEST_PENDING)
                 counted = time.monotonic()
             for item in items[started : started + max(window - len(self._running), 0)]:
                 future = self._submit(function, item, priority=-started)

@@ -9,7 +9,7 @@ from tests.helpers import write
 from tests.servers.processes import ROOT, Standing, s3_server
 
 JOB = """
-runs = 100
+runs = 200
 tau = 0.25
 model = "parzen"
 strategies = ["opal", "zhao", "random"]
@@ -19,7 +19,7 @@ datasets = ["checkerboard", "two-clouds"]
 
 @pytest.fixture(scope="session")
 def long_job(tmp_path_factory):
-    """A job of some tens of seconds, and its undisturbed numbers."""
+    """A job of some tens of seconds, which tests interrupt, and its undisturbed numbers."""
     folder = tmp_path_factory.mktemp("job")
     with dask_al.use_cluster("local", 2):
         results = dask_al.run(path := write(folder / "job.toml", JOB), folder / "out")

@@ -113,8 +113,11 @@ def test_an_ask_over_tls_and_workers_whose_time_runs_out(profile, pool):
 def test_a_cancelled_worker_is_replaced(profile, long_job, tmp_path):
     (job, expected), out = long_job, tmp_path / "out"
     with start("run", job, "--out", out, "--cluster", profile()) as run:
-        until(lambda: cells_so_far(out) and len(queue()) == 2)  # it has grown with the work
+        until(lambda: (cells_so_far(out) and len(queue()) == 2) or run.poll() is not None)
+        assert run.poll() is None, f"The cluster did not grow with the work: {run.stdout.read()}"
         say("scancel", "--signal=KILL", "--full", *queue())
+        status = dask_al.job_status(out)
+        assert status["done"] < status["cells"]
         said = run.communicate(timeout=240)[0]
     assert run.returncode == 0, said
     assert_whole(out, expected)
