@@ -302,7 +302,7 @@ class Project:
         from dask_al.tables.table import Dialect
 
         state = self._state.refreshed()
-        given = read_answers(answers, Dialect(encoding, separator), state.schema.source_columns)
+        given = read_answers(answers, Dialect(encoding, separator), state.schema)
         if not given:
             notes.warning("No label is filled in, so nothing was stored.")
         rows = matching.rows_of_answers(state, given, is_from_sheet=not is_mapping(answers))

@@ -34,7 +34,7 @@ def test_a_label_records_who_gave_it_and_a_comment(pool, tmp_path):
         pool.export(tmp_path / "labels.csv")
 
 
-def test_a_kept_column_is_not_taken_for_the_comment(frame, tmp_path):
+def test_a_kept_column_is_not_taken_for_the_comment(frame, tmp_path, notes):
     table = frame.rename(columns={"truth": "comment"})
     pool = dask_al.ingest(table, tmp_path / "p", id="id", keep="comment")
     sheet = pool.ask(2).to_pandas().assign(label="ham")
@@ -42,6 +42,21 @@ def test_a_kept_column_is_not_taken_for_the_comment(frame, tmp_path):
     assert list(pool.export()) == ["id", "label", "time"]
     pool.label(sheet[1:].assign(comment_="mine"))
     assert pool.export().comment_.tolist() == ["", "mine"]
+    assert "not stored" not in notes.text
+
+
+@pytest.mark.parametrize("name", ["comment", "annotator"])
+def test_a_remark_that_is_taken_for_the_tables_column_is_reported(frame, tmp_path, notes, name):
+    table = frame.rename(columns={"truth": name.title()})
+    pool = dask_al.ingest(table, tmp_path / "p", id="id", ignore=name.title())
+    sheet = pool.ask(2).to_pandas().assign(label="ham", **{name: "mine"})
+    pool.label(sheet)
+    assert list(pool.export()) == ["id", "label", "time"]
+    assert f"rename it to '{name}_'" in notes.text
+    notes.clear()
+    pool.label(sheet.rename(columns={name: f"{name}_"}))
+    assert rows_of(pool.export())[0].count("mine") == 1
+    assert "not stored" not in notes.text
 
 
 def test_a_question_mark_or_skip_skips_the_row_unless_someone_knows(pool):
