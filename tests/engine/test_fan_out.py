@@ -1,21 +1,21 @@
 import time
 
-from distributed import Client, LocalCluster
+from distributed import get_client
 
+import dask_al
 from dask_al.engine.fan_out import FanOut
+from tests.helpers import write
 
 
 def sleep(_, seconds):
     time.sleep(seconds)
 
 
-def test_an_adaptive_cluster_sees_that_many_short_tasks_need_more_workers():
-    ports = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    one = {"n_workers": 1, "threads_per_worker": 1, "processes": False}
+def test_an_adaptive_cluster_sees_that_many_short_tasks_need_more_workers(tmp_path):
+    text = "class = 'local'\nworkers = 1\noptions = {processes = false}"
     with (
-        LocalCluster(**one, protocol="tcp", host="127.0.0.1", **ports) as cluster,
-        Client(cluster, set_as_default=False) as client,
-        FanOut(None, client) as workers,
+        dask_al.use_cluster(write(tmp_path / "p.toml", text)),
+        FanOut(None, client := get_client()) as workers,
     ):
         outcomes = workers.each(sleep, [0.1] * 200)
         for _ in range(5):
