@@ -19,7 +19,7 @@ test-lowest: $(LOWEST)/has-test
 
 HISTORIES ?= 150
 test-histories: $(VENV)/has-test
-	DASK_AL_HISTORIES=$(HISTORIES) $(BIN)/pytest --numprocesses 2 tests/faults/test_histories.py
+	DASK_AL_HISTORIES=$(HISTORIES) $(BIN)/pytest --numprocesses 2 tests/store/test_histories.py
 
 test-peers: $(VENV)/has-peers
 	$(BIN)/pytest -m peers

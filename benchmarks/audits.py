@@ -18,7 +18,7 @@ from dask_al.auditing.totals import WeightedSample
 from dask_al.core.hashing import digest
 from dask_al.core.pool import MemoryPool
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.labelling.fitting import fitted
+from dask_al.inference.fitting import fitted
 from dask_al.storage import open_folder
 from dask_al.store.state import State
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.measure import heading, line
 from dask_al.datasets.opal import SETS
-from tests.simulation import losses
+from tests.support.simulation import losses
 
 RUNS = 20
 

@@ -16,7 +16,7 @@ import dask_al
 from benchmarks.measure import command, heading, in_turns, line, python, seconds
 from benchmarks.pools import compile_kernels, generate
 from benchmarks.workers import pure_loop
-from tests.servers.processes import Standing, family
+from tests.support.processes import Standing, family
 
 ROWS, WIDE_ROWS, ROUNDS = 10_000_000, 2_000_000, 3
 _ONLY_STREAM = """

@@ -9,7 +9,7 @@ import dask_al
 from benchmarks.measure import command, heading, in_turns, line, seconds
 from benchmarks.pools import generate
 from dask_al.engine.fan_out import FanOut
-from tests.servers.processes import s3_server
+from tests.support.processes import s3_server
 
 WORKERS, TASKS, ROWS = 16, 2000, 2_000_000
 

@@ -13,7 +13,8 @@ from distributed import Client, LocalCluster
 from hypothesis import settings
 
 import dask_al
-from tests.helpers import clusters
+from tests.support.helpers import clusters
+from tests.support.servers import certificates, long_job, s3, standing  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -15,7 +15,7 @@ import dask_al
 from dask_al.models import MODELS
 from dask_al.query.learner import known_settings
 from dask_al.strategies import STRATEGIES
-from tests.helpers import python
+from tests.support.helpers import python
 
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -1,1 +1,1 @@
-"""Draws an audit by a random design, and estimates from its answers how good a model is."""
+"""The audit: its random draw, and the estimates of a model's cost from it."""

@@ -22,7 +22,7 @@ def run(
     job: str, out: str, dry_run: bool, detach: bool, cluster: str | None, workers: int | None
 ) -> None:
     """Run the experiments of a TOML job file, or continue them."""
-    from dask_al.engine.cluster import processes_unless_configured, profile_for
+    from dask_al.clusters.cluster import processes_unless_configured, profile_for
     from dask_al.experiments.runner import Runner, forecast_in_words
 
     runner = Runner(job, out)

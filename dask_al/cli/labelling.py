@@ -17,8 +17,7 @@ from dask_al.cli.options import (
 from dask_al.cli.printing import binary_stdout
 from dask_al.cli.root import group
 from dask_al.core.errors import InputError, counted
-from dask_al.labelling.audit_wording import audit_in_words
-from dask_al.labelling.wording import classes_in_words
+from dask_al.labelling.wording import audit_in_words, classes_in_words
 
 _NOTHING_LEFT = 3  # an exit status; 1 and 2 are those of errors
 
@@ -120,8 +119,8 @@ def audit(
 
 def _sheet_writer(out: str | None, force: bool) -> Callable[["dask_al.Sheet"], None]:
     """This refuses a bad destination before any row is handed out."""
+    from dask_al.sheets.sheet import sheet_file
     from dask_al.storage.output_files import write_all
-    from dask_al.tables.sheet import sheet_file
 
     if out:
         sheet_file(out, force).check()
@@ -132,7 +131,7 @@ def _sheet_writer(out: str | None, force: bool) -> Callable[["dask_al.Sheet"], N
 
 def _take_back(project: "dask_al.Project", ids: list[str]) -> None:
     """Release the rows of a sheet that nobody got whole."""
-    from dask_al.tables.formulas import escaped
+    from dask_al.sheets.formulas import escaped
 
     try:
         pending = set(project.status(advice=False)["pending_ids"])

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import dask_al
+from dask_al.auditing.audit_wording import evaluation_in_words
 from dask_al.cli.options import (
     force_option,
     model_options,
@@ -18,7 +19,6 @@ from dask_al.cli.printing import binary_stdout, echo
 from dask_al.cli.root import group
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
-from dask_al.labelling.audit_wording import evaluation_in_words
 
 _TABLE_OR_PARTS = "A .csv, .tsv, .parquet or .xlsx file, or a folder for Parquet files."
 
@@ -108,8 +108,8 @@ def _predict_with_file(
     from dask_al.core.executor import IN_TURN
     from dask_al.features.roles import Roles
     from dask_al.inference.model_file import read_model
-    from dask_al.tables.earlier_tables import EarlierTables
-    from dask_al.tables.export import open_output, require_other_file
+    from dask_al.sheets.earlier_tables import EarlierTables
+    from dask_al.sheets.export import open_output, require_other_file
     from dask_al.tables.source import Sources
     from dask_al.tables.table import Dialect
 
@@ -130,9 +130,9 @@ def _predict_with_file(
 def _open_for_output(pool: str, out: str | None, force: bool) -> "dask_al.Project":
     """Open a pool, and refuse a bad `--out` before a cluster starts."""
     from dask_al.labelling.exports import earlier_tables
+    from dask_al.sheets.export import open_output
     from dask_al.storage import open_folder
     from dask_al.store.state import State
-    from dask_al.tables.export import open_output
 
     state = State(open_folder(pool))
     if out:

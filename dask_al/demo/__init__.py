@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from dask_al.api.ingest import ingest
 from dask_al.core.arrays import Floats, Mask
 from dask_al.core.costs import Costs
 from dask_al.core.pool import Block, MemoryPool
@@ -18,7 +19,6 @@ from dask_al.core.settings import Settings
 from dask_al.demo import world
 from dask_al.demo.margin_loop import MarginLoop
 from dask_al.demo.picture import draw_costs, draw_pool, new_figure
-from dask_al.labelling.ingest import ingest
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
 from dask_al.query.pick import pick

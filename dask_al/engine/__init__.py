@@ -1,1 +1,1 @@
-"""Everything that uses Dask: pools as graphs of tasks, and clusters."""
+"""Runs the work on pools and sources as Dask tasks."""

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from dask.delayed import Delayed, delayed
 
+from dask_al.clusters.workers import active_client
 from dask_al.core.arrays import Ints
 from dask_al.core.moments import Moments
 from dask_al.core.pool import (
@@ -21,7 +22,7 @@ from dask_al.core.pool import (
     default_chunk_rows,
 )
 from dask_al.core.progress import progress
-from dask_al.engine.scheduling import active_client, compute, compute_tree, cores, shared
+from dask_al.engine.scheduling import compute, compute_tree, cores, shared
 from dask_al.engine.trees import Leaf, Tree, tree_of
 
 T = TypeVar("T")

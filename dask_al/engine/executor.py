@@ -11,11 +11,11 @@ import dask
 from dask.base import compute as dask_compute
 from dask.delayed import Delayed, delayed
 
+from dask_al.clusters.workers import active_client, explaining_losses, require_fit, watched
 from dask_al.core.errors import ClusterError
 from dask_al.core.executor import Executor, tree_reduced
 from dask_al.core.progress import Note, inside_task, notes, progress
 from dask_al.engine import scheduling
-from dask_al.engine.workers import explaining_losses, require_fit, watched
 from dask_al.tables.lazy import LazyTable
 from dask_al.tables.source import Sources
 
@@ -121,9 +121,7 @@ class _OnThreads:
 
     def tasks(self, function: Callable[..., Any], calls: list[Any]) -> list[Delayed]:
         # The graph of a collection that lives on a cluster cannot run here.
-        return _tasks(
-            partial(_call, function, self._advance), calls, not scheduling.active_client()
-        )
+        return _tasks(partial(_call, function, self._advance), calls, not active_client())
 
     def compute(self, wanted: list[Delayed], leaves: list[Delayed] | None = None) -> Sequence[Any]:
         in_turn = dask.config.get("scheduler", None) in ("sync", "synchronous", "single-threaded")
@@ -143,7 +141,7 @@ def executor_for(sources: Sources, is_slow: bool, *checks: Callable[[], object])
 
     Rows that are in this process's memory stay here, unless their encoding `is_slow`.
     """
-    client = scheduling.active_client()
+    client = active_client()
     if client is None or (sources.is_in_memory and not is_slow):
         return DaskExecutor(None)
     files = [*sources.files[:1], *sources.files[1:][-1:]]

@@ -12,8 +12,8 @@ from typing import Any, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from dask_al.clusters.workers import CompletionQueue, explaining_losses, require_fit, watched
 from dask_al.engine import scheduling
-from dask_al.engine.workers import CompletionQueue, explaining_losses, require_fit, watched
 
 Item = TypeVar("Item")
 

@@ -7,12 +7,12 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
+from dask_al.columns.far_values import ordinary_scaling, with_log_tails
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.hashing import digest, sampled
 from dask_al.core.moments import Moments
 from dask_al.core.pool import Block, View, checked_moments
 from dask_al.engine.dask_pool import DaskPool
-from dask_al.features.far_values import ordinary_scaling, with_log_tails
 from dask_al.kernels.columns import scaled
 
 T = TypeVar("T")

@@ -13,20 +13,15 @@ from dask.base import compute as dask_compute
 from dask.delayed import Delayed, delayed
 from dask.system import CPU_COUNT
 
+from dask_al.clusters.workers import (
+    CompletionQueue,
+    active_client,
+    explaining_losses,
+    require_fit,
+    watched,
+)
 from dask_al.core.progress import progress
 from dask_al.engine.trees import Tree
-from dask_al.engine.workers import CompletionQueue, explaining_losses, require_fit, watched
-
-
-def active_client() -> Any:
-    """The `distributed` client that Dask would compute on, if any."""
-    if "distributed" not in sys.modules:
-        return None
-    from dask.base import get_scheduler
-    from distributed import Client
-
-    owner = getattr(get_scheduler(), "__self__", None)
-    return owner if isinstance(owner, Client) else None
 
 
 def cores(client: Any = None) -> int:

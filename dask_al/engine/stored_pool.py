@@ -6,12 +6,12 @@ from typing import Any
 
 from dask.delayed import delayed
 
+from dask_al.clusters.workers import active_client, require_fit
+from dask_al.columns.decoding import views_of
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block
 from dask_al.engine import scheduling
 from dask_al.engine.dask_pool import Chunk, ChunkGroup, DaskPool
-from dask_al.engine.workers import require_fit
-from dask_al.features.decoding import views_of
 from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import FeatureChunks
 from dask_al.store.derived import Derived
@@ -40,7 +40,7 @@ class StoredPool(DaskPool):
         return self.derived.take(rows, super().take)
 
     def _require_ready(self) -> None:
-        if client := scheduling.active_client():
+        if client := active_client():
             require_fit(client, self.derived.folder)
 
     @property
@@ -48,7 +48,7 @@ class StoredPool(DaskPool):
         return self.size  # derived values are stored by chunk
 
     def _whole_pool(self) -> list[ChunkGroup]:
-        client = scheduling.active_client()
+        client = active_client()
         owner, futures, groups = self._persisted
         # Restarting the whole cluster cancels the tasks too.
         if client is not None and client is owner and not any(f.cancelled() for f in futures):

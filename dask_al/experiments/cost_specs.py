@@ -12,8 +12,8 @@ from dask_al.core.dataset import Dataset
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import digest, uniform
 from dask_al.core.settings import require_one_of
+from dask_al.sheets.cost_files import read_costs
 from dask_al.storage.folder import local_path
-from dask_al.tables.cost_files import read_costs
 from dask_al.tables.table import Dialect
 
 # Each recipe makes a cost matrix from two matrices: uniform random numbers, and the size of the

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
+from dask_al.clusters import detached
+from dask_al.clusters.workers import active_client, require_fit
 from dask_al.core.errors import ClusterError, InputError, counted
 from dask_al.core.progress import notes, progress
 from dask_al.core.work import duration
-from dask_al.engine import detached, scheduling
 from dask_al.engine.fan_out import FanOut, WorkerDied
-from dask_al.engine.workers import require_fit
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
 from dask_al.experiments.results.cells import read_cells, write_cells
@@ -150,12 +150,12 @@ class Runner:
         self.to_compute = sum(len(trial.judged) for todo in work.values() for trial, _ in todo)
 
     def forecast(self) -> dict[str, Any]:
-        with self._workers(scheduling.active_client()) as workers:
+        with self._workers(active_client()) as workers:
             return self._forecast(self._tasks(workers), workers.cores)
 
     def run(self) -> None:
         """Compute the missing cells. Raises at the end if some failed or were cancelled."""
-        if self._begin() and (undone := self._drive(scheduling.active_client())):
+        if self._begin() and (undone := self._drive(active_client())):
             raise InputError(undone)
 
     def submit(self) -> None:

@@ -12,6 +12,7 @@ from typing import Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from dask_al.columns.decoding import views_of
 from dask_al.core.arrays import Ints, Mask
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
@@ -19,7 +20,6 @@ from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import digest, row_hashes, sampled, uniform
 from dask_al.core.pool import Block
 from dask_al.experiments.copies import copies_in
-from dask_al.features.decoding import views_of
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
 from dask_al.store.arrays import row_arrays

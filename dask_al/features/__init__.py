@@ -1,1 +1,1 @@
-"""Turns a table's columns into a pool's numeric features."""
+"""The two passes that turn a table into features: one checks and measures, and one encodes."""

@@ -3,13 +3,13 @@
 import math
 from dataclasses import replace
 
+from dask_al.columns.embeddings import TextEncoder
+from dask_al.columns.schema import Column, Embedding, Schema, Text
 from dask_al.core.errors import InputError, listed
 from dask_al.core.executor import Executor
 from dask_al.core.moments import require_width
 from dask_al.core.pool import default_chunk_rows
 from dask_al.core.progress import notes
-from dask_al.features.embeddings import TextEncoder
-from dask_al.features.schema import Column, Embedding, Schema, Text
 from dask_al.features.survey import Survey
 
 LARGEST_CHUNK_BYTES = 2**30

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dask_al.columns.schema import HASHING
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import digest, uniform
@@ -18,7 +19,6 @@ from dask_al.core.settings import Settings, is_sklearn_model
 from dask_al.features.in_memory import surveyed
 from dask_al.features.roles import Roles
 from dask_al.features.rows import RowReader
-from dask_al.features.schema import HASHING
 from dask_al.tables.arrow_types import holds_vectors
 from dask_al.tables.frames import FrameTable
 from dask_al.tables.user_arrays import is_a

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dask_al.columns.schema import Schema
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError
@@ -13,7 +14,6 @@ from dask_al.features.fitting import fitted_schema
 from dask_al.features.problems import Problems
 from dask_al.features.roles import Roles, draft_schema
 from dask_al.features.rows import RowReader, Rows, require_columns
-from dask_al.features.schema import Schema
 from dask_al.features.survey import Survey, survey
 from dask_al.tables.source import Partitions
 from dask_al.tables.table import Dialect, Table

@@ -9,15 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dask_al.columns.cells import dates
+from dask_al.columns.cells.numbers import (
+    is_number_type,
+    is_plain_number,
+    number_like,
+    without_missing,
+)
+from dask_al.columns.cells.vectors import first_length
+from dask_al.columns.schema import Category, Column, Embedding, Numeric
 from dask_al.core.arrays import Ints
 from dask_al.core.executor import Executor
 from dask_al.core.progress import notes
 from dask_al.features.problems import Problems
-from dask_al.features.schema import Category, Column, Embedding, Numeric
-from dask_al.tables import dates
-from dask_al.tables.numbers import is_number_type, is_plain_number, number_like, without_missing
 from dask_al.tables.table import Batch, Table, is_list_of_numbers
-from dask_al.tables.vectors import first_length
 
 _NAMED_LIKE_AN_ID = re.compile(r"(^|[\W_])(?i:id|key|no|nr|number|index)$|[a-z]I[dD]$")
 _FEWEST_TO_TELL_AN_ID = 20

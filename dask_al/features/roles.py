@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from dask_al.columns.schema import Category, Column, Numeric, Schema, Text
+from dask_al.columns.text.sentence_models import DEFAULT_ENCODER, located, moved, text_column
 from dask_al.core.classes import as_texts
 from dask_al.core.errors import InputError, listed
 from dask_al.core.executor import Executor
@@ -14,10 +16,8 @@ from dask_al.core.progress import notes
 from dask_al.features.fitting import most_padded_rows
 from dask_al.features.kinds import infer_columns
 from dask_al.features.problems import Problems
-from dask_al.features.schema import Category, Column, Numeric, Schema, Text
-from dask_al.features.sentence_models import DEFAULT_ENCODER, located, moved, text_column
+from dask_al.sheets.sheet import SHEET_COLUMNS
 from dask_al.storage.folder import PathLike
-from dask_al.tables.sheet import SHEET_COLUMNS
 from dask_al.tables.source import Partitions
 
 

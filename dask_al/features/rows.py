@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dask_al.columns.categories import CategoryEncoder, HashedCategoryEncoder
+from dask_al.columns.cells.labels import LabelReader
+from dask_al.columns.cells.numbers import NumberReader
+from dask_al.columns.embeddings import EmbeddingEncoder, TextEncoder
+from dask_al.columns.encoder import Encoder
+from dask_al.columns.numeric import Scaler, read_numeric
+from dask_al.columns.schema import Category, Embedding, HashedCategory, Schema, Text
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError, listed
 from dask_al.core.moments import LARGEST_VALUE
 from dask_al.core.progress import advance
-from dask_al.features.categories import CategoryEncoder, HashedCategoryEncoder
-from dask_al.features.embeddings import EmbeddingEncoder, TextEncoder
-from dask_al.features.encoder import Encoder
-from dask_al.features.numeric import Scaler, read_numeric
 from dask_al.features.problems import Problems
-from dask_al.features.schema import Category, Embedding, HashedCategory, Schema, Text
-from dask_al.tables.labels import LabelReader
-from dask_al.tables.numbers import NumberReader
 from dask_al.tables.source import Partitions
 from dask_al.tables.table import Batch, Table, characters
 

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dask_al.columns.cells.numbers import Marks
+from dask_al.columns.numeric import NumericStatistics
+from dask_al.columns.schema import Schema
 from dask_al.core.costs import MOST_CLASSES
 from dask_al.core.errors import InputError
 from dask_al.core.executor import Executor
-from dask_al.features.numeric import NumericStatistics
 from dask_al.features.problems import Problems
 from dask_al.features.rows import RowReader, Rows, encoders_for
-from dask_al.features.schema import Schema
-from dask_al.tables.numbers import Marks
 from dask_al.tables.source import Partitions
 from dask_al.tables.table import Batch, Place, Table
 

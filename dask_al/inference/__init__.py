@@ -1,1 +1,1 @@
-"""A fitted model apart from its pool: its file, and its predictions for new rows. No Dask."""
+"""Fitted models, their files, and their predictions for a pool or for new rows."""

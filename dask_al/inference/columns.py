@@ -9,7 +9,7 @@ from dask_al.core.arrays import Ints
 from dask_al.core.classes import typed_classes
 from dask_al.core.errors import InputError, listed
 from dask_al.query.predict import Predictions
-from dask_al.tables.export import Columns, text_column
+from dask_al.sheets.export import Columns, text_column
 
 _MOST_PROBABILITIES = 2**22  # in one piece of predictions
 

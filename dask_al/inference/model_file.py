@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from dask_al.columns.schema import Schema
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, StorageError
 from dask_al.core.moments import STATISTICS, Moments
 from dask_al.core.version import __version__
-from dask_al.features.schema import Schema
 from dask_al.inference.table_predictor import TablePredictor
 from dask_al.models.fitted import FittedEstimator
 from dask_al.models.saving import as_arrays, from_arrays

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dask_al.columns.schema import Schema
 from dask_al.core.executor import Executor
 from dask_al.core.moments import NO_MOMENTS, Moments
 from dask_al.core.pool import Block
@@ -14,12 +15,11 @@ from dask_al.core.progress import notes, progress
 from dask_al.features.drift import warn_of_drift
 from dask_al.features.roles import Roles, schema_for_append
 from dask_al.features.rows import RowReader
-from dask_al.features.schema import Schema
 from dask_al.features.survey import Span, Survey, survey
 from dask_al.inference.columns import PredictionColumns
 from dask_al.kernels.columns import measured
 from dask_al.query.predict import Predictions, Predictor
-from dask_al.tables.export import Output
+from dask_al.sheets.export import Output
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Table
 

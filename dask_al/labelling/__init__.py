@@ -1,1 +1,1 @@
-"""The labelling loop on a stored pool: ingest, ask, label and predict."""
+"""The labelling loop on a stored pool: asking, storing answers, costs and status."""

@@ -4,24 +4,24 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from dask_al.columns.cells.labels import LabelReader
+from dask_al.columns.decoding import as_cells
+from dask_al.columns.schema import Category, Numeric, Schema
 from dask_al.core.annotations import Answer, require_room_for
 from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError
 from dask_al.core.executor import IN_TURN
 from dask_al.core.progress import notes
-from dask_al.features.decoding import as_cells
-from dask_al.features.schema import Category, Numeric, Schema
 from dask_al.labelling.matching import rows_of_answers
+from dask_al.sheets import label_studio
+from dask_al.sheets.formulas import unescaped
+from dask_al.sheets.label_tools import ID_KEY, LABELLER_COLUMNS, ToolTable, is_from_a_tool
+from dask_al.sheets.sheet import unused_name
 from dask_al.store.ids import Ids
 from dask_al.store.references import Reference
 from dask_al.store.state import State
-from dask_al.tables import label_studio
 from dask_al.tables.folders import SourceFile
-from dask_al.tables.formulas import unescaped
-from dask_al.tables.label_tools import ID_KEY, LABELLER_COLUMNS, ToolTable, is_from_a_tool
-from dask_al.tables.labels import LabelReader
 from dask_al.tables.opening import WORKBOOKS, find_sources, open_file
-from dask_al.tables.sheet import unused_name
 from dask_al.tables.table import MOST_PARTITION_BYTES, Dialect, Table
 
 _EXPECTED = ("id", "label")

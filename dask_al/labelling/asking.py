@@ -21,12 +21,12 @@ from dask_al.query.label_state import LabelState
 from dask_al.query.pick import Picks, affordable, pick_by, prices_of
 from dask_al.query.plan import QueryPlan
 from dask_al.query.reasons import reasons
+from dask_al.sheets.sheet import Sheet
 from dask_al.storage.log import Change
 from dask_al.store import spending
 from dask_al.store.annotations import annotations_changes
 from dask_al.store.references import handed_out
 from dask_al.store.state import State
-from dask_al.tables.sheet import Sheet
 
 
 def label_state_of(state: State) -> LabelState:

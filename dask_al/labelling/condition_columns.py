@@ -13,18 +13,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dask_al.columns import decoding
+from dask_al.columns.categories import hashes_of
+from dask_al.columns.cells.booleans import WORDS
+from dask_al.columns.schema import Category, HashedCategory, Numeric
 from dask_al.core.arrays import Floats, Mask
 from dask_al.core.classes import as_text, loose
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Block
 from dask_al.core.settings import require_one_of
-from dask_al.features import decoding
-from dask_al.features.categories import hashes_of
-from dask_al.features.schema import Category, HashedCategory, Numeric
 from dask_al.store import spending
 from dask_al.store.ids import Ids
 from dask_al.store.state import State
-from dask_al.tables.booleans import WORDS
 
 Condition = Callable[[Block], Mask]
 Order = Callable[[Any, Any], Any]

@@ -30,7 +30,7 @@ def cost_reader(
         return lambda known: Costs.from_tau(_spelt(positive, known), _spelt(negative, known), tau)
     if not isinstance(costs, str | os.PathLike) and not hasattr(costs, "columns"):
         return lambda known: costs_from_mapping(costs)
-    from dask_al.tables.cost_files import read_costs  # slow to import
+    from dask_al.sheets.cost_files import read_costs  # slow to import
     from dask_al.tables.table import Dialect
 
     return lambda known: read_costs(costs, Dialect(*dialect), known)

@@ -5,11 +5,11 @@ from typing import Any
 
 from dask_al.core.errors import InputError, counted
 from dask_al.core.progress import notes
+from dask_al.sheets.earlier_tables import EarlierTables
+from dask_al.sheets.export import text_column
+from dask_al.sheets.sheet import unused_name
 from dask_al.store.annotations import AUDIT, TRAINING, history
 from dask_al.store.state import State
-from dask_al.tables.earlier_tables import EarlierTables
-from dask_al.tables.export import text_column
-from dask_al.tables.sheet import unused_name
 
 
 def label_columns(state: State, with_history: bool, of_audit: bool) -> dict[str, Any]:

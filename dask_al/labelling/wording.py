@@ -5,9 +5,8 @@ from typing import Any
 
 from dask_al.core.classes import as_text
 from dask_al.core.errors import counted, listed
-from dask_al.labelling.audit_wording import audit_in_words
 from dask_al.labelling.status import advice
-from dask_al.tables.formulas import csv_line, escaped
+from dask_al.sheets.formulas import csv_line, escaped
 
 _MOST_TABULATED, _MOST_CLASSES = 12, 30  # classes whose costs and labels are spelt out
 
@@ -84,6 +83,10 @@ def settings_in_words(status: dict[str, Any]) -> str:
     shown |= {name: f"auto ({auto[name]})" for name in auto if shown[name] == "auto"}
     pairs = ", ".join(f"{name} {value}" for name, value in shown.items())
     return f"Settings: {pairs}; all others as by default."
+
+
+def audit_in_words(counts: dict[str, int]) -> str:
+    return ", ".join(f"{counts[name]:,} {name}" for name in ("answered", "unanswered", "skipped"))
 
 
 def advice_in_words(status: dict[str, Any]) -> str:

@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from dask_al.api.project import Project
+from dask_al.auditing import audit_wording, audits
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.labelling import audit_wording, audits, stability, wording
-from dask_al.labelling.project import Project
+from dask_al.labelling import stability, wording
 from dask_al.labelling.status import MOST_JUDGED_LABELS
 from dask_al.reporting.rendering import house_style, png, render
 from dask_al.reporting.views import View

@@ -18,8 +18,8 @@ from dask_al.reporting.latex import as_latex
 from dask_al.reporting.parts import Parts, figure_name
 from dask_al.reporting.rank_diagram import critical_difference_diagram
 from dask_al.reporting.rendering import render
+from dask_al.sheets.formulas import csv_line
 from dask_al.storage.folder import Folder
-from dask_al.tables.formulas import csv_line
 
 _RECONSTRUCTION_MARK = "\N{NO-BREAK SPACE}‡"
 

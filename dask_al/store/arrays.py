@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dask_al.columns.schema import Schema
 from dask_al.core.arrays import Ints
 from dask_al.core.errors import StorageError
-from dask_al.features.schema import Schema
 from dask_al.storage.checksums import with_checksum, without_checksum
 from dask_al.storage.folder import Folder
 

@@ -14,6 +14,8 @@ from dask_al.storage.folder import Folder
 from dask_al.store.arrays import Array, row_arrays
 from dask_al.store.state import State
 
+IdsBetween = Callable[[int, int], range | list[str]]
+
 
 @dataclass(frozen=True)
 class IdChunks:
@@ -51,7 +53,7 @@ class Ids:
         return IdChunks(self._state.folder, self._stored)
 
     @property
-    def between(self) -> Callable[[int, int], range | list[str]]:
+    def between(self) -> IdsBetween:
         """A picklable function that gives the ids from one row up to another."""
         return range if self._numbered else self.chunks.between
 

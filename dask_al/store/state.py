@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from dask_al.columns.schema import Schema
 from dask_al.core.annotations import Annotation, Status
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.costs import Costs
@@ -16,7 +17,6 @@ from dask_al.core.errors import InputError, StorageError
 from dask_al.core.moments import STATISTICS, Moments
 from dask_al.core.progress import notes
 from dask_al.core.settings import is_import_path
-from dask_al.features.schema import Schema
 from dask_al.storage import log
 from dask_al.storage.folder import Folder
 from dask_al.storage.log import Change

@@ -1,1 +1,1 @@
-"""Reads users' tables of any format as streams of Arrow batches, and writes result tables."""
+"""Reads users' tables of any format as streams of Arrow batches."""

@@ -12,7 +12,7 @@ from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
 from dask_al.storage.user_files import File
 from dask_al.tables.cells import batches_of
-from dask_al.tables.header import Line, find_header_line, line_with
+from dask_al.tables.csv.header import Line, find_header_line, line_with
 from dask_al.tables.table import Batch, Table
 from dask_al.tables.worksheets import Workbook, opened
 

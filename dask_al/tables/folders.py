@@ -14,9 +14,9 @@ from dask_al.core.executor import Executor
 from dask_al.core.progress import notes
 from dask_al.storage.user_files import File, Listing
 from dask_al.tables import json_lines
+from dask_al.tables.managed_tables import Keys, ManagedTable, ManagedTables
 from dask_al.tables.parquet import is_parquet
 from dask_al.tables.table import Batch, Table
-from dask_al.tables.table_formats import Keys, ManagedTable, ManagedTables
 from dask_al.tables.text_file import suffix_of
 
 _PART_SUFFIX = re.compile(r"(\.(parquet|parq|pqt?|c\d+|snappy|gz|gzip|zstd?))?")

@@ -6,17 +6,18 @@ from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
+from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError
 from dask_al.core.executor import Executor
 from dask_al.storage.user_files import File
 from dask_al.tables.cells import batches_of
-from dask_al.tables.label_tools import label_in
-from dask_al.tables.records import MOST_COLUMNS
+from dask_al.tables.csv.records import MOST_COLUMNS
 from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Dialect, Table
 from dask_al.tables.text_file import WHOLE, Block, NoLineEnd, TextFile, grouped, suffix_of
 from dask_al.tables.typed import reading
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
+PRODIGY_KEYS = {"_input_hash", "_task_hash", "_view_id", "_annotator_id"}
 _LONGEST_LINE = 2**24  # characters
 _HINT = (
     "JSON Lines has an object on each line, as pandas writes it with "
@@ -94,13 +95,29 @@ class JsonLinesTable(Table):
     def _cells(self, line: int, row: dict[str, Any], keys: list[str]) -> list[str]:
         if self._label in row and self._label in keys:
             try:
-                row[self._label] = label_in(row, self._label)
+                row[self._label] = _label_in(row, self._label)
             except InputError as error:
                 raise InputError(f"{self.place(line)}: {error}") from None
         return [_as_text(row.get(key)) for key in keys]
 
     def place(self, record: int) -> str:
         return f"{self.name}, line {record}"
+
+
+def _label_in(record: dict[str, Any], key: str) -> str:
+    """The label that a line of JSON has under a key, when a table is ingested."""
+    is_prodigys = key == "label" or not PRODIGY_KEYS.isdisjoint(record)
+    is_rejected = is_prodigys and record.get("answer") in ("reject", "ignore")
+    return "" if is_rejected else one_choice(record[key])
+
+
+def one_choice(choices: Any) -> str:
+    """A label that may be given as a list of them."""
+    if not isinstance(choices, list):
+        return as_text(choices)
+    if len(choices) > 1 or any(isinstance(choice, list | dict) for choice in choices):
+        raise InputError("this has several choices, but a row takes one label.")
+    return as_text(choices[0]) if choices else ""
 
 
 def _scans(text: TextFile, offsets: range | None) -> list[_Scan]:

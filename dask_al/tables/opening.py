@@ -11,7 +11,7 @@ from dask_al.storage import open_folder
 from dask_al.storage.user_files import find_file, find_files
 from dask_al.tables import json_lines
 from dask_al.tables.arrays import ArrayTable
-from dask_al.tables.delimited import DelimitedTable
+from dask_al.tables.csv.delimited import DelimitedTable
 from dask_al.tables.folders import (
     JoinedTable,
     KeyedTable,
@@ -20,9 +20,9 @@ from dask_al.tables.folders import (
     table_files,
 )
 from dask_al.tables.frames import frame_table
+from dask_al.tables.managed_tables import ManagedTables
 from dask_al.tables.parquet import ParquetTable, is_parquet
 from dask_al.tables.table import Dialect, Table
-from dask_al.tables.table_formats import ManagedTables
 from dask_al.tables.text_file import suffix_of
 from dask_al.tables.typed import reading
 

@@ -9,8 +9,8 @@ from sklearn.metrics import precision_score, recall_score
 
 import dask_al
 from dask_al import InputError
-from dask_al.labelling import audits
-from tests.helpers import contents
+from dask_al.auditing import audits
+from tests.support.helpers import contents
 
 
 @pytest.fixture

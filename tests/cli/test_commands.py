@@ -18,8 +18,8 @@ import pytest
 
 import dask_al
 from dask_al.strategies import STRATEGIES
-from tests import datasets
-from tests.helpers import clusters, contents, python, records, write
+from tests.support import public_data
+from tests.support.helpers import clusters, contents, python, records, write
 
 
 @pytest.fixture
@@ -200,9 +200,9 @@ def test_the_demo_beats_its_rivals_and_draws(run, tmp_path):
 
 @pytest.mark.datasets
 def test_forty_rounds_on_skin(run, tmp_path):
-    body = gzip.decompress(datasets.path_of("Skin_NonSkin.txt.gz").read_bytes())
+    body = gzip.decompress(public_data.path_of("Skin_NonSkin.txt.gz").read_bytes())
     write(tmp_path / "skin.tsv", b"B\tG\tR\tclass\r\n" + body)
-    _, skin = datasets.load("skin")
+    _, skin = public_data.load("skin")
     run("ingest", "skin.tsv", "pool", "--ignore", "class")
     run("costs", "pool", "--positive", "skin", "--negative", "other", "--tau", 0.25)
     for _ in range(40):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import python
+from tests.support.helpers import python
 
 FAILING = """
 import dask_al, dask_al.cli

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_al
-from dask_al.tables.export import open_output
-from dask_al.tables.formulas import csv_line, escaped, unescaped
-from tests.helpers import records, write
+from dask_al.sheets.export import open_output
+from dask_al.sheets.formulas import csv_line, escaped, unescaped
+from tests.support.helpers import records, write
 
 TEXTS = ["a;=1+1;", "b,=1+1,", 'g;"=1+1";', "h; =1+1;=1+1", "i;'=1+1"]
 

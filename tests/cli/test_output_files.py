@@ -19,7 +19,7 @@ import dask_al
 from dask_al import InputError
 from dask_al.models import MODELS
 from dask_al.storage.output_files import OutputFile
-from tests.helpers import contents, python, records, write
+from tests.support.helpers import contents, python, records, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TIME = "2026-01-02T03:04:05+00:00"

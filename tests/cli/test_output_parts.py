@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import dask_al
-from tests.helpers import contents, write
+from tests.support.helpers import contents, write
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from dask_al.density.bounds import bernstein_upper, chernoff_lower, chernoff_upp
 from dask_al.kernels.neighbourhoods import default_bandwidth
 from dask_al.query.pick import pick
 from dask_al.query.plan import QueryPlan
-from tests import datasets, oracles
-from tests.helpers import clusters, label_state
+from tests.support import oracles, public_data
+from tests.support.helpers import clusters, label_state
 
 ROWS, POSITIVE = clusters(12_000)
 
@@ -195,8 +195,8 @@ def test_work_of_hours_is_refused_with_an_estimate_before_any_row_is_read():
 @pytest.mark.parametrize(("name", "sets"), [("skin", 60), ("magic", 120), ("shuttle", 120)])
 @pytest.mark.parametrize("narrowing", [1, 30])
 def test_the_promise_on_real_pools(name, sets, narrowing):
-    rows, positive = datasets.load(name)
-    rows = datasets.standardised(rows).astype(np.float32)
+    rows, positive = public_data.load(name)
+    rows = public_data.standardised(rows).astype(np.float32)
     pool = MemoryPool(rows)
     bandwidth = default_bandwidth(pool.moments) / narrowing
     density = oracles.density(rows, bandwidth)

@@ -4,7 +4,7 @@ from distributed import get_client
 
 import dask_al
 from dask_al.engine.fan_out import FanOut
-from tests.helpers import write
+from tests.support.helpers import write
 
 
 def sleep(_, seconds):

@@ -7,7 +7,7 @@ import pytest
 
 import dask_al
 from dask_al.experiments.job import Job
-from tests.helpers import contents, python, write
+from tests.support.helpers import contents, python, write
 
 ROOT = Path(__file__).parent.parent.parent
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 import dask_al
 from dask_al.datasets.alce import SETS
-from tests.helpers import blobs, write
+from tests.support.helpers import blobs, write
 
 JOBS = Path(__file__).parent.parent.parent / "jobs"
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 import dask_al
 from dask_al.core.dataset import Dataset
 from dask_al.experiments.protocol import Protocol, split, with_errors
-from tests.helpers import blobs, write
+from tests.support.helpers import blobs, write
 
 ROWS, TRUTH, _ = blobs(240, classes=3)
 TRUTH = np.where((TRUTH == 1) & (np.arange(240) % 4 > 0), 0, TRUTH)  # so that class 1 is rare

@@ -13,10 +13,8 @@ from sklearn.metrics import confusion_matrix
 import dask_al
 from dask_al.core.costs import tau_of
 from dask_al.strategies import STRATEGIES
-from tests import oracles
-from tests.helpers import contents, python, write
-
-FIXTURES = Path(__file__).parent.parent / "store" / "fixtures"
+from tests.support import oracles
+from tests.support.helpers import FIXTURES, contents, python, write
 
 
 def assert_same_numbers(one, other):

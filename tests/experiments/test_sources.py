@@ -17,7 +17,7 @@ import dask_al
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
 from dask_al.experiments.simulation import Run
-from tests.helpers import blobs, contents
+from tests.support.helpers import blobs, contents
 
 ROWS, TRUTH, _ = blobs(300, classes=3)
 TABLE = pd.DataFrame(ROWS, columns=["a", "b", "c"]).assign(kind=np.array(["x", "y", "z"])[TRUTH])

@@ -21,9 +21,8 @@ from sklearn.utils.validation import check_is_fitted
 import dask_al
 from dask_al import InputError, StorageError
 from dask_al.models import MODELS
-from tests.helpers import python, write
+from tests.support.helpers import FIXTURES, python, write
 
-FIXTURES = Path(__file__).parent.parent / "store" / "fixtures"
 SETTINGS = [{"model": name} for name in MODELS.built_in]
 SETTINGS += [{"neighbourhood": "counts"}, {"bandwidth": 0.7 * np.eye(8) + 0.1}]
 

@@ -10,7 +10,7 @@ import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from tests.helpers import write
+from tests.support.helpers import write
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dask_al import InputError, best_gain, opal_gain
 from dask_al.kernels.gain import largest_gain
-from tests.oracles import exact_gain, summed_gains
+from tests.support.oracles import exact_gain, summed_gains
 
 TAUS = ["0", "0.01", "0.1", "0.25", "1/3", "0.5", "0.7", "0.9", "1"]
 

@@ -4,7 +4,7 @@ from scipy.special import logsumexp
 from sklearn.metrics.pairwise import rbf_kernel
 
 from dask_al.kernels import gaussian
-from tests.oracles import log_kernel
+from tests.support.oracles import log_kernel
 
 WIDTHS = [1, 2, 7, 16, gaussian.WIDEST_NARROW, gaussian.WIDEST_NARROW + 1, 384]
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import dask_al
 from dask_al import InputError
-from dask_al.features.decoding import as_feature, decoded
-from dask_al.features.schema import Numeric
-from tests.helpers import contents
+from dask_al.columns.decoding import as_feature, decoded
+from dask_al.columns.schema import Numeric
+from tests.support.helpers import contents
 
 
 def meeting(pool, condition):

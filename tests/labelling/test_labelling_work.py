@@ -14,7 +14,7 @@ import dask_al
 from dask_al.labelling import asking
 from dask_al.labelling.changed_ids import could_have_become
 from dask_al.storage import log, open_folder
-from tests.helpers import contents, python, records, write
+from tests.support.helpers import contents, python, records, write
 
 ODD_IDS = [
     "007",

@@ -13,8 +13,8 @@ import dask_al
 from dask_al import InputError
 from dask_al.density.estimate import Density
 from dask_al.store.chunks import FeatureChunks
-from tests import oracles
-from tests.helpers import contents, records, write
+from tests.support import oracles
+from tests.support.helpers import contents, records, write
 
 
 def counts(pool):

@@ -10,7 +10,7 @@ from dask_al.features.in_memory import read_dataset
 from dask_al.features.roles import Roles
 from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect
-from tests.helpers import write
+from tests.support.helpers import write
 
 FROM_R = '"id","x","label"\n"a",1,"ham"\n"b",2,NA\n"c",3,"spam"\n'
 UNQUOTED = FROM_R.replace('"', "")

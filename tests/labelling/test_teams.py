@@ -5,7 +5,7 @@ import pytest
 
 import dask_al
 from dask_al import InputError
-from tests.helpers import contents, write
+from tests.support.helpers import contents, write
 
 
 def rows_of(table):

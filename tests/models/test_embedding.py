@@ -11,7 +11,7 @@ import dask_al
 from dask_al.core.costs import Costs
 from dask_al.models import embedding
 from dask_al.models.embedding import embed
-from tests.helpers import blobs, by_name
+from tests.support.helpers import blobs, by_name
 
 
 def distances(matrix, embedding="metric", dimension=1.0):

@@ -18,7 +18,7 @@ from dask_al.core.pool import MemoryPool
 from dask_al.experiments.refitting import RunFitter
 from dask_al.models import ridge, svm
 from dask_al.query.label_state import LabelState
-from tests.helpers import blobs, by_name, query_context
+from tests.support.helpers import blobs, by_name, query_context
 
 pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "error::DeprecationWarning")
 

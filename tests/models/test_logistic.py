@@ -6,7 +6,7 @@ from sklearn.gaussian_process import GaussianProcessClassifier, kernels
 import dask_al
 from dask_al.models import logistic
 from dask_al.query.label_state import LabelState
-from tests.helpers import blobs, query_context
+from tests.support.helpers import blobs, query_context
 
 
 def fitted(rows, truth, **settings):

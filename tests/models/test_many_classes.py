@@ -16,7 +16,7 @@ from dask_al.models import newton
 from dask_al.query.label_state import LabelState
 from dask_al.query.plan import QueryPlan
 from dask_al.query.predict import Predictor
-from tests.helpers import blobs, by_name, query_context
+from tests.support.helpers import blobs, by_name, query_context
 
 
 def posed(rows, truth, costs=None, **settings):

@@ -7,8 +7,8 @@ from sklearn.naive_bayes import GaussianNB
 from dask_al import InputError
 from dask_al.core.moments import Moments
 from dask_al.kernels.neighbourhoods import default_bandwidth
-from tests import oracles
-from tests.helpers import clusters, label_state, query_context
+from tests.support import oracles
+from tests.support.helpers import clusters, label_state, query_context
 
 ROWS, POSITIVE = clusters(300)
 MATRIX = [[1.0, 0.6, 0.0], [0.6, 2.0, -0.3], [0.0, -0.3, 0.5]]

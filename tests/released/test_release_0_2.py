@@ -32,8 +32,10 @@ def _without_later_corrections(monkeypatch):
     """CHANGELOG.md lists these. Each has its own test, and none changes a method's numbers."""
     fitted = Predictor.fitted
     monkeypatch.setattr(Predictor, "fitted", lambda *a: replace(fitted(*a), unseen=None))
-    monkeypatch.setattr("dask_al.labelling.outputs._keeping_labels", lambda p, *a: p(a[-1]))
-    monkeypatch.setattr("dask_al.engine.in_place._scaling_for", lambda *_: None)
+    monkeypatch.setattr(
+        "dask_al.inference.pool_predictions._keeping_labels", lambda p, *a: p(a[-1])
+    )
+    monkeypatch.setattr("dask_al.api.arrays._scaling_for", lambda *_: None)
     monkeypatch.setattr(Design, "_with_one_judge", lambda design, *_: design.job.strategies)
 
 

@@ -12,7 +12,7 @@ from scipy import stats
 
 import dask_al
 from dask_al.reporting import comparisons
-from tests.helpers import records, write
+from tests.support.helpers import records, write
 
 HOSTILE = "=1+1 <script>$\\x$"
 JOB = {

@@ -9,8 +9,7 @@ import pytest
 import dask_al
 from dask_al import InputError, StorageError
 from dask_al.storage import open_folder
-from tests.helpers import contents, write
-from tests.servers.conftest import s3  # noqa: F401
+from tests.support.helpers import contents, write
 
 JOB = {"runs": 2, "labels": 4, "model": "parzen", "strategies": ["random", "certainty"]}
 

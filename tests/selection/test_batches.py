@@ -15,8 +15,8 @@ from dask_al.query.learner import Learner
 from dask_al.query.pick import pick
 from dask_al.selection.candidates import Candidates
 from dask_al.strategies import STRATEGIES
-from tests import oracles, simulation
-from tests.helpers import clusters, label_state
+from tests.support import oracles, simulation
+from tests.support.helpers import clusters, label_state
 
 SPREADING = [name for name in STRATEGIES if name != "auto" and Learner.of(Settings(name)).spreads]
 

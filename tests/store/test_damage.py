@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dask_al
-from tests.helpers import python, write
+from tests.support.helpers import python, write
 
 HARMS = {
     "flip": lambda data: (

@@ -2,7 +2,6 @@ import json
 import shutil
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,7 @@ import xarray as xr
 
 import dask_al
 from dask_al.storage import log, open_folder
-from tests.helpers import contents
-
-FIXTURES = Path(__file__).parent / "fixtures"
+from tests.support.helpers import FIXTURES, contents
 
 
 def opened(path):

@@ -12,12 +12,12 @@ import pytest
 import zarr
 
 import dask_al
-from tests.helpers import write
+from tests.support.helpers import FIXTURES, write
 
 
 @pytest.fixture(autouse=True)
 def _stored(tmp_path, monkeypatch):
-    archive = Path(__file__).parent / "fixtures/release-0.4.0.tar.xz"
+    archive = FIXTURES / "release-0.4.0.tar.xz"
     shutil.unpack_archive(archive, tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
 

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import dask_al
 from dask_al.strategies.badge import Badge
-from tests.helpers import blobs, clusters
+from tests.support.helpers import blobs, clusters
 
 ROWS, TRUTH, _ = blobs(400)
 LABELS = dict(enumerate(TRUTH[:16]))

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 import dask_al
 from dask_al.query.label_state import LabelState
 from dask_al.strategies.committee import Committee
-from tests.helpers import blobs, query_context
+from tests.support.helpers import blobs, query_context
 
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore:The maximum purity was -1")]
 

@@ -18,7 +18,7 @@ from dask_al.query.plan import QueryPlan
 from dask_al.storage import open_folder
 from dask_al.store.state import State
 from dask_al.strategies import STRATEGIES
-from tests.helpers import clusters, label_state
+from tests.support.helpers import clusters, label_state
 
 ROWS, POSITIVE = clusters(103)
 ROWS = ROWS.round()[np.arange(103) % 40]  # copies on a grid, so that scores tie

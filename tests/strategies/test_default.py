@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 
 import dask_al
 from dask_al.reporting.summaries import constant_loss
-from tests import oracles
-from tests.helpers import blobs, by_name
+from tests.support import oracles
+from tests.support.helpers import blobs, by_name
 
 
 @pytest.mark.parametrize("strategy", ["auto", "weighted-risk", "fresh-margin"])

@@ -17,7 +17,7 @@ from dask_al import InputError
 from dask_al.cli import group
 from dask_al.storage import log, open_folder
 from dask_al.testing import check_model, check_strategy
-from tests.helpers import blobs, python, write
+from tests.support.helpers import blobs, python, write
 
 ROWS, TRUTH, _ = blobs(120, classes=3)
 LABELS = dict(enumerate(TRUTH[:12]))

@@ -22,8 +22,8 @@ from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
 from dask_al.query.pick import pick
 from dask_al.strategies import STRATEGIES, hierarchical
-from tests import oracles
-from tests.helpers import blobs, by_name, python
+from tests.support import oracles
+from tests.support.helpers import blobs, by_name, python
 
 ROWS, TRUTH, MATRIX = blobs(300)
 LABELS, COSTS = dict(enumerate(TRUTH[:30])), Costs.from_pairs(by_name(MATRIX))
@@ -154,7 +154,7 @@ def test_a_simulation_picks_what_asks_would(strategy):
 
 PICKS = f"""
 import dask_al
-from tests.helpers import blobs, by_name
+from tests.support.helpers import blobs, by_name
 rows, truth, matrix = blobs(300)
 picks = [
     dask_al.select(rows, dict(enumerate(truth[:30])), 5, costs=by_name(matrix), strategy=name,

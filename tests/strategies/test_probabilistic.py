@@ -10,9 +10,9 @@ from scipy.stats import dirichlet_multinomial
 
 import dask_al
 from dask_al.kernels.lookahead import farthest_look, multiclass_gain
-from tests import oracles
-from tests.helpers import blobs, by_name
 from tests.strategies.test_baselines import FREE, LABELS, LINE
+from tests.support import oracles
+from tests.support.helpers import blobs, by_name
 
 
 @pytest.mark.parametrize(

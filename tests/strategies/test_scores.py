@@ -6,8 +6,8 @@ from scipy import stats
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import dask_al
-from tests import datasets, oracles
-from tests.helpers import clusters
+from tests.support import oracles, public_data
+from tests.support.helpers import clusters
 
 VARIANTS = {
     "opal": lambda tau: {"budget": 20},
@@ -52,7 +52,7 @@ def test_scores_on_wide_rows_match_figure_1(tmp_path, bandwidth):
 @pytest.mark.datasets
 @pytest.mark.parametrize(("name", "bandwidth"), [("magic", 0.1), ("skin", 0.02)])
 def test_scores_on_large_real_pools_match_figure_1(tmp_path, name, bandwidth):
-    assert_figure_one(tmp_path / "pool", *datasets.load(name), "opal", 0.25, bandwidth)
+    assert_figure_one(tmp_path / "pool", *public_data.load(name), "opal", 0.25, bandwidth)
 
 
 def test_uncertainty_is_the_cost_weighted_confidence():

@@ -15,8 +15,8 @@ from dask_al import InputError
 from dask_al.core.executor import IN_TURN
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Dialect
-from tests.helpers import write
-from tests.tables.sources import columns, stored
+from tests.support.helpers import write
+from tests.support.sources import columns, stored
 
 
 def part(path, **values):

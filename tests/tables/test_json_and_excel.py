@@ -8,8 +8,8 @@ import pytest
 import xarray as xr
 
 import dask_al
-from tests.helpers import write
-from tests.tables.sources import columns, stored
+from tests.support.helpers import write
+from tests.support.sources import columns, stored
 
 LINES = """\
 {"id": 12345678901234567891, "age": 30, "place": {"city": "Oslo"}, "member": true}

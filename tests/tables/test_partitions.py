@@ -18,8 +18,8 @@ from dask_al.core.executor import IN_TURN
 from dask_al.engine import executor
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Dialect
-from tests.helpers import contents, pool_files, write
-from tests.tables.sources import columns, stored
+from tests.support.helpers import contents, pool_files, write
+from tests.support.sources import columns, stored
 
 pytestmark = pytest.mark.usefixtures("small_partitions")
 

@@ -9,7 +9,7 @@ import xarray as xr
 import zarr
 
 import dask_al
-from tests.helpers import write
+from tests.support.helpers import write
 
 CLEAN = "id,x,y,city\n007,1.5,10,Köln\n7,-2.25,20,NA\n1e3,3,30,Köln\nNA,0.5,45,NA\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")

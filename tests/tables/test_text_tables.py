@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_al
-from dask_al.tables import records
+from dask_al.tables.csv import records
 from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect
-from tests.helpers import write
+from tests.support.helpers import write
 
 CELLS = st.text(st.sampled_from("aé語😀 \"'\\,;|\t\r\n\x0c\u2028NA"), max_size=8)
 TABLES = st.integers(1, 4).flatmap(

@@ -4,7 +4,6 @@ import datetime as dt
 import json
 import shutil
 import uuid
-from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
@@ -22,8 +21,8 @@ from dask_al.store.state import State
 from dask_al.tables import typed
 from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect
-from tests.helpers import python, write
-from tests.tables.sources import columns, stored
+from tests.support.helpers import FIXTURES, python, write
+from tests.support.sources import columns, stored
 
 
 def part(path, *values):
@@ -282,7 +281,7 @@ def test_batches_shrink_with_the_encoded_width(tmp_path):
 
 def test_parquets_intervals_are_durations(tmp_path):
     """Arrow cannot write this type, so DuckDB did: waits of 36 hours, none and 3 days."""
-    path = Path(__file__).with_name("intervals.parquet")
+    path = FIXTURES / "intervals.parquet"
     found = columns(tmp_path, path, ignore="term")
     assert found == {"wait": [1.5, 2.25, 3], "wait=missing": [0, 1, 0]}
     with pytest.raises(InputError, match="counts months"):

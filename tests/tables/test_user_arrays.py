@@ -14,7 +14,7 @@ from dask_al import InputError
 from dask_al.tables import user_arrays, user_zarr
 from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect
-from tests.tables.sources import columns, peak_bytes, stored
+from tests.support.sources import columns, peak_bytes, stored
 
 DENSE = np.random.default_rng(0).integers(-4, 5, (60, 4)).clip(0).astype(float)
 Y = {0: 0, 1: 1, 2: 0}

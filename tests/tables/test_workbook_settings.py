@@ -12,7 +12,7 @@ import xlsxwriter
 import dask_al
 from dask_al import InputError
 from dask_al.tables import worksheets
-from tests.tables.sources import columns, stored
+from tests.support.sources import columns, stored
 
 
 @contextmanager
@@ -96,7 +96,7 @@ def test_too_many_rows_for_a_worksheet_are_refused_before_any_work(work, tmp_pat
     rows = np.arange(30.0)[:, None]
     pool = dask_al.ingest(rows, tmp_path / "p")
     pool.label({0: "a", 29: "b"})
-    monkeypatch.setattr("dask_al.tables.export._WORKSHEET_ROWS", 20)
+    monkeypatch.setattr("dask_al.sheets.export._WORKSHEET_ROWS", 20)
     monkeypatch.setattr("dask_al.query.predict.Predictor.__call__", None)
     monkeypatch.setattr("dask_al.query.scoring.ChunkScorer.scores", None)
     command = pool.score if work == "score" else pool.predict

@@ -1,0 +1,197 @@
+"""`dask_al.ingest`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from dask_al.api.project import Project, Source
+from dask_al.columns.schema import (
+    HASHING,
+    Category,
+    Column,
+    Embedding,
+    HashedCategory,
+    Numeric,
+    Text,
+)
+from dask_al.columns.text.sentence_models import located
+from dask_al.core.classes import as_text, as_texts
+from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.moments import SCALINGS
+from dask_al.core.progress import notes
+from dask_al.core.settings import require_one_of, whole_number
+from dask_al.engine.executor import executor_for
+from dask_al.features.roles import Roles, schema_for_append
+from dask_al.ingestion import write
+from dask_al.ingestion.take_over import carried_over, report_take_over
+from dask_al.storage import open_folder
+from dask_al.storage.folder import PathLike
+from dask_al.store.identity import restore_if_set_aside
+from dask_al.store.staging import is_vacant, require_vacant
+from dask_al.store.state import State
+from dask_al.tables.source import Sources
+from dask_al.tables.table import Dialect
+
+_MOST_LISTED = 100
+
+
+def ingest(
+    source: "Source | Sequence[Source]",
+    pool: PathLike,
+    *,
+    id: str | None = None,
+    label: str | None = None,
+    keep: str | Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
+    category: str | Sequence[str] = (),
+    number: str | Sequence[str] = (),
+    date: str | Sequence[str] = (),
+    text: str | Sequence[str] = (),
+    show: str | Sequence[str] = (),
+    encoder: PathLike | None = None,
+    price: str | None = None,
+    scale: str | None = None,
+    chunk_rows: int | None = None,
+    append: bool = False,
+    overwrite: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+) -> Project:
+    """Make a pool from a table, or append a table to a pool.
+
+    Dask tasks read the table's partitions, so it need not fit in memory. Every column that is not
+    given another role becomes features.
+
+    Parameters
+    ----------
+    source : path, data frame, array, or a list of these
+        A CSV, TSV, JSON Lines, Parquet, ``.xlsx`` or ``.npy`` file, a folder or a glob of such
+        files, or a Zarr array, each local or on ``s3://``. Or a pandas or Dask data frame, or a
+        2-D NumPy, sparse, Dask or xarray array.
+    pool : path
+        The pool's folder or ``s3://`` URL. Unless you append or overwrite, it must be new or empty.
+    id : str, optional
+        The column of unique ids. By default, ids are row numbers from 0.
+    label : str, optional
+        A column whose filled cells are the first labels.
+    keep : str or sequence of str, optional
+        Columns to show on sheets instead of using them as features.
+    ignore : str or sequence of str, optional
+        Columns to leave out.
+    category, number, date : str or sequence of str, optional
+        Columns to read as that type instead of the detected one. A date column may be given with
+        its format, as in ``"day=%d/%m/%Y"``.
+    text : str or sequence of str, optional
+        Columns of free text to embed. They are shown on sheets too.
+    show : str or sequence of str, optional
+        Feature columns to show on sheets too, exactly as they are in the table.
+    encoder : str or path, optional
+        What embeds the text: a model's name on the Hugging Face Hub, a folder that holds one, or
+        ``"hashing"``. The default is all-MiniLM-L6-v2. A model needs the extra ``text``.
+    price : str, optional
+        The column that says what it costs to label each row. By default, each label costs 1.
+    scale : {"standard", "minmax", "none"}, optional
+        How to scale numbers. The default is ``"standard"``.
+    chunk_rows : int, optional
+        The number of rows in a stored chunk. The default depends on the table's shape.
+    append : bool, default False
+        Add the rows to an existing pool, encoded and scaled like its other rows.
+    overwrite : bool, default False
+        Replace an existing pool on a disk. The new pool takes over its labels, audit, costs,
+        budget and settings, as `Project.take_over` does. If that is refused, nothing changes.
+    encoding, separator, decimal : str, optional
+        Needed only for a text file in which they cannot be detected.
+
+    Returns
+    -------
+    Project
+        The open pool.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame(
+    ...     {"claim": ["a", "b", "c"], "amount": [9.5, 80.0, 12.5], "outcome": ["ok", None, None]}
+    ... )
+    >>> pool = dask_al.ingest(table, "claims.zarr", id="claim", label="outcome")
+    >>> status = pool.status()
+    >>> status["rows"], status["features"], status["labelled"]
+    (3, 1, 1)
+    """
+    if scale is not None:
+        require_one_of("scale", scale, SCALINGS)
+    if chunk_rows is not None:
+        chunk_rows = whole_number("The number of rows in a chunk", chunk_rows, 1, 2**40)
+    id, label, price = (as_text(name) or None for name in (id, label, price))
+    named = map(as_texts, (keep, ignore, category, number, date, text))
+    encoder = located(encoder) if encoder else None
+    roles = Roles(id, label, price, *named, encoder=encoder, show=as_texts(show))
+    folder, dialect = open_folder(pool), Dialect(encoding, separator, decimal)
+    if append and overwrite:
+        raise InputError("Give either --append or --overwrite.")
+    restore_if_set_aside(folder)
+    if not (append or overwrite):
+        require_vacant(folder)
+    sources = Sources(source, dialect)
+    if append:
+        state = State(folder)
+        schema = schema_for_append(state.schema, roles, scale, chunk_rows)
+        executor = partial(executor_for, sources, schema.has_sentence_model)
+        write.append(state, sources, schema, label, executor)
+    else:
+        executor = partial(executor_for, sources, bool(roles.text) and encoder != HASHING)
+        recipe = write.Recipe(sources, roles, scale or "standard", chunk_rows, executor)
+        if overwrite and not is_vacant(folder):
+            write.overwrite(folder, recipe, carried_over)
+            report_take_over(state := State(folder))
+        else:
+            write.create(folder, recipe)
+            state = State(folder)
+    _describe(state)
+    return Project(state)
+
+
+def _describe(state: State) -> None:
+    schema = state.schema
+    notes.info(
+        f"{state.folder} holds {counted(state.size, 'row')}, "
+        f"{counted(len(schema.features), 'feature')} and {counted(len(state.labels), 'label')}."
+    )
+    if by_class := Counter(state.labels.values()):
+        notes.info(f"Labels by class: {dict(by_class.most_common(20))}.")
+    numeric = [column for column in schema.columns if isinstance(column, Numeric)]
+    for kind, title in (("number", f"Numbers (scale {schema.scaling})"), ("boolean", "Booleans")):
+        if names := [column.name for column in numeric if column.kind == kind]:
+            notes.info(f"{title}: {listed(names, _MOST_LISTED)}.")
+    for dated in (column for column in numeric if column.kind == "date"):
+        form = f" ({dated.date_format})" if dated.date_format else ""
+        notes.info(f"Date {dated.name!r}{form}: counted in days, then scaled like a number.")
+    varied = (c for c in numeric if state.moments.variance[schema.slices[c.name].start] > 0)
+    if far := [column.name for column in varied if column.tails == "log"]:
+        notes.info(f"Far values, which would flatten the others, are drawn in: {listed(far)}.")
+    if missing := [f"{column.name!r} {column.gaps:,}" for column in numeric if column.gaps]:
+        shown = ", ".join(missing[:_MOST_LISTED])
+        notes.info(
+            f"Missing values, filled with the mean and flagged in an extra feature: {shown}."
+        )
+    for column in schema.columns:
+        if words := _in_words(column):
+            notes.info(words)
+
+
+def _in_words(column: Column) -> str | None:
+    name, width = repr(column.name), counted(len(column.features), "feature")
+    match column:
+        case Category():
+            return f"Category {name}: {listed(column.levels, 6)}."
+        case HashedCategory():
+            return f"Category {name}: about {column.distinct:,} values, hashed into {width}."
+        case Embedding():
+            gaps = (
+                f" Missing lists ({column.gaps:,}) are filled with the mean." if column.gaps else ""
+            )
+            return f"Embedding {name}: {width} with one scale.{gaps}"
+        case Text():
+            revision = f" (revision {column.revision[:7]})" if column.revision else ""
+            return f"Text {name}: {width} from the encoder {column.encoder}{revision}."
+    return None

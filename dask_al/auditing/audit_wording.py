@@ -1,0 +1,92 @@
+"""An audit and its evaluation in words and tables."""
+
+from typing import Any
+
+from dask_al.core.errors import counted
+
+Table = list[list[str]]  # its first row is the header
+
+
+def evaluation_in_words(found: dict[str, Any]) -> str:
+    tables = (_aligned(table) for table in (cost_table(found), class_table(found)))
+    return "\n\n".join([introduction(found), *tables, " ".join(conclusions(found))])
+
+
+def introduction(found: dict[str, Any]) -> str:
+    return (
+        f"The model {found['model']}, fitted on {counted(found['labels'], 'label')}, as judged by "
+        f"{counted(found['audit']['answered'], 'audit answer')}. The figures are for the "
+        f"{found['rows']:,} rows that train nothing, with 95 % intervals."
+    )
+
+
+def cost_table(found: dict[str, Any]) -> Table:
+    constant, rows = found["constant"], found["rows"]
+    lines = {
+        "The model": found["cost"],
+        f"Always {constant['class']!r}": constant["cost"],
+        "The model saves": found["saving"],
+    }
+    body = [[name, _amount(value, 1), _amount(value, rows)] for name, value in lines.items()]
+    return [["Cost", "for each row", "in total"], *body]
+
+
+def class_table(found: dict[str, Any]) -> Table:
+    names = ("share", "precision", "recall")
+    body = [
+        [name, f"{figures['predicted']:,}", *(_percentage(figures[key]) for key in names)]
+        for name, figures in found["classes"].items()
+    ]
+    return [["Class", "predicted rows", *names], *body]
+
+
+def conclusions(found: dict[str, Any]) -> list[str]:
+    saving, constant = found["saving"], f"always predicting {found['constant']['class']!r}"
+    if saving["low"] > 0:
+        verdict = f"The model costs less than {constant}."
+    elif saving["high"] < 0:
+        verdict = f"The model costs more than {constant}."
+    else:
+        verdict = f"The audit does not show that the model costs less than {constant}."
+    if not (more := found["labels_to_halve"]):
+        return [verdict]
+    return [verdict, f"About {counted(more, 'more audit label')} would halve the cost's interval."]
+
+
+def doubts_about(found: dict[str, Any]) -> list[str]:
+    """What could bias the figures, and what was done about it."""
+    doubts, audit = [], found["audit"]
+    if audit["answered"] < audit["rows"]:
+        doubts.append(
+            f"The audit's rows are not all answered ({audit['unanswered']:,} unanswered, "
+            f"{audit['skipped']:,} skipped). The estimates take those to be like the others, and "
+            "the intervals allow for any answer. If they are missing by chance alone, a row costs "
+            f"{_amount(found['cost_if_missing_at_random'], 1)}."
+        )
+    if found["rows_not_covered"]:
+        doubts.append(
+            f"The figures leave out {counted(found['rows_not_covered'], 'row')} that the audit "
+            "could not draw, such as appended, pending or skipped rows. A top-up covers those "
+            "that are free by then."
+        )
+    return doubts
+
+
+def _amount(value: dict[str, float], times: int) -> str:
+    numbers = (float(f"{times * value[key]:.3g}") for key in ("estimate", "low", "high"))
+    return "{:,.15g} ({:,.15g} to {:,.15g})".format(*numbers)
+
+
+def _percentage(value: dict[str, float | None]) -> str:
+    if value["low"] is None:
+        return "undefined"
+    estimate, low, high = (
+        "unknown" if share is None else f"{100 * share:.3g}"
+        for share in (value["estimate"], value["low"], value["high"])
+    )
+    return f"{estimate}{'' if value['estimate'] is None else ' %'} ({low} to {high} %)"
+
+
+def _aligned(table: Table) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in table)

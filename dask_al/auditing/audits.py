@@ -1,0 +1,204 @@
+"""The audit of a stored pool: drawing it, evaluating the model on it, and ending it."""
+
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dask_al.auditing import design
+from dask_al.auditing.audit_wording import doubts_about
+from dask_al.auditing.estimates import evaluation
+from dask_al.auditing.totals import UNKNOWN
+from dask_al.core.annotations import Annotation
+from dask_al.core.arrays import Ints
+from dask_al.core.costs import Costs
+from dask_al.core.errors import InputError, counted
+from dask_al.core.hashing import digest, uniform
+from dask_al.core.pool import Block
+from dask_al.core.progress import notes
+from dask_al.core.settings import whole_number
+from dask_al.engine.stored_pool import StoredPool
+from dask_al.inference.fitting import fitted_for_pass
+from dask_al.labelling import status
+from dask_al.labelling.sheets import sheet_for, shown_columns
+from dask_al.labelling.stored_settings import settings_for
+from dask_al.query.learner import Learner
+from dask_al.query.predict import Predictor
+from dask_al.selection.batch import LARGEST_BATCH
+from dask_al.sheets.sheet import Sheet
+from dask_al.storage.log import Change
+from dask_al.store import spending
+from dask_al.store.annotations import annotations_changes
+from dask_al.store.audit import END_OF_AUDIT, Audit
+from dask_al.store.ids import Ids
+from dask_al.store.references import handed_out
+from dask_al.store.state import State
+
+_MOST_ROWS = 100_000  # in all draws together
+
+
+@dataclass(frozen=True, eq=False)
+class _Draft:
+    audit: Audit
+    new: list[int]
+    price: float
+    basis: tuple[Any, ...]
+
+
+def draw(
+    state: State,
+    pool: Callable[[], StoredPool],
+    count: int,
+    show: Sequence[str],
+    given: Mapping[str, Any],
+) -> Sheet:
+    """Starts the audit, or tops it up."""
+    count = whole_number("The number of rows to audit", count, 1, LARGEST_BATCH)
+    shown, drafts, sheets = shown_columns(state.schema, show), list[_Draft](), list[Sheet]()
+
+    def changes() -> list[Change]:
+        if not drafts or not _still_holds(drafts[-1], state):
+            drafts.append(_draft(state, pool(), count, given))
+        draft = drafts[-1]
+        sheets.append(sheet_for(state, pool(), draft.new, shown))
+        return [draft.audit.as_change() | handed_out(draft.new, sheets[-1].reasons["ref"])]
+
+    state.commit(changes)
+    return sheets[-1]
+
+
+def unanswered(state: State, pool: StoredPool, show: Sequence[str]) -> Sheet:
+    rows = _audit_of(state).rows_that_are("pending")
+    return sheet_for(state, pool, rows, shown_columns(state.schema, show))
+
+
+def hand_over(state: State) -> int:
+    """Ends the audit. Its rows become ordinary labelled, pending and skipped ones."""
+    answers = 0
+
+    def changes() -> list[Change]:
+        nonlocal answers
+        audit = _audit_of(state)
+        answers = len(audit.rows_that_are("labelled"))
+        return [END_OF_AUDIT, *annotations_changes(audit.annotations)]
+
+    state.commit(changes)
+    return answers
+
+
+def evaluate(state: State, pool: StoredPool, given: Mapping[str, Any]) -> dict[str, Any]:
+    audit = _audit_of(state)
+    if not audit.rows_that_are("labelled"):
+        raise InputError("The audit has no answers yet. Store its sheet with `dask-al label`.")
+    if not state.labels:
+        raise InputError("There is no model yet, since the audit trains nothing. Ask and label.")
+    model = fitted_for_pass(state, pool, given)
+    # Without declared costs, the audit may have found a class that the model does not know.
+    costs = state.costs or Costs.equal(state.answered_classes)
+    position = {name: index for index, name in enumerate(costs.classes)}
+    renumbered = np.array([position[name] for name in model.predictor.costs.classes])
+    outside = np.array(sorted(state.labels.keys() | audit.left_out), np.int64)
+    counts = np.zeros(len(position), np.int64)
+    count = partial(_count_predictions, model.predictor, outside, audit.pool_rows)
+    counts[renumbered] = pool.fold(count, operator.add, "Predicting")
+    rows = sorted(audit.annotations)
+    predicted = renumbered[model.predictor.predict(pool.take(np.array(rows)).features)]
+    truth = np.array([position.get(audit.annotations[row].label or "", UNKNOWN) for row in rows])
+    inclusion = np.array([audit.inclusion[row] for row in rows])
+    found = evaluation(predicted, truth, inclusion, counts, costs)
+    found["rows_not_covered"] = state.size - model.labels - found["rows"]
+    found |= {"model": model.name, "labels": model.labels, "audit": status.audit_counts(state)}
+    for doubt in doubts_about(found):
+        notes.warning(doubt)
+    return found
+
+
+def _audit_of(state: State) -> Audit:
+    if state.audit is None:
+        raise InputError("The pool has no audit. Draw one with `dask-al audit`.")
+    return state.audit
+
+
+def _count_predictions(predictor: Predictor, outside: Ints, stop: int, block: Block) -> Ints:
+    is_covered = block.rows < stop
+    is_covered[block.positions_of(outside)] = False
+    classes = predictor.predict(block.features)[is_covered]
+    return np.bincount(classes, minlength=len(predictor.costs.classes))
+
+
+def _draft(state: State, pool: StoredPool, count: int, given: Mapping[str, Any]) -> _Draft:
+    settings = settings_for(state, given)
+    if not state.labels:  # or else the fit checks them
+        Learner.of(settings).warn_of_unused(settings.given)
+    seed, taken = settings.seed, np.array(sorted(state.taken), np.int64)
+    # After a hand-over, other rows are taken, so that the next audit has new random numbers.
+    fresh = Audit(digest("audit", seed, taken.astype("<i8").tobytes()), 0, set(), {}, {}, [])
+    earlier = state.audit or fresh
+    salt = _salt_for_more(earlier, count)
+    model = fitted_for_pass(state, pool, given) if state.labels else None
+    sizes = design.row_sizes(pool, model.predictor if model else None)
+    found = design.highest_priorities(pool, sizes, taken, count + 1, salt)
+    size, price = _affordable(state, found.rows[:count], count)
+    threshold = float(found.priorities[size]) if size < len(found.rows) else 0.0
+    new = found.rows[:size]
+    new = new[np.argsort(uniform(digest(salt, "order"), new))].tolist()
+    rows = sorted([*earlier.inclusion, *new])
+    chances = design.inclusion_probabilities(sizes(pool.take(np.array(rows))), threshold).tolist()
+    pending = [Annotation(row_id, "pending") for row_id in Ids(state).of(new)]
+    record = {
+        "rows": size,
+        "seed": seed,
+        "model": model and model.name,
+        "labels": len(state.labels),
+    }
+    audit = replace(
+        earlier,
+        pool_rows=state.size,
+        left_out=state.annotations.keys() - state.labels.keys(),
+        inclusion={
+            r: max(p, earlier.inclusion.get(r, 0)) for r, p in zip(rows, chances, strict=True)
+        },
+        annotations=earlier.annotations | dict(zip(new, pending, strict=True)),
+        draws=[*earlier.draws, record],
+    )
+    return _Draft(audit, new, price, _basis(state))
+
+
+def _salt_for_more(audit: Audit, count: int) -> int:
+    if audit.salt is None:
+        raise InputError(
+            "This audit came from a pool with its rows in another order, so it cannot be topped "
+            "up. End it with `dask-al audit --train`, and draw a new one."
+        )
+    if len(audit.inclusion) + count > _MOST_ROWS:
+        raise InputError(f"An audit holds at most {_MOST_ROWS:,} rows.")
+    return audit.salt
+
+
+def _affordable(state: State, rows: Ints, wanted: int) -> tuple[int, float]:
+    """How many of the first rows the budget buys, and their price. Leaving any out would bias."""
+    prices, order = np.ones(len(rows)), np.argsort(rows)
+    if stored := spending.prices_of(state):
+        prices[order] = stored.of(rows[order])
+    size = int(np.searchsorted(prices.cumsum(), spending.left(state), side="right"))
+    if size < wanted:
+        cause = "The pool has" if size == len(rows) else "The budget allows"
+        remedy = "" if size == len(rows) else " Raise it with `dask-al budget`."
+        shortage = f"{cause} {counted(size, 'more row')} for the audit.{remedy}"
+        if size == 0:
+            raise InputError(shortage)
+        notes.warning(shortage)
+    return size, math.fsum(prices[:size])
+
+
+def _basis(state: State) -> tuple[Any, ...]:
+    return state.data_version, state.audit and list(state.audit.inclusion)
+
+
+def _still_holds(draft: _Draft, state: State) -> bool:
+    is_free = state.taken.keys().isdisjoint(draft.new)
+    return is_free and draft.basis == _basis(state) and draft.price <= spending.left(state)

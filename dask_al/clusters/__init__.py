@@ -1,0 +1,1 @@
+"""Dask clusters: starting and reaching them, and watching their health."""

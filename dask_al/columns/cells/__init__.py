@@ -1,0 +1,1 @@
+"""Parsers of a column's cells, which refuse to guess."""

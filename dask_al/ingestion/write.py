@@ -1,0 +1,253 @@
+"""Creates a pool, overwrites it or appends rows to it. Each happens whole or not at all."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from typing import NamedTuple
+
+from dask_al.columns.schema import Schema
+from dask_al.core.annotations import Annotation, require_room_for
+from dask_al.core.classes import LabelNormaliser
+from dask_al.core.errors import InputError, StorageError, counted, listed
+from dask_al.core.executor import Executor
+from dask_al.core.progress import notes
+from dask_al.features.drift import require_no_far_values, warn_of_drift
+from dask_al.features.fitting import fitted_schema
+from dask_al.features.problems import Problems
+from dask_al.features.roles import Roles, draft_schema
+from dask_al.features.rows import require_columns
+from dask_al.features.survey import Survey, survey
+from dask_al.ingestion.id_index import Spiller, index_new_ids, remove_unused_runs
+from dask_al.ingestion.repeated_ids import require_no_repeat
+from dask_al.ingestion.write_rows import text_columns, write_rows
+from dask_al.storage import log
+from dask_al.storage.disk import Disk
+from dask_al.storage.folder import Folder
+from dask_al.store.annotations import annotations_changes
+from dask_al.store.array_writer import fitted_to_text, write_consolidated, write_group
+from dask_al.store.arrays import coordinates, row_arrays
+from dask_al.store.identity import pool_identity
+from dask_al.store.ids import IdChunks, Ids
+from dask_al.store.staging import (
+    Replaced,
+    Staging,
+    concurrent_ingest,
+    finish,
+    require_vacant,
+    staged,
+)
+from dask_al.store.state import State, overwrite_change, rows_change, schema_change
+from dask_al.tables.source import Partitions, Sources
+
+# Gives an executor whose workers pass a check, which is a function that raises if they do not.
+ExecutorFor = Callable[[Callable[[], object]], Executor]
+ClassOf = Callable[[str], str]  # from a label in a table
+
+
+class Recipe(NamedTuple):
+    """What a new pool is made from."""
+
+    sources: Sources
+    roles: Roles
+    scaling: str
+    chunk_rows: int | None
+    executor_for: ExecutorFor
+
+
+class _NewPool(NamedTuple):
+    """A staged pool, and the changes of its first log entry."""
+
+    layout: log.Change
+    rows: log.Change
+    labels: list[log.Change]
+    replaced: Replaced
+
+
+def create(place: Folder, recipe: Recipe) -> None:
+    with place.for_new_pool() as folder, staged(folder, 0) as staging:
+        require_vacant(place)
+        new = _stage_pool(staging, recipe, uuid.uuid4().hex)
+        added = new.rows | staging.claim(new.replaced)
+        if not log.append(folder, 0, [new.layout, added, *new.labels]):
+            staging.may_be_committed = False
+            raise concurrent_ingest()
+    # Where locks do not work, another ingest's folder may have replaced ours.
+    if all(change.get("staged") != added["staged"] for change in log.first_changes(place)):
+        raise concurrent_ingest()
+    finish(place, added)
+
+
+def overwrite(
+    folder: Folder, recipe: Recipe, taken_over: Callable[[State, State], list[log.Change]]
+) -> None:
+    """Replace a pool's rows, by one entry in its own log that no other writer can miss.
+
+    `taken_over` gives the changes with the labels of both the new table and the old pool.
+    """
+    if not isinstance(folder, Disk):
+        raise InputError(
+            "A pool on S3 cannot be overwritten. Make one under a new name, and give it the labels "
+            "with `dask-al label NEW OLD`."
+        )
+    old = State(folder)
+    with (
+        folder.sole_writer(),
+        staged(folder, 0, old.refreshed(to_write=True).overwritten + old.size) as staging,
+    ):
+        size, retired = old.size, [*_array_names(old.schema), "derived"]
+        new = _stage_pool(staging, recipe, pool_identity(folder))
+        rebuilt = State.staged(
+            Disk(folder.path / staging.files_key), [new.layout, new.rows, *new.labels]
+        )
+        in_the_way = set(_array_names(rebuilt.schema)).intersection(folder.names("")) - {*retired}
+        if in_the_way:
+            raise InputError(f"Overwriting {folder} would delete {listed(in_the_way)}. Move that.")
+
+        def changes() -> list[log.Change]:
+            staging.may_be_committed = False  # this runs again only if the entry lost its race
+            if old.size != size:
+                raise concurrent_ingest()
+            try:
+                carried = taken_over(rebuilt, old)
+            except StorageError as error:  # where locks fail, another ingest may drop our files
+                raise concurrent_ingest() if staging.files_key in str(error) else error from None
+            added = new.rows | staging.retire(retired) | staging.claim(new.replaced)
+            return [overwrite_change(staging.overwritten), new.layout, added, *carried]
+
+        old.commit(changes)
+    if old.size < size:
+        notes.warning(f"The pool had {size:,} rows, and now has {old.size:,}.")
+
+
+def _array_names(schema: Schema) -> list[str]:
+    return [*row_arrays(schema), *(array.name for array in coordinates(schema))]
+
+
+def _stage_pool(staging: Staging, recipe: Recipe, identity: str) -> _NewPool:
+    sources, roles = recipe.sources, recipe.roles
+    executor, problems = recipe.executor_for(staging.require_open), Problems()
+    partitions = sources.partitions(executor, roles.label)
+    draft = draft_schema(partitions, roles, recipe.scaling, executor, problems)
+    class_of = _class_reader(None)
+    found = _checked(staging, partitions, sources, draft, None, class_of, executor)
+    found.statistics.problems.merge(problems)
+    schema = fitted_schema(draft, found, recipe.chunk_rows, executor)
+    arrays = row_arrays(schema)
+    for name, columns in text_columns(schema).items():
+        arrays[name] = fitted_to_text(arrays[name], [found.statistics.longest[c] for c in columns])
+    write_group(staging, schema, identity)
+    written = write_rows(staging, arrays, found, schema, executor)
+    labels = _label_changes(written.annotations, class_of)
+    return _NewPool(schema_change(schema), rows_change(written.moments), labels, written.replaced)
+
+
+def append(
+    state: State, sources: Sources, schema: Schema, label: str | None, executor_for: ExecutorFor
+) -> None:
+    """Add rows to a pool. They become visible when their log entry is committed.
+
+    `label` is a label column that every table must have.
+    """
+    folder = state.folder
+    folder.require_safe_replacing()
+    with (
+        folder.sole_writer(),
+        staged(folder, state.refreshed(to_write=True).size, state.overwritten) as staging,
+    ):
+        start, old_version = staging.start, state.measured_version
+        with state.reading():
+            executor = executor_for(staging.require_open)
+            partitions = sources.partitions(executor, schema.label_column, schema.source_columns)
+            if label:
+                for table in partitions.firsts:
+                    table.require(label)
+            old = Ids(state).chunks if schema.id_column else None
+            class_of = _class_reader(state)
+            found = _checked(staging, partitions, sources, schema, old, class_of, executor)
+            found.statistics.problems.raise_any()
+            found.check_new_values(schema)
+            arrays = {name: array.as_stored(folder) for name, array in row_arrays(schema).items()}
+            written = write_rows(staging, arrays, found, schema, executor)
+            before, numbers = state.moments, found.statistics.numeric
+            require_no_far_values(schema, before.merged(written.moments), numbers)
+            written.replaced.update(write_consolidated(staging, arrays, start + found.rows))
+
+        def changes() -> list[log.Change]:
+            staging.may_be_committed = False  # this runs again only if the entry lost its race
+            if state.size != start:
+                raise concurrent_ingest()
+            require_room_for(len(state.labels) + len(written.annotations))
+            # The classes may have been declared meanwhile.
+            class_of = _class_reader(state)
+            labels = _label_changes(written.annotations, class_of)
+            added = rows_change(state.moments.merged(written.moments), state.measured)
+            return [added | staging.claim(written.replaced), *labels]
+
+        state.commit(changes)
+    warn_of_drift(schema, before, written.moments, numbers)
+    remove_unused_runs(folder, start + found.rows)
+    outcome = "The default bandwidth and the stored densities stay as they were."
+    if state.measured_version != old_version:
+        outcome = "The default bandwidth and the density will be measured anew."
+        with suppress(OSError):
+            folder.remove(f"derived/{old_version}")
+    notes.info(f"Added {counted(found.rows, 'row')}. {outcome}")
+
+
+def _checked(
+    staging: Staging,
+    partitions: Partitions,
+    sources: Sources,
+    schema: Schema,
+    old: IdChunks | None,
+    class_of: ClassOf,
+    executor: Executor,
+) -> Survey:
+    """The first pass, with the checks of the labels and the ids that span partitions."""
+    require_columns(partitions, schema)
+    if schema.id_column is None and any(table.has_own_index for table in partitions.firsts):
+        notes.warning("Ids will be row numbers from 0, and not the data frame's index.")
+    found = survey(
+        partitions,
+        schema,
+        sources.dialect.decimal,
+        executor,
+        is_draft=staging.start == 0,
+        sink_for=partial(Spiller, staging) if schema.id_column else None,
+    )
+    statistics = found.statistics
+    with statistics.problems.about("the labels"):
+        require_room_for(statistics.labels)
+        for name, place in statistics.classes.items():
+            try:
+                class_of(name)
+            except InputError as error:
+                raise InputError(f"{place()}: {error}") from None
+    if schema.id_column and schema.id_column not in statistics.problems and found.is_whole:
+        spills = [spill for summary in statistics.summaries for spill in summary.ids.files]
+        suspects = index_new_ids(staging, spills, old, staging.start + found.rows, executor)
+        with statistics.problems.about(schema.id_column):
+            if len(suspects):
+                require_no_repeat(
+                    suspects, partitions.parts, schema.id_column, old, staging.start, executor
+                )
+    return found
+
+
+def _class_reader(state: State | None) -> ClassOf:
+    normaliser = state.normaliser() if state else LabelNormaliser([], declared=False)
+
+    @cache
+    def class_of(label: str) -> str:
+        name = normaliser(state.references.name_in_table(label, state.classes) if state else label)
+        normaliser.warn_of_missing_markers([name])
+        return name
+
+    return class_of
+
+
+def _label_changes(given: dict[int, Annotation], class_of: ClassOf) -> list[log.Change]:
+    return annotations_changes(
+        {row: a._replace(label=class_of(a.label or "")) for row, a in given.items()}
+    )

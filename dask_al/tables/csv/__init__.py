@@ -1,0 +1,1 @@
+"""CSV files: their header, their quotes, and the blocks in which workers read them."""

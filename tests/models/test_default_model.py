@@ -1,0 +1,90 @@
+"""The logistic models are those that docs/method.md states, here solved in another way."""
+
+import numpy as np
+import pytest
+from scipy.optimize import root
+from scipy.spatial.distance import cdist
+from scipy.special import expit, log_expit, logit, softmax
+
+import dask_al
+from tests.support.helpers import blobs, by_name
+
+LABELS = 20
+
+
+def probabilities(rows, truth, path, costs=None, **settings):
+    pool = dask_al.ingest(rows, path, scale="none")
+    pool.label(dict(enumerate(truth[:LABELS])))
+    if costs is not None:
+        pool.set_costs(by_name(costs))
+    return pool.predict(**settings).filter(like="p_").to_numpy()
+
+
+def kernel_of(rows, *views):
+    """Between all rows and the labelled ones. The RBF term uses the first view."""
+    v = rows.var(axis=0, dtype=float).sum()
+    views = [view - rows.mean(axis=0, dtype=float) for view in views]
+    linear = sum(8 * x @ x[:LABELS].T / v for x in views)
+    return 12 * np.exp(-cdist(views[0], views[0][:LABELS], "sqeuclidean") / v) + linear + 4
+
+
+def mode(kernel, members, mean=0.0):
+    """Every row's logit, and the log evidence, as in Rasmussen and Williams's section 3.4."""
+    own = kernel[:LABELS]
+    found = root(lambda w: members - expit(mean + own @ w) - w, np.zeros(LABELS), method="lm")
+    weights, logits = found.x, mean + own @ found.x
+    assert np.abs(found.fun).max() < 1e-8
+    curvature = expit(logits) * expit(-logits)
+    volume = np.linalg.slogdet(np.eye(LABELS) + curvature * own)[1]
+    fit = log_expit(np.where(members, logits, -logits)).sum()
+    return mean + kernel @ weights, fit - weights @ own @ weights / 2 - volume / 2
+
+
+def transformed(rows):
+    distances = rows - np.median(rows, axis=0).astype(float)
+    z = distances / (4 * np.median(np.abs(distances), axis=0))
+    z = z / (1 + z**2) ** (3 / 8)
+    return (z - z.mean(axis=0)) / z.std(axis=0) * rows.std(axis=0) + rows.mean(axis=0)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_kernel_logistic(classes, tmp_path):
+    rows, truth, _ = blobs(80, classes)
+    kernel = kernel_of(rows, rows)
+    expected = expit([mode(kernel, truth[:LABELS] == c)[0] for c in range(classes)]).T
+    found = probabilities(rows, truth, tmp_path / "pool", model="kernel-logistic")
+    np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True), atol=1e-4)
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+@pytest.mark.parametrize("misses", [(1, 1), (1, 50), (30, 1), (1, 1, 1), (2, 100, 10)])
+def test_the_default(misses, noisy, tmp_path):
+    classes, misses = len(misses), np.array(misses)
+    rows, truth, _ = blobs(80, classes)
+    rows[:, 0] = np.exp(rows[:, 0] / 2)
+    truth = np.random.default_rng(0).permutation(truth) if noisy else truth
+    kernel, shrinkages = kernel_of(rows, transformed(rows), rows), 0.25 ** np.arange(4)
+
+    def chances(c):
+        mean = logit((1 / misses[c]) / (1 / misses).sum())
+        ratio = (misses.max() if classes == 2 else misses[c]) / misses.min()
+        variance = 1.5 * (1 + (np.log(ratio) / 1.7) ** 2)
+        fits = [mode(s * variance * kernel, truth[:LABELS] == c, mean) for s in shrinkages]
+        logits, evidence = zip(*fits, strict=True)
+        return expit(softmax(evidence - (np.log(shrinkages) / 1.2) ** 2 / 2) @ logits)
+
+    expected = np.column_stack([chances(c) for c in range(classes)])
+    costs = misses[:, None] * (1 - np.eye(classes))
+    found = probabilities(rows, truth, tmp_path / "pool", costs)
+    np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True), atol=1e-3)
+
+
+@pytest.mark.parametrize("seen", [1, 2])
+def test_a_class_without_labels_is_never_predicted(seen, tmp_path):
+    rows, truth, _ = blobs(300, 3)
+    costs = np.array([[1], [1], [1000]]) * (1 - np.eye(3))
+    found = probabilities(rows, truth % seen, tmp_path / "pool", costs)
+    # With one class, the others share the chance that the rule of succession gives them.
+    np.testing.assert_allclose(found[:, seen:], 1 / 44 if seen == 1 else 0)
+    np.testing.assert_allclose(found.sum(axis=1), 1)
+    assert "2" not in set(dask_al.open_pool(tmp_path / "pool").predict().prediction)
