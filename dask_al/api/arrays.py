@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.moments import Moments
-from dask_al.core.pool import AS_ARRAY, Block, Column, View, default_chunk_rows
+from dask_al.core.pool import AS_ARRAY, Block, RowFunction, View, default_chunk_rows
 from dask_al.core.settings import Settings, is_sklearn_model
 from dask_al.engine.dask_pool import Chunk, DaskPool
-from dask_al.engine.scaled_pool import Method, ScaledPool, Scaling, after, sample_rows
+from dask_al.engine.scaled_pool import ScaledPool, Scaling, ScalingMethod, after, sample_rows
 from dask_al.models.base import Model
 from dask_al.query.given_labels import given_label_state, require_same_order
 from dask_al.query.pick import pick
@@ -167,7 +167,7 @@ def score(
     return type(X)(scores, coordinates, X.dims[:1], name="score")
 
 
-def _scaling_for(X: Any, settings: Settings) -> Method | None:
+def _scaling_for(X: Any, settings: Settings) -> ScalingMethod | None:
     """How to scale X's numbers as they are read. None if they keep their units."""
     has_units = settings.bandwidth is not None or settings.neighbourhood == "counts"
     is_default = settings.strategy == "auto" and not isinstance(settings.model, Model)
@@ -176,7 +176,7 @@ def _scaling_for(X: Any, settings: Settings) -> Method | None:
     return "powers of two" if is_sklearn_model(settings.model) else "standard"
 
 
-def _lazy_scores(pool: DaskPool, plan: QueryPlan, method: Method | None) -> Any:
+def _lazy_scores(pool: DaskPool, plan: QueryPlan, method: ScalingMethod | None) -> Any:
     import dask.array as da
 
     known = pool.lazy_take(np.union1d(plan.rows_needed, sample := sample_rows(pool)))
@@ -189,8 +189,8 @@ def _lazy_scores(pool: DaskPool, plan: QueryPlan, method: Method | None) -> Any:
 
 
 def _scorer(
-    plan: QueryPlan, method: Method | None, sample: Ints, known: Block, moments: Moments
-) -> Column:
+    plan: QueryPlan, method: ScalingMethod | None, sample: Ints, known: Block, moments: Moments
+) -> RowFunction:
     if method is None:
         return plan.chunk_scorer(known, moments).scores
     scaling = Scaling.fitted(method, moments, Block(sample, known.features_of(sample)))
@@ -198,7 +198,7 @@ def _scorer(
     return partial(after, scaling, plan.chunk_scorer(scaling(known), scaling.moments).scores)
 
 
-def _unwrapped(X: Any, settings: Settings) -> tuple[Any, tuple[View, ...], Method | None]:
+def _unwrapped(X: Any, settings: Settings) -> tuple[Any, tuple[View, ...], ScalingMethod | None]:
     views: tuple[View, ...] = (AS_ARRAY,)
     method = _scaling_for(X, settings)
     if is_dask_collection(X) and not hasattr(X, "chunks"):

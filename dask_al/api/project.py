@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 
     from dask_al.engine.stored_pool import StoredPool
     from dask_al.inference.classifier import FittedClassifier
-    from dask_al.sheets.export import Output as TableOutput
+    from dask_al.sheets.export import Output
 
 Source: TypeAlias = "PathLike | pd.DataFrame | ArrayLike | sparray | spmatrix"
-Output: TypeAlias = PathLike | BinaryIO
+PathOrFile: TypeAlias = PathLike | BinaryIO
 
 
 def open_pool(path: PathLike) -> "Project":
@@ -531,9 +531,9 @@ class Project:
         self, out: None = None, *, force: bool = ..., **settings: object
     ) -> "pd.DataFrame": ...
     @overload
-    def score(self, out: Output, *, force: bool = ..., **settings: object) -> None: ...
+    def score(self, out: PathOrFile, *, force: bool = ..., **settings: object) -> None: ...
     def score(
-        self, out: Output | None = None, *, force: bool = False, **settings: object
+        self, out: PathOrFile | None = None, *, force: bool = False, **settings: object
     ) -> "pd.DataFrame | None":
         """Score every row that `ask` could choose. A higher score means a more useful label.
 
@@ -577,14 +577,14 @@ class Project:
     ) -> "pd.DataFrame": ...
     @overload
     def predict(
-        self, source: "Source | Sequence[Source] | None", out: Output, **options: Any
+        self, source: "Source | Sequence[Source] | None", out: PathOrFile, **options: Any
     ) -> None: ...
     @overload
-    def predict(self, *, out: Output, **options: Any) -> None: ...
+    def predict(self, *, out: PathOrFile, **options: Any) -> None: ...
     def predict(
         self,
         source: "Source | Sequence[Source] | None" = None,
-        out: Output | None = None,
+        out: PathOrFile | None = None,
         *,
         encoding: str | None = None,
         separator: str | None = None,
@@ -674,11 +674,11 @@ class Project:
     ) -> "pd.DataFrame": ...
     @overload
     def export(
-        self, out: Output, *, history: bool = ..., audit: bool = ..., force: bool = ...
+        self, out: PathOrFile, *, history: bool = ..., audit: bool = ..., force: bool = ...
     ) -> None: ...
     def export(
         self,
-        out: Output | None = None,
+        out: PathOrFile | None = None,
         *,
         history: bool = False,
         audit: bool = False,
@@ -722,7 +722,7 @@ class Project:
         frame: pd.DataFrame | None = output.write([output.prepare(0, columns)])
         return frame
 
-    def _output(self, out: Output | None, force: bool) -> "TableOutput":
+    def _output(self, out: PathOrFile | None, force: bool) -> "Output":
         from dask_al.labelling.exports import earlier_tables
         from dask_al.sheets.export import open_output
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from dask_al.core.errors import counted
 
-Table = list[list[str]]  # its first row is the header
+TextTable = list[list[str]]  # its first row is the header
 
 
 def evaluation_in_words(found: dict[str, Any]) -> str:
@@ -20,7 +20,7 @@ def introduction(found: dict[str, Any]) -> str:
     )
 
 
-def cost_table(found: dict[str, Any]) -> Table:
+def cost_table(found: dict[str, Any]) -> TextTable:
     constant, rows = found["constant"], found["rows"]
     lines = {
         "The model": found["cost"],
@@ -31,7 +31,7 @@ def cost_table(found: dict[str, Any]) -> Table:
     return [["Cost", "for each row", "in total"], *body]
 
 
-def class_table(found: dict[str, Any]) -> Table:
+def class_table(found: dict[str, Any]) -> TextTable:
     names = ("share", "precision", "recall")
     body = [
         [name, f"{figures['predicted']:,}", *(_percentage(figures[key]) for key in names)]
@@ -87,6 +87,6 @@ def _percentage(value: dict[str, float | None]) -> str:
     return f"{estimate}{'' if value['estimate'] is None else ' %'} ({low} to {high} %)"
 
 
-def _aligned(table: Table) -> str:
+def _aligned(table: TextTable) -> str:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in table)

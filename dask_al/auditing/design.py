@@ -15,7 +15,7 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import regrets
 from dask_al.core.hashing import uniform
-from dask_al.core.pool import Block, Column, Pool
+from dask_al.core.pool import Block, Pool, RowFunction
 from dask_al.kernels.classwise import row_sums
 from dask_al.query.predict import Predictor
 
@@ -31,7 +31,7 @@ class Draw(NamedTuple):
     priorities: Floats
 
 
-def row_sizes(pool: Pool, predictor: Predictor | None) -> Column:
+def row_sizes(pool: Pool, predictor: Predictor | None) -> RowFunction:
     """A function that gives each row its size. Without a model, all sizes are equal."""
     if predictor is None or len(predictor.costs.classes) < 2:
         return lambda block: np.ones(len(block.rows))
@@ -43,7 +43,7 @@ def row_sizes(pool: Pool, predictor: Predictor | None) -> Column:
     return _Sizes(predictor, _BY_DOUBT / (doubt or 1), _BY_PRICE * by_price + _BY_CLASS * by_class)
 
 
-def highest_priorities(pool: Pool, sizes: Column, taken: Ints, count: int, salt: int) -> Draw:
+def highest_priorities(pool: Pool, sizes: RowFunction, taken: Ints, count: int, salt: int) -> Draw:
     """The `count` rows of highest priority, apart from the sorted rows `taken`."""
 
     def part(block: Block) -> Draw:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from dask_al.core.pool import Column
+from dask_al.core.pool import RowFunction
 
 T = TypeVar("T")
 
@@ -23,6 +23,6 @@ class Memo:
     def holds(self, key: int) -> bool:
         return key in self._values
 
-    def column(self, key: int, compute: Column) -> Column:
+    def column(self, key: int, compute: RowFunction) -> RowFunction:
         """`compute`, done once. This is the `Cache` of a pool that is a single block."""
         return lambda block: self.keep(key, lambda: compute(block))

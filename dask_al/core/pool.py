@@ -49,7 +49,7 @@ class Block:
         return self.features[np.searchsorted(self.rows, rows)]
 
 
-Column = Callable[[Block], Floats]
+RowFunction = Callable[[Block], Floats]
 
 
 class View(NamedTuple):
@@ -104,7 +104,7 @@ class Pool(Protocol):
 class Cache(Protocol):
     """Stores values computed for each row of a pool, such as the density, under a key."""
 
-    def column(self, key: int, compute: Column) -> Column: ...
+    def column(self, key: int, compute: RowFunction) -> RowFunction: ...
 
     def holds(self, key: int) -> bool: ...
 

@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from dask_al.datasets.entry import BuiltIn, Table
+from dask_al.datasets.entry import BuiltIn, LabelledRows
 from dask_al.datasets.opal import YEAST_CREDIT, yeast
 from dask_al.datasets.registry import ESL, LIBSVM, published
 
 
-def _libsvm(names: tuple[str, ...], width: int) -> Table:
+def _libsvm(names: tuple[str, ...], width: int) -> LabelledRows:
     from sklearn.datasets import load_svmlight_file
 
     text = b"\n".join(published(f"{LIBSVM}/{name}").read() for name in names)
@@ -21,13 +21,13 @@ def _libsvm(names: tuple[str, ...], width: int) -> Table:
     return features.toarray(), [f"{label:g}" for label in labels]
 
 
-def _usps() -> Table:
+def _usps() -> LabelledRows:
     files = (published(f"{ESL}/{name}") for name in ("zip.train.gz", "zip.test.gz"))
     cells = np.concatenate([np.loadtxt(io.BytesIO(gzip.decompress(f.read()))) for f in files])
     return cells[:, 1:], [f"{label:g}" for label in cells[:, 0]]
 
 
-def _entry(read: Callable[[], Table], width: int, credit: str) -> BuiltIn:
+def _entry(read: Callable[[], LabelledRows], width: int, credit: str) -> BuiltIn:
     """An entry with the paper's kernel: γ = 1 / width on [-1, 1] equals this σ on [0, 1]."""
     return BuiltIn(read, credit, 0.6, math.sqrt(width / 8), "minmax", first_labels=1)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dask_al.core.arrays import Floats
 
-Table = tuple[Floats, list[str]]  # features and labels
+LabelledRows = tuple[Floats, list[str]]  # features and labels
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class BuiltIn:
     labels of each class that a run starts with.
     """
 
-    read: Callable[[], Table]
+    read: Callable[[], LabelledRows]
     credit: str
     train: int | float
     bandwidth: float | None
@@ -29,7 +29,7 @@ class BuiltIn:
     first_labels: int = 0
 
 
-def class_last(cells: NDArray[np.str_], names: dict[str, str] | None = None) -> Table:
+def class_last(cells: NDArray[np.str_], names: dict[str, str] | None = None) -> LabelledRows:
     """Numeric features followed by a class, which is translated by `names` if they are given."""
     codes = cells[:, -1].tolist()
     return cells[:, :-1].astype(float), [names[code] for code in codes] if names else codes

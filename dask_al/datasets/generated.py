@@ -5,12 +5,12 @@ from scipy.special import ndtri
 
 from dask_al.core.arrays import Floats
 from dask_al.core.hashing import digest, uniform
-from dask_al.datasets.entry import Table
+from dask_al.datasets.entry import LabelledRows
 
 _CLOUD_DISTANCE = 2.0  # in standard deviations; the best classifier errs on 16 %
 
 
-def checkerboard(rows: int, positives: int, fill: float) -> Table:
+def checkerboard(rows: int, positives: int, fill: float) -> LabelledRows:
     """A board of 4 by 4 squares of alternating class, with a random number of rows in each.
 
     A square's rows are uniform over the fraction `fill` of each of its sides.
@@ -26,7 +26,7 @@ def checkerboard(rows: int, positives: int, fill: float) -> Table:
     return squares[np.concatenate(chosen)] + fill * offsets, _labels(rows, positives)
 
 
-def two_clouds(rows: int) -> Table:
+def two_clouds(rows: int) -> LabelledRows:
     """Two overlapping Gaussian classes of equal size."""
     points = ndtri(_draws("clouds", 2 * rows)).reshape(rows, 2)
     points[: rows // 2] += _CLOUD_DISTANCE / np.sqrt(2)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from dask_al.datasets.entry import BuiltIn, Table, class_last, one_hot
+from dask_al.datasets.entry import BuiltIn, LabelledRows, class_last, one_hot
 from dask_al.datasets.generated import checkerboard, two_clouds
 from dask_al.datasets.registry import UCI, published
 
@@ -12,34 +12,34 @@ YEAST_CREDIT = "K. Nakai, P. Horton (UCI, CC BY 4.0)"
 _GENERATED = "Generated: a reconstruction from the OPAL paper's description"
 
 
-def _seeds() -> Table:
+def _seeds() -> LabelledRows:
     cells = published(f"{UCI}/00236/seeds_dataset.txt").cells()
     return class_last(cells, {"1": "Kama", "2": "Rosa", "3": "Canadian"})
 
 
-def _vertebral() -> Table:
+def _vertebral() -> LabelledRows:
     cells = published(f"{UCI}/00212/vertebral_column_data.zip", "column_2C.dat").cells()
     return class_last(cells, {"NO": "normal", "AB": "abnormal"})
 
 
-def _mammographic() -> Table:
+def _mammographic() -> LabelledRows:
     cells = published(f"{UCI}/mammographic-masses/mammographic_masses.data").cells(",")
     _, age, shape, margin, density, malignant = cells[(cells != "?").all(axis=1)].astype(float).T
     features = np.column_stack([age, one_hot(shape), one_hot(margin), density])
     return features, ["malignant" if value else "benign" for value in malignant]
 
 
-def yeast() -> Table:
+def yeast() -> LabelledRows:
     cells = published(f"{UCI}/yeast/yeast.data").cells()
     return class_last(cells[:, 1:])  # the first column names the protein
 
 
-def _yeast_mit() -> Table:
+def _yeast_mit() -> LabelledRows:
     features, sites = yeast()
     return features, ["MIT" if site == "MIT" else "other" for site in sites]
 
 
-def _abalone() -> Table:
+def _abalone() -> LabelledRows:
     cells = published(f"{UCI}/abalone/abalone.data").cells(",")
     sex = ["MFI".index(letter) for letter in cells[:, 0]]
     labels = ["old" if int(rings) >= 10 else "young" for rings in cells[:, -1]]

@@ -8,7 +8,7 @@ import numpy as np
 from dask_al.core.arrays import NO_ROWS, Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, uniform
-from dask_al.core.pool import Block, Column, Pool
+from dask_al.core.pool import Block, Pool, RowFunction
 from dask_al.core.settings import Settings
 from dask_al.core.work import announce, pair_work
 from dask_al.density import mixture
@@ -102,7 +102,7 @@ class GrownDensity:
     The estimate stays unbiased, so the bounds of the race hold for it too.
     """
 
-    measured: Column
+    measured: RowFunction
     measured_references: int
     measured_share: float  # of the pool's rows
     neighbourhood: Neighbourhood

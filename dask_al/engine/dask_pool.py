@@ -23,7 +23,7 @@ from dask_al.core.pool import (
 )
 from dask_al.core.progress import progress
 from dask_al.engine.scheduling import compute, compute_tree, cores, shared
-from dask_al.engine.trees import Leaf, Tree, tree_of
+from dask_al.engine.trees import Leaf, TreeReduction, tree_of
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -146,7 +146,7 @@ class DaskPool:
     def _whole_pool(self) -> list[ChunkGroup]:
         return self._grouped(self.chunks)
 
-    def _tree_taking(self, rows: Ints) -> Tree:
+    def _tree_taking(self, rows: Ints) -> TreeReduction:
         starts = [chunk.start for chunk in self.chunks]
         touched = np.unique(np.searchsorted(starts, rows, side="right") - 1)
         groups = self._grouped([self.chunks[index] for index in touched])
@@ -159,7 +159,7 @@ class DaskPool:
 
     def _tree(
         self, groups: list[ChunkGroup], part: Callable[[Block], T], merge: Callable[[T, T], T]
-    ) -> Tree:
+    ) -> TreeReduction:
         """A tree reduction with a leaf for each group."""
         leaves = [Leaf(g.rows, (g.starts, self._block_rows), g.sources) for g in groups]
         return tree_of(_fold_chunks, part, merge, leaves, active_client() is not None)

@@ -19,7 +19,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 # Powers of two are undone exactly, for a model that must get the rows as they were.
-Method = Literal["standard", "powers of two"]
+ScalingMethod = Literal["standard", "powers of two"]
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 1024, 2**20
 _RARELY = 0.25
@@ -33,14 +33,14 @@ def sample_rows(pool: DaskPool) -> Ints:
 class Scaling:
     """A function from a block of the array to a block of features, and the features' moments."""
 
-    method: Method
+    method: ScalingMethod
     centres: Floats
     scales: Floats
     tailed: list[int]  # the columns with far values
     moments: Moments
 
     @classmethod
-    def fitted(cls, method: Method, moments: Moments, sample: Block) -> "Scaling":
+    def fitted(cls, method: ScalingMethod, moments: Moments, sample: Block) -> "Scaling":
         """The figures are rounded, so that they do not depend on the chunks."""
         centres, scales, far = moments.centre(2**-20), moments.spread, []
         for at, values in enumerate(sample.features.T):
@@ -79,7 +79,7 @@ class Scaling:
 
 
 class ScaledPool(DaskPool):
-    def __init__(self, raw: DaskPool, method: Method) -> None:
+    def __init__(self, raw: DaskPool, method: ScalingMethod) -> None:
         super().__init__(raw.chunks, raw.width)
         self._raw, self._method = raw, method
         if method == "powers of two":

@@ -21,7 +21,7 @@ from dask_al.clusters.workers import (
     watched,
 )
 from dask_al.core.progress import progress
-from dask_al.engine.trees import Tree
+from dask_al.engine.trees import TreeReduction
 
 
 def cores(client: Any = None) -> int:
@@ -55,7 +55,7 @@ def compute(tasks: list[Delayed]) -> Sequence[Any]:
     return results
 
 
-def compute_tree(tree: Tree, title: str) -> Any:
+def compute_tree(tree: TreeReduction, title: str) -> Any:
     """The value of the root. A progress bar counts the rows of the steps as they finish."""
     rows_of = dict(tree.steps)
     with progress(title, sum(rows_of.values())) as bar:

@@ -30,7 +30,7 @@ class Leaf(NamedTuple):
     sources: Any
 
 
-class Tree(NamedTuple):
+class TreeReduction(NamedTuple):
     """`steps` are tasks whose ends show the progress, with the rows that each stands for."""
 
     graph: HighLevelGraph
@@ -47,7 +47,7 @@ def tree_of(
     merge: Callable[[Any, Any], Any],
     leaves: Sequence[Leaf],
     on_cluster: bool,
-) -> Tree:
+) -> TreeReduction:
     """Each leaf is `function(part, merge, sources, *arguments)`."""
     token, numbers, tasks = uuid.uuid4().hex, count(), dict[Any, Any]()
     # A value that all tasks depend on must spread from one worker to all the others, and the
@@ -79,7 +79,7 @@ def tree_of(
         children = set(level)
         level = [key for key in rows if not children.isdisjoint(tasks[key].dependencies)]
     graph = HighLevelGraph.from_collections(root[0], tasks, list(upstream.values()))
-    return Tree(graph, root, {key: rows[key] for key in level})
+    return TreeReduction(graph, root, {key: rows[key] for key in level})
 
 
 def _applied(function: Callable[..., Any], shared: Any, sources: Any, arguments: Any) -> Any:

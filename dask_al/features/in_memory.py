@@ -13,7 +13,7 @@ from dask_al.core.executor import IN_TURN
 from dask_al.features.fitting import fitted_schema
 from dask_al.features.problems import Problems
 from dask_al.features.roles import Roles, draft_schema
-from dask_al.features.rows import RowReader, Rows, require_columns
+from dask_al.features.rows import ParsedRows, RowReader, require_columns
 from dask_al.features.survey import Survey, survey
 from dask_al.tables.source import Partitions
 from dask_al.tables.table import Dialect, Table
@@ -61,7 +61,7 @@ def read_dataset(
     )
 
 
-def _filled(rows: Rows, column: str, role: str, read: Callable[[str], str]) -> Iterator[str]:
+def _filled(rows: ParsedRows, column: str, role: str, read: Callable[[str], str]) -> Iterator[str]:
     needed = "class" if role == "label" else role
     for index, text in enumerate(rows.texts[column].to_pylist()):
         try:

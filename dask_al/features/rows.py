@@ -39,7 +39,7 @@ _REMEDY = (
 
 
 @dataclass(frozen=True)
-class Rows:
+class ParsedRows:
     """One parsed batch. Its dictionaries go by the schema's names for the columns."""
 
     batch: Batch
@@ -75,7 +75,7 @@ class RowReader:
         self._starts = {name: features.start for name, features in schema.slices.items()}
         self._width = max((features.stop for features in schema.slices.values()), default=0)
 
-    def rows(self, wanted: range | None = None) -> Iterator[Rows]:
+    def rows(self, wanted: range | None = None) -> Iterator[ParsedRows]:
         """Yield all rows or the `wanted` ones. A column with one of the `problems` is left out."""
         step, start = max(_MOST_VALUES // max(self._width, 1), 1), 0
         for batch in self._table.batches([*dict.fromkeys(self._own.values()), *self._unused]):
@@ -94,7 +94,7 @@ class RowReader:
             if wanted is not None and start > wanted.stop:
                 return
 
-    def features(self, rows: Rows) -> Floats:
+    def features(self, rows: ParsedRows) -> Floats:
         """The rows as float32 features."""
         self.problems.raise_any()
         scaled = self._scaler.checked(rows.numbers, rows.batch)
@@ -133,7 +133,7 @@ class RowReader:
                 "or else write NA in another of its cells.",
             )
 
-    def _parsed(self, batch: Batch) -> Rows:
+    def _parsed(self, batch: Batch) -> ParsedRows:
         cells, texts, prices = {}, {}, None
         for name in self._sound(self._unused):
             with self.problems.about(name):
@@ -152,7 +152,7 @@ class RowReader:
                 batch.refuse(
                     pa.array(prices < 1e-30), f"the price in column {name!r} must be above zero."
                 )
-        return Rows(batch, numbers, cells, texts, prices)
+        return ParsedRows(batch, numbers, cells, texts, prices)
 
     def _sound(self, names: list[str]) -> list[str]:
         return [name for name in names if name not in self.problems]

@@ -17,7 +17,7 @@ from dask_al.core.costs import MOST_CLASSES
 from dask_al.core.errors import InputError
 from dask_al.core.executor import Executor
 from dask_al.features.problems import Problems
-from dask_al.features.rows import RowReader, Rows, encoders_for
+from dask_al.features.rows import ParsedRows, RowReader, encoders_for
 from dask_al.tables.source import Partitions
 from dask_al.tables.table import Batch, Place, Table
 
@@ -56,7 +56,7 @@ class Statistics:
         self.classes: dict[str, Place] = {}  # with the first row of each
         self.longest: dict[str, int] = {}  # each text column's bytes in its fullest window
 
-    def observe(self, rows: Rows, label: str | None) -> None:
+    def observe(self, rows: ParsedRows, label: str | None) -> None:
         self.numeric.observe(rows.numbers)
         for name, cells in rows.cells.items():
             with self.problems.about(name):
@@ -102,7 +102,7 @@ class Span(NamedTuple):
     is_last: bool  # of the partition
     decimal: str
 
-    def read(self, reader: RowReader) -> Iterator[Rows]:
+    def read(self, reader: RowReader) -> Iterator[ParsedRows]:
         count, wanted = 0, range(self.rows.start, self.rows.stop + self.is_last)
         for rows in reader.rows(wanted):
             reader.problems.raise_any()

@@ -13,7 +13,7 @@ from dask_al.store.annotations import AUDIT, TRAINING, annotations_changes, hist
 from dask_al.store.audit import Audit
 from dask_al.store.state import State, costs_change
 
-Record = tuple[str, int, Annotation]  # as `history` gives it
+LoggedAnnotation = tuple[str, int, Annotation]  # as `history` gives it
 Moved = dict[int, tuple[int, str]]  # as `find_rows` gives it
 
 
@@ -87,7 +87,9 @@ def _table_labels(new: State, old: State, replaced: set[int]) -> dict[int, Annot
     return {row: new.annotations[row]._replace(label=names[label]) for row, label in own.items()}
 
 
-def _require_same_question(new: State, old: State, records: list[Record], moved: Moved) -> None:
+def _require_same_question(
+    new: State, old: State, records: list[LoggedAnnotation], moved: Moved
+) -> None:
     """Labels from two columns, such as `spam` and `urgent`, must not end up in one pool."""
     before, now = old.schema.label_column, new.schema.label_column
     if before and now and before.casefold() != now.casefold():
@@ -115,7 +117,9 @@ def _check_sheets(old: State, moved: Moved) -> None:
         notes.warning(f"The new table lacks the pending rows {listed(dropped)}.")
 
 
-def _rows_to_copy(new: State, old: State, records: list[Record], moved: Moved) -> set[int]:
+def _rows_to_copy(
+    new: State, old: State, records: list[LoggedAnnotation], moved: Moved
+) -> set[int]:
     """A label in the new table replaces one from the old table, but no answer that people gave."""
     labels, had = new.labels, {(row, annotation.label) for _, row, annotation in records}
     kept, overruled = set(moved), []
@@ -141,7 +145,7 @@ def _rows_to_copy(new: State, old: State, records: list[Record], moved: Moved) -
     return kept
 
 
-def _replayed(records: list[Record], moved: Moved, kind: str) -> list[Change]:
+def _replayed(records: list[LoggedAnnotation], moved: Moved, kind: str) -> list[Change]:
     """Changes that repeat the records, each with its own time."""
     changes: list[Change] = []
     for time, some in groupby(records, lambda record: record[0]):

@@ -13,7 +13,7 @@ from dask_al.columns.schema import Schema
 from dask_al.core.annotations import Annotation
 from dask_al.core.executor import Executor
 from dask_al.core.moments import NO_MOMENTS, Moments
-from dask_al.features.rows import RowReader, Rows
+from dask_al.features.rows import ParsedRows, RowReader
 from dask_al.features.survey import Span, Survey, source_changed
 from dask_al.ingestion.id_index import checksum_of
 from dask_al.kernels.columns import measured
@@ -95,7 +95,7 @@ def _join(targets: dict[str, StagedArray], pieces: list[Piece]) -> Replaced:
     return targets[pieces[0].array].join(pieces[0].chunk, [piece.start for piece in pieces])
 
 
-def _array_values(rows: Rows, reader: RowReader, schema: Schema) -> dict[str, NDArray[Any]]:
+def _array_values(rows: ParsedRows, reader: RowReader, schema: Schema) -> dict[str, NDArray[Any]]:
     values = {"features": reader.features(rows)}
     if rows.prices is not None:
         values["price"] = rows.prices
@@ -105,7 +105,7 @@ def _array_values(rows: Rows, reader: RowReader, schema: Schema) -> dict[str, ND
     return values
 
 
-def _labels(rows: Rows, schema: Schema, first_row: int) -> dict[int, Annotation]:
+def _labels(rows: ParsedRows, schema: Schema, first_row: int) -> dict[int, Annotation]:
     if schema.label_column not in rows.texts:
         return {}
     labels = rows.texts[schema.label_column]

@@ -20,7 +20,7 @@ from dask_al.storage.log import Change
 from dask_al.store.references import Reference
 from dask_al.store.state import State
 
-Rows = list[tuple[int, str]]  # with their stored ids
+RowsWithIds = list[tuple[int, str]]  # with their stored ids
 
 _MOST_PLACES = 100  # finding a line reads its file again
 
@@ -36,7 +36,7 @@ class _Conflict(NamedTuple):
 
 
 def store_answers(
-    state: State, rows: Rows, answers: list[Answer], correct: bool, ignore_conflicts: bool
+    state: State, rows: RowsWithIds, answers: list[Answer], correct: bool, ignore_conflicts: bool
 ) -> int:
     """Returns the number of labels that are new or changed."""
     known, before, new = state.answered_classes, dict[int, Annotation](), dict[int, Annotation]()
@@ -62,7 +62,7 @@ def store_answers(
     return sum(row not in before or before[row].label != label for row, label in labels.items())
 
 
-def store_status(state: State, rows: Rows, status: Status, correct: bool) -> int:
+def store_status(state: State, rows: RowsWithIds, status: Status, correct: bool) -> int:
     """Skips or releases rows, and returns how many changed. An audit's row stays in the audit."""
     new: dict[int, Annotation] = {}
 
@@ -91,7 +91,7 @@ def store_status(state: State, rows: Rows, status: Status, correct: bool) -> int
 
 
 def _annotations(
-    state: State, rows: Rows, answers: list[Answer], correct: bool, ignore_conflicts: bool
+    state: State, rows: RowsWithIds, answers: list[Answer], correct: bool, ignore_conflicts: bool
 ) -> dict[int, Annotation]:
     """The annotations for these answers, leaving out those that are already stored."""
     normaliser, taken = state.normaliser(), state.taken
@@ -148,7 +148,7 @@ def _annotations(
     return new
 
 
-def _require_own_ids(rows: Rows, answers: list[Answer], pending: int, correct: bool) -> None:
+def _require_own_ids(rows: RowsWithIds, answers: list[Answer], pending: int, correct: bool) -> None:
     """Refuse answers that miss all pending rows, and whose ids count lines from 0 or 1."""
     ids = {row_id for _, row_id in rows}
     is_counted = any(ids == set(map(str, range(start, start + len(ids)))) for start in (0, 1))

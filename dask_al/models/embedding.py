@@ -18,7 +18,7 @@ _FEWEST_TO_RANK = 12  # different costs of errors; the mere order of fewer says 
 _STARTS, _MOST_STEPS, _TOLERANCE = 8, 300, 1e-6
 
 
-class Embedding(NamedTuple):
+class ClassPoints(NamedTuple):
     """The distance from `truths[i]` to `predictions[j]` stands for predicting j for an i."""
 
     truths: Floats
@@ -40,7 +40,7 @@ def require_options(kind: str, dimension: float) -> None:
         whole_number("dimension, unless a share up to 1.0,", dimension, 1, 10**6)
 
 
-def embed(costs: Floats, kind: str = "auto", dimension: float = 1.0) -> Embedding:
+def embed(costs: Floats, kind: str = "auto", dimension: float = 1.0) -> ClassPoints:
     """A float `dimension` up to 1.0 is a share of the number of classes. Any other is a count."""
     classes = len(costs)
     if classes > MOST_CLASSES:
@@ -56,7 +56,7 @@ def embed(costs: Floats, kind: str = "auto", dimension: float = 1.0) -> Embeddin
 
 
 @lru_cache(maxsize=16)
-def _embed(matrix: bytes, classes: int, dimension: int, kind: str) -> Embedding:
+def _embed(matrix: bytes, classes: int, dimension: int, kind: str) -> ClassPoints:
     costs = np.frombuffer(matrix).reshape(classes, classes)
     few_costs = np.count_nonzero(np.unique(costs)) < _FEWEST_TO_RANK
     unit = np.sqrt(costs.mean())
@@ -73,7 +73,7 @@ def _embed(matrix: bytes, classes: int, dimension: int, kind: str) -> Embedding:
         ranks = np.unique(costs, return_inverse=True)[1].reshape(costs.shape)
         start = _smacof(one, other, lambda _: np.sqrt(ranks / ranks.mean()))
         truths, predictions = _smacof(*start, lambda distances: _disparities(costs, distances[0]))
-    return Embedding(unit * truths[0], unit * predictions[0])
+    return ClassPoints(unit * truths[0], unit * predictions[0])
 
 
 def _smacof(

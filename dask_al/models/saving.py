@@ -11,7 +11,7 @@ from dask_al.kernels.neighbourhoods import Counts, Gaussian, Neighbourhood
 from dask_al.kernels.tails import PowerTransform
 from dask_al.models.base import Model
 from dask_al.models.cost_embedding import CostEmbedding
-from dask_al.models.embedding import Embedding
+from dask_al.models.embedding import ClassPoints
 from dask_al.models.gaussian_process import GaussianProcess
 from dask_al.models.logistic import KernelLogistic, fitted_classes
 from dask_al.models.naive_bayes import NaiveBayes
@@ -76,7 +76,7 @@ def from_arrays(kind: str, arrays: Mapping[str, NDArray[Any]], width: int, class
         model.expansion_ = stored.expansion(classes)
     if isinstance(model, CostEmbedding):
         truths = stored.array("truths", classes, None)
-        model.points_ = Embedding(truths, stored.array("predictions", *truths.shape))
+        model.points_ = ClassPoints(truths, stored.array("predictions", *truths.shape))
     if isinstance(model, BayesSvm):
         model.slopes_ = stored.array("slopes", classes)
         model.intercepts_ = stored.array("intercepts", classes)

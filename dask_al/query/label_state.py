@@ -9,7 +9,7 @@ import numpy as np
 
 from dask_al.core.arrays import NO_ROWS, Ints, Mask
 from dask_al.core.costs import Costs
-from dask_al.core.pool import Block, Column
+from dask_al.core.pool import Block, RowFunction
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class LabelState:
     costs: Costs
     pending: Ints = field(default_factory=NO_ROWS.copy)
     skipped: Ints = field(default_factory=NO_ROWS.copy)
-    prices: Column | None = None  # of the rows' labels, where they are not all 1
+    prices: RowFunction | None = None  # of the rows' labels, where they are not all 1
     money: float = math.inf  # that is left for labels
     where: Callable[[Block], Mask] | None = None  # which rows may be asked for, if not all
 

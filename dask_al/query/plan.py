@@ -10,7 +10,7 @@ from dask_al.core.hashing import digest, sampled
 from dask_al.core.memo import Memo
 from dask_al.core.method import is_built_in
 from dask_al.core.moments import Moments
-from dask_al.core.pool import AS_ARRAY, NO_SCRATCH, Block, Cache, Column, Pool, Scratch, View
+from dask_al.core.pool import AS_ARRAY, NO_SCRATCH, Block, Cache, Pool, RowFunction, Scratch, View
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.density import estimate
@@ -230,7 +230,7 @@ class QueryPlan:
 
     def _density(
         self, known: Block, near: Neighbourhood, cache: Cache | None
-    ) -> tuple[Column, bool]:
+    ) -> tuple[RowFunction, bool]:
         """The density, and whether it comes from the reference rows and not from a mixture."""
         rows, later, mixture = self._references, self._later_references, None
         if len(self._mixture_rows) and isinstance(near, Gaussian):

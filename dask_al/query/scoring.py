@@ -6,7 +6,7 @@ import numpy as np
 
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
-from dask_al.core.pool import Block, Column
+from dask_al.core.pool import Block, RowFunction
 from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.models.probabilities import piece_rows
 from dask_al.query.label_state import LabelState
@@ -50,7 +50,7 @@ class ChunkScorer:
     label_state: LabelState
     neighbourhood: Neighbourhood
     pending: Floats
-    density: Column | None
+    density: RowFunction | None
     power: float
     is_draw: bool
     is_sampled: bool  # whether the density is an estimate from a random sample

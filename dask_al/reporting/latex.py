@@ -1,7 +1,7 @@
 """A table of the page as a LaTeX `tabular`, for the package booktabs."""
 
 from dask_al.core.hashing import digest
-from dask_al.reporting.views import View
+from dask_al.reporting.views import PageTable
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -24,7 +24,7 @@ _ESCAPES = str.maketrans(
 )
 
 
-def as_latex(view: View) -> bytes:
+def as_latex(view: PageTable) -> bytes:
     header, *rows = (
         " & ".join(cell.translate(_ESCAPES) for cell in row) + r" \\"
         for row in (view.header, *view.rows)

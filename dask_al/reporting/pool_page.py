@@ -18,7 +18,7 @@ from dask_al.engine.stored_pool import StoredPool
 from dask_al.labelling import stability, wording
 from dask_al.labelling.status import MOST_JUDGED_LABELS
 from dask_al.reporting.rendering import house_style, png, render
-from dask_al.reporting.views import View
+from dask_al.reporting.views import PageTable
 from dask_al.storage.folder import Folder
 from dask_al.store.state import State
 
@@ -66,8 +66,8 @@ def _page(state: State) -> str:
     return render(
         "pool.html",
         title=state.folder.name,
-        counts=View(list(counts), [[f"{count:,}" for count in counts.values()]], 0),
-        classes=View(["class", "labels", "predicted for"], by_class, 1),
+        counts=PageTable(list(counts), [[f"{count:,}" for count in counts.values()]], 0),
+        classes=PageTable(["class", "labels", "predicted for"], by_class, 1),
         advice=wording.advice_in_words(status),
         audit=_audit(state, pool),
         costs=wording.costs_in_words(status),
@@ -92,7 +92,7 @@ def _audit(state: State, pool: StoredPool) -> dict[str, Any] | str | None:
         "introduction": audit_wording.introduction(found),
         "conclusions": audit_wording.conclusions(found),
         "doubts": audit_wording.doubts_about(found),
-        "tables": [View(table[0], table[1:], 1) for table in (costs, classes)],
+        "tables": [PageTable(table[0], table[1:], 1) for table in (costs, classes)],
     }
 
 

@@ -6,13 +6,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dask_al.experiments.results.measures import MEASURES
-from dask_al.reporting.ranks import LEVEL, Ranking
+from dask_al.reporting.ranks import LEVEL, RankedStrategies
 from dask_al.reporting.rendering import house_style, png
 
 _BAR_STEP = 0.45  # in lines of text
 
 
-def critical_difference_diagram(ranking: Ranking, names: dict[str, str]) -> bytes:
+def critical_difference_diagram(ranking: RankedStrategies, names: dict[str, str]) -> bytes:
     order, difference = ranking.order, ranking.critical_difference
     count, left = len(order), (len(order) + 1) // 2
     bars = alike_groups(order.tolist(), difference if ranking.p_value < LEVEL else math.inf)

@@ -19,7 +19,7 @@ _PERMUTATIONS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class RankedStrategies:
     """The strategies that share a place on the job's lists of models and batch sizes."""
 
     variant: str
@@ -52,7 +52,7 @@ class Ranking:
         return f"{text} Of the {len(order) - len(best)} others, {worse} rank significantly worse."
 
 
-def rankings(results: xr.Dataset, measure: str) -> Iterator[Ranking]:
+def rankings(results: xr.Dataset, measure: str) -> Iterator[RankedStrategies]:
     started = results.seconds.notnull().any(["dataset", "costs", "run"])
     for variant in dict.fromkeys(results.variant.values.tolist()):
         own = results[[f"{name}_area" for name in MEASURES]]
@@ -68,7 +68,7 @@ def rankings(results: xr.Dataset, measure: str) -> Iterator[Ranking]:
             block = "data set" if own.sizes["dataset"] > 1 else "run"
             wins = _wins(_shortfalls(results.sel(strategy=own.strategy), measure))
             p_value = _friedman(ranks[measure].dropna("block").transpose("block", ...).to_numpy())
-            yield Ranking(variant, measure, table, wins, blocks, block, left_out, p_value)
+            yield RankedStrategies(variant, measure, table, wins, blocks, block, left_out, p_value)
 
 
 def _friedman(ranks: Floats) -> float:

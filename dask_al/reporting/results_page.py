@@ -79,7 +79,7 @@ def results_page(folder: Folder, reference: str | None, measure: str | None) -> 
 
 
 def _tables(
-    results: xr.Dataset, reference: str, rankings: list[ranks.Ranking]
+    results: xr.Dataset, reference: str, rankings: list[ranks.RankedStrategies]
 ) -> dict[str, pd.DataFrame]:
     return {
         "mean-ranks": pd.concat([each.mean_ranks for each in rankings] or [pd.DataFrame()]),
@@ -98,7 +98,7 @@ def _tables(
 
 def _views(
     tables: dict[str, pd.DataFrame], results: xr.Dataset, names: dict[str, str], reference: str
-) -> dict[str, views.View | None]:
+) -> dict[str, views.PageTable | None]:
     others = {name: shown for name, shown in names.items() if name != reference}
     return {
         "overall": views.overall(tables["overall"], results, names),
@@ -112,7 +112,7 @@ def _views(
     }
 
 
-def _section(ranking: ranks.Ranking, names: dict[str, str]) -> dict[str, Any]:
+def _section(ranking: ranks.RankedStrategies, names: dict[str, str]) -> dict[str, Any]:
     return {
         "variant": ranking.variant,
         "answer": ranking.in_words(names),

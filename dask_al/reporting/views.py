@@ -10,7 +10,7 @@ from dask_al.experiments.results.measures import MEASURES
 from dask_al.reporting.comparisons import WILCOXON_LEVEL, checkpoint_name, shown_checkpoints
 
 
-class View(NamedTuple):
+class PageTable(NamedTuple):
     """A table of text. Its first `keys` columns label the rows, and the others hold numbers."""
 
     header: list[str]
@@ -20,7 +20,7 @@ class View(NamedTuple):
 
 def _pivot(
     table: pd.DataFrame, keys: list[str], columns: dict[str, str], text: Callable[[Any], str]
-) -> View | None:
+) -> PageTable | None:
     """Pivots a long table to one column for each strategy. `text` formats one of its rows."""
     if table.empty:
         return None
@@ -28,32 +28,32 @@ def _pivot(
     for key, group in table.groupby(keys, sort=False):
         cells = {row.strategy: text(row) for row in group.itertuples()}
         rows.append([*map(str, key), *(cells.get(name, "") for name in columns)])
-    return View(
+    return PageTable(
         [*(key.replace("dataset", "data set") for key in keys), *columns.values()], rows, len(keys)
     )
 
 
-def overall(table: pd.DataFrame, results: xr.Dataset, names: dict[str, str]) -> View | None:
+def overall(table: pd.DataFrame, results: xr.Dataset, names: dict[str, str]) -> PageTable | None:
     models = results.judge.to_series()
     rows = [
         [names[row.strategy], models[row.strategy], f"{row.final:.3f}", f"{row.mean:.3f}"]
         for row in table.sort_values("final").itertuples()
     ]
     header = ["strategy", "model", "at the last checkpoint", "over all checkpoints"]
-    return View(header, rows, 2) if rows else None
+    return PageTable(header, rows, 2) if rows else None
 
 
-def mean_ranks(table: pd.DataFrame, names: dict[str, str]) -> View:
+def mean_ranks(table: pd.DataFrame, names: dict[str, str]) -> PageTable:
     cells = table[["strategy", *MEASURES]].itertuples(index=False)
     rows = [[names[name], *map(_rank, ranks)] for name, *ranks in cells]
-    return View(["strategy", *(measure.title for measure in MEASURES.values())], rows, 1)
+    return PageTable(["strategy", *(measure.title for measure in MEASURES.values())], rows, 1)
 
 
 def _rank(value: float) -> str:
     return "" if pd.isna(value) else f"{value:.2f}"
 
 
-def win_matrix(table: pd.DataFrame, order: list[str], names: dict[str, str]) -> View | None:
+def win_matrix(table: pd.DataFrame, order: list[str], names: dict[str, str]) -> PageTable | None:
     """The columns are numbered, since many names would not fit side by side."""
     if table.empty:
         return None
@@ -62,20 +62,20 @@ def win_matrix(table: pd.DataFrame, order: list[str], names: dict[str, str]) -> 
         [f"{number}. {names[name]}", *(str(wins.get((name, other), "")) for other in order)]
         for number, name in enumerate(order, 1)
     ]
-    return View(["strategy", *(str(n) for n in range(1, len(order) + 1))], rows, 1)
+    return PageTable(["strategy", *(str(n) for n in range(1, len(order) + 1))], rows, 1)
 
 
-def measures(table: pd.DataFrame, names: dict[str, str]) -> View | None:
+def measures(table: pd.DataFrame, names: dict[str, str]) -> PageTable | None:
     cells = table[["dataset", "costs", "strategy", *MEASURES]].itertuples(index=False)
     rows = [
         [dataset, costs, names[name], f"{loss:#.4g}", *(f"{value:.3f}" for value in others)]
         for dataset, costs, name, loss, *others in cells
     ]
     titles = (measure.title for measure in MEASURES.values())
-    return View(["data set", "costs", "strategy", *titles], rows, 3) if rows else None
+    return PageTable(["data set", "costs", "strategy", *titles], rows, 3) if rows else None
 
 
-def win_shares(table: pd.DataFrame, others: dict[str, str]) -> View | None:
+def win_shares(table: pd.DataFrame, others: dict[str, str]) -> PageTable | None:
     def text(row: Any) -> str:
         ratio = f"{100 * row.wins:.0f} : {100 * row.losses:.0f}"
         if row.p_better < WILCOXON_LEVEL:
@@ -85,7 +85,7 @@ def win_shares(table: pd.DataFrame, others: dict[str, str]) -> View | None:
     return _pivot(table, ["at", "costs"], others, text)
 
 
-def verdicts(table: pd.DataFrame, results: xr.Dataset, others: dict[str, str]) -> View | None:
+def verdicts(table: pd.DataFrame, results: xr.Dataset, others: dict[str, str]) -> PageTable | None:
     shown = table[table.checkpoint.isin(shown_checkpoints(results.sizes["checkpoint"]))]
     shown = shown.drop_duplicates(["dataset", "costs", "strategy", "labels"])
     if shown.empty:
@@ -102,7 +102,7 @@ def verdicts(table: pd.DataFrame, results: xr.Dataset, others: dict[str, str]) -
     return _pivot(counts.reset_index(), ["costs", "at"], others, "{0.win}/{0.tie}/{0.loss}".format)
 
 
-def labels_needed(table: pd.DataFrame, names: dict[str, str]) -> View | None:
+def labels_needed(table: pd.DataFrame, names: dict[str, str]) -> PageTable | None:
     def text(row: Any) -> str:
         if not row.held:
             return f"> {row.of:,}"
@@ -111,29 +111,31 @@ def labels_needed(table: pd.DataFrame, names: dict[str, str]) -> View | None:
     return _pivot(table, ["dataset", "costs"], names, text)
 
 
-def run_times(table: pd.DataFrame, names: dict[str, str]) -> View | None:
+def run_times(table: pd.DataFrame, names: dict[str, str]) -> PageTable | None:
     return _pivot(table, ["dataset"], names, "{0.seconds:,.3f}".format)
 
 
-def classes_labelled(table: pd.DataFrame, names: dict[str, str]) -> View | None:
+def classes_labelled(table: pd.DataFrame, names: dict[str, str]) -> PageTable | None:
     return _pivot(table, ["dataset", "costs", "class"], names, "{0.labels:,.1f}".format)
 
 
-def missing_cells(table: pd.DataFrame) -> View | None:
+def missing_cells(table: pd.DataFrame) -> PageTable | None:
     groups = table.groupby(["dataset", "strategy"], sort=False)
     sums = groups.agg(missing=("missing", "sum"), failed=("failed", "sum"), error=("error", "max"))
     rows = [
         [row.dataset, row.strategy, row.error, f"{row.missing:,}", f"{row.failed:,}"]
         for row in sums.reset_index().itertuples()
     ]
-    return View(["data set", "strategy", "error", "missing", "failed"], rows, 3) if rows else None
+    return (
+        PageTable(["data set", "strategy", "error", "missing", "failed"], rows, 3) if rows else None
+    )
 
 
-def datasets(results: xr.Dataset) -> View:
+def datasets(results: xr.Dataset) -> PageTable:
     rows = []
     for name in results.dataset.values:
         one = results.sel(dataset=name)
         classes = ", ".join(filter(None, one.classes.values))
         sizes = (f"{int(one[part]):,}" for part in ("train", "test"))
         rows.append([str(name), classes, one.credit.item(), *sizes])
-    return View(["data set", "classes", "source", "training rows", "test rows"], rows, 3)
+    return PageTable(["data set", "classes", "source", "training rows", "test rows"], rows, 3)

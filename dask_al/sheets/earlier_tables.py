@@ -22,7 +22,7 @@ _LABELS = re.compile(r"id,label,time(,status)?(,labeller_*,comment_*)?")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+00:00")
 _SAMPLED_ROWS = 100
 
-Rows = Iterator[Sequence[Any]]
+CellRows = Iterator[Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class EarlierTables:
 
 
 @contextmanager
-def _opened(file: File) -> Iterator[tuple[list[str], Rows]]:
+def _opened(file: File) -> Iterator[tuple[list[str], CellRows]]:
     """Open a file as a header and rows. Both are empty unless it is in dask-al's own format."""
     head = file.read(0, 4096)
     if head.startswith(b"PAR1"):
@@ -96,7 +96,7 @@ def _opened(file: File) -> Iterator[tuple[list[str], Rows]]:
         yield [], iter(())
 
 
-def _are_predictions(header: list[str], rows: Rows) -> bool:
+def _are_predictions(header: list[str], rows: CellRows) -> bool:
     if header[:3] != _PREDICTIONS or any(name[:2] != "p_" for name in header[3:]):
         return False
     # If a user added a column such as `p_value`, the sum is no longer 1.
@@ -105,6 +105,6 @@ def _are_predictions(header: list[str], rows: Rows) -> bool:
     return not any(abs(total - 1) > 1e-3 for total in sums)
 
 
-def _numbers(rows: Rows, start: int) -> list[list[float]]:
+def _numbers(rows: CellRows, start: int) -> list[list[float]]:
     """The first rows, from the column `start` on. Text there raises a `ValueError`."""
     return [[float(cell) for cell in row[start:]] for row in islice(rows, _SAMPLED_ROWS)]

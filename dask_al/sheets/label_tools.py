@@ -20,7 +20,7 @@ from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Table
 ID_KEY = "dask_al_id"  # since exports have the tool's own number in `id`
 COLUMNS = ["id", "label", "ref", "labeller", "comment"]
 
-Record = Mapping[str, Any]
+ExportLine = Mapping[str, Any]
 
 _VERDICTS = ("accept", "reject", "ignore")
 _SAGEMAKER_CLASS = re.compile(r".+-metadata\.class-name")
@@ -68,7 +68,7 @@ class ToolTable(Table):
                     raise batch.error(index, str(error)) from None
 
 
-def answer_in(record: Record) -> list[str]:
+def answer_in(record: ExportLine) -> list[str]:
     """A record's cells in the `COLUMNS`."""
     if any(map(_ARGILLA.fullmatch, record)):
         raise InputError(
@@ -84,7 +84,7 @@ def answer_in(record: Record) -> list[str]:
     return [row_id, _label(record), reference, _first(record, *_LABELLERS), comment]
 
 
-def _label(record: Record) -> str:
+def _label(record: ExportLine) -> str:
     if "annotation_id" in record and not as_text(record["annotation_id"]):
         return ""  # nobody has answered, so any label is the task's own
     for key in record:
@@ -111,7 +111,7 @@ def _as_list(text: str) -> Any:
         return text
 
 
-def _first(record: Record, *keys: str) -> str:
+def _first(record: ExportLine, *keys: str) -> str:
     values = (record.get(key) for key in keys)
     texts = (" ".join(map(as_text, v)) if isinstance(v, list) else as_text(v) for v in values)
     return next(filter(None, texts), "")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dask_al.core.arrays import Floats, Ints
-from dask_al.core.pool import Block, Column
+from dask_al.core.pool import Block, RowFunction
 from dask_al.storage.checksums import with_checksum, without_checksum
 from dask_al.storage.folder import Folder
 
@@ -23,7 +23,7 @@ class Derived:
     chunks: int
     width: int
 
-    def column(self, key: int, compute: Column) -> Column:
+    def column(self, key: int, compute: RowFunction) -> RowFunction:
         """Wrap `compute` so that each chunk's float32 result is cached on first use."""
         return partial(self._read_through, key, compute)
 
@@ -56,7 +56,7 @@ class Derived:
     def _key(self, name: str) -> str:
         return f"derived/{self.data_version}/{name}"
 
-    def _read_through(self, key: int, compute: Column, block: Block) -> Floats:
+    def _read_through(self, key: int, compute: RowFunction, block: Block) -> Floats:
         name = f"{key:016x}/{block.rows[0]}"
         body = self.load(name)
         if body is not None and len(body) == 4 * len(block.rows):

@@ -13,7 +13,7 @@ from dask_al.storage.user_files import File
 from dask_al.tables.cells import batches_of
 from dask_al.tables.csv.records import MOST_COLUMNS
 from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Dialect, Table
-from dask_al.tables.text_file import WHOLE, Block, NoLineEnd, TextFile, grouped, suffix_of
+from dask_al.tables.text_file import WHOLE, NoLineEnd, TextBlock, TextFile, grouped, suffix_of
 from dask_al.tables.typed import reading
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -30,7 +30,7 @@ class _BadLine(Exception):
 
 
 class _Scan(NamedTuple):
-    block: Block  # as if its first line were line 1
+    block: TextBlock  # as if its first line were line 1
     lines: int
     keys: list[str]
     filled: set[str]  # the keys that are not always null
@@ -50,7 +50,7 @@ class JsonLinesTable(Table):
                 found = executor.map("Finding columns", partial(_scans, text), tasks)
             except NoLineEnd:
                 found = [_scans(text, None)]
-        self._blocks: list[Block] = []
+        self._blocks: list[TextBlock] = []
         keys: dict[str, None] = {}
         filled: set[str] = set()
         line = 1
@@ -125,7 +125,7 @@ def _scans(text: TextFile, offsets: range | None) -> list[_Scan]:
     return [_scan(text, WHOLE._replace(start=start, stop=stop)) for start, stop in spans]
 
 
-def _scan(text: TextFile, block: Block) -> _Scan:
+def _scan(text: TextFile, block: TextBlock) -> _Scan:
     keys: dict[str, Any] = {}  # with a value that is not null, if there is one
     line = 0
     try:
@@ -140,7 +140,7 @@ def _scan(text: TextFile, block: Block) -> _Scan:
     return _Scan(block, line, list(keys), {key for key in keys if keys[key] is not None}, None)
 
 
-def _objects(text: TextFile, block: Block) -> Iterator[tuple[int, dict[str, Any] | None]]:
+def _objects(text: TextFile, block: TextBlock) -> Iterator[tuple[int, dict[str, Any] | None]]:
     """Each line's number and flattened object, which is None for a blank line."""
     with text.open(block, newline=None, errors="strict") as lines:
         try:

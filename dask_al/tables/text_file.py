@@ -22,7 +22,7 @@ _SPLITTABLE = ("utf-8", "ascii", "iso8859", "cp125")
 _LONGEST_LINE_BYTES = 2**27
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """Some bytes of a file, from the start of the line with the number `line`."""
 
     start: int
@@ -30,7 +30,7 @@ class Block(NamedTuple):
     line: int
 
 
-WHOLE = Block(0, None, 1)
+WHOLE = TextBlock(0, None, 1)
 
 
 class NoLineEnd(Exception):
@@ -58,7 +58,7 @@ class TextFile:
     def is_splittable(self) -> bool:
         return not self._compression and self.encoding.startswith(_SPLITTABLE)
 
-    def stream(self, block: Block) -> pa.NativeFile:
+    def stream(self, block: TextBlock) -> pa.NativeFile:
         if block.stop is None:
             return pa.input_stream(self.file.for_arrow(), self._compression, BLOCK_BYTES)
         if block.stop - block.start > 4 * BLOCK_BYTES:  # as after a quote that is never closed
@@ -66,7 +66,9 @@ class TextFile:
             return whole.get_stream(block.start, block.stop - block.start)
         return pa.BufferReader(self.file.read(block.start, block.stop))
 
-    def open(self, block: Block, newline: str | None, errors: str = "replace") -> io.TextIOWrapper:
+    def open(
+        self, block: TextBlock, newline: str | None, errors: str = "replace"
+    ) -> io.TextIOWrapper:
         text = io.TextIOWrapper(self.stream(block), self.encoding, errors, newline)
         if self._has_bom and block.start == 0:
             text.read(1)
@@ -100,7 +102,7 @@ class TextFile:
         )
 
 
-def grouped(blocks: list[Block], most_bytes: int) -> list[list[Block]]:
+def grouped(blocks: list[TextBlock], most_bytes: int) -> list[list[TextBlock]]:
     """The blocks of each partition."""
     count = max(most_bytes // BLOCK_BYTES, 1)
     return [blocks[at : at + count] for at in range(0, len(blocks), count)]

@@ -36,7 +36,7 @@ _EAST_ASIAN_DATES = {*range(27, 32), 36, *range(50, 55), 57, 58}  # built-in num
 _LONGEST_DURATION = 10_000  # days; a larger number in a format for times is a date
 
 
-class Cell(NamedTuple):
+class WorksheetCell(NamedTuple):
     text: str
     problem: str = ""  # why its value cannot be used
 
@@ -57,7 +57,7 @@ class Workbook(ExcelReader):  # type: ignore[misc]
     def visible(self) -> list[str]:
         return [sheet.title for sheet in self.wb.worksheets if sheet.sheet_state == "visible"]
 
-    def rows(self, title: str) -> Iterator[tuple[int, dict[int, Cell]]]:
+    def rows(self, title: str) -> Iterator[tuple[int, dict[int, WorksheetCell]]]:
         """The number of each row, and its cells that hold something by their position from 0."""
         with self.wb[title]._get_source() as source:
             for number, cells in _Parser(source, self).parse():
@@ -103,7 +103,7 @@ class _Parser(WorkSheetParser):  # type: ignore[misc]
         settings = reader.archive.read(reader.parser.workbook_part_name)
         self._is_uncalculated = bool(_IS_UNCALCULATED.search(settings))
 
-    def parse_cell(self, element: Any) -> tuple[int, Cell] | None:
+    def parse_cell(self, element: Any) -> tuple[int, WorksheetCell] | None:
         found = super().parse_cell(element)
         value, problem = found["value"], self._problem(found, element.find(FORMULA_TAG))
         if (
@@ -114,7 +114,7 @@ class _Parser(WorkSheetParser):  # type: ignore[misc]
             days = float(element.findtext(VALUE_TAG))
             value = days if days < _LONGEST_DURATION and isinstance(value, dt.datetime) else value
         text = _as_text(value)
-        return (found["column"] - 1, Cell(text, problem)) if text or problem else None
+        return (found["column"] - 1, WorksheetCell(text, problem)) if text or problem else None
 
     def _problem(self, cell: dict[str, Any], formula: Any) -> str:
         value, kind = cell["value"], cell["data_type"]

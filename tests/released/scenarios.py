@@ -46,7 +46,7 @@ import dask_al
 from dask_al.cli import group
 
 HERE = Path(__file__).resolve().parent
-FIXTURES = HERE.parent / "store" / "fixtures"
+FIXTURES = HERE.parent / "fixtures"
 
 TWO_CLASS_STRATEGIES = [
     *("opal", "cspal", "opal-centred", "uncertainty", "uncertainty-self-training", "certainty"),

@@ -9,7 +9,7 @@ import dask_al
 from dask_al.reporting import ranks, summaries
 from dask_al.reporting.latex import as_latex
 from dask_al.reporting.rank_diagram import alike_groups
-from dask_al.reporting.views import View
+from dask_al.reporting.views import PageTable
 
 NAMES = ["margin", "coreset", "certainty", "random"]
 JOB = {
@@ -66,7 +66,7 @@ def test_the_critical_difference_is_demsars():
     """His worked example has four classifiers on fourteen data sets."""
     order = pd.DataFrame({"strategy": NAMES, "loss": [1.964, 2, 2.893, 3.143]})
     p_value = ranks._friedman(np.tile(order.loss, (14, 1)))
-    ranking = ranks.Ranking("", "loss", order, pd.DataFrame(), 14, "data set", [], p_value)
+    ranking = ranks.RankedStrategies("", "loss", order, pd.DataFrame(), 14, "data set", [], p_value)
     assert ranking.critical_difference == pytest.approx(1.25, abs=0.005)
     assert ranking.p_value == pytest.approx(stats.chi2.sf(9.28, 3), rel=0.01)
 
@@ -99,7 +99,11 @@ def test_the_page_opens_with_the_ranks(out):
 
 
 def test_users_text_stays_text_in_latex():
-    lines = as_latex(View(["a_b", "50 %"], [["[x] & \\input{y}", "$1^2$"]], 1)).decode().split("\n")
+    lines = (
+        as_latex(PageTable(["a_b", "50 %"], [["[x] & \\input{y}", "$1^2$"]], 1))
+        .decode()
+        .split("\n")
+    )
     assert lines[3] == r"a\_b & 50 \% \\"
     assert lines[5] == r"{[}x] \& \textbackslash{}input\{y\} & \$1\textasciicircum{}2\$ \\"
 

@@ -59,7 +59,7 @@ def first_unparsed(text: pa.Array) -> int:
     return start
 
 
-class Cell(NamedTuple):
+class PlacedCell(NamedTuple):
     place: Callable[[], str]  # called only for a message, since it may reread the file
     text: str
 
@@ -68,9 +68,9 @@ class Cell(NamedTuple):
 class Marks:
     """For the point and the comma, the first cell of a table that uses it in each way."""
 
-    decimal: dict[str, Cell] = field(default_factory=dict)
-    thousands: dict[str, Cell] = field(default_factory=dict)
-    doubtful: dict[str, Cell] = field(default_factory=dict)  # as in 1,234
+    decimal: dict[str, PlacedCell] = field(default_factory=dict)
+    thousands: dict[str, PlacedCell] = field(default_factory=dict)
+    doubtful: dict[str, PlacedCell] = field(default_factory=dict)  # as in 1,234
 
     def merged(self, later: "Marks") -> "Marks":
         return Marks(
@@ -80,7 +80,7 @@ class Marks:
         )
 
     @property
-    def proofs(self) -> dict[str, Cell]:
+    def proofs(self) -> dict[str, PlacedCell]:
         """For the point and the comma, a cell which shows that it is the decimal mark."""
         return {_OTHER[mark]: cell for mark, cell in self.thousands.items()} | self.decimal
 
@@ -209,19 +209,21 @@ def _holds(text: pa.Array, mark: str) -> bool:
     return mark.encode() in characters(text)
 
 
-def _note(cells: dict[str, Cell], mark: str, batch: Batch, text: pa.Array, found: pa.Array) -> None:
+def _note(
+    cells: dict[str, PlacedCell], mark: str, batch: Batch, text: pa.Array, found: pa.Array
+) -> None:
     if mark not in cells and (index := pc.index(found, True).as_py()) >= 0:
-        cells[mark] = Cell(batch.lazy_place(index), text[index].as_py())
+        cells[mark] = PlacedCell(batch.lazy_place(index), text[index].as_py())
 
 
-def _disagreement(cell: Cell, other: Cell) -> InputError:
+def _disagreement(cell: PlacedCell, other: PlacedCell) -> InputError:
     return InputError(
         f"{cell.place()}: {cell.text!r} and {other.text!r} disagree on the decimal mark. Use one "
         "mark throughout. If the other separates thousands, name the decimal one with --decimal."
     )
 
 
-def _doubt(mark: str, cell: Cell) -> InputError:
+def _doubt(mark: str, cell: PlacedCell) -> InputError:
     return InputError(
         f"{cell.place()}: does the {_MARK_NAMES[mark]} in {cell.text!r} mark decimals or "
         f"thousands? Pass --decimal '{mark}' for decimals, or --decimal '{_OTHER[mark]}' for "

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from dask_al.core.arrays import Ints
 from dask_al.core.executor import Executor
-from dask_al.tables.text_file import WHOLE, Block, NoLineEnd, TextFile
+from dask_al.tables.text_file import WHOLE, NoLineEnd, TextBlock, TextFile
 
 _REST_OF_QUOTED = rb'[^"]*+(?:""[^"]*+)*+"'
 _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
@@ -22,9 +22,9 @@ _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 class Cuts(NamedTuple):
     """A file's blocks: of whole records if quotes enclose cells, and else of whole lines."""
 
-    records: list[Block]
-    lines: list[Block]
-    doubtful: list[Block]  # those of the `records` whose quotes need a closer look
+    records: list[TextBlock]
+    lines: list[TextBlock]
+    doubtful: list[TextBlock]  # those of the `records` whose quotes need a closer look
     longest: int  # the bytes of the longest line
 
 
@@ -83,10 +83,10 @@ def _chained(skims: list[_Skim], line: int, limit: int) -> Cuts:
     return Cuts(records, whole_lines, suspects, max(skim.longest for skim in skims))
 
 
-def _blocks(starts: list[tuple[int, int]], size: int) -> list[Block]:
+def _blocks(starts: list[tuple[int, int]], size: int) -> list[TextBlock]:
     stops = [*(start for start, _ in starts[1:]), size]
     pairs = zip(starts, stops, strict=True)
-    return [Block(start, stop, line) for (start, line), stop in pairs if start < stop]
+    return [TextBlock(start, stop, line) for (start, line), stop in pairs if start < stop]
 
 
 def _skims(text: TextFile, separator: bytes, first: int, offsets: range) -> list[_Skim]:

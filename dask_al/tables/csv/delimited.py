@@ -23,13 +23,13 @@ from dask_al.tables.csv.header import find_header
 from dask_al.tables.csv.nulls import Markers, find_markers, records_with_text
 from dask_al.tables.csv.records import MOST_COLUMNS, Record, Splitter, TooLong, unquoted
 from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Dialect, Nulls, Table, is_ascii
-from dask_al.tables.text_file import BLOCK_BYTES, WHOLE, Block, TextFile, grouped
+from dask_al.tables.text_file import BLOCK_BYTES, WHOLE, TextBlock, TextFile, grouped
 
 _LONGEST_HEADER = 2**21  # characters
 
 
 class _Layout(NamedTuple):
-    blocks: list[Block]
+    blocks: list[TextBlock]
     quoting: bool
     longest: int  # an upper bound on the characters of a record
 
@@ -177,7 +177,7 @@ class DelimitedTable(Table):
         except pa.ArrowInvalid:
             raise self._text.wrong_encoding() from None
 
-    def _records(self, splitter: Splitter, block: Block, skip_plain: bool) -> Iterator[Record]:
+    def _records(self, splitter: Splitter, block: TextBlock, skip_plain: bool) -> Iterator[Record]:
         """The records of a block. Those of the first start with the header."""
         first = block.line if block.start else self._header.line.first
         with self._text.open(block, newline=None) as text:

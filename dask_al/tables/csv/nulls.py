@@ -19,7 +19,7 @@ from dask_al.core.costs import MOST_CLASSES
 from dask_al.core.executor import Executor
 
 # Yields the column in pieces, with null where one of the given texts stands without quotes.
-Reader = Callable[[Sequence[str]], Iterator[pa.Array]]
+ColumnReader = Callable[[Sequence[str]], Iterator[pa.Array]]
 
 _ALWAYS_MISSING = "\\N"  # Postgres and MySQL write the real text as \\N
 _USUALLY_A_CLASS = "None"  # no writer of CSV marks a missing value with it by default
@@ -33,7 +33,7 @@ class Markers(NamedTuple):
     ambiguous: list[str]  # those that may as well name a class
 
 
-def find_markers(readers: list[Reader], name_is_quoted: bool, executor: Executor) -> Markers:
+def find_markers(readers: list[ColumnReader], name_is_quoted: bool, executor: Executor) -> Markers:
     """The missing-value markers of one column, from a reader for each partition of its file."""
     values, has_bare_markers = executor.fold("Reading labels", _distinct, _joined, readers)
     if not has_bare_markers:
@@ -48,7 +48,7 @@ def find_markers(readers: list[Reader], name_is_quoted: bool, executor: Executor
     return Markers(markers, any(value.strip() in markers for value in values), ambiguous)
 
 
-def _distinct(read: Reader) -> tuple[set[str], bool]:
+def _distinct(read: ColumnReader) -> tuple[set[str], bool]:
     """The distinct cells except unquoted markers, and whether there are any of those."""
     found: tuple[set[str], bool] = (set(), False)
     for cells in read(MISSING_MARKERS):
@@ -63,11 +63,11 @@ def _joined(one: tuple[set[str], bool], other: tuple[set[str], bool]) -> tuple[s
     return one[0] | other[0] if has_room else one[0], one[1] or other[1]
 
 
-def _any_is_bare(words: list[str], read: Reader) -> bool:
+def _any_is_bare(words: list[str], read: ColumnReader) -> bool:
     return any(cells.null_count for cells in read(words))
 
 
-def records_with_text(read: Reader, found: Markers) -> list[int]:
+def records_with_text(read: ColumnReader, found: Markers) -> list[int]:
     """The records in which a marker is real text."""
     markers = found.texts
     records: list[int] = []

@@ -12,9 +12,11 @@ from dask_al.core.progress import notes
 from dask_al.tables.csv.blocks import Cuts
 from dask_al.tables.csv.header import Header
 from dask_al.tables.csv.records import Record, Splitter, TooLong, is_open
-from dask_al.tables.text_file import Block
+from dask_al.tables.text_file import TextBlock
 
-Reader = Callable[[Splitter, Block, bool], Iterator[Record]]  # the last argument is `skip_plain`
+RecordReader = Callable[
+    [Splitter, TextBlock, bool], Iterator[Record]
+]  # the last argument is `skip_plain`
 
 _REMEDY = 'To keep a quote as text, put the cell in quotes and double it, as in "5"" disk".'
 
@@ -28,7 +30,7 @@ class _QuoteIssue(Enum):
 
 
 def check(
-    name: str, header: Header, cuts: Cuts, read: Reader, executor: Executor
+    name: str, header: Header, cuts: Cuts, read: RecordReader, executor: Executor
 ) -> tuple[bool, int]:
     """Whether quotes enclose cells, and an upper bound on the length of a record."""
     found: dict[_QuoteIssue, int] = {}  # the first line with each kind of issue
@@ -77,7 +79,9 @@ def check(
     return True, longest
 
 
-def _issues(header: Header, read: Reader, block: Block) -> tuple[dict[_QuoteIssue, int], int]:
+def _issues(
+    header: Header, read: RecordReader, block: TextBlock
+) -> tuple[dict[_QuoteIssue, int], int]:
     splitter = Splitter(header.separator)
     found: dict[_QuoteIssue, int] = {}
     try:
@@ -93,7 +97,7 @@ def _issues(header: Header, read: Reader, block: Block) -> tuple[dict[_QuoteIssu
     return found, splitter.longest
 
 
-def _are_rows(header: Header, read: Reader, block: Block) -> tuple[bool, int]:
+def _are_rows(header: Header, read: RecordReader, block: TextBlock) -> tuple[bool, int]:
     """Whether every line has as many cells as the header, if quotes are ordinary text."""
     splitter = Splitter(header.separator, quoting=False)
     lines = (record.text for record in read(splitter, block, False) if record.text.strip())
