@@ -75,10 +75,6 @@ class Project:
     def __reduce__(self) -> tuple[Any, ...]:
         return open_pool, (str(self._state.folder),)
 
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        """Loads a pickle from 0.2.0, which holds a copy of the state."""
-        self._state, self._rows = State(stored["_state"].folder), None
-
     def __repr__(self) -> str:
         summary = ""
         with suppress(InputError, OSError):  # it may have been replaced or deleted

@@ -29,7 +29,6 @@ from dask_al.store.snapshot import Snapshot
 
 _MOST_DRIFT = 0.05  # in the rows or the total variance, before a pool is measured anew
 _SNAPSHOT_EVERY = 200  # log entries
-Mark = Annotation  # its name in pickles from 0.2.0
 
 
 class State:

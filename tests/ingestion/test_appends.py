@@ -57,7 +57,7 @@ def test_every_old_id_is_known_after_many_appends(harm, tmp_path, monkeypatch):
 def test_ids_with_equal_hashes_are_not_repeats(tmp_path, monkeypatch):
     for module in ("id_index", "repeated_ids"):
         monkeypatch.setattr(
-            f"dask_al.store.{module}.text_hashes", lambda text: np.zeros(len(text), np.uint64)
+            f"dask_al.ingestion.{module}.text_hashes", lambda text: np.zeros(len(text), np.uint64)
         )
     dask_al.ingest(numbered(0, 20), tmp_path / "p", id="id")
     assert dask_al.ingest(numbered(20, 25), tmp_path / "p", append=True).status()["rows"] == 25

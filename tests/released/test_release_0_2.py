@@ -3,10 +3,8 @@
 import gzip
 import json
 import math
-import pickle
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -81,37 +79,3 @@ def test_the_results_of_the_release_leave_nothing_to_compute(name, tmp_path, mon
     assert forecast["to_compute"] == 0
     recorded = RECORDED[f"job-{name.replace(' ', '-')}"]["results"]
     assert not list(differences(recorded, scenarios.plain(dask_al.run(job, "out"))))
-
-
-@pytest.fixture
-def unpickle(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.unpack_archive(scenarios.HERE / "pickles.tar.xz", filter="data")
-    return lambda name: pickle.loads(Path(f"{name}.pickle").read_bytes())
-
-
-@pytest.mark.parametrize("name", ["InputError", "ClusterError", "StorageError"])
-def test_a_pickled_error_loads(name, unpickle):
-    error = unpickle(name)
-    assert (type(error), str(error)) == (getattr(dask_al, name), "why")
-
-
-def test_a_pickled_sheet_loads(unpickle):
-    sheet = unpickle("Sheet")
-    assert type(sheet) is dask_al.Sheet
-    fresh = scenarios.new_pool("fresh", 2, 12).ask(3)
-    assert not list(differences(scenarios.plain(sheet), scenarios.plain(fresh)))
-    assert scenarios.parsed(sheet.to_csv()).id.tolist() == fresh.ids
-
-
-def test_a_pickled_project_goes_on(unpickle):
-    def go_on(pool):
-        pending = pool.status()["pending_ids"]
-        stored = pool.label({pending[0]: "a"})
-        return scenarios.plain([pending, stored, pool.ask(2), pool.score(), pool.predict()])
-
-    pool, fresh = unpickle("Project"), scenarios.new_pool("fresh", 2, 12)
-    fresh.ask(3)
-    assert type(pool) is dask_al.Project
-    assert not list(differences(go_on(fresh), go_on(pool)))
-    assert dask_al.open_pool("pool").status()["labelled"] == 13
