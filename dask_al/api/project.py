@@ -13,7 +13,8 @@ from dask_al.labelling.wording import summary_in_words
 from dask_al.sheets.sheet import Sheet
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
-from dask_al.storage.log import Change
+from dask_al.store.changes.base import Change
+from dask_al.store.changes.configuration import SetBudget, SetSettings
 from dask_al.store.state import State
 
 if TYPE_CHECKING:
@@ -184,8 +185,7 @@ class Project:
         """
         if amount is not None:
             amount = number("The budget", amount, 0, 1e30)
-        change = {"kind": "budget", "budget": amount}
-        self._state.commit(lambda: [] if self._state.budget == amount else [change])
+        self._state.commit(lambda: [] if self._state.budget == amount else [SetBudget(amount)])
 
     def set_settings(self, **settings: object) -> None:
         """Store settings in the pool, as defaults for all later calls.
@@ -208,7 +208,7 @@ class Project:
 
         def changes() -> list[Change]:
             new = storable(self._state, settings)
-            return [] if new == self._state.settings else [{"kind": "settings", "settings": new}]
+            return [] if new == self._state.settings else [SetSettings(new)]
 
         self._state.commit(changes)
 

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -24,29 +24,26 @@ from dask_al.core.settings import whole_number
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.inference.fitting import fitted_for_pass
 from dask_al.labelling import status
+from dask_al.labelling.handing_out import Choice, hand_out
 from dask_al.labelling.sheets import sheet_for, shown_columns
 from dask_al.labelling.stored_settings import settings_for
 from dask_al.query.learner import Learner
 from dask_al.query.predict import Predictor
 from dask_al.selection.batch import LARGEST_BATCH
 from dask_al.sheets.sheet import Sheet
-from dask_al.storage.log import Change
 from dask_al.store import spending
-from dask_al.store.annotations import annotations_changes
-from dask_al.store.audit import END_OF_AUDIT, Audit
+from dask_al.store.audit import Audit
+from dask_al.store.changes.base import Change
+from dask_al.store.changes.marks import (
+    DrawAudit,
+    EndAudit,
+    Marks,
+)
 from dask_al.store.ids import Ids
-from dask_al.store.references import handed_out
+from dask_al.store.references import rows_by_code
 from dask_al.store.state import State
 
 _MOST_ROWS = 100_000  # in all draws together
-
-
-@dataclass(frozen=True, eq=False)
-class _Draft:
-    audit: Audit
-    new: list[int]
-    price: float
-    basis: tuple[Any, ...]
 
 
 def draw(
@@ -58,17 +55,16 @@ def draw(
 ) -> Sheet:
     """Starts the audit, or tops it up."""
     count = whole_number("The number of rows to audit", count, 1, LARGEST_BATCH)
-    shown, drafts, sheets = shown_columns(state.schema, show), list[_Draft](), list[Sheet]()
+    shown = shown_columns(state.schema, show)
 
-    def changes() -> list[Change]:
-        if not drafts or not _still_holds(drafts[-1], state):
-            drafts.append(_draft(state, pool(), count, given))
-        draft = drafts[-1]
-        sheets.append(sheet_for(state, pool(), draft.new, shown))
-        return [draft.audit.as_change() | handed_out(draft.new, sheets[-1].reasons["ref"])]
+    def choose() -> Choice:
+        audit, rows, price = _topped_up(state, pool(), count, given)
+        sheet = sheet_for(state, pool(), rows, shown)
+        return Choice(
+            rows, sheet, price, DrawAudit(audit, rows_by_code(rows, sheet.reasons["ref"]))
+        )
 
-    state.commit(changes)
-    return sheets[-1]
+    return hand_out(state, choose, lambda: state.audit and list(state.audit.inclusion))
 
 
 def unanswered(state: State, pool: StoredPool, show: Sequence[str]) -> Sheet:
@@ -84,7 +80,7 @@ def hand_over(state: State) -> int:
         nonlocal answers
         audit = _audit_of(state)
         answers = len(audit.rows_that_are("labelled"))
-        return [END_OF_AUDIT, *annotations_changes(audit.annotations)]
+        return [EndAudit(), *Marks.of(audit.annotations)]
 
     state.commit(changes)
     return answers
@@ -130,7 +126,10 @@ def _count_predictions(predictor: Predictor, outside: Ints, stop: int, block: Bl
     return np.bincount(classes, minlength=len(predictor.costs.classes))
 
 
-def _draft(state: State, pool: StoredPool, count: int, given: Mapping[str, Any]) -> _Draft:
+def _topped_up(
+    state: State, pool: StoredPool, count: int, given: Mapping[str, Any]
+) -> tuple[Audit, list[int], float]:
+    """The audit after a draw, its new rows, and their price."""
     settings = settings_for(state, given)
     if not state.labels:  # or else the fit checks them
         Learner.of(settings).warn_of_unused(settings.given)
@@ -165,7 +164,7 @@ def _draft(state: State, pool: StoredPool, count: int, given: Mapping[str, Any])
         annotations=earlier.annotations | dict(zip(new, pending, strict=True)),
         draws=[*earlier.draws, record],
     )
-    return _Draft(audit, new, price, _basis(state))
+    return audit, new, price
 
 
 def _salt_for_more(audit: Audit, count: int) -> int:
@@ -193,12 +192,3 @@ def _affordable(state: State, rows: Ints, wanted: int) -> tuple[int, float]:
             raise InputError(shortage)
         notes.warning(shortage)
     return size, math.fsum(prices[:size])
-
-
-def _basis(state: State) -> tuple[Any, ...]:
-    return state.data_version, state.audit and list(state.audit.inclusion)
-
-
-def _still_holds(draft: _Draft, state: State) -> bool:
-    is_free = state.taken.keys().isdisjoint(draft.new)
-    return is_free and draft.basis == _basis(state) and draft.price <= spending.left(state)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dask_al.columns.cells.numbers import Marks
+from dask_al.columns.cells.numbers import DecimalMarks
 from dask_al.columns.numeric import NumericStatistics
 from dask_al.columns.schema import Schema
 from dask_al.core.costs import MOST_CLASSES
@@ -38,7 +38,7 @@ class Summary:
     """What is kept of each partition apart."""
 
     rows: int = 0
-    marks: Marks = field(default_factory=Marks)
+    marks: DecimalMarks = field(default_factory=DecimalMarks)
     ending: Problems = field(default_factory=Problems)  # holds if its last row is a table's last
     ids: Any = None
     is_whole: bool = False  # whether all of it could be read
@@ -174,7 +174,7 @@ def survey(
     )
     for numbers in partitions.tables:
         first, summaries = parts[numbers[0]], [statistics.summaries[n] for n in numbers]
-        marks = reduce(Marks.merged, (summary.marks for summary in summaries))
+        marks = reduce(DecimalMarks.merged, (summary.marks for summary in summaries))
         with problems.about("the decimal mark"):
             mark = decimal or marks.decimal_mark(first.separator, has_commas)
             decimals[numbers.start : numbers.stop] = [mark] * len(numbers)

@@ -8,12 +8,18 @@ from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
 from dask_al.ingestion.same_rows import begin_alike, find_rows
 from dask_al.labelling.costs import require_named
-from dask_al.storage.log import Change
-from dask_al.store.annotations import AUDIT, TRAINING, annotations_changes, history
 from dask_al.store.audit import Audit
-from dask_al.store.state import State, costs_change
+from dask_al.store.changes.base import Change
+from dask_al.store.changes.configuration import SetCosts
+from dask_al.store.changes.marks import (
+    AuditMarks,
+    DrawAudit,
+    Marks,
+    SetReferences,
+)
+from dask_al.store.history import LoggedAnnotation, history
+from dask_al.store.state import State
 
-LoggedAnnotation = tuple[str, int, Annotation]  # as `history` gives it
 Moved = dict[int, tuple[int, str]]  # as `find_rows` gives it
 
 
@@ -32,7 +38,8 @@ def take_over(new: State, old: State) -> int:
     copied = {
         row
         for change in new.commit(changes)
-        for row, *_ in (*change.get(TRAINING, ()), *change.get(AUDIT, ()))
+        if isinstance(change, Marks)
+        for row in change.annotations
         if row in new.taken and new.taken[row].label
     }
     report_take_over(new)
@@ -52,7 +59,7 @@ def carried_over(new: State, old: State, is_logged: bool = False) -> list[Change
     They begin with the new table's own labels, unless the new pool `is_logged` with those already.
     """
     records, audit = history(old.folder), old.audit
-    audit_records = [r for r in history(old.folder, AUDIT) if old.is_audited(r[1])]
+    audit_records = [r for r in history(old.folder, AuditMarks) if old.is_audited(r[1])]
     ids = {row: a.id for _, row, a in records} | {row: a.id for row, a in old.taken.items()}
     moved = find_rows(old, new, ids)
     needed = [*old.labels, *(audit.annotations if audit else ())]
@@ -69,15 +76,18 @@ def carried_over(new: State, old: State, is_logged: bool = False) -> list[Change
     require_room_for(len({moved[row][0] for row in kept & old.labels.keys()} | new.labels.keys()))
     from_table = _table_labels(new, old, replaced)
     logged = new.annotations if is_logged else {}
-    changes = annotations_changes({row: a for row, a in from_table.items() if a != logged.get(row)})
-    changes += _replayed([record for record in records if record[1] in kept], moved, TRAINING)
-    if changes:
-        changes[-1]["given"] = sorted(moved[row][0] for row in old.given & kept)
+    unlogged = {row: a for row, a in from_table.items() if a != logged.get(row)}
+    marks = [Marks(unlogged)] if unlogged else []
+    marks += _replayed([record for record in records if record[1] in kept], moved, Marks)
+    if marks:
+        marks[-1] = replace(marks[-1], given=sorted(moved[row][0] for row in old.given & kept))
+    changes: list[Change] = [*marks]
     if audit:
-        changes.append(_moved_audit(audit, new, old, moved).as_change())
-        changes += _replayed(audit_records, moved, AUDIT)
-    changes.append(old.references.moved({row: to for row, (to, _) in moved.items()}).as_change())
-    return changes + _configuration(new, old, {a.label or "" for a in from_table.values()})
+        changes.append(DrawAudit(_moved_audit(audit, new, old, moved)))
+        changes += _replayed(audit_records, moved, AuditMarks)
+    changes.append(SetReferences(old.references.moved({r: to for r, (to, _) in moved.items()})))
+    changes += _costs(new, old, {a.label or "" for a in from_table.values()})
+    return changes + [own for change in old.latest.values() if (own := change.taken_over(old, new))]
 
 
 def _table_labels(new: State, old: State, replaced: set[int]) -> dict[int, Annotation]:
@@ -145,9 +155,9 @@ def _rows_to_copy(
     return kept
 
 
-def _replayed(records: list[LoggedAnnotation], moved: Moved, kind: str) -> list[Change]:
+def _replayed(records: list[LoggedAnnotation], moved: Moved, kind: type[Marks]) -> list[Marks]:
     """Changes that repeat the records, each with its own time."""
-    changes: list[Change] = []
+    changes = []
     for time, some in groupby(records, lambda record: record[0]):
         batches: list[dict[int, Annotation]] = [{}]
         for _, old_row, annotation in some:
@@ -155,7 +165,7 @@ def _replayed(records: list[LoggedAnnotation], moved: Moved, kind: str) -> list[
             if row in batches[-1]:
                 batches.append({})
             batches[-1][row] = annotation._replace(id=row_id)
-        changes += [annotations_changes(batch, kind)[0] | {"time": time} for batch in batches]
+        changes += [kind(batch, time=time) for batch in batches]
     return changes
 
 
@@ -176,25 +186,12 @@ def _moved_audit(audit: Audit, new: State, old: State, moved: Moved) -> Audit:
     )
 
 
-def _configuration(new: State, old: State, new_classes: set[str]) -> list[Change]:
-    """The old pool's costs, budget and settings, where the new one has none."""
-    changes: list[Change] = []
+def _costs(new: State, old: State, new_classes: set[str]) -> list[Change]:
+    """The old pool's costs, unless the new one has its own. The table's classes must fit them."""
     if costs := new.costs or old.costs:
         require_named(new_classes | old.answered_classes, costs)
-        changes.append(costs_change(costs))
-    else:
-        normaliser = old.normaliser()
-        for name in sorted(new_classes):
-            normaliser(name)
-    if new.budget is None and old.budget is not None:
-        if len({(pool.schema.price_column or "").casefold() for pool in (old, new)}) > 1:
-            raise InputError(
-                "The labels have other prices now, so the budget would mean something else. Remove "
-                "it with `dask-al budget --clear`, and set it again afterwards."
-            )
-        changes.append({"kind": "budget", "budget": old.budget})
-    settings = dict(old.settings)
-    if isinstance(settings.get("bandwidth"), list) and new.schema.features != old.schema.features:
-        notes.warning("The stored bandwidth is not taken over, since the features are others now.")
-        del settings["bandwidth"]
-    return [*changes, {"kind": "settings", "settings": new.settings or settings}]
+        return [SetCosts(costs)]
+    normaliser = old.normaliser()
+    for name in sorted(new_classes):
+        normaliser(name)
+    return []

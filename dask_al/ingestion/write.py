@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -24,9 +25,13 @@ from dask_al.ingestion.write_rows import text_columns, write_rows
 from dask_al.storage import log
 from dask_al.storage.disk import Disk
 from dask_al.storage.folder import Folder
-from dask_al.store.annotations import annotations_changes
 from dask_al.store.array_writer import fitted_to_text, write_consolidated, write_group
 from dask_al.store.arrays import coordinates, row_arrays
+from dask_al.store.changes.base import Change
+from dask_al.store.changes.marks import (
+    Marks,
+)
+from dask_al.store.changes.rows import AddRows, Overwrite, SetSchema
 from dask_al.store.identity import pool_identity
 from dask_al.store.ids import IdChunks, Ids
 from dask_al.store.staging import (
@@ -37,7 +42,7 @@ from dask_al.store.staging import (
     require_vacant,
     staged,
 )
-from dask_al.store.state import State, overwrite_change, rows_change, schema_change
+from dask_al.store.state import State, as_logged
 from dask_al.tables.source import Partitions, Sources
 
 # Gives an executor whose workers pass a check, which is a function that raises if they do not.
@@ -58,9 +63,9 @@ class Recipe(NamedTuple):
 class _NewPool(NamedTuple):
     """A staged pool, and the changes of its first log entry."""
 
-    layout: log.Change
-    rows: log.Change
-    labels: list[log.Change]
+    layout: SetSchema
+    rows: AddRows
+    labels: list[Change]
     replaced: Replaced
 
 
@@ -68,18 +73,19 @@ def create(place: Folder, recipe: Recipe) -> None:
     with place.for_new_pool() as folder, staged(folder, 0) as staging:
         require_vacant(place)
         new = _stage_pool(staging, recipe, uuid.uuid4().hex)
-        added = new.rows | staging.claim(new.replaced)
-        if not log.append(folder, 0, [new.layout, added, *new.labels]):
+        files = staging.claim(new.replaced)
+        entry = [new.layout, replace(new.rows, files=files), *new.labels]
+        if not log.append(folder, 0, as_logged(entry)):
             staging.may_be_committed = False
             raise concurrent_ingest()
     # Where locks do not work, another ingest's folder may have replaced ours.
-    if all(change.get("staged") != added["staged"] for change in log.first_changes(place)):
+    if all(change.get("staged") != files["staged"] for change in log.first_changes(place)):
         raise concurrent_ingest()
-    finish(place, added)
+    finish(place, files)
 
 
 def overwrite(
-    folder: Folder, recipe: Recipe, taken_over: Callable[[State, State], list[log.Change]]
+    folder: Folder, recipe: Recipe, taken_over: Callable[[State, State], list[Change]]
 ) -> None:
     """Replace a pool's rows, by one entry in its own log that no other writer can miss.
 
@@ -104,7 +110,7 @@ def overwrite(
         if in_the_way:
             raise InputError(f"Overwriting {folder} would delete {listed(in_the_way)}. Move that.")
 
-        def changes() -> list[log.Change]:
+        def changes() -> list[Change]:
             staging.may_be_committed = False  # this runs again only if the entry lost its race
             if old.size != size:
                 raise concurrent_ingest()
@@ -112,8 +118,8 @@ def overwrite(
                 carried = taken_over(rebuilt, old)
             except StorageError as error:  # where locks fail, another ingest may drop our files
                 raise concurrent_ingest() if staging.files_key in str(error) else error from None
-            added = new.rows | staging.retire(retired) | staging.claim(new.replaced)
-            return [overwrite_change(staging.overwritten), new.layout, added, *carried]
+            added = replace(new.rows, files=staging.retire(retired) | staging.claim(new.replaced))
+            return [Overwrite(staging.overwritten), new.layout, added, *carried]
 
         old.commit(changes)
     if old.size < size:
@@ -139,7 +145,7 @@ def _stage_pool(staging: Staging, recipe: Recipe, identity: str) -> _NewPool:
     write_group(staging, schema, identity)
     written = write_rows(staging, arrays, found, schema, executor)
     labels = _label_changes(written.annotations, class_of)
-    return _NewPool(schema_change(schema), rows_change(written.moments), labels, written.replaced)
+    return _NewPool(SetSchema(schema), AddRows(written.moments), labels, written.replaced)
 
 
 def append(
@@ -173,7 +179,7 @@ def append(
             require_no_far_values(schema, before.merged(written.moments), numbers)
             written.replaced.update(write_consolidated(staging, arrays, start + found.rows))
 
-        def changes() -> list[log.Change]:
+        def changes() -> list[Change]:
             staging.may_be_committed = False  # this runs again only if the entry lost its race
             if state.size != start:
                 raise concurrent_ingest()
@@ -181,8 +187,8 @@ def append(
             # The classes may have been declared meanwhile.
             class_of = _class_reader(state)
             labels = _label_changes(written.annotations, class_of)
-            added = rows_change(state.moments.merged(written.moments), state.measured)
-            return [added | staging.claim(written.replaced), *labels]
+            added = AddRows.appended(state, written.moments)
+            return [replace(added, files=staging.claim(written.replaced)), *labels]
 
         state.commit(changes)
     warn_of_drift(schema, before, written.moments, numbers)
@@ -247,7 +253,5 @@ def _class_reader(state: State | None) -> ClassOf:
     return class_of
 
 
-def _label_changes(given: dict[int, Annotation], class_of: ClassOf) -> list[log.Change]:
-    return annotations_changes(
-        {row: a._replace(label=class_of(a.label or "")) for row, a in given.items()}
-    )
+def _label_changes(given: dict[int, Annotation], class_of: ClassOf) -> list[Change]:
+    return Marks.of({row: a._replace(label=class_of(a.label or "")) for row, a in given.items()})

@@ -16,7 +16,10 @@ from dask_al.core.annotations import (
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
-from dask_al.storage.log import Change
+from dask_al.store.changes.base import Change
+from dask_al.store.changes.marks import (
+    marks_for,
+)
 from dask_al.store.references import Reference
 from dask_al.store.state import State
 
@@ -45,7 +48,7 @@ def store_answers(
         nonlocal before, new
         new = _annotations(state, rows, answers, correct, ignore_conflicts)
         before = {row: state.taken[row] for row in new if row in state.taken}
-        return state.changes_for(new)
+        return marks_for(state, new)
 
     state.commit(changes)
     if skipped := sum(a.status == "skipped" for a in new.values()):
@@ -79,7 +82,7 @@ def store_status(state: State, rows: RowsWithIds, status: Status, correct: bool)
             wanted = "pending" if status == "unlabelled" and state.is_audited(row) else status
             if before.status != wanted:
                 new[row] = Annotation(row_id, wanted)
-        return state.changes_for(new)
+        return marks_for(state, new)
 
     state.commit(changes)
     if status == "unlabelled" and (audited := sum(state.is_audited(row) for row, _ in rows)):

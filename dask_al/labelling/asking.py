@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from dask_al.core.hashing import Hashes, row_hashes
 from dask_al.core.pool import Block
 from dask_al.core.progress import held_notes, notes
 from dask_al.engine.stored_pool import StoredPool
+from dask_al.labelling.handing_out import Choice, hand_out
 from dask_al.labelling.sheets import sheet_with, shown_columns
 from dask_al.labelling.stored_settings import settings_for
 from dask_al.query.label_state import LabelState
@@ -22,10 +23,11 @@ from dask_al.query.pick import Picks, affordable, pick_by, prices_of
 from dask_al.query.plan import QueryPlan
 from dask_al.query.reasons import reasons
 from dask_al.sheets.sheet import Sheet
-from dask_al.storage.log import Change
 from dask_al.store import spending
-from dask_al.store.annotations import annotations_changes
-from dask_al.store.references import handed_out
+from dask_al.store.changes.marks import (
+    Marks,
+)
+from dask_al.store.references import rows_by_code
 from dask_al.store.state import State
 
 
@@ -41,14 +43,6 @@ def label_state_of(state: State) -> LabelState:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Draft:
-    sheet: Sheet
-    rows: list[int]
-    price: float
-    basis: tuple[Any, ...]
-
-
 def ask(
     state: State,
     pool: Callable[[], StoredPool],
@@ -58,31 +52,27 @@ def ask(
     show: Sequence[str],
     given: Mapping[str, Any],
 ) -> Sheet:
-    drafts: list[_Draft] = []
+    def choose() -> Choice:
+        return _choice(state, pool(), count, where, show, given)
 
-    def changes() -> list[Change]:
-        if not drafts or not _still_holds(drafts[-1], state):
-            drafts.append(_draft(state, pool(), count, where, show, given))
-        pairs = zip(drafts[-1].rows, drafts[-1].sheet.ids, strict=True)
-        pending = {row: Annotation(row_id, "pending") for row, row_id in pairs}
-        references = handed_out(drafts[-1].rows, drafts[-1].sheet.reasons["ref"])
-        return [] if dry_run else [change | references for change in annotations_changes(pending)]
-
-    state.commit(changes)
-    sheet = drafts[-1].sheet
+    if dry_run:
+        with state.reading():
+            sheet = choose().sheet
+    else:
+        sheet = hand_out(state, choose, lambda: (state.costs, state.settings))
     if len(sheet) < count:
         notes.warning(_shortage(state, len(sheet), dry_run, where))
     return sheet
 
 
-def _draft(
+def _choice(
     state: State,
     pool: StoredPool,
     count: int,
     where: str | None,
     show: Sequence[str],
     given: Mapping[str, Any],
-) -> _Draft:
+) -> Choice:
     label_state, shown = label_state_of(state), shown_columns(state.schema, show)
     if where is not None:
         from dask_al.labelling.conditions import parse_condition  # it imports pandas
@@ -95,7 +85,9 @@ def _draft(
     if label_state.prices:
         extra["price"] = prices
     sheet = sheet_with(state, rows, picks.chosen.features, shown, scores, picks.tolerance, extra)
-    return _Draft(sheet, rows, math.fsum(prices), _basis(state))
+    pending = {row: Annotation(name, "pending") for row, name in zip(rows, sheet.ids, strict=True)}
+    change = Marks(pending, rows_by_code(rows, sheet.reasons["ref"]))
+    return Choice(rows, sheet, math.fsum(prices), change)
 
 
 def _copies_last(
@@ -125,16 +117,6 @@ def _copies_last(
 def _without_copies(where: Callable[[Block], Mask] | None, copies: Hashes, block: Block) -> Mask:
     is_new = ~np.isin(row_hashes(block.features), copies)
     return is_new & where(block) if where else is_new
-
-
-def _basis(state: State) -> tuple[Any, ...]:
-    return state.data_version, state.costs, state.settings, len(state.references.renames)
-
-
-def _still_holds(draft: _Draft, state: State) -> bool:
-    """Labels that arrive during an ask do not restart it, or busy labellers could starve it."""
-    free = state.taken.keys().isdisjoint(draft.rows)
-    return free and draft.basis == _basis(state) and draft.price <= max(spending.left(state), 0)
 
 
 def _shortage(state: State, found: int, dry_run: bool, where: str | None) -> str:

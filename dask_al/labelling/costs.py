@@ -10,8 +10,13 @@ from dask_al.core.costs import Costs, sorted_classes
 from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
 from dask_al.core.settings import require_one_of
-from dask_al.storage.log import Change
-from dask_al.store.state import State, costs_change
+from dask_al.store.changes.base import Change
+from dask_al.store.changes.configuration import SetCosts
+from dask_al.store.changes.marks import (
+    Rename,
+    marks_for,
+)
+from dask_al.store.state import State
 
 # Gives the costs, from the classes that have labels.
 CostReader = Callable[[set[str]], Costs]
@@ -52,13 +57,13 @@ def set_costs(state: State, read: CostReader | None, rename: Mapping[Any, Any]) 
         }
         relabelled = len(annotations)
         new = given or (state.costs and _renamed(state.costs, names))
-        found: list[Change] = [{"kind": "rename", "names": names}] if names else []
-        found += state.changes_for(annotations)
+        found: list[Change] = [Rename(names)] if names else []
+        found += marks_for(state, annotations)
         if new is None:
             return found
         require_named({names.get(name, name) for name in state.answered_classes}, new)
         is_same = state.costs and state.costs.pairs() == new.pairs()
-        return found if is_same else [*found, costs_change(new)]
+        return found if is_same else [*found, SetCosts(new)]
 
     state.commit(changes)
     if names:

@@ -8,12 +8,16 @@ from dask_al.core.progress import notes
 from dask_al.sheets.earlier_tables import EarlierTables
 from dask_al.sheets.export import text_column
 from dask_al.sheets.sheet import unused_name
-from dask_al.store.annotations import AUDIT, TRAINING, history
+from dask_al.store.changes.marks import (
+    AuditMarks,
+    Marks,
+)
+from dask_al.store.history import history
 from dask_al.store.state import State
 
 
 def label_columns(state: State, with_history: bool, of_audit: bool) -> dict[str, Any]:
-    changes = history(state.folder, AUDIT if of_audit else TRAINING)
+    changes = history(state.folder, AuditMarks if of_audit else Marks)
     if not with_history:
         times, taken = {row: time for time, row, _ in changes}, state.taken
         changes = [(times[row], row, taken[row]) for row in _labelled(state, of_audit)]
@@ -45,7 +49,7 @@ def _labelled(state: State, of_audit: bool) -> list[int]:
 
 def earlier_tables(state: State) -> EarlierTables:
     def known_labels() -> set[tuple[str, str]]:
-        changes = chain(history(state.folder), history(state.folder, AUDIT))
+        changes = chain(history(state.folder), history(state.folder, AuditMarks))
         return {(a.id, a.label or "") for _, _, a in changes}
 
     return EarlierTables(state.schema.source_columns, known_labels)

@@ -8,7 +8,7 @@ from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 from dask_al.labelling.changed_ids import are_serial_numbers, as_number, could_have_become
 from dask_al.sheets.formulas import unescaped
-from dask_al.store.annotations import history
+from dask_al.store.history import history
 from dask_al.store.ids import Ids
 from dask_al.store.references import Reference, code_for
 from dask_al.store.state import State

@@ -16,7 +16,7 @@ from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
 from dask_al.query.pool_context import context_of
 from dask_al.query.predict import Predictions, Predictor
-from dask_al.store.annotations import history
+from dask_al.store.history import history
 from dask_al.store.state import State
 
 _SAMPLE_ROWS, _SAMPLE_CHUNKS = 4096, 32

@@ -16,14 +16,14 @@ from dask_al.core.version import __version__
 from dask_al.storage.checksums import checksum
 from dask_al.storage.folder import Folder, fingerprint
 
-Change = dict[str, Any]
+Fields = dict[str, Any]  # of one change, with its `kind`
 
 _NOTHING_WRITTEN = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 class Entry(NamedTuple):
     time: str
-    changes: list[Change]
+    changes: list[Fields]
 
 
 def entries(folder: Folder, start: int) -> Iterator[Entry]:
@@ -47,13 +47,13 @@ def entry_digest(folder: Folder, number: int) -> str | None:
     return fingerprint(folder.read(_key(number)))
 
 
-def first_changes(folder: Folder) -> list[Change]:
+def first_changes(folder: Folder) -> list[Fields]:
     """The changes of the first entry, or none if there is no log."""
     data = folder.read(_key(0))
     return [] if data is None else _decoded(data, folder / _key(0)).changes
 
 
-def append(folder: Folder, number: int, changes: list[Change]) -> bool:
+def append(folder: Folder, number: int, changes: list[Fields]) -> bool:
     """Write and sync entry `number`. Returns False if another writer made that entry first."""
     time = datetime.now(UTC).isoformat(timespec="seconds")
     # The nonce makes this entry differ from another writer's entry with the same changes.

@@ -18,8 +18,6 @@ from dask_al.core.arrays import Floats
 from dask_al.core.classes import loose
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest
-from dask_al.storage.log import Change
-from dask_al.store.annotations import AUDIT, TRAINING, annotations_in
 
 _REFERENCE = re.compile(r"(r(\d{1,18})x[0-9a-f]{4,8})(?:v(\d{1,9}))?(?:n(\d{1,9}))?")
 
@@ -45,10 +43,10 @@ def code_for(row: int, row_id: str, features: Floats) -> str:
     return f"r{row}x{digest(row_id, features.astype('<f4').tobytes()) % 2**32:08x}"
 
 
-def handed_out(rows: list[int], references: list[str]) -> Change:
-    """The field that records a sheet's refs, for the change that makes its rows pending."""
+def rows_by_code(rows: list[int], references: list[str]) -> dict[str, int]:
+    """What the log records of a sheet's refs."""
     codes = (found.code for found in map(Reference.parse, references) if found)
-    return {"refs": dict(zip(codes, rows, strict=True))}
+    return dict(zip(codes, rows, strict=True))
 
 
 @dataclass
@@ -94,23 +92,25 @@ class References:
         remedy = "Leave the column out with --ignore, and send its labels with `dask-al label`."
         return self.certain_name(label, 0, classes, remedy)
 
-    def observe(self, change: Change, taken: Mapping[int, Annotation]) -> None:
-        """Take note of a change, given the annotations before it."""
-        marked = [*annotations_in(change, TRAINING), *annotations_in(change, AUDIT)]
-        for row, annotation in marked:
+    def observe(self, new: Mapping[int, Annotation], taken: Mapping[int, Annotation]) -> None:
+        """Take note of the `new` annotations, given those before them."""
+        for row, annotation in new.items():
             self.waiting.pop(row, None)
             before = taken.get(row)
             if before is None or before.status == "pending":
                 continue
             if (before.status, before.label) != (annotation.status, annotation.label):
                 self.overruled.setdefault(row, []).append(before.label or "")
-        if "refs" in change:
-            self.rows.update(change["refs"])
+
+    def hand_out(self, codes: dict[str, int] | None, new: Mapping[int, Annotation]) -> None:
+        """Take note of a sheet's refs."""
+        if codes:
+            self.rows.update(codes)
             return
         # Releases up to 0.4.0 logged no refs, and theirs hash only the id.
-        pending = [(row, a.id) for row, a in marked if a.status == "pending"]
-        for row, row_id, *_ in [*pending, *change.get("drawn", ())]:
-            self.rows[f"r{row}x{digest(row_id) % 2**16:04x}"] = row
+        for row, annotation in new.items():
+            if annotation.status == "pending":
+                self.rows[f"r{row}x{digest(annotation.id) % 2**16:04x}"] = row
 
     def rename(self, names: dict[str, str], pending: Iterable[int]) -> None:
         for row in pending:
@@ -127,17 +127,3 @@ class References:
             {rows[row]: answers for row, answers in self.overruled.items() if row in rows},
             {rows[row]: count for row, count in self.waiting.items() if row in rows},
         )
-
-    def as_change(self) -> Change:
-        return {
-            "kind": "references",
-            "codes": self.rows,
-            "renames": self.renames,
-            "overruled": list(self.overruled.items()),
-            "waiting": list(self.waiting.items()),
-        }
-
-    @classmethod
-    def from_change(cls, change: Change) -> "References":
-        by_row = (dict(change[name]) for name in ("overruled", "waiting"))
-        return cls(change["codes"], change["renames"], *by_row)

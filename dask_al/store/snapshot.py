@@ -8,13 +8,12 @@ from dask_al.storage import log
 from dask_al.storage.checksums import with_checksum, without_checksum
 from dask_al.storage.folder import Folder
 
-_KEY = "derived/snapshot-2"  # the number changes whenever a snapshot must hold more
+_KEY = "derived/snapshot-3"  # the number changes whenever a snapshot must hold more
 
 
 class Snapshot(NamedTuple):
     entries: int  # how many it stands for
-    changes: list[log.Change]
-    given: list[int]
+    changes: list[log.Fields]  # each is applied as an entry of its own
 
 
 def read(folder: Folder) -> Snapshot | None:

@@ -23,7 +23,7 @@ from contextlib import contextmanager, suppress
 from dask_al.core.errors import InputError, StorageError
 from dask_al.storage.disk import Disk
 from dask_al.storage.folder import Folder, fingerprint
-from dask_al.storage.log import Change
+from dask_al.storage.log import Fields
 
 _STAGED = "log/staged"
 _NAME = re.compile(r"(\d+)-[0-9a-f]{32}")
@@ -80,14 +80,14 @@ class Staging:
                 "that folder, or another ingest has removed them."
             )
 
-    def claim(self, replaced: Replaced) -> Change:
+    def claim(self, replaced: Replaced) -> Fields:
         """Stop other ingests from dropping these files, and return their fields for the log."""
         if not self.folder.create(f"{_STAGED}/{self._name}/verdict", b"keep"):
             raise concurrent_ingest()
         self.may_be_committed = True
         return {"staged": self._name, "replaced": dict(sorted(replaced.items()))}
 
-    def retire(self, names: list[str]) -> Change:
+    def retire(self, names: list[str]) -> Fields:
         """The field for the log that has these folders removed before the files are moved."""
         self.folder.write(f"{_STAGED}/{self._name}/old/.keep", b"")
         return {"retired": names}
@@ -123,7 +123,7 @@ def staged(folder: Folder, start: int, overwritten: int = 0) -> Iterator[Staging
         raise
 
 
-def finish(folder: Folder, change: Change) -> None:
+def finish(folder: Folder, change: Fields) -> None:
     """Move the files of a committed `rows` change into place, unless that is done."""
     own, retired = _NAME.fullmatch(change["staged"]), change.get("retired", [])
     if not own or not all(name.isalpha() for name in retired):

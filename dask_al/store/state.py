@@ -1,61 +1,44 @@
-"""A pool's current state, built by replaying its log, and the changes that can be logged."""
+"""A pool's current state, which replays its log and adds entries to it."""
 
 import json
-import uuid
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
-from dask_al.columns.schema import Schema
-from dask_al.core.annotations import Annotation, Status
-from dask_al.core.classes import LabelNormaliser
-from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, StorageError
-from dask_al.core.moments import STATISTICS, Moments
 from dask_al.core.progress import notes
-from dask_al.core.settings import is_import_path
 from dask_al.storage import log
 from dask_al.storage.folder import Folder
-from dask_al.storage.log import Change
+from dask_al.storage.log import Fields
 from dask_al.store import snapshot, staging
-from dask_al.store.annotations import AUDIT, OVERWRITE, annotations_changes, annotations_in
-from dask_al.store.audit import Audit
+from dask_al.store.changes import CHANGES
+from dask_al.store.changes.base import Change
+from dask_al.store.changes.configuration import SetBudget, SetSettings
+from dask_al.store.changes.rows import Overwrite
+from dask_al.store.contents import Contents
 from dask_al.store.identity import pool_identity, require_not_vacant
-from dask_al.store.references import References
 from dask_al.store.snapshot import Snapshot
 
-_MOST_DRIFT = 0.05  # in the rows or the total variance, before a pool is measured anew
 _SNAPSHOT_EVERY = 200  # log entries
 
 
-class State:
-    """The schema, costs, annotations, audit, budget and settings of a pool, as last refreshed."""
-
-    schema: Schema
-    moments: Moments
-    data_version: str  # changes whenever rows are added
-    # Bandwidths and densities go by these, which only an ingest that changes the pool much renews.
-    measured: Moments
-    measured_version: str
+class State(Contents):
+    """The contents of a stored pool, as last refreshed."""
 
     def __init__(self, folder: Folder, *, whole_log: bool = False) -> None:
         """With `whole_log`, every entry is read, and not only those after the snapshot."""
         self.folder = folder
-        self._clear(overwritten=0)
-        self._entries = 0
+        self.clear(overwritten=0)
+        self.entries = 0  # how many are applied
         self._unfinished = False  # whether the newest entry's rows are not in place yet
         self._identity = pool_identity(folder)
         if not whole_log and (found := snapshot.read(folder)):
             for change in found.changes:
-                self._apply(change)
-            self.given.update(found.given)
-            self._entries = found.entries
-        self._snapshot_entries = self._entries
-        self._replay([entry.changes for entry in log.entries(folder, self._entries)], False)
-        if self._entries == 0:
+                self._apply([change])
+            self.entries = found.entries
+        self._snapshot_entries = self.entries
+        self._replay([entry.changes for entry in log.entries(folder, self.entries)], False)
+        if self.entries == 0:
             require_not_vacant(folder)
             raise StorageError(f"{folder / 'log'} is missing. Restore it from a copy.")
 
@@ -64,25 +47,19 @@ class State:
         """The state of a pool whose arrays are written, but whose first entry is not logged yet."""
         state = cls.__new__(cls)
         state.folder = folder
-        state._clear(overwritten=0)
-        state._enter(json.loads(json.dumps(changes)))
+        state.clear(overwritten=0)
+        state._apply(as_logged(changes))
         return state
 
-    def _clear(self, overwritten: int) -> None:
-        self.overwritten = overwritten  # the number of rows that all overwrites have replaced
-        self.costs: Costs | None = None
-        self.annotations: dict[int, Annotation] = {}  # by row, oldest first
-        self.audit: Audit | None = None  # its rows have no entry in `annotations`
-        self.given: set[int] = set()  # rows whose labels came with the table
-        self.references = References()
-        self.budget: float | None = None
-        self.settings: dict[str, Any] = {}
-        # These follow from the above. They are kept up, so that a label costs the same in any pool.
-        self.labels: dict[int, str] = {}
-        self.taken: dict[int, Annotation] = {}  # the annotations, with those of the audit
-        self.taken_ids: dict[str, int] = {}
-        self.pending: set[int] = set()  # among the `taken` rows
-        self._answers = defaultdict[str | None, int](int)
+    @property
+    def budget(self) -> float | None:
+        change: SetBudget = self.latest.get(SetBudget, SetBudget())
+        return change.budget
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        change: SetSettings = self.latest.get(SetSettings, SetSettings({}))
+        return change.settings
 
     def refreshed(self, *, to_write: bool = False) -> "State":
         """Apply the entries that other processes have logged since the last refresh."""
@@ -103,7 +80,8 @@ class State:
     def commit(self, decide: Callable[[], list[Change]]) -> list[Change]:
         """Log the changes that `decide` returns for the newest state, and return them.
 
-        If another writer logs an entry first, the state is refreshed and `decide` runs again.
+        If another writer logs an entry first, the state is refreshed and `decide` runs again. So it
+        should only check and assemble what was computed before.
         """
         while True:
             with self.reading():
@@ -112,53 +90,24 @@ class State:
                 return changes
             if self._unfinished:
                 self.refreshed(to_write=True)
-            elif log.append(self.folder, self._entries, changes):
+            elif log.append(self.folder, self.entries, entry := as_logged(changes)):
                 # Not read back: a change that is stored must not end in an error.
-                self._replay([json.loads(json.dumps(changes))], to_write=True)
+                self._replay([entry], to_write=True)
                 return changes
 
-    @property
-    def size(self) -> int:
-        return self.moments.count
-
-    @property
-    def answered_classes(self) -> set[str]:
-        return {label for label, count in self._answers.items() if count and label is not None}
-
-    @property
-    def classes(self) -> set[str]:
-        return set(self.costs.classes) if self.costs else self.answered_classes
-
-    def is_audited(self, row: int) -> bool:
-        return self.audit is not None and row in self.audit.annotations
-
-    def changes_for(self, annotations: Mapping[int, Annotation]) -> list[Change]:
-        """The changes that store annotations, each in the audit if its row belongs there."""
-        audited = {row: a for row, a in annotations.items() if self.is_audited(row)}
-        others = {row: a for row, a in annotations.items() if row not in audited}
-        return annotations_changes(others) + annotations_changes(audited, AUDIT)
-
-    def rows_that_are(self, status: Status) -> list[int]:
-        return sorted(row for row, a in self.annotations.items() if a.status == status)
-
-    def normaliser(self) -> LabelNormaliser:
-        if self.costs:
-            return LabelNormaliser(self.costs.classes, declared=True)
-        return LabelNormaliser(self.answered_classes, declared=False)
-
-    def _new_entries(self) -> list[list[Change]]:
+    def _new_entries(self) -> list[list[Fields]]:
         """The entries that are not applied yet. Raises if the pool was replaced."""
         if pool_identity(self.folder) == self._identity:
-            has_grown = log.has_grown(self.folder, self._entries)
-            entries = log.entries(self.folder, self._entries) if has_grown else ()
+            has_grown = log.has_grown(self.folder, self.entries)
+            entries = log.entries(self.folder, self.entries) if has_grown else ()
             found = [entry.changes for entry in entries]
-            if not any(map(_is_overwrite, found)):
+            if all(change["kind"] != Overwrite.kind for entry in found for change in entry):
                 return found
         raise InputError(
             f"The pool at {self.folder} was replaced. Run the command again, or open the pool anew."
         )
 
-    def _replay(self, entries: list[list[Change]], to_write: bool) -> None:
+    def _replay(self, entries: list[list[Fields]], to_write: bool) -> None:
         """Apply log entries, after moving the files of their last ingest into place if needed."""
         self._unfinished = False
         ingests = [change for changes in entries for change in changes if "staged" in change]
@@ -173,137 +122,26 @@ class State:
                 notes.warning(f"{error} Until then, its rows are left out.")
                 entries, self._unfinished = entries[:-1], True
         for changes in entries:
-            self._enter(changes)
-            self._entries += 1
-        if self._entries - self._snapshot_entries >= _SNAPSHOT_EVERY:
-            snapshot.write(
-                self.folder, Snapshot(self._entries, self._as_changes(), sorted(self.given))
-            )
-            self._snapshot_entries = self._entries
+            self._apply(changes)
+            self.entries += 1
+        if self.entries - self._snapshot_entries >= _SNAPSHOT_EVERY:
+            summary = [change for kind in CHANGES.values() for change in kind.snapshot(self)]
+            snapshot.write(self.folder, Snapshot(self.entries, as_logged(summary)))
+            self._snapshot_entries = self.entries
 
-    def _enter(self, changes: list[Change]) -> None:
-        """Apply one entry."""
-        kinds = {change["kind"] for change in changes}
-        for change in changes:
-            if "rename" not in kinds:  # a class's new name overrules no answer
-                self.references.observe(change, self.taken)
-            self._apply(change)
-            rows = [row for row, *_ in change.get("marks", ())]
-            if "time" in change:  # taken over from another pool, which lists its own given ones
-                self.given.difference_update(rows)
-            elif "rows" in kinds:
-                self.given.update(rows)
-            self.given.update(change.get("given", ()))
-
-    def _as_changes(self) -> list[Change]:
-        """A few changes that lead to this state."""
-        latest = {"data_version": self.data_version, "measured": False}
-        return [
-            overwrite_change(self.overwritten),
-            schema_change(self.schema),
-            rows_change(self.measured) | {"data_version": self.measured_version},
-            rows_change(self.moments) | latest,
-            *([costs_change(self.costs)] if self.costs else []),
-            *([self.audit.as_change()] if self.audit else []),
-            *self.changes_for(self.taken),
-            self.references.as_change(),
-            {"kind": "budget", "budget": self.budget},
-            {"kind": "settings", "settings": self.settings},
-        ]
-
-    def _apply(self, change: Change) -> None:
-        match change["kind"]:
-            case "overwrite":
-                self._clear(change["overwritten"])
-            case "layout":
-                self.schema = Schema.from_json(change["layout"])
-            case "rows":
-                self.moments = Moments(change["rows"], *(np.array(change[m]) for m in STATISTICS))
-                self.data_version = change["data_version"]
-                if change.get("measured", True):
-                    self.measured, self.measured_version = self.moments, self.data_version
-                    self.schema = self.schema.with_fills(change["mean"])
-            case "costs":
-                self.costs = Costs(tuple(change["classes"]), np.array(change["matrix"]))
-            case "marks":
-                for row, annotation in annotations_in(change):
-                    self._annotate(row, annotation)
-            case "audit":
-                self.audit = Audit.from_change(change, self.audit)
-                for row, annotation in self.audit.annotations.items():
-                    self._take(row, annotation)
-            case "audit-marks" if self.audit:
-                for row, annotation in annotations_in(change, AUDIT):
-                    self.audit.annotations[row] = annotation
-                    self._take(row, annotation)
-            case "audit-end":
-                for row in self.audit.annotations if self.audit else ():
-                    self._take(row, None)
-                self.audit = None
-            case "rename":
-                self.references.rename(change["names"], self.pending)
-            case "references":
-                self.references = References.from_change(change)
-            case "budget":
-                self.budget = change["budget"]
-            case "settings":
-                self.settings = change["settings"]
-                if is_import_path(self.settings.get("model", "auto")):
-                    raise StorageError(f"{self.folder} names code to import, which is not allowed.")
-            case kind:
+    def _apply(self, entry: list[Fields]) -> None:
+        present = {change["kind"] for change in entry}
+        for change in entry:
+            if (name := change["kind"]) not in CHANGES:
                 raise StorageError(
-                    f"{self.folder} holds a change ({kind!r}) that only a newer dask-al "
+                    f"{self.folder} holds a change ({name!r}) that only a newer dask-al "
                     "understands. Upgrade dask-al."
                 )
-
-    def _annotate(self, row: int, annotation: Annotation) -> None:
-        before = self.annotations.pop(row, None)
-        self.labels.pop(row, None)
-        if annotation.label is not None:
-            self.labels[row] = annotation.label
-        if annotation.status != "unlabelled":
-            self.annotations[row] = annotation
-            self._take(row, annotation)
-            return
-        self._take(row, None)
-        self.given.discard(row)
-        if self.audit and before and before.status == "labelled":  # it may have had no chance
-            self.audit.left_out.add(row)
-
-    def _take(self, row: int, annotation: Annotation | None) -> None:
-        if before := self.taken.pop(row, None):
-            self.taken_ids.pop(before.id, None)
-            self.pending.discard(row)
-            self._answers[before.label] -= 1
-        if annotation:
-            self.taken[row], self.taken_ids[annotation.id] = annotation, row
-            self._answers[annotation.label] += 1
-            if annotation.status == "pending":
-                self.pending.add(row)
+            CHANGES[name].from_json(change).apply(self, present)
 
 
-def _is_overwrite(changes: list[Change]) -> bool:
-    return any(change["kind"] == OVERWRITE for change in changes)
-
-
-def overwrite_change(overwritten: int) -> Change:
-    return {"kind": OVERWRITE, "overwritten": overwritten}
-
-
-def schema_change(schema: Schema) -> Change:
-    return {"kind": "layout", "layout": schema.to_json()}
-
-
-def rows_change(moments: Moments, measured: Moments | None = None) -> Change:
-    """The change to these moments. If they are close to the `measured` ones, those stay in use."""
-    columns = {name: getattr(moments, name).tolist() for name in STATISTICS}
-    change = {"kind": "rows", "rows": moments.count, "data_version": uuid.uuid4().hex, **columns}
-    if measured and moments.count <= (1 + _MOST_DRIFT) * measured.count:
-        before, after = measured.variance.sum(), moments.variance.sum()
-        if abs(after - before) <= _MOST_DRIFT * before:
-            change["measured"] = False
-    return change
-
-
-def costs_change(costs: Costs) -> Change:
-    return {"kind": "costs", "classes": costs.classes, "matrix": costs.matrix.tolist()}
+def as_logged(changes: list[Change]) -> list[Fields]:
+    """The changes as any reader of the log will find them."""
+    entry = [{"kind": change.kind} | change.to_json() for change in changes]
+    copied: list[Fields] = json.loads(json.dumps(entry))
+    return copied

@@ -147,7 +147,7 @@ def test_an_audit_stays_within_the_budget(claims, tmp_path):
 
 
 def test_a_draw_starts_over_if_an_ask_takes_its_rows(claims_pool, tmp_path, monkeypatch):
-    other, draft, asked = dask_al.open_pool(tmp_path / "claims"), audits._draft, []
+    other, draft, asked = dask_al.open_pool(tmp_path / "claims"), audits._topped_up, []
 
     def interrupted(*arguments):
         found = draft(*arguments)
@@ -155,7 +155,7 @@ def test_a_draw_starts_over_if_an_ask_takes_its_rows(claims_pool, tmp_path, monk
             asked.extend(other.ask(100).ids)
         return found
 
-    monkeypatch.setattr(audits, "_draft", interrupted)
+    monkeypatch.setattr(audits, "_topped_up", interrupted)
     assert set(claims_pool.audit(100).ids).isdisjoint(asked)
 
 
@@ -163,7 +163,7 @@ def test_a_snapshot_keeps_the_audit(claims_pool, truth, tmp_path, monkeypatch):
     monkeypatch.setattr("dask_al.store.state._SNAPSHOT_EVERY", 1)
     ids = claims_pool.audit(50).ids
     claims_pool.label(truth[ids[:40]], labeller="ada")
-    assert (tmp_path / "claims/derived/snapshot-2").exists()
+    assert (tmp_path / "claims/derived/snapshot-3").exists()
     reopened = dask_al.open_pool(tmp_path / "claims")
     assert reopened.evaluate() == claims_pool.evaluate()
     assert reopened.audit(unanswered=True).ids == ids[40:]

@@ -4,6 +4,8 @@ import pytest
 
 import dask_al
 from dask_al.storage import log
+from dask_al.store.arrays import Array
+from dask_al.store.state import State
 
 CHANGES = {
     "its rows are asked for": lambda pool, frame, ids: pool.ask(4),
@@ -69,3 +71,19 @@ def test_an_ask_stands_when_other_rows_are_labelled(start, frame, monkeypatch):
     before_the_next_write(monkeypatch, lambda: dask_al.open_pool("pool").label(answers))
     assert pool.ask(4) == expected
     assert pool.status(advice=False)["spent"] == 20
+
+
+@pytest.mark.parametrize("call", ["ask", "audit"])
+def test_no_row_is_read_inside_the_commit(call, pool, monkeypatch):
+    commit, read = State.commit, Array.read
+    reads = []
+
+    def watched(state, decide):
+        reads.append("commit")
+        return commit(state, decide)
+
+    monkeypatch.setattr(State, "commit", watched)
+    monkeypatch.setattr(Array, "read", lambda *given: reads.append("chunk") or read(*given))
+    assert len(getattr(pool, call)(4)) == 4
+    assert reads[0] == "chunk"
+    assert reads.index("commit") == len(reads) - 1

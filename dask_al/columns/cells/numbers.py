@@ -65,15 +65,15 @@ class PlacedCell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Marks:
+class DecimalMarks:
     """For the point and the comma, the first cell of a table that uses it in each way."""
 
     decimal: dict[str, PlacedCell] = field(default_factory=dict)
     thousands: dict[str, PlacedCell] = field(default_factory=dict)
     doubtful: dict[str, PlacedCell] = field(default_factory=dict)  # as in 1,234
 
-    def merged(self, later: "Marks") -> "Marks":
-        return Marks(
+    def merged(self, later: "DecimalMarks") -> "DecimalMarks":
+        return DecimalMarks(
             later.decimal | self.decimal,
             later.thousands | self.thousands,
             later.doubtful | self.doubtful,
@@ -124,7 +124,7 @@ class NumberReader:
     """
 
     def __init__(self, decimal: str | None, remedy: str = "") -> None:
-        self.marks = Marks()
+        self.marks = DecimalMarks()
         self._decimal = decimal
         self._remedy = remedy
 

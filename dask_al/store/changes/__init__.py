@@ -1,0 +1,30 @@
+"""The kinds of change in a pool's log. Their names and fields are part of the stored format."""
+
+from dask_al.store.changes.base import Change
+from dask_al.store.changes.configuration import SetBudget, SetCosts, SetSettings
+from dask_al.store.changes.marks import (
+    AuditMarks,
+    DrawAudit,
+    EndAudit,
+    Marks,
+    Rename,
+    SetReferences,
+)
+from dask_al.store.changes.rows import AddRows, Overwrite, SetSchema
+
+# A snapshot lists its changes in this order.
+_KINDS: list[type[Change]] = [
+    Overwrite,
+    SetSchema,
+    AddRows,
+    SetCosts,
+    DrawAudit,
+    Marks,
+    AuditMarks,
+    EndAudit,
+    Rename,
+    SetReferences,
+    SetBudget,
+    SetSettings,
+]
+CHANGES = {kind.kind: kind for kind in _KINDS}

@@ -1,0 +1,86 @@
+"""What a pool's log says: its schema, costs, annotations, audit and all else that changes set."""
+
+from collections import defaultdict
+from typing import Any
+
+from dask_al.columns.schema import Schema
+from dask_al.core.annotations import Annotation, Status
+from dask_al.core.classes import LabelNormaliser
+from dask_al.core.costs import Costs
+from dask_al.core.moments import Moments
+from dask_al.store.audit import Audit
+from dask_al.store.references import References
+
+
+class Contents:
+    """The values that the log's changes are applied to."""
+
+    schema: Schema
+    moments: Moments
+    data_version: str  # changes whenever rows are added
+    # Bandwidths and densities go by these, which only an ingest that changes the pool much renews.
+    measured: Moments
+    measured_version: str
+
+    def clear(self, overwritten: int) -> None:
+        self.overwritten = overwritten  # the number of rows that all overwrites have replaced
+        self.costs: Costs | None = None
+        self.annotations: dict[int, Annotation] = {}  # by row, oldest first
+        self.audit: Audit | None = None  # its rows have no entry in `annotations`
+        self.given: set[int] = set()  # rows whose labels came with the table
+        self.references = References()
+        self.latest: dict[type, Any] = {}  # of each kind of change that replaces the one before
+        # These follow from the above. They are kept up, so that a label costs the same in any pool.
+        self.labels: dict[int, str] = {}
+        self.taken: dict[int, Annotation] = {}  # the annotations, with those of the audit
+        self.taken_ids: dict[str, int] = {}
+        self.pending: set[int] = set()  # among the `taken` rows
+        self._answers = defaultdict[str | None, int](int)
+
+    @property
+    def size(self) -> int:
+        return self.moments.count
+
+    @property
+    def answered_classes(self) -> set[str]:
+        return {label for label, count in self._answers.items() if count and label is not None}
+
+    @property
+    def classes(self) -> set[str]:
+        return set(self.costs.classes) if self.costs else self.answered_classes
+
+    def is_audited(self, row: int) -> bool:
+        return self.audit is not None and row in self.audit.annotations
+
+    def rows_that_are(self, status: Status) -> list[int]:
+        return sorted(row for row, a in self.annotations.items() if a.status == status)
+
+    def normaliser(self) -> LabelNormaliser:
+        return LabelNormaliser(self.classes, declared=self.costs is not None)
+
+    def annotate(self, row: int, annotation: Annotation) -> None:
+        """Set the annotation of a row that is not in the audit."""
+        before = self.annotations.pop(row, None)
+        self.labels.pop(row, None)
+        if annotation.label is not None:
+            self.labels[row] = annotation.label
+        if annotation.status != "unlabelled":
+            self.annotations[row] = annotation
+            self.take(row, annotation)
+            return
+        self.take(row, None)
+        self.given.discard(row)
+        if self.audit and before and before.status == "labelled":  # it may have had no chance
+            self.audit.left_out.add(row)
+
+    def take(self, row: int, annotation: Annotation | None) -> None:
+        """Enter a row among the `taken` ones, or remove it from them."""
+        if before := self.taken.pop(row, None):
+            self.taken_ids.pop(before.id, None)
+            self.pending.discard(row)
+            self._answers[before.label] -= 1
+        if annotation:
+            self.taken[row], self.taken_ids[annotation.id] = annotation, row
+            self._answers[annotation.label] += 1
+            if annotation.status == "pending":
+                self.pending.add(row)
