@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dask_al.columns.base import Encoder
 from dask_al.columns.cells.booleans import WORDS
 from dask_al.columns.cells.numbers import MISSING, number_like
 from dask_al.columns.cells.text_hashes import text_hashes
-from dask_al.columns.encoder import Encoder
 from dask_al.columns.schema import HASH_BITS, Category, Column, HashedCategory, Numeric
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.classes import loose

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dask_al.columns.base import Encoder
 from dask_al.columns.cells.vectors import read_vectors
-from dask_al.columns.encoder import Encoder
-from dask_al.columns.numeric import warn_of_gaps
+from dask_al.columns.matrix import warn_of_gaps
 from dask_al.columns.schema import Column, Embedding, Text
 from dask_al.columns.text.languages import require_readable
 from dask_al.columns.text.sentence_models import embed

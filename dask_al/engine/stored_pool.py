@@ -7,7 +7,6 @@ from typing import Any
 from dask.delayed import delayed
 
 from dask_al.clusters.workers import active_client, require_fit
-from dask_al.columns.decoding import views_of
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block
 from dask_al.engine import scheduling
@@ -15,6 +14,7 @@ from dask_al.engine.dask_pool import Chunk, ChunkGroup, DaskPool
 from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import FeatureChunks
 from dask_al.store.derived import Derived
+from dask_al.store.recovery import views_of
 from dask_al.store.state import State
 
 _SHARE_OF_WORKER_MEMORY = 0.4  # Dask starts to spill to disk at 0.6

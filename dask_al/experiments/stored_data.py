@@ -12,7 +12,6 @@ from typing import Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from dask_al.columns.decoding import views_of
 from dask_al.core.arrays import Ints, Mask
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
@@ -25,6 +24,7 @@ from dask_al.storage.folder import PathLike
 from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import FeatureChunks
 from dask_al.store.derived import Derived
+from dask_al.store.recovery import views_of
 from dask_al.store.state import State
 
 T = TypeVar("T")

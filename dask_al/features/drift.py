@@ -7,13 +7,13 @@ import math
 
 import numpy as np
 
-from dask_al.columns.decoding import as_feature, as_value
-from dask_al.columns.numeric import NumericStatistics
+from dask_al.columns.matrix import NumericStatistics
 from dask_al.columns.schema import Category, Numeric, Schema
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.moments import STATISTICS, Moments
 from dask_al.core.progress import notes
+from dask_al.store.recovery import as_feature, as_value
 
 _SHARE = 0.25  # of the rows, by which a share may differ
 _SHIFT = 1.0  # of a number's mean, in the pool's standard deviations

@@ -10,7 +10,7 @@ from dask_al.core.executor import Executor
 from dask_al.core.moments import require_width
 from dask_al.core.pool import default_chunk_rows
 from dask_al.core.progress import notes
-from dask_al.features.survey import Survey
+from dask_al.features.passes import Survey
 
 LARGEST_CHUNK_BYTES = 2**30
 _MOST_CHUNKS = 1_000_000

@@ -11,10 +11,10 @@ from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError
 from dask_al.core.executor import IN_TURN
 from dask_al.features.fitting import fitted_schema
+from dask_al.features.passes import Survey, survey
 from dask_al.features.problems import Problems
 from dask_al.features.roles import Roles, draft_schema
 from dask_al.features.rows import ParsedRows, RowReader, require_columns
-from dask_al.features.survey import Survey, survey
 from dask_al.tables.source import Partitions
 from dask_al.tables.table import Dialect, Table
 

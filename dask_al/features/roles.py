@@ -13,8 +13,8 @@ from dask_al.core.errors import InputError, listed
 from dask_al.core.executor import Executor
 from dask_al.core.moments import require_width
 from dask_al.core.progress import notes
+from dask_al.features.detection import infer_columns
 from dask_al.features.fitting import most_padded_rows
-from dask_al.features.kinds import infer_columns
 from dask_al.features.problems import Problems
 from dask_al.sheets.sheet import SHEET_COLUMNS
 from dask_al.storage.folder import PathLike

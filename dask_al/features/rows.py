@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dask_al.columns.base import Encoder
 from dask_al.columns.categories import CategoryEncoder, HashedCategoryEncoder
 from dask_al.columns.cells.labels import LabelReader
 from dask_al.columns.cells.numbers import NumberReader
 from dask_al.columns.embeddings import EmbeddingEncoder, TextEncoder
-from dask_al.columns.encoder import Encoder
-from dask_al.columns.numeric import Scaler, read_numeric
+from dask_al.columns.matrix import Scaler, read_numeric
 from dask_al.columns.schema import Category, Embedding, HashedCategory, Schema, Text
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError, listed

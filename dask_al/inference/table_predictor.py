@@ -13,9 +13,9 @@ from dask_al.core.moments import NO_MOMENTS, Moments
 from dask_al.core.pool import Block
 from dask_al.core.progress import notes, progress
 from dask_al.features.drift import warn_of_drift
+from dask_al.features.passes import Span, Survey, survey
 from dask_al.features.roles import Roles, schema_for_append
 from dask_al.features.rows import RowReader
-from dask_al.features.survey import Span, Survey, survey
 from dask_al.inference.columns import PredictionColumns
 from dask_al.kernels.columns import measured
 from dask_al.query.predict import Predictions, Predictor

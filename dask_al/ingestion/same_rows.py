@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dask_al.columns.decoding import as_cells, as_value, hash_codes, scaled_numbers
 from dask_al.columns.schema import Category, Column, Embedding, HashedCategory, Numeric
 from dask_al.core.arrays import Floats, Mask
 from dask_al.core.errors import InputError, listed
@@ -15,6 +14,7 @@ from dask_al.core.hashing import digest, sampled
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.ingestion.id_index import checksum_of_texts
 from dask_al.store.ids import Ids
+from dask_al.store.recovery import as_cells, as_value, hash_codes, scaled_numbers
 from dask_al.store.state import State
 
 Values = tuple[NDArray[Any], Floats | None]  # and how far rounding may have moved each number

@@ -15,10 +15,10 @@ from dask_al.core.executor import Executor
 from dask_al.core.progress import notes
 from dask_al.features.drift import require_no_far_values, warn_of_drift
 from dask_al.features.fitting import fitted_schema
+from dask_al.features.passes import Survey, survey
 from dask_al.features.problems import Problems
 from dask_al.features.roles import Roles, draft_schema
 from dask_al.features.rows import require_columns
-from dask_al.features.survey import Survey, survey
 from dask_al.ingestion.id_index import Spiller, index_new_ids, remove_unused_runs
 from dask_al.ingestion.repeated_ids import require_no_repeat
 from dask_al.ingestion.write_rows import text_columns, write_rows

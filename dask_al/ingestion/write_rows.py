@@ -13,8 +13,8 @@ from dask_al.columns.schema import Schema
 from dask_al.core.annotations import Annotation
 from dask_al.core.executor import Executor
 from dask_al.core.moments import NO_MOMENTS, Moments
+from dask_al.features.passes import Span, Survey, source_changed
 from dask_al.features.rows import ParsedRows, RowReader
-from dask_al.features.survey import Span, Survey, source_changed
 from dask_al.ingestion.id_index import checksum_of
 from dask_al.kernels.columns import measured
 from dask_al.store.array_writer import ArrayWriter, Piece, StagedArray

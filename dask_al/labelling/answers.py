@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from dask_al.columns.cells.labels import LabelReader
-from dask_al.columns.decoding import as_cells
 from dask_al.columns.schema import Category, Numeric, Schema
 from dask_al.core.annotations import Answer, require_room_for
 from dask_al.core.classes import as_text
@@ -18,6 +17,7 @@ from dask_al.sheets.formulas import unescaped
 from dask_al.sheets.label_tools import ID_KEY, LABELLER_COLUMNS, ToolTable, is_from_a_tool
 from dask_al.sheets.sheet import unused_name
 from dask_al.store.ids import Ids
+from dask_al.store.recovery import as_cells
 from dask_al.store.references import Reference
 from dask_al.store.state import State
 from dask_al.tables.folders import SourceFile

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dask_al.columns import decoding
 from dask_al.columns.categories import hashes_of
 from dask_al.columns.cells.booleans import WORDS
 from dask_al.columns.schema import Category, HashedCategory, Numeric
@@ -22,6 +21,7 @@ from dask_al.core.classes import as_text, loose
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Block
 from dask_al.core.settings import require_one_of
+from dask_al.store import recovery as decoding
 from dask_al.store import spending
 from dask_al.store.ids import Ids
 from dask_al.store.state import State

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from dask_al.columns.decoding import as_cells
 from dask_al.columns.schema import Category, Numeric, Schema
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Pool
 from dask_al.sheets.sheet import SHEET_COLUMNS, Sheet
 from dask_al.store.ids import Ids
+from dask_al.store.recovery import as_cells
 from dask_al.store.state import State
 
 Shown = list[Numeric | Category]

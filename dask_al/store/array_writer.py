@@ -16,7 +16,7 @@ from dask_al.columns.schema import Schema
 from dask_al.core.errors import InputError
 from dask_al.core.version import __version__
 from dask_al.features.fitting import LARGEST_CHUNK_BYTES
-from dask_al.features.survey import WINDOW_ROWS
+from dask_al.features.passes import WINDOW_ROWS
 from dask_al.store.arrays import Array, coordinates, group_metadata
 from dask_al.store.identity import FORMAT, FORMAT_VERSION
 from dask_al.store.staging import Replaced, Staging

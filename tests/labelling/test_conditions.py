@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import dask_al
 from dask_al import InputError
-from dask_al.columns.decoding import as_feature, decoded
 from dask_al.columns.schema import Numeric
+from dask_al.store.recovery import as_feature, decoded
 from tests.support.helpers import contents
 
 

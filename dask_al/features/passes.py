@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dask_al.columns.cells.numbers import DecimalMarks
-from dask_al.columns.numeric import NumericStatistics
+from dask_al.columns.matrix import NumericStatistics
 from dask_al.columns.schema import Schema
 from dask_al.core.costs import MOST_CLASSES
 from dask_al.core.errors import InputError
