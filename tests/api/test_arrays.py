@@ -98,6 +98,7 @@ def test_ways_of_giving_labels_and_costs_agree():
         (np.ma.array(POSITIVE.astype(int), mask=np.isnan(Y)), {"tau": 0.1}),
         ({**dict(enumerate(POSITIVE[:12])), 20: pd.NA}, {"tau": 0.1, "positive": 1}),
         (names, {"tau": 0.1, "positive": "Fraud"}),
+        (1 - 2 * Y, {"tau": 0.1, "positive": -1}),
         (da.from_array(Y, 100), {"tau": 0.9, "positive": 0}),
         ([name or np.nan for name in names], {"tau": 0.1, "positive": "fraud"}),
         (np.array([name or "" for name in names]), {"tau": 0.1, "positive": "fraud"}),
