@@ -30,16 +30,9 @@ from tests.support.processes import (
     start,
     until,
 )
+from tests.support.servers import assert_whole, cells_so_far
 
 pytestmark = pytest.mark.servers
-
-
-def cells_so_far(out):
-    return len(list(out.glob("cells/*.parquet")))
-
-
-def assert_whole(out, expected):
-    xr.testing.assert_equal(dask_al.open_results(out).drop_vars("seconds"), expected)
 
 
 def status(out):

@@ -17,9 +17,9 @@ from distributed import get_client
 import dask_al
 from dask_al.clusters import batch_jobs, queues
 from dask_al.clusters import slurm as commands
-from tests.clusters.test_dask import assert_whole, cells_so_far
 from tests.support.helpers import write
 from tests.support.processes import BIN, ROOT, finish, free_port, interrupt, running, start, until
+from tests.support.servers import assert_whole, cells_so_far
 
 pytestmark = pytest.mark.servers
 

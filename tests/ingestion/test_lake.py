@@ -14,8 +14,7 @@ import dask_al
 from tests.support.helpers import clusters, pool_files, write
 from tests.support.poison import dying
 from tests.support.processes import Standing, finish, hiding, start, until
-from tests.support.sources import columns
-from tests.tables.test_partitions import ROLES, claims, saved
+from tests.support.sources import ROLES, claims, columns, saved
 
 pytestmark = pytest.mark.servers
 

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 from dask_al.core.classes import as_texts
 from dask_al.core.costs import Costs
-from tests.models.test_sklearn_adapter import PAIRS, assert_as_direct, data, predicted
+from tests.support.classifiers import PAIRS, assert_as_direct, data, predicted
 
 
 @pytest.mark.peers

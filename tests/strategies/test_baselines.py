@@ -7,10 +7,8 @@ from hypothesis import strategies as st
 
 import dask_al
 from tests.support import oracles
-from tests.support.helpers import clusters
+from tests.support.helpers import FREE, LABELS, LINE, clusters
 
-LINE = np.array([[0], [0.15], [0.3], [0.5], [0.6], [0.85], [1]])
-LABELS, FREE = {0: 0, 2: 0, 6: 1}, [1, 3, 4, 5]
 EXAMPLE = {"tau": 0.25, "bandwidth": 0.2}
 REDUCERS = ["margineantu", "chapelle", "zhao"]
 

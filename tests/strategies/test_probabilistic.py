@@ -10,9 +10,8 @@ from scipy.stats import dirichlet_multinomial
 
 import dask_al
 from dask_al.kernels.lookahead import farthest_look, multiclass_gain
-from tests.strategies.test_baselines import FREE, LABELS, LINE
 from tests.support import oracles
-from tests.support.helpers import blobs, by_name
+from tests.support.helpers import FREE, LABELS, LINE, blobs, by_name
 
 
 @pytest.mark.parametrize(

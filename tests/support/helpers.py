@@ -17,6 +17,10 @@ from dask_al.storage import log, open_folder
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 
+# A worked example: seven rows, the labels of three, and the four others.
+LINE = np.array([[0], [0.15], [0.3], [0.5], [0.6], [0.85], [1]])
+LABELS, FREE = {0: 0, 2: 0, 6: 1}, [1, 3, 4, 5]
+
 
 def clusters(size, width=3, seed=0):
     """Rows from six clusters, half of which are positive."""

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 
 import pytest
+import xarray as xr
 from distributed import Client
 
 import dask_al
@@ -49,3 +50,11 @@ def s3(monkeypatch):
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
         yield process
+
+
+def cells_so_far(out):
+    return len(list(out.glob("cells/*.parquet")))
+
+
+def assert_whole(out, expected):
+    xr.testing.assert_equal(dask_al.open_results(out).drop_vars("seconds"), expected)

@@ -19,54 +19,13 @@ from dask_al.engine import executor
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Dialect
 from tests.support.helpers import contents, pool_files, write
-from tests.support.sources import columns, stored
+from tests.support.sources import ROLES, claims, columns, saved, stored
 
 pytestmark = pytest.mark.usefixtures("small_partitions")
-
-ROLES = {"id": "id", "label": "truth", "keep": "note", "price": "fee", "chunk_rows": 16}
-
-
-def claims(size=200):
-    generator = np.random.default_rng(0)
-    rows = np.arange(size)
-    return pd.DataFrame(
-        {
-            "id": [f"{row:07}" for row in rows],
-            "amount": np.where(rows % 7 == 3, np.nan, generator.normal(50, 9, size).round(2)),
-            "city": generator.choice(["Oslo", "Köln", "Rome, Lazio"], size),
-            "day": generator.choice(["2024-01-31", "2023-05-06"], size),
-            "note": [f'line {row}\nsays "so"' for row in rows],
-            "fee": 1 + rows % 3,
-            "truth": np.where(rows % 40 == 9, np.where(rows % 80 == 9, "bad", "ok"), None),
-        }
-    )
 
 
 def parts_of(source):
     return Sources(source, Dialect()).partitions(IN_TURN).parts
-
-
-def saved(table, folder, form):
-    """The table as a source of this form."""
-    folder.mkdir()
-    pieces = [table[start : start + 17] for start in range(0, len(table), 17)]
-    if form == "csv":
-        table.to_csv(source := folder / "t.csv", index=False)
-    elif form == "jsonl":
-        table.to_json(source := folder / "t.jsonl", orient="records", lines=True)
-    elif form == "row groups":
-        table.to_parquet(source := folder / "t.parquet", row_group_size=13)
-    elif form == "glob":
-        for number, piece in enumerate(pieces):
-            piece.to_csv(folder / f"part-{number}.csv.gz", index=False)
-        source = str(write(folder / "other.txt", "no table").with_name("part-*.gz"))
-    elif form == "folder":
-        for number, piece in enumerate(pieces):
-            piece.to_parquet(folder / f"part.{number}.parquet", index=False)
-        source = folder
-    else:
-        source = dd.from_pandas(table, npartitions=9) if form == "dask" else table
-    return source
 
 
 FORMS = ["csv", "jsonl", "row groups", "glob", "folder", "dask", "pandas"]
