@@ -44,6 +44,8 @@ class ArrayBatch(Batch):
 
 
 class ArrayTable(TypedTable):
+    is_array = True
+
     def __init__(self, name: str, array: Any, first_record: int = 0) -> None:
         """`array` comes from `by_rows`."""
         require_matrix(name, array.shape, array.dtype)

@@ -16,7 +16,7 @@ from dask_al.storage.user_files import File, Listing
 from dask_al.tables import json_lines
 from dask_al.tables.managed_tables import Keys, ManagedTable, ManagedTables
 from dask_al.tables.parquet import is_parquet
-from dask_al.tables.table import Batch, Table
+from dask_al.tables.table import Batch, Table, WrappedTable
 from dask_al.tables.text_file import suffix_of
 
 _PART_SUFFIX = re.compile(r"(\.(parquet|parq|pqt?|c\d+|snappy|gz|gzip|zstd?))?")
@@ -120,7 +120,7 @@ def _natural_order(path: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path), path
 
 
-class KeyedTable(Table):
+class KeyedTable(WrappedTable):
     """A file's table, with a column for each key of its folders that the file itself lacks."""
 
     def __init__(
@@ -128,12 +128,9 @@ class KeyedTable(Table):
     ) -> None:
         self._table, self._hidden = table, hidden or {}
         self._keys = {key: value for key, value in keys.items() if not table.find(key)}
-        super().__init__(table.name, [*table.columns, *self._keys])
-        self.blank = frozenset(key for key, value in self._keys.items() if not value)
-        self.optional = table.optional | (self._keys.keys() & optional)
-        self.unnamed, self.separator = table.unnamed, table.separator
-        self.has_own_index, self.is_parquet = table.has_own_index, table.is_parquet
-        self.may_have_footnotes, self.is_sparse = table.may_have_footnotes, table.is_sparse
+        super().__init__(table, self._keys)
+        self.blank |= {key for key, value in self._keys.items() if not value}
+        self.optional |= self._keys.keys() & optional
 
     def partitions(self, executor: Executor, most_bytes: int, label: str | None) -> list[Table]:
         parts = self._table.partitions(executor, most_bytes, label)
@@ -166,7 +163,7 @@ class JoinedTable(Table):
     def __init__(self, name: str, tables: list[Table]) -> None:
         require_same_columns(tables)
         super().__init__(name, tables[0].columns)
-        self._tables = tables
+        self._tables, self.is_array = tables, all(table.is_array for table in tables)
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         return (batch for table in self._tables for batch in table.batches(columns))

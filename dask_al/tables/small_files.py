@@ -5,20 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from dask_al.tables.table import Batch, Table
+from dask_al.tables.table import Batch, Table, WrappedTable
 
 _RECORD_BITS = 40  # a record's number has its file's position above these
 
 
-class SmallFiles(Table):
+class SmallFiles(WrappedTable):
     """Consecutive tables with the same columns, whose rows are joined into large batches."""
 
     def __init__(self, tables: list[Table]) -> None:
-        first, self._tables = tables[0], tables
-        super().__init__(first.name, first.columns)
-        self.unnamed, self.blank, self.optional = first.unnamed, first.blank, first.optional
-        self.separator, self.has_own_index = first.separator, first.has_own_index
-        self.may_have_footnotes = first.may_have_footnotes
+        super().__init__(tables[0])
+        self._tables = tables
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         held: list[tuple[int, Batch]] = []

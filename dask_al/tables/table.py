@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -158,16 +158,19 @@ class Nulls(NamedTuple):
 class Table(ABC):
     """A source of rows. A column with no name is named by its position, as in `column 1`."""
 
-    has_own_index = False
-    is_parquet = False
-    may_have_footnotes = False
-    is_sparse = False  # whether a column that is blank throughout may be left out
-    blank: frozenset[str] = frozenset()  # columns that it was given because it is sparse
+    # A `WrappedTable` takes over each attribute that is declared here.
+    unnamed: list[str]  # the columns that the header gives no name
+    has_own_index: bool = False
+    is_array: bool = False  # whether its rows come from an array, and so are numbers already
+    is_parquet: bool = False
+    may_have_footnotes: bool = False
+    is_sparse: bool = False  # whether a column that is blank throughout may be left out
+    blank: frozenset[str] = frozenset()  # blank columns that were added to those of its file
     optional: frozenset[str] = frozenset()  # columns that a pool need not have
     separator: str | None = None
     # Of a table that is not opened from a file: its size, and whether workers can read it.
-    nbytes = 0
-    is_in_memory = False
+    nbytes: int = 0
+    is_in_memory: bool = False
     file: File | None = None
 
     def __init__(self, name: str, header: list[str]) -> None:
@@ -223,3 +226,12 @@ class Table(ABC):
                 f"columns are {listed(self.columns)}.{hint}"
             )
         return found
+
+
+class WrappedTable(Table):
+    """A table that stands for another one. It has its attributes and columns, and maybe more."""
+
+    def __init__(self, table: Table, more_columns: Iterable[str] = ()) -> None:
+        super().__init__(table.name, [*table.columns, *more_columns])
+        for attribute in Table.__annotations__:
+            setattr(self, attribute, getattr(table, attribute))
