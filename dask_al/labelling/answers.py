@@ -21,8 +21,8 @@ from dask_al.store.ids import Ids
 from dask_al.store.references import Reference
 from dask_al.store.state import State
 from dask_al.tables.folders import SourceFile
-from dask_al.tables.opening import WORKBOOKS, find_sources, open_file
-from dask_al.tables.table import MOST_PARTITION_BYTES, Dialect, Table
+from dask_al.tables.opening import find_sources, open_file
+from dask_al.tables.table import MOST_PARTITION_BYTES, Dialect, FileOptions, Table
 
 _EXPECTED = ("id", "label")
 
@@ -140,12 +140,8 @@ def _opened(files: list[SourceFile], dialect: Dialect) -> Iterator[Table]:
     for source in files:
         if label_studio.is_export(source.file, dialect.encoding):
             yield label_studio.ExportTable(source.file, dialect.encoding)
-        elif source.file.suffix in WORKBOOKS and source.file.size:
-            from dask_al.tables.excel import worksheet_tables  # slow to import
-
-            yield from worksheet_tables(source.file, _EXPECTED)
         else:
-            yield open_file(source, dialect, _EXPECTED)
+            yield from open_file(source, FileOptions(dialect, _EXPECTED, allows_several=True))
 
 
 def _remark_column(table: Table, schema: Schema, *names: str) -> str | None:

@@ -10,9 +10,8 @@ from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError, listed
 from dask_al.sheets.label_tools import COLUMNS, ID_KEY, answer_in
 from dask_al.storage.user_files import File
-from dask_al.tables.cells import batches_of
+from dask_al.tables.cells import NumberedRows, RowTable
 from dask_al.tables.json_lines import one_choice
-from dask_al.tables.table import Batch, Table
 from dask_al.tables.text_file import WHOLE, TextFile, suffix_of
 from dask_al.tables.typed import reading
 
@@ -55,8 +54,10 @@ def is_export(file: File, encoding: str | None) -> bool:
         return text.read(4096).lstrip().startswith("[")
 
 
-class ExportTable(Table):
+class ExportTable(RowTable):
     """A JSON list of tasks or of flat records, as in JSON-MIN, with a row for each answer."""
+
+    row_name = "entry"
 
     def __init__(self, file: File, encoding: str | None) -> None:
         super().__init__(str(file), COLUMNS)
@@ -65,15 +66,9 @@ class ExportTable(Table):
                 raise InputError(f"{file} passes the limit of 1 GiB. Export it as CSV.")
             self._entries = json.loads(whole)
 
-    def batches(self, columns: list[str]) -> Iterator[Batch]:
-        return batches_of(self, self.columns, self._rows())
-
-    def place(self, record: int) -> str:
-        return f"{self.name}, entry {record + 1}"
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, columns: list[str]) -> NumberedRows:
         controls = set[str]()
-        for record, entry in enumerate(self._entries):
+        for record, entry in enumerate(self._entries, 1):
             try:
                 is_task = isinstance(entry.get("data"), dict)
                 rows = list(_of_task(entry, controls)) if is_task else [answer_in(_flat(entry))]
@@ -83,7 +78,7 @@ class ExportTable(Table):
                 raise InputError(
                     f"{self.place(record)}: this is no task of Label Studio."
                 ) from None
-            yield from ((record, row) for row in rows)
+            yield from ((record, [row[name] for name in columns]) for row in rows)
         if controls and "label" not in controls:
             raise InputError(
                 f"{self.name} has answers to {listed(sorted(controls))}, but none to a control "
@@ -91,7 +86,7 @@ class ExportTable(Table):
             )
 
 
-def _of_task(task: dict[str, Any], controls: set[str]) -> Iterator[list[str]]:
+def _of_task(task: dict[str, Any], controls: set[str]) -> Iterator[dict[str, str]]:
     """Only the controls of our own config count. The names of all choices go into `controls`."""
     data = task["data"]
     for annotation in task.get("annotations") or task.get("completions") or ():
@@ -109,13 +104,13 @@ def _of_task(task: dict[str, Any], controls: set[str]) -> Iterator[list[str]]:
             elif name in ("comment", None):
                 comments += value.get("text", ())
         is_cancelled = annotation.get("was_cancelled") or annotation.get("skipped")
-        yield [
-            as_text(data.get(ID_KEY, data.get("id"))),
-            CANCELLED if is_cancelled else one_choice(choices),
-            as_text(data.get("ref")),
-            _person(annotation.get("completed_by")),
-            " ".join(comments),
-        ]
+        yield {
+            "id": as_text(data.get(ID_KEY, data.get("id"))),
+            "label": CANCELLED if is_cancelled else one_choice(choices),
+            "ref": as_text(data.get("ref")),
+            "labeller": _person(annotation.get("completed_by")),
+            "comment": " ".join(comments),
+        }
 
 
 def _flat(entry: dict[str, Any]) -> dict[str, Any]:

@@ -6,16 +6,16 @@ A record is a line of such a file. Its keys are in lower case, with {"a": {"b": 
 import ast
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from dask_al.core.annotations import CANCELLED, REJECTED
 from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError
 from dask_al.core.executor import IN_TURN
-from dask_al.tables.cells import batches_of
+from dask_al.tables.cells import NumberedRows, RowTable
 from dask_al.tables.json_lines import PRODIGY_KEYS, one_choice
-from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Table
+from dask_al.tables.table import MOST_PARTITION_BYTES, Table
 
 ID_KEY = "dask_al_id"  # since exports have the tool's own number in `id`
 COLUMNS = ["id", "label", "ref", "labeller", "comment"]
@@ -40,20 +40,17 @@ def is_from_a_tool(table: Table, own_columns: Collection[str]) -> bool:
     return any(_SAGEMAKER_CLASS.fullmatch(key) or _ARGILLA.fullmatch(key) for key in keys)
 
 
-class ToolTable(Table):
+class ToolTable(RowTable):
     """A tool's export as a table of answers."""
 
     def __init__(self, table: Table) -> None:
         super().__init__(table.name, COLUMNS)
         self._table = table
 
-    def batches(self, columns: list[str]) -> Iterator[Batch]:
-        return batches_of(self, self.columns, self._rows())
-
     def place(self, record: int) -> str:
         return self._table.place(record)
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, columns: list[str]) -> NumberedRows:
         names = self._table.columns
         # JSON Lines give the one accepted option as it is, and other files its list as text.
         parts = self._table.partitions(IN_TURN, MOST_PARTITION_BYTES, "accept")
@@ -63,13 +60,14 @@ class ToolTable(Table):
                 cells["accept"] = list(map(_as_list, cells["accept"]))
             for index, number in enumerate(batch.records):
                 try:
-                    yield number, answer_in({key: texts[index] for key, texts in cells.items()})
+                    answer = answer_in({key: texts[index] for key, texts in cells.items()})
                 except InputError as error:
                     raise batch.error(index, str(error)) from None
+                yield number, [answer[name] for name in columns]
 
 
-def answer_in(record: ExportLine) -> list[str]:
-    """A record's cells in the `COLUMNS`."""
+def answer_in(record: ExportLine) -> dict[str, str]:
+    """A record's text in each of the `COLUMNS`."""
     if any(map(_ARGILLA.fullmatch, record)):
         raise InputError(
             "this looks like an export of Argilla, which keeps suggestions and discarded drafts "
@@ -81,7 +79,8 @@ def answer_in(record: ExportLine) -> list[str]:
     if not row_id and not reference and "annotation_id" in record:
         raise InputError("this has only Label Studio's task number. Export the tasks as JSON.")
     comment = _first(record, "comment", "comment.text", "asreview_note")
-    return [row_id, _label(record), reference, _first(record, *_LABELLERS), comment]
+    cells = [row_id, _label(record), reference, _first(record, *_LABELLERS), comment]
+    return dict(zip(COLUMNS, cells, strict=True))
 
 
 def _label(record: ExportLine) -> str:

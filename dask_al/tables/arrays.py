@@ -17,7 +17,7 @@ from dask_al.core.pool import as_floats, require_matrix
 from dask_al.storage.user_files import File
 from dask_al.tables.lazy import LazyTable
 from dask_al.tables.npy import NpyRows
-from dask_al.tables.table import Batch, Records, Table
+from dask_al.tables.table import Batch, FileOptions, Records, Table
 from dask_al.tables.typed import TypedTable, reading
 from dask_al.tables.user_arrays import by_rows, is_a, is_zarr, loaded, rows_per_read, rows_per_task
 
@@ -65,11 +65,6 @@ class ArrayTable(TypedTable):
             return cls(name, by_rows(name, array))
 
     @classmethod
-    def from_npy(cls, file: File) -> "ArrayTable":
-        with reading(file, "an array"):
-            return cls(str(file), NpyRows(file))
-
-    @classmethod
     def from_zarr(cls, place: str) -> "ArrayTable":
         from dask_al.tables.user_zarr import ZarrRows  # slow to import
 
@@ -104,6 +99,12 @@ class ArrayTable(TypedTable):
                     values = as_floats(stored[at : at + self.batch_rows])
                     first = self.first_record + start + at
                     yield ArrayBatch(self, values, range(first, first + len(values)))
+
+
+class NpyTable(ArrayTable):
+    def __init__(self, file: File, options: FileOptions) -> None:
+        with reading(file, "an array"):
+            super().__init__(str(file), NpyRows(file))
 
 
 def _computed(name: str, first_record: int, block: Any) -> Table:

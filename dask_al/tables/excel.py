@@ -1,7 +1,7 @@
 """Excel workbooks: one worksheet as a table, and rows as a new workbook."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Any, BinaryIO
 
@@ -11,9 +11,9 @@ from openpyxl.cell import WriteOnlyCell
 from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
 from dask_al.storage.user_files import File
-from dask_al.tables.cells import batches_of
+from dask_al.tables.cells import NumberedRows, RowTable
 from dask_al.tables.csv.header import Line, find_header_line, line_with
-from dask_al.tables.table import Batch, Table
+from dask_al.tables.table import FileOptions
 from dask_al.tables.worksheets import Workbook, opened
 
 _LONGEST_CELL = 32_767  # UTF-16 units
@@ -22,8 +22,9 @@ _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def worksheet_tables(file: File, expected: tuple[str, ...]) -> list["ExcelTable"]:
+def worksheet_tables(file: File, options: FileOptions) -> list["ExcelTable"]:
     """The first visible worksheet with rows and the `expected` columns, and any like it."""
+    expected = options.expected
     with opened(file) as book:
         heads = {title: lines for title in book.visible if (lines := _head(book, title))}
     if not heads:
@@ -38,6 +39,11 @@ def worksheet_tables(file: File, expected: tuple[str, ...]) -> list["ExcelTable"
     first = ExcelTable(file, title, heads[title], expected)
     names = expected or tuple(name for name in first.columns if name not in first.unnamed)
     alike = [other for other in fitting[1:] if expected or _has_just(heads[other], names)]
+    if alike and not options.allows_several:
+        raise InputError(
+            f"{file}: the worksheets {listed([title, *alike])} have the same columns. Put their "
+            "rows on one worksheet, or hide those that are not to be read."
+        )
     if not expected and not alike and (others := [other for other in heads if other != title]):
         notes.warning(f"{file}: only the worksheet {title!r} is read, not {listed(others)}.")
     tables = [first, *(ExcelTable(file, other, heads[other], names) for other in alike)]
@@ -52,17 +58,7 @@ def _has_just(head: list[Line], names: tuple[str, ...]) -> bool:
     return index is not None and head[index].filled == len(names)
 
 
-def only_worksheet(file: File, expected: tuple[str, ...]) -> "ExcelTable":
-    first, *others = worksheet_tables(file, expected)
-    if others:
-        raise InputError(
-            f"{file}: the worksheets {listed(table.title for table in (first, *others))} have the "
-            "same columns. Put their rows on one worksheet, or hide those that are not to be read."
-        )
-    return first
-
-
-class ExcelTable(Table):
+class ExcelTable(RowTable):
     may_have_footnotes = True
 
     def __init__(self, file: File, title: str, head: list[Line], expected: tuple[str, ...]) -> None:
@@ -73,14 +69,9 @@ class ExcelTable(Table):
         self._header_row = head[index].first
         super().__init__(str(file), head[index].cells)
 
-    def batches(self, columns: list[str]) -> Iterator[Batch]:
-        positions = {name: at for at, name in enumerate(self.columns)}
-        return batches_of(self, columns, self._rows([positions[name] for name in columns]))
-
-    def place(self, record: int) -> str:
-        return f"{self.name}, row {record}"
-
-    def _rows(self, positions: list[int]) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, columns: list[str]) -> NumberedRows:
+        by_name = {name: at for at, name in enumerate(self.columns)}
+        positions = [by_name[name] for name in columns]
         wanted = set(positions)
         with opened(self._file) as book:
             merges, merged = book.merged_down(self.title), dict[int, tuple[int, str]]()

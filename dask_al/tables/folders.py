@@ -13,19 +13,11 @@ from dask_al.core.errors import InputError, listed
 from dask_al.core.executor import Executor
 from dask_al.core.progress import notes
 from dask_al.storage.user_files import File, Listing
-from dask_al.tables import json_lines
+from dask_al.tables.formats import FORMATS, PARQUET, is_parquet, named_format
 from dask_al.tables.managed_tables import Keys, ManagedTable, ManagedTables
-from dask_al.tables.parquet import is_parquet
 from dask_al.tables.table import Batch, Table, WrappedTable
-from dask_al.tables.text_file import suffix_of
 
 _PART_SUFFIX = re.compile(r"(\.(parquet|parq|pqt?|c\d+|snappy|gz|gzip|zstd?))?")
-_OTHER_FORMATS = {
-    "CSV": (".csv", ".tsv"),
-    "JSON Lines": json_lines.SUFFIXES,
-    "Excel": (".xlsx",),
-    "NumPy": (".npy",),
-}
 
 
 class SourceFile(NamedTuple):
@@ -91,23 +83,20 @@ def require_readable(tables: list[ManagedTable]) -> None:
 
 def _table_paths(place: str, files: dict[str, File], any_format: bool) -> list[str]:
     """The files of a folder that hold tables. Unless `any_format` will do, they must share one."""
-    formats = {
-        name: [path for path, file in files.items() if suffix_of(file) in suffixes]
-        for name, suffixes in _OTHER_FORMATS.items()
-    }
-    known = {path for paths in formats.values() for path in paths}
+    named = {path: named_format(file) for path, file in files.items()}
+    known = {path: one.name for path, one in named.items() if one and one != PARQUET}
     parts = [path for path, file in files.items() if path not in known and is_parquet(file)]
     # Leave out copies such as part.0.parquet.bak, unless no file has a usual suffix.
     parts = [path for path in parts if _PART_SUFFIX.fullmatch(files[path].suffix)] or parts
-    found = {"Parquet": parts} if parts else {name: some for name, some in formats.items() if some}
-    if any_format and found:
-        found = {"table": [*parts, *known]}
-    if len(found) != 1:
-        content = " and ".join(found) or "no Parquet, CSV, JSON Lines, Excel or NumPy"
+    kinds, paths = ({PARQUET.name}, parts) if parts else (set(known.values()), list(known))
+    if any_format and paths:
+        kinds, paths = {"table"}, [*parts, *known]
+    *names, last = (one.name for one in FORMATS)
+    content = " and ".join(sorted(kinds)) or f"no {', '.join(names)} or {last}"
+    if len(kinds) != 1:
         raise InputError(f"{place} holds {content} files. Name the files, as in '{place}/*.csv'.")
-    ((name, paths),) = found.items()
     if others := sorted(files.keys() - set(paths)):
-        notes.warning(f"{place}: only {name} files are read, and not {listed(others, 3)}.")
+        notes.warning(f"{place}: only {content} files are read, and not {listed(others, 3)}.")
     return paths
 
 

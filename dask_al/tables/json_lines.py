@@ -10,13 +10,12 @@ from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError
 from dask_al.core.executor import Executor
 from dask_al.storage.user_files import File
-from dask_al.tables.cells import batches_of
+from dask_al.tables.cells import NumberedRows, RowTable
 from dask_al.tables.csv.records import MOST_COLUMNS
-from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Dialect, Table
+from dask_al.tables.table import MOST_PARTITION_BYTES, FileOptions, Table
 from dask_al.tables.text_file import WHOLE, NoLineEnd, TextBlock, TextFile, grouped, suffix_of
 from dask_al.tables.typed import reading
 
-SUFFIXES = (".jsonl", ".ndjson", ".json")
 PRODIGY_KEYS = {"_input_hash", "_task_hash", "_view_id", "_annotator_id"}
 _LONGEST_LINE = 2**24  # characters
 _HINT = (
@@ -37,17 +36,18 @@ class _Scan(NamedTuple):
     fault: tuple[int, str] | None
 
 
-class JsonLinesTable(Table):
+class JsonLinesTable(RowTable):
     """The columns are the keys of all lines, so opening the file reads all of it."""
 
     is_sparse = True
+    row_name = "line"
 
-    def __init__(self, file: File, dialect: Dialect, executor: Executor) -> None:
+    def __init__(self, file: File, options: FileOptions) -> None:
         with reading(file, "JSON Lines"):
-            self._text = text = TextFile(file, dialect.encoding)
+            self._text = text = TextFile(file, options.dialect.encoding)
             try:
                 tasks = text.offsets(0, MOST_PARTITION_BYTES // 4) if text.is_splittable else [None]
-                found = executor.map("Finding columns", partial(_scans, text), tasks)
+                found = options.executor.map("Finding columns", partial(_scans, text), tasks)
             except NoLineEnd:
                 found = [_scans(text, None)]
         self._blocks: list[TextBlock] = []
@@ -81,16 +81,13 @@ class JsonLinesTable(Table):
             part._blocks, part._label = blocks, self._keys.get(self.find(label or "") or "")
         return parts
 
-    def batches(self, columns: list[str]) -> Iterator[Batch]:
+    def rows(self, columns: list[str]) -> NumberedRows:
         keys = [self._keys[name] for name in columns]
-        rows = (
-            (line, self._cells(line, row, keys))
-            for block in self._blocks
-            for line, row in _objects(self._text, block)
-            if row is not None
-        )
         with reading(self.name, "JSON Lines"):
-            yield from batches_of(self, columns, rows)
+            for block in self._blocks:
+                for line, row in _objects(self._text, block):
+                    if row is not None:
+                        yield line, self._cells(line, row, keys)
 
     def _cells(self, line: int, row: dict[str, Any], keys: list[str]) -> list[str]:
         if self._label in row and self._label in keys:
@@ -99,9 +96,6 @@ class JsonLinesTable(Table):
             except InputError as error:
                 raise InputError(f"{self.place(line)}: {error}") from None
         return [_as_text(row.get(key)) for key in keys]
-
-    def place(self, record: int) -> str:
-        return f"{self.name}, line {record}"
 
 
 def _label_in(record: dict[str, Any], key: str) -> str:

@@ -1,17 +1,14 @@
-"""Chooses the reader for a user's table."""
+"""Finds the files of a user's sources, and opens them as tables."""
 
 import os
 import re
 from typing import Any
 
 from dask_al.core.errors import InputError
-from dask_al.core.executor import IN_TURN, Executor
 from dask_al.core.progress import notes
 from dask_al.storage import open_folder
 from dask_al.storage.user_files import find_file, find_files
-from dask_al.tables import json_lines
 from dask_al.tables.arrays import ArrayTable
-from dask_al.tables.csv.delimited import DelimitedTable
 from dask_al.tables.folders import (
     JoinedTable,
     KeyedTable,
@@ -19,18 +16,15 @@ from dask_al.tables.folders import (
     require_readable,
     table_files,
 )
+from dask_al.tables.formats import format_of, is_parquet
 from dask_al.tables.frames import frame_table
 from dask_al.tables.managed_tables import ManagedTables
-from dask_al.tables.parquet import ParquetTable, is_parquet
-from dask_al.tables.table import Dialect, Table
-from dask_al.tables.text_file import suffix_of
+from dask_al.tables.table import Dialect, FileOptions, Table
 from dask_al.tables.typed import reading
 
-WORKBOOKS = (".xlsx", ".xlsm")
 _BOOKKEEPING = re.compile(
     r"(^|/)_(SUCCESS|delta_log|(common_)?metadata|(started|committed)_\d+)/?$"
 )
-_UNREADABLE = (".xls", ".ods", ".npz", ".zip", ".feather", ".pkl")
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zgroup")
 
 Found = Table | list[SourceFile]
@@ -77,30 +71,15 @@ def _found(source: Any, managed: ManagedTables, any_format: bool, is_alone: bool
         return table_files(place, find_files(place), managed, any_format)
 
 
-def open_file(
-    source: SourceFile,
-    dialect: Dialect,
-    expected: tuple[str, ...] = (),
-    executor: Executor = IN_TURN,
-) -> Table:
-    table: Table
-    file, suffix = source.file, suffix_of(source.file)
-    if file.size == 0:
-        raise InputError(f"{file} is empty.")
-    if is_parquet(file):
-        table = ParquetTable(file)
-    elif suffix in _UNREADABLE:
-        raise InputError(f"Cannot read {suffix} files such as {file}. Save it as CSV or Parquet.")
-    elif suffix in json_lines.SUFFIXES:
-        table = json_lines.JsonLinesTable(file, dialect, executor)
-    elif suffix in WORKBOOKS:
-        from dask_al.tables.excel import only_worksheet  # slow to import
+def open_file(source: SourceFile, options: FileOptions) -> list[Table]:
+    """The table in a file, or all of them if the options allow several."""
+    if source.file.size == 0:
+        raise InputError(f"{source.file} is empty.")
+    found = format_of(source.file).read(source.file, options)
+    return [_keyed(table, source) for table in ([found] if isinstance(found, Table) else found)]
 
-        table = only_worksheet(file, expected)
-    elif suffix == ".npy":
-        table = ArrayTable.from_npy(file)
-    else:
-        table = DelimitedTable(file, dialect, expected)
+
+def _keyed(table: Table, source: SourceFile) -> Table:
     table.is_sparse |= source.is_managed
     if not (source.keys or source.optional or source.hidden):
         return table
@@ -118,5 +97,5 @@ def open_table(source: Any, dialect: Dialect, expected: tuple[str, ...] = ()) ->
         return found
     # A stored job must find the columns that it found before.
     files = (one if one.is_managed else one._replace(optional={}) for one in found)
-    tables = [open_file(file, dialect, expected) for file in files]
+    tables = [table for file in files for table in open_file(file, FileOptions(dialect, expected))]
     return tables[0] if len(tables) == 1 else JoinedTable(str(source), tables)

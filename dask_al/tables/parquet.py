@@ -11,32 +11,18 @@ import pyarrow.parquet
 from dask_al.core.executor import Executor
 from dask_al.storage.user_files import File, S3File
 from dask_al.tables.arrow_types import durations, uuids
-from dask_al.tables.table import Batch, Table, is_list_of_numbers
+from dask_al.tables.table import Batch, FileOptions, Table, is_list_of_numbers
 from dask_al.tables.typed import TEXT_ROWS, TypedTable, join_columns, reading
 
-SUFFIXES = (".parquet", ".pq")
-_MAGIC = b"PAR1"
 _LIST_VALUES = 2**19  # in a batch with embeddings, which then stays in the processor's cache
 _FROM_BYTES = {"UUID": uuids, "Interval": durations}
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # as pandas and Dask store it
 
 
-def is_parquet(file: File) -> bool:
-    """Whether a file is Parquet, judged by its suffix or else by its first and last bytes."""
-    if file.suffix in SUFFIXES:
-        return True
-    with reading(file, "a table"):
-        start = file.read(0, 5)
-        # A truncated file lacks the closing bytes, but its first page header tells it from text.
-        return start[:4] == _MAGIC and (
-            start[4:] == b"\x15" or file.read(file.size - 4, file.size) == _MAGIC
-        )
-
-
 class ParquetTable(TypedTable):
     is_parquet = True
 
-    def __init__(self, source: File) -> None:
+    def __init__(self, source: File, options: FileOptions) -> None:
         self._source = source
         self._row_groups: range | None = None  # all
         with reading(source, "a Parquet file"), self._open() as file:

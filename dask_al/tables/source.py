@@ -9,11 +9,12 @@ from typing import Any
 from dask_al.core.errors import InputError
 from dask_al.core.executor import IN_TURN, Executor
 from dask_al.storage.user_files import File
-from dask_al.tables import json_lines
 from dask_al.tables.folders import KeyedTable, SourceFile, require_same_columns
+from dask_al.tables.formats import PARQUET, format_of, named_format
 from dask_al.tables.opening import find_sources, open_file
 from dask_al.tables.small_files import SmallFiles
-from dask_al.tables.table import MOST_PARTITION_BYTES, Dialect, Table
+from dask_al.tables.table import MOST_PARTITION_BYTES, Dialect, FileOptions, Table
+from dask_al.tables.text_file import COMPRESSIONS
 
 _LEAST_PARTITION_BYTES = 2**22
 _PARTITIONS = 16  # of a source that is neither small nor large
@@ -102,8 +103,10 @@ class Sources:
 
 
 def _is_small(file: File) -> bool:
-    plain_tables = (".csv", ".tsv", ".parquet", ".pq", *json_lines.SUFFIXES)
-    return file.size <= _SMALL_FILE_BYTES and file.suffix in plain_tables
+    """Whether a file may share a partition. A compressed one may hold many rows."""
+    found = named_format(file)
+    is_plain = found and (found.is_text or found == PARQUET) and file.suffix not in COMPRESSIONS
+    return bool(is_plain) and file.size <= _SMALL_FILE_BYTES
 
 
 def _joined(tables: list[list[Table]], is_small: list[bool]) -> Iterator[list[Table]]:
@@ -142,11 +145,12 @@ def _with_all_sparse_columns(tables: list[list[Table]], own: Collection[str]) ->
 
 
 def _needs_tasks(file: File, most_bytes: int) -> bool:
-    splittable = (".csv", ".tsv", ".txt", ".dat", *json_lines.SUFFIXES)
-    return file.size > 2 * most_bytes and file.suffix in splittable
+    is_large = file.size > 2 * most_bytes
+    return is_large and file.suffix not in COMPRESSIONS and format_of(file).is_text
 
 
 def _cut_file(
     dialect: Dialect, most_bytes: int, label: str | None, executor: Executor, source: SourceFile
 ) -> list[Table]:
-    return open_file(source, dialect, executor=executor).partitions(executor, most_bytes, label)
+    (table,) = open_file(source, FileOptions(dialect, executor=executor))
+    return table.partitions(executor, most_bytes, label)

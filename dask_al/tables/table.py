@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dask_al.core.arrays import Floats
 from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError, listed
-from dask_al.core.executor import Executor
+from dask_al.core.executor import IN_TURN, Executor
 from dask_al.core.settings import require_one_of
 from dask_al.storage.user_files import File
 
@@ -43,6 +43,15 @@ class Dialect:
             "".encode("utf-8" if self.encoding is None else self.encoding)
         except LookupError:
             raise InputError(f"Unknown encoding {self.encoding!r}. Try cp1252 or utf-16.") from None
+
+
+class FileOptions(NamedTuple):
+    """What the reader of a file is told. Each format uses what applies to it."""
+
+    dialect: Dialect
+    expected: tuple[str, ...] = ()  # names of columns, which help to find the header
+    executor: Executor = IN_TURN
+    allows_several: bool = False  # whether a file may give several tables, such as worksheets
 
 
 class Batch:

@@ -22,7 +22,7 @@ from dask_al.tables.csv.blocks import cut
 from dask_al.tables.csv.header import find_header
 from dask_al.tables.csv.nulls import Markers, find_markers, records_with_text
 from dask_al.tables.csv.records import MOST_COLUMNS, Record, Splitter, TooLong, unquoted
-from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, Dialect, Nulls, Table, is_ascii
+from dask_al.tables.table import MOST_PARTITION_BYTES, Batch, FileOptions, Nulls, Table, is_ascii
 from dask_al.tables.text_file import BLOCK_BYTES, WHOLE, TextBlock, TextFile, grouped
 
 _LONGEST_HEADER = 2**21  # characters
@@ -37,16 +37,16 @@ class _Layout(NamedTuple):
 class DelimitedTable(Table):
     may_have_footnotes = True
 
-    def __init__(self, file: File, dialect: Dialect, expected: tuple[str, ...]) -> None:
+    def __init__(self, file: File, options: FileOptions) -> None:
         self.name = str(file)
         self._checked: _Layout | None = None
         self._markers: dict[str, Markers] = {}
         self._nulls: dict[str, Nulls] = {}
         with self._explaining_errors():
-            self._text = TextFile(file, dialect.encoding)
+            self._text = TextFile(file, options.dialect.encoding)
             with self._text.open(WHOLE, newline="") as text:
                 head = text.read(_LONGEST_HEADER)
-        self._header = find_header(self.name, head, dialect.separator, expected)
+        self._header = find_header(self.name, head, options.dialect.separator, options.expected)
         names = self._header.line.cells
         if self._header.line.end == _LONGEST_HEADER or len(names) > MOST_COLUMNS:
             raise InputError(
@@ -54,7 +54,7 @@ class DelimitedTable(Table):
                 f"{_LONGEST_HEADER:,} characters or {MOST_COLUMNS:,} columns. Is a quote left "
                 "open?"
             )
-        if not expected and "\ufffd" in "".join(names):
+        if not options.expected and "\ufffd" in "".join(names):
             raise self._text.wrong_encoding()
         for title in self._header.titles:
             notes.info(f"{file}: line {title.last} stands above the header and is left out.")
