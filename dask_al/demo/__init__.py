@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
 from dask_al.api.ingest import ingest
@@ -18,7 +19,7 @@ from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.demo import world
 from dask_al.demo.margin_loop import MarginLoop
-from dask_al.demo.picture import draw_costs, draw_pool, new_figure
+from dask_al.demo.picture import draw_costs, draw_pool
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
 from dask_al.query.pick import pick
@@ -120,7 +121,8 @@ def _compare(path: Path, picture: BinaryIO, say: Callable[[str], None]) -> None:
         say(f"{len(picks):6}   {costs[-1]:7.3f}   {random:6.3f}   {loop:11.3f}")
     say(f"\nKnowing the true distribution would cost {judge.best_cost():.3f}.")
 
-    figure, left, right = new_figure()
+    figure = Figure(figsize=(12, 5.5), layout="constrained")
+    left, right = figure.subplots(1, 2, width_ratios=[1.25, 1])
     chance = partial(judge.fault_chance, _OURS, picks)
     draw_pool(left, judge.points, judge.faulty, picks, lambda at: chance(at) - TAU)
     labels = list(range(BATCH, len(picks) + 1, BATCH))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from dask_al.core.arrays import Floats, Mask
 
@@ -28,16 +27,8 @@ def draw_pool(
         x, y = points[:_SHOWN][members[:_SHOWN]].T
         axes.scatter(x, y, s=2, c=colour, alpha=0.7 if name == "faulty" else 0.2, linewidths=0)
         x, y = points[picks][members[picks]].T
-        axes.scatter(
-            x,
-            y,
-            s=55,
-            c=colour,
-            marker=marker,
-            edgecolors="black",
-            zorder=3,
-            label=f"picked: {name}",
-        )
+        label = f"picked: {name}"
+        axes.scatter(x, y, 55, colour, marker=marker, edgecolors="black", zorder=3, label=label)
     x, y = np.meshgrid(np.linspace(-5.5, 5.5, 300), np.linspace(-4.5, 5, 260))
     margins = margin(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
     axes.contourf(x, y, margins, [0, 1], colors=_FAULTY, alpha=0.08)
@@ -65,9 +56,3 @@ def draw_costs(
         title="Cost of errors on new parts", xlabel="labels", ylabel="mean cost", ylim=(0, None)
     )
     axes.legend(loc="upper right", fontsize="small")
-
-
-def new_figure() -> tuple[Figure, Axes, Axes]:
-    figure = Figure(figsize=(12, 5.5), layout="constrained")
-    left, right = figure.subplots(1, 2, width_ratios=[1.25, 1])
-    return figure, left, right

@@ -54,12 +54,10 @@ def _page(state: State) -> str:
         pending = projected(state.rows_that_are("pending"))
         picture = _map(project(sample), predicted, marked, pending, names)
         progress = _progress(answers, names, trend) if labels else None
-    by_class = []
-    for index, (name, count) in enumerate(status["classes"].items()):
-        share = (
-            "" if predicted is None else f"{100 * (predicted == index).sum() / len(sample):.1f} %"
-        )
-        by_class.append([name, f"{count:,}", share])
+    by_class = [
+        [name, f"{count:,}", "" if predicted is None else f"{100 * np.mean(predicted == at):.1f} %"]
+        for at, (name, count) in enumerate(status["classes"].items())
+    ]
     counts = {name: status[name] for name in _COUNTS}
     if status["audit"]:
         counts["audit"] = status["audit"]["rows"]

@@ -6,13 +6,14 @@ from pathlib import Path
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 from dask_al.experiments.results.grids import latest_grid
-from dask_al.reporting.parts import Parts, write_parts
+from dask_al.reporting.parts import write_parts
 from dask_al.reporting.pool_page import pool_page
 from dask_al.reporting.results_page import results_page
 from dask_al.storage import open_folder
 from dask_al.storage.disk import Disk
 from dask_al.storage.folder import PathLike, local_path
-from dask_al.storage.output_files import OutputFile, head_of, not_replaced, sync
+from dask_al.storage.output_files import output_file, sync
+from dask_al.storage.user_files import File
 from dask_al.store.state import State
 
 # How templates/base.html starts, in this and all earlier releases.
@@ -64,29 +65,24 @@ def report(
     if is_pool and (reference, measure) != (None, None):
         option = "--measure" if reference is None else "--reference"
         raise InputError(f"A pool has no strategies to compare. Leave out {option}.")
-    home, key = folder, "derived/report.html" if is_pool else "report.html"
+    place: Path | str
+    key = "derived/report.html" if is_pool else "report.html"
     if out is not None:
-        home, key = open_folder(local_path(out).parent), local_path(out).name
-    if not key.lower().endswith((".html", ".htm")):
-        raise InputError(f"The page's name must end in .html, but it is {key!r}.")
-
-    def made() -> tuple[str, Parts]:
-        return (pool_page(folder), {}) if is_pool else results_page(folder, reference, measure)
-
-    if not isinstance(home, Disk):
-        if not force and (old := home.read(key)) and not _PAGE.match(old):
-            raise not_replaced(home / key)
-        page, parts = made()
-        write_parts(folder, parts, force)
-        home.write(key, page.encode())
-        return home / key
+        place = local_path(out).parent.resolve() / local_path(out).name
+        if not place.name.lower().endswith((".html", ".htm")):
+            raise InputError(f"The page's name must end in .html, but it is {place.name!r}.")
+    else:
+        place = folder.path / key if isinstance(folder, Disk) else folder / key
     if is_pool:  # check what the folder holds before creating anything in it
         State(folder)
     else:
         latest_grid(folder)
-    (home.path / key).parent.mkdir(parents=True, exist_ok=True)
-    with OutputFile(home.path / key, _is_page, force).open() as file:
-        page, parts = made()
+    if isinstance(place, Path):
+        place.parent.mkdir(parents=True, exist_ok=True)
+    with output_file(place, _is_page, force).open() as file:
+        page, parts = (
+            (pool_page(folder), {}) if is_pool else results_page(folder, reference, measure)
+        )
         file.write(page.encode())
         sync(file)  # notice a full disk before any table or figure is replaced
         try:
@@ -95,8 +91,8 @@ def report(
             if out is None:
                 raise
             notes.warning(f"Writing the page alone. Cannot save its tables in {folder}: {error}")
-    return home.path / key
+    return place
 
 
-def _is_page(path: Path) -> bool:
-    return _PAGE.match(head_of(path)) is not None
+def _is_page(file: File) -> bool:
+    return _PAGE.match(file.read(0, 4096)) is not None

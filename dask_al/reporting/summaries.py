@@ -71,8 +71,10 @@ def labels_needed(results: xr.Dataset) -> pd.DataFrame:
     Where random sampling has not learnt to beat a constant prediction, no number is given.
     """
     randoms = results.strategy[results.base == "random"]
+    if not len(randoms):
+        return pd.DataFrame()
     tables, constant = [], constant_loss(results)
-    for strategy in results.strategy if len(randoms) else ():
+    for strategy in results.strategy:
         likeness = 2 * (randoms.judge == strategy.judge.item())
         likeness += randoms.variant == strategy.variant.item()
         baseline = randoms.to_numpy()[likeness.to_numpy().argmax()]
@@ -88,7 +90,7 @@ def labels_needed(results: xr.Dataset) -> pd.DataFrame:
         most = results.labels.max("checkpoint")
         columns = {"target": target, "needed": needed, "of": most, "held": held}
         tables.append(long_table(xr.Dataset(columns)).assign(random=baseline))
-    return pd.concat(tables).dropna(subset="target") if tables else pd.DataFrame()
+    return pd.concat(tables).dropna(subset="target")
 
 
 def run_times(results: xr.Dataset) -> pd.DataFrame:

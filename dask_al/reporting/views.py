@@ -126,9 +126,8 @@ def missing_cells(table: pd.DataFrame) -> PageTable | None:
         [row.dataset, row.strategy, row.error, f"{row.missing:,}", f"{row.failed:,}"]
         for row in sums.reset_index().itertuples()
     ]
-    return (
-        PageTable(["data set", "strategy", "error", "missing", "failed"], rows, 3) if rows else None
-    )
+    header = ["data set", "strategy", "error", "missing", "failed"]
+    return PageTable(header, rows, 3) if rows else None
 
 
 def datasets(results: xr.Dataset) -> PageTable:

@@ -66,8 +66,9 @@ def class_and_cost_columns(table: Table) -> tuple[str, list[str]]:
     if _has_misses(table):
         return table.find("class") or table.require("truth"), [table.require("cost")]
     blank = set(table.unnamed)
-    for batch in table.batches(table.unnamed) if blank else ():
-        blank = {name for name in blank if not any(batch.text(name).to_pylist())}
+    if blank:
+        for batch in table.batches(table.unnamed):
+            blank = {name for name in blank if not any(batch.text(name).to_pylist())}
     names = [name for name in table.columns if name not in blank]
     if len(names) < 3 or table.find("cost"):
         raise InputError(f"{table.name} has the columns {listed(table.columns)}.")

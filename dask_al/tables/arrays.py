@@ -69,7 +69,7 @@ class ArrayTable(TypedTable):
         from dask_al.tables.user_zarr import ZarrRows  # slow to import
 
         with reading(place, "a Zarr array (name the array's own folder, not its group's)"):
-            return cls(place, ZarrRows.at(place))
+            return cls(place, ZarrRows(place))
 
     def partitions(self, executor: Executor, most_bytes: int, label: str | None) -> list[Table]:
         array = self._array

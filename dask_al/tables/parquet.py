@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from copy import copy
+from operator import methodcaller
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,19 +31,19 @@ class ParquetTable(TypedTable):
             logical_types = {column.path: str(column.logical_type) for column in file.schema}
         nameless, categorical, has_own_range = _pandas_metadata(schema)
         class_labels = _class_labels(schema)
-        self.index_columns = frozenset(
+        self._index_columns = frozenset(  # not among `columns`, but found when named
             name for name in schema.names if name in nameless or name.startswith(_UNNAMED_INDEX)
         )
-        fields = [field for field in schema if field.name not in self.index_columns]
+        fields = [field for field in schema if field.name not in self._index_columns]
         super().__init__(str(source), [field.name for field in fields])
-        self.has_own_index = bool(self.index_columns) or has_own_range
+        self.has_own_index = bool(self._index_columns) or has_own_range
         self._fields = dict(zip(self.columns, fields, strict=True))
-        self._fields |= {name: schema.field(name) for name in self.index_columns}
+        self._fields |= {name: schema.field(name) for name in self._index_columns}
         # For types that the file records but Arrow does not restore.
         self._conversions: dict[str, Callable[[pa.Array], pa.Array] | None] = {}
         for name, field in self._fields.items():
             if field.name in categorical and pa.types.is_primitive(field.type):
-                self._conversions[name] = _dictionary_encoded
+                self._conversions[name] = methodcaller("dictionary_encode")
             elif field.name in class_labels:
                 self._conversions[name] = _without_unlabelled
             elif pa.types.is_fixed_size_binary(field.type):
@@ -78,6 +79,9 @@ class ParquetTable(TypedTable):
             batches = join_columns(self._pieces(fixed, rows), pieces)
             yield from self._numbered(map(self._converted, batches))
 
+    def find(self, name: str) -> str | None:
+        return name if name in self._index_columns else super().find(name)
+
     def _rows_with_lists(self) -> int:
         with self._open() as file:
             groups = map(file.metadata.row_group, self._row_groups or range(file.num_row_groups))
@@ -111,10 +115,6 @@ class ParquetTable(TypedTable):
             if convert := self._conversions.get(name):
                 data = data.set_column(at, name, convert(data.column(at)))
         return data
-
-
-def _dictionary_encoded(column: pa.Array) -> pa.Array:
-    return column.dictionary_encode()
 
 
 def _without_unlabelled(column: pa.Array) -> pa.Array:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, chain, groupby, pairwise
 from typing import Any
 
 from dask_al.core.errors import InputError
@@ -34,12 +34,8 @@ class Partitions:
 
     @classmethod
     def of(cls, tables: list[list[Table]]) -> "Partitions":
-        parts: list[Table] = []
-        numbers = []
-        for table in tables:
-            numbers.append(range(len(parts), len(parts) + len(table)))
-            parts += table
-        return cls(parts, numbers)
+        edges = accumulate(map(len, tables), initial=0)
+        return cls(list(chain(*tables)), [range(*pair) for pair in pairwise(edges)])
 
     @property
     def firsts(self) -> list[Table]:

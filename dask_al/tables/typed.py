@@ -16,15 +16,11 @@ TEXT_ROWS = 256  # the length of text is known only once it is read, so it is re
 
 
 class TypedTable(Table):
-    index_columns: frozenset[str] = frozenset()  # not among `columns`, but found when named
     first_record = 0
 
     def __init__(self, name: str, header: list[str]) -> None:
         super().__init__(name, header)
         self.batch_rows = max(_BATCH_BYTES // (8 * max(len(header), 1)), 2048)
-
-    def find(self, name: str) -> str | None:
-        return name if name in self.index_columns else super().find(name)
 
     def _numbered(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Batch]:
         start = self.first_record

@@ -27,9 +27,8 @@ def by_rows(name: str, array: Any) -> Any:
         require_rows_first(name, array.dims)
         array = array.data if array.chunks else array.variable  # on disk until it is sliced
     if is_a(array, "zarr", "Array"):
-        from dask_al.tables.user_zarr import ZarrRows, dimension_names, require_rows_first
+        from dask_al.tables.user_zarr import ZarrRows
 
-        require_rows_first(name, dimension_names(array))
         return ZarrRows(name, array)
     for stored in _zarr_arrays_behind(array):
         from dask_al.tables.user_zarr import warn_of_missing_chunks

@@ -31,8 +31,14 @@ _ABSENT = 2**64 - 1  # the offset of a chunk that its shard lacks
 class ZarrRows:
     """A picklable view of a Zarr array whose row slices are unpacked and masked."""
 
-    def __init__(self, name: str, array: Any, url: str | None = None) -> None:
-        """`url` is where the array lies on S3."""
+    def __init__(self, name: str, array: Any = None) -> None:
+        """Without an `array`, the name is the path or the URL of one."""
+        url = name if array is None and is_s3(name) else None
+        if array is None:
+            array = zarr.open_array(_store_at(name), mode="r")
+        require_matrix(name, array.shape, array.dtype)
+        dimensions = getattr(array.metadata, "dimension_names", None)
+        require_rows_first(name, dimensions or array.attrs.get("_ARRAY_DIMENSIONS") or [None, None])
         self.shape, self.dtype, self.chunks = array.shape, array.dtype, array.chunks
         chunk_bytes = math.prod(self.chunks) * self.dtype.itemsize
         if chunk_bytes > _LARGEST_CHUNK_BYTES:
@@ -50,13 +56,6 @@ class ZarrRows:
         self.file = find_file(f"{folder}/{metadata}") if folder else None
         self._cf_attributes = _cf_attributes(name, array)
         warn_of_missing_chunks(name, array)
-
-    @classmethod
-    def at(cls, place: str) -> "ZarrRows":
-        array = zarr.open_array(_store_at(place), mode="r")
-        require_matrix(place, array.shape, array.dtype)
-        require_rows_first(place, dimension_names(array))
-        return cls(place, array, place if is_s3(place) else None)
 
     def __getitem__(self, rows: slice) -> Any:
         # Reopen the array: if this worker cannot see it, Zarr would silently return fill values.
@@ -92,11 +91,6 @@ def require_rows_first(name: str, dimensions: Any) -> None:
             f"{name} has the dimensions {tuple(dimensions)}, but the first must be the rows. "
             "Transpose it, or rename that dimension."
         )
-
-
-def dimension_names(array: Any) -> Any:
-    names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
-    return names or [None] * array.ndim
 
 
 def warn_of_missing_chunks(name: str, array: Any) -> None:

@@ -106,11 +106,8 @@ class _Parser(WorkSheetParser):  # type: ignore[misc]
     def parse_cell(self, element: Any) -> tuple[int, WorksheetCell] | None:
         found = super().parse_cell(element)
         value, problem = found["value"], self._problem(found, element.find(FORMULA_TAG))
-        if (
-            found["data_type"] == "d"
-            and found["style_id"] in self._times
-            and element.get("t") != "d"
-        ):
+        is_time = found["data_type"] == "d" and found["style_id"] in self._times
+        if is_time and element.get("t") != "d":
             days = float(element.findtext(VALUE_TAG))
             value = days if days < _LONGEST_DURATION and isinstance(value, dt.datetime) else value
         text = _as_text(value)
@@ -121,12 +118,9 @@ class _Parser(WorkSheetParser):  # type: ignore[misc]
         if formula is None and kind != "e":
             return ""
         place = f"{(letters := get_column_letter(cell['column']))}{cell['row']}"
-        if kind == "e":  # #N/A means missing
-            return (
-                ""
-                if value == "#N/A"
-                else f"{place} holds the error {value}. Fix or empty that cell."
-            )
+        if kind == "e":
+            problem = f"{place} holds the error {value}. Fix or empty that cell."
+            return "" if value == "#N/A" else problem  # #N/A means missing
         # XlsxWriter stores 0 for a formula, and asks the next program to calculate it.
         is_placeholder = self._is_uncalculated and kind in "nd" and value in (0, dt.time())
         if is_placeholder or (value is None and kind == "n"):

@@ -5,6 +5,7 @@ cases. Chaining the tasks' answers from the top of the file then tells which cas
 """
 
 import re
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from dask_al.core.arrays import Ints
 from dask_al.core.executor import Executor
+from dask_al.tables.csv.header import Header
 from dask_al.tables.text_file import WHOLE, NoLineEnd, TextBlock, TextFile
 
 _REST_OF_QUOTED = rb'[^"]*+(?:""[^"]*+)*+"'
@@ -39,26 +41,17 @@ class _Skim(NamedTuple):
     rest: tuple[int, int, bool] | None
 
 
-def cut(
-    text: TextFile,
-    separator: str,
-    header_line: int,
-    limit: int,
-    most_bytes: int,
-    executor: Executor,
-) -> Cuts:
-    """`limit` is the length from which a line is doubtful."""
-    if not text.is_splittable:
-        return Cuts([WHOLE], [WHOLE], [WHOLE], 0)
-    try:
-        start = 3 if text.file.read(0, 3) == b"\xef\xbb\xbf" else 0
-        for _ in range(header_line - 1):  # a title's quotes do not count
-            start = text.next_line(start)
-        skim = partial(_skims, text, separator.encode(), start)
-        found = executor.map("Splitting", skim, text.offsets(start, most_bytes))
-    except NoLineEnd:
-        return Cuts([WHOLE], [WHOLE], [WHOLE], 0)
-    return _chained([one for some in found for one in some], header_line, limit)
+def cut(text: TextFile, header: Header, limit: int, most_bytes: int, executor: Executor) -> Cuts:
+    """Cut a file into blocks. One with a line of more than `limit` bytes counts as doubtful."""
+    if text.is_splittable:
+        with suppress(NoLineEnd):
+            start = 3 if text.file.read(0, 3) == b"\xef\xbb\xbf" else 0
+            for _ in range(header.line.first - 1):  # a title's quotes do not count
+                start = text.next_line(start)
+            skim = partial(_skims, text, header.separator.encode(), start)
+            found = executor.map("Splitting", skim, text.offsets(start, most_bytes))
+            return _chained([one for some in found for one in some], header.line.first, limit)
+    return Cuts([WHOLE], [WHOLE], [WHOLE], 0)
 
 
 def _chained(skims: list[_Skim], line: int, limit: int) -> Cuts:

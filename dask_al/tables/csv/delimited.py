@@ -110,14 +110,7 @@ class DelimitedTable(Table):
         """Cut the file into blocks, and check each row's quotes and length."""
         header = self._header
         with self._explaining_errors():
-            cuts = cut(
-                self._text,
-                header.separator,
-                header.line.first,
-                self._longest_row,
-                most_bytes,
-                executor,
-            )
+            cuts = cut(self._text, header, self._longest_row, most_bytes, executor)
             quoting, longest = quotes.check(self.name, header, cuts, self._records, executor)
         return _Layout(cuts.records if quoting else cuts.lines, quoting, longest)
 
@@ -133,6 +126,8 @@ class DelimitedTable(Table):
 
     def _read(self, columns: list[str], null_values: Sequence[str] = ()) -> Iterator[Any]:
         layout, header, encoding = self._layout, self._header.line, self._text.encoding
+        if not self._has_rows:
+            return
         blank = self._header.separator + ' \t"'
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self.separator,
@@ -148,7 +143,7 @@ class DelimitedTable(Table):
             strings_can_be_null=bool(null_values),
             quoted_strings_can_be_null=False,
         )
-        for block in layout.blocks if self._has_rows else ():
+        for block in layout.blocks:
             length = block.stop - block.start + 1 if block.stop else BLOCK_BYTES
             reading = pyarrow.csv.ReadOptions(
                 encoding="utf8" if encoding.startswith("utf-8") else encoding,

@@ -63,10 +63,10 @@ def find_header_line(name: str, lines: list[Line], expected: tuple[str, ...]) ->
 def line_with(lines: list[Line], expected: tuple[str, ...]) -> int | None:
     """The position of the first line with all the `expected` names. None if none are expected."""
     wanted = {column.strip().casefold() for column in expected}
-    for index, line in enumerate(lines) if wanted else ():
-        if wanted <= {cell.casefold() for cell in line.cells}:
-            return index
-    return None
+    if not wanted:
+        return None
+    names = ({cell.casefold() for cell in line.cells} for line in lines)
+    return next((index for index, own in enumerate(names) if wanted <= own), None)
 
 
 def _lines(head: str, separator: str) -> list[Line]:

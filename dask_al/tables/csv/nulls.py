@@ -69,10 +69,12 @@ def _any_is_bare(words: list[str], read: ColumnReader) -> bool:
 
 def records_with_text(read: ColumnReader, found: Markers) -> list[int]:
     """The records in which a marker is real text."""
+    if not found.some_are_quoted:
+        return []
     markers = found.texts
     records: list[int] = []
     start = 0
-    for cells in read(markers) if found.some_are_quoted else ():
+    for cells in read(markers):
         is_text = pc.is_in(pc.ascii_trim_whitespace(cells.view(pa.string())), pa.array(markers))
         records += (start + np.flatnonzero(is_text)).tolist()
         require_room_for(len(records))

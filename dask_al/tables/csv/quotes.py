@@ -14,9 +14,7 @@ from dask_al.tables.csv.header import Header
 from dask_al.tables.csv.records import Record, Splitter, TooLong, is_open
 from dask_al.tables.text_file import TextBlock
 
-RecordReader = Callable[
-    [Splitter, TextBlock, bool], Iterator[Record]
-]  # the last argument is `skip_plain`
+RecordReader = Callable[[Splitter, TextBlock, bool], Iterator[Record]]  # the bool is `skip_plain`
 
 _REMEDY = 'To keep a quote as text, put the cell in quotes and double it, as in "5"" disk".'
 
