@@ -17,7 +17,7 @@ from dask_al.core.pool import as_floats, require_matrix
 from dask_al.storage.user_files import File
 from dask_al.tables.lazy import LazyTable
 from dask_al.tables.npy import NpyRows
-from dask_al.tables.table import Batch, Records, Table
+from dask_al.tables.table import Batch, FileOptions, Records, Table
 from dask_al.tables.typed import TypedTable, reading
 from dask_al.tables.user_arrays import by_rows, is_a, is_zarr, loaded, rows_per_read, rows_per_task
 
@@ -44,6 +44,8 @@ class ArrayBatch(Batch):
 
 
 class ArrayTable(TypedTable):
+    is_array = True
+
     def __init__(self, name: str, array: Any, first_record: int = 0) -> None:
         """`array` comes from `by_rows`."""
         require_matrix(name, array.shape, array.dtype)
@@ -63,16 +65,11 @@ class ArrayTable(TypedTable):
             return cls(name, by_rows(name, array))
 
     @classmethod
-    def from_npy(cls, file: File) -> "ArrayTable":
-        with reading(file, "an array"):
-            return cls(str(file), NpyRows(file))
-
-    @classmethod
     def from_zarr(cls, place: str) -> "ArrayTable":
         from dask_al.tables.user_zarr import ZarrRows  # slow to import
 
         with reading(place, "a Zarr array (name the array's own folder, not its group's)"):
-            return cls(place, ZarrRows.at(place))
+            return cls(place, ZarrRows(place))
 
     def partitions(self, executor: Executor, most_bytes: int, label: str | None) -> list[Table]:
         array = self._array
@@ -102,6 +99,12 @@ class ArrayTable(TypedTable):
                     values = as_floats(stored[at : at + self.batch_rows])
                     first = self.first_record + start + at
                     yield ArrayBatch(self, values, range(first, first + len(values)))
+
+
+class NpyTable(ArrayTable):
+    def __init__(self, file: File, options: FileOptions) -> None:
+        with reading(file, "an array"):
+            super().__init__(str(file), NpyRows(file))
 
 
 def _computed(name: str, first_record: int, block: Any) -> Table:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dask_al.core.arrays import Floats
 from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError, listed
-from dask_al.core.executor import Executor
+from dask_al.core.executor import IN_TURN, Executor
 from dask_al.core.settings import require_one_of
 from dask_al.storage.user_files import File
 
@@ -43,6 +43,15 @@ class Dialect:
             "".encode("utf-8" if self.encoding is None else self.encoding)
         except LookupError:
             raise InputError(f"Unknown encoding {self.encoding!r}. Try cp1252 or utf-16.") from None
+
+
+class FileOptions(NamedTuple):
+    """What the reader of a file is told. Each format uses what applies to it."""
+
+    dialect: Dialect
+    expected: tuple[str, ...] = ()  # names of columns, which help to find the header
+    executor: Executor = IN_TURN
+    allows_several: bool = False  # whether a file may give several tables, such as worksheets
 
 
 class Batch:
@@ -158,16 +167,19 @@ class Nulls(NamedTuple):
 class Table(ABC):
     """A source of rows. A column with no name is named by its position, as in `column 1`."""
 
-    has_own_index = False
-    is_parquet = False
-    may_have_footnotes = False
-    is_sparse = False  # whether a column that is blank throughout may be left out
-    blank: frozenset[str] = frozenset()  # columns that it was given because it is sparse
+    # A `WrappedTable` takes over each attribute that is declared here.
+    unnamed: list[str]  # the columns that the header gives no name
+    has_own_index: bool = False
+    is_array: bool = False  # whether its rows come from an array, and so are numbers already
+    is_parquet: bool = False
+    may_have_footnotes: bool = False
+    is_sparse: bool = False  # whether a column that is blank throughout may be left out
+    blank: frozenset[str] = frozenset()  # blank columns that were added to those of its file
     optional: frozenset[str] = frozenset()  # columns that a pool need not have
     separator: str | None = None
     # Of a table that is not opened from a file: its size, and whether workers can read it.
-    nbytes = 0
-    is_in_memory = False
+    nbytes: int = 0
+    is_in_memory: bool = False
     file: File | None = None
 
     def __init__(self, name: str, header: list[str]) -> None:
@@ -223,3 +235,12 @@ class Table(ABC):
                 f"columns are {listed(self.columns)}.{hint}"
             )
         return found
+
+
+class WrappedTable(Table):
+    """A table that stands for another one. It has its attributes and columns, and maybe more."""
+
+    def __init__(self, table: Table, more_columns: Iterable[str] = ()) -> None:
+        super().__init__(table.name, [*table.columns, *more_columns])
+        for attribute in Table.__annotations__:
+            setattr(self, attribute, getattr(table, attribute))
