@@ -19,8 +19,9 @@ Trend = list[dict[str, Any]]
 _STEPS, _LEAST_STEP = 3, 5  # each step is a tenth of the labels, and at least this many
 MOST_JUDGED_LABELS = 2000  # beyond these, four fits would make `status` slow
 _ASK_AN_AUDIT = (
-    "To decide whether to stop, measure the cost with `dask-al audit` and `dask-al evaluate`, and "
-    "again after more labels. Predictions that have stopped changing are no sign of it."
+    "To decide whether to stop, label the rows of `dask-al audit`, and measure the model's cost "
+    "with `dask-al evaluate`. Measure it again after more labels, to see what they saved. A model "
+    "whose predictions have stopped changing may still be a poor one."
 )
 
 

@@ -30,8 +30,8 @@ def differences(results: xr.Dataset, reference: str) -> xr.DataArray:
 def shown_checkpoints(count: int) -> list[int]:
     """The checkpoints that the page's tables show.
 
-    Of more than eight, they are those after a quarter, a half and all of the labels, as in the OPAL
-    paper's Table 3.
+    Up to eight are all shown. Of more, the tables show those after a quarter, a half and all of the
+    labels, as the OPAL paper's Table 3 does.
     """
     return list(range(count)) if count <= 8 else [count // 4 - 1, count // 2 - 1, count - 1]
 

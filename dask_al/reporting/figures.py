@@ -22,7 +22,7 @@ def learning_curves(
 ) -> bytes:
     """A PNG of one data set's `curves`. `names` has each strategy's name in the legend.
 
-    Only the cost has `constants`: those of the best constant prediction.
+    `constants` is the loss of the best constant prediction, or None for another measure.
     """
     panels = list(curves.groupby("costs", sort=False))
     columns = 2 if len(panels) == 4 else min(len(panels), 3)

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from dask_al.api.project import Project
 from dask_al.auditing import audit_wording, audits
 from dask_al.core.arrays import Floats, Ints
-from dask_al.core.errors import InputError
+from dask_al.core.errors import InputError, counted
 from dask_al.core.progress import notes
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.labelling import stability, wording
@@ -64,6 +64,7 @@ def _page(state: State) -> str:
     return render(
         "pool.html",
         title=state.folder.name,
+        summary=f"The pool has {counted(state.size, 'row')} and {counted(len(labels), 'label')}.",
         counts=PageTable(list(counts), [[f"{count:,}" for count in counts.values()]], 0),
         classes=PageTable(["class", "labels", "predicted for"], by_class, 1),
         advice=wording.advice_in_words(status),

@@ -20,14 +20,14 @@ _PERMUTATIONS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class RankedStrategies:
-    """The strategies that share a place on the job's lists of models and batch sizes."""
+    """The ranks of the strategies in one variant of a job, such as one model and batch size."""
 
     variant: str
     measure: str
     mean_ranks: pd.DataFrame  # a column for each measure, with the best by `measure` first
     wins: pd.DataFrame
-    blocks: int  # on which they were ranked by `measure`
-    block: str  # what one of those is
+    blocks: int  # the number of data sets or runs on which they were ranked
+    block: str  # "data set" or "run"
     left_out: list[str]  # the data sets without a run that all the strategies finished
     p_value: float  # of Friedman's test that all strategies are alike
 
@@ -37,7 +37,7 @@ class RankedStrategies:
 
     @property
     def critical_difference(self) -> float:
-        """Nemenyi's. Two mean ranks that are this far apart differ significantly."""
+        """The gap at which two mean ranks differ significantly, by Nemenyi's test."""
         count = len(self.order)
         quantile = stats.studentized_range.ppf(1 - LEVEL, count, np.inf)
         return float(quantile * math.sqrt(count * (count + 1) / (12 * self.blocks)))
@@ -94,7 +94,7 @@ def _friedman(ranks: Floats) -> float:
 
 
 def _shortfalls(results: xr.Dataset, measure: str) -> xr.DataArray:
-    """The areas, with lower ones better. They are rounded, so that equal ones tie."""
+    """The areas under the curves, signed so that lower is better. Rounding lets equal ones tie."""
     areas = results[f"{measure}_area"].reset_coords(drop=True)
     unit = abs(areas).max(["strategy", "run"])
     rounded: xr.DataArray = (areas / unit.where(unit > 0, 1)).round(12)

@@ -1,7 +1,9 @@
 """Renders pages and figures. Users' names are never read as HTML or as TeX."""
 
 import base64
+import html
 import io
+import re
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -22,7 +24,13 @@ def render(template: str, **values: Any) -> str:
         loader=PackageLoader("dask_al.reporting"), autoescape=True, undefined=StrictUndefined
     )
     pages.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    pages.filters["commands"] = _with_commands
     return pages.get_template(template).render(values)
+
+
+def _with_commands(message: str) -> str:
+    """A message as HTML, with the commands that it puts in backticks set as code."""
+    return re.sub(r"`(dask-al [^`]*)`", r"<code>\1</code>", html.escape(message))
 
 
 def house_style() -> AbstractContextManager[None]:

@@ -64,7 +64,7 @@ def left_out(results: xr.Dataset) -> list[str]:
 
 
 def labels_needed(results: xr.Dataset) -> pd.DataFrame:
-    """The labels from which on each strategy's mean loss is at most random sampling's final one.
+    """How many labels each strategy needs to reach and keep random sampling's final mean loss.
 
     The baseline is random sampling with the strategy's own model, if the job has it. Only runs that
     both finished count. `held` says whether the strategy is that good at the last checkpoint.

@@ -16,6 +16,8 @@ from dask_al.sheets.cost_layouts import Pair, class_and_cost_columns, read_by_cl
 from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect, Place, Table
 
+Mistake = tuple[Pair, str]  # the pair whose line is at fault, and a message
+
 _COLUMNS = ("truth", "predicted", "cost")
 _LAYOUTS = (
     "A cost file has the columns truth, predicted and cost. Or it has a row for each class, with "
@@ -91,8 +93,8 @@ def _read(
     return pairs, records
 
 
-def _left_out(pairs: Collection[Pair], labelled: Collection[str]) -> tuple[Pair, str] | None:
-    """If the file lacks a labelled class: the pair most likely to misspell it, and a message."""
+def _left_out(pairs: Collection[Pair], labelled: Collection[str]) -> Mistake | None:
+    """Finds a labelled class that the file lacks, and blames the pair likeliest to misspell it."""
     named = {name for pair in pairs for name in pair}
     lacking, others = sorted(set(labelled) - named), sorted(named - set(labelled))
     if not lacking or not others:
@@ -106,8 +108,8 @@ def _left_out(pairs: Collection[Pair], labelled: Collection[str]) -> tuple[Pair,
     )
 
 
-def _missing(pairs: Collection[Pair]) -> tuple[Pair, str] | None:
-    """If a cost is missing: a pair of the rarest class, which may be a typo, and a message."""
+def _missing(pairs: Collection[Pair]) -> Mistake | None:
+    """Finds a missing cost, and blames a pair of the least named class, which may be a typo."""
     lines = Counter(name for pair in pairs if pair[0] != pair[1] for name in pair)
     classes = list(dict.fromkeys(name for pair in pairs for name in pair))
     if all(lines[name] == 2 * (len(classes) - 1) for name in classes):
@@ -126,8 +128,8 @@ def _missing(pairs: Collection[Pair]) -> tuple[Pair, str] | None:
     )
 
 
-def _benefit(pairs: dict[Pair, float]) -> tuple[Pair, str] | None:
-    """If a right prediction costs more than a wrong one: that pair, and a message."""
+def _benefit(pairs: dict[Pair, float]) -> Mistake | None:
+    """Finds a right prediction that costs more than a wrong one."""
     for (truth, predicted), cost in pairs.items():
         if cost < pairs.get((truth, truth), 0):
             return (truth, truth), (

@@ -33,7 +33,7 @@ def read_by_class(table: Table, decimal: str) -> tuple[dict[Pair, float], dict[P
     is_misses = _has_misses(table)
     rows = _rows(table, corner, columns, decimal)
     predictions = dict.fromkeys(rows, 0) if is_misses else _positions(table, columns, rows)
-    # An arrow to the right names the columns, unless one before it names the rows.
+    # The first cell names the rows, as in "truth ↓ predicted →". A lone "predicted →" does not.
     rows_name = re.sub(r"^[^↓\\/]*(→|->).*", "", corner.casefold())
     is_transposed = not is_misses and rows_name.startswith("pred")
     pairs, places = {}, {}

@@ -87,7 +87,7 @@ class ExportTable(RowTable):
 
 
 def _of_task(task: dict[str, Any], controls: set[str]) -> Iterator[dict[str, str]]:
-    """Only the controls of our own config count. The names of all choices go into `controls`."""
+    """A task's answers to the control `label`. Its controls of choices are added to `controls`."""
     data = task["data"]
     for annotation in task.get("annotations") or task.get("completions") or ():
         reviews = annotation.get("reviews")

@@ -23,7 +23,7 @@ _LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def worksheet_tables(file: File, options: FileOptions) -> list["ExcelTable"]:
-    """The first visible worksheet with rows and the `expected` columns, and any like it."""
+    """The first visible worksheet with the expected columns, and any others that have them."""
     expected = options.expected
     with opened(file) as book:
         heads = {title: lines for title in book.visible if (lines := _head(book, title))}
@@ -32,7 +32,7 @@ def worksheet_tables(file: File, options: FileOptions) -> list["ExcelTable"]:
     fitting = [
         title
         for title, lines in heads.items()
-        if len(lines) > 1  # or it is a cover
+        if len(lines) > 1  # a single line is a cover page
         and (not expected or line_with(lines, expected) is not None)
     ]
     title = (fitting or list(heads))[0]

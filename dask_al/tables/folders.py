@@ -23,8 +23,9 @@ _PART_SUFFIX = re.compile(r"(\.(parquet|parq|pqt?|c\d+|snappy|gz|gzip|zstd?))?")
 class SourceFile(NamedTuple):
     """A file to read, with the columns that its folders or its table's log give it.
 
-    Folders at or above what the user named may have nothing to do with the table. So their keys are
-    `optional`, which a pool need not have, or `hidden`, which are read only if a pool has them.
+    `keys` come from the `key=value` folders below the one that the user named. That folder and
+    those above it may have nothing to do with the table. So a pool need not have the `optional`
+    keys, and the `hidden` ones are read only if it has them.
     """
 
     file: File
@@ -35,7 +36,7 @@ class SourceFile(NamedTuple):
 
     @classmethod
     def at(cls, file: File, path: str, tables: list[ManagedTable]) -> "SourceFile":
-        """`path` is that below the folder that the user named, or empty if they named the file."""
+        """`path` leads from the folder that the user named to the file, or is empty."""
         if tables and not tables[0].problem:
             return cls(file, {}, tables[0].keys_of(file), {}, True)
         folders, below = PurePosixPath(file.folder).parts, PurePosixPath(path).parent.parts

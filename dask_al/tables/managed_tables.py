@@ -114,7 +114,7 @@ def _contents(root: Folder, prefix: str, names: list[str]) -> Iterator[bytes]:
 
 
 def _delta_actions(root: Folder) -> Iterator[dict[str, Any]]:
-    """Those of the newest checkpoint, and then those of the later commits."""
+    """The actions in a Delta log: the newest checkpoint's, and then the later commits'."""
     names = sorted(name for name in root.names("_delta_log") if re.match(r"\d{20}\.", name))
     checkpoints = [name for name in names if re.fullmatch(r"\d+\.checkpoint.*\.parquet", name)]
     version = checkpoints[-1][:20] if checkpoints else ""

@@ -31,7 +31,7 @@ Found = Table | list[SourceFile]
 
 
 def find_sources(sources: list[Any], any_format: bool = False) -> list[Found]:
-    """Each frame or array as a table, and the files at each path, URL or glob. None is read yet."""
+    """For each source, its table if it is a frame or an array, and else its files, still unread."""
     managed, is_alone = ManagedTables(), len(sources) == 1
     # A shell's `table/*` also names what Spark and Delta keep beside the data.
     sources = [one for one in sources if is_alone or not _is_bookkeeping(one)] or sources
@@ -95,7 +95,7 @@ def open_table(source: Any, dialect: Dialect, expected: tuple[str, ...] = ()) ->
     (found,) = find_sources([source])
     if isinstance(found, Table):
         return found
-    # A stored job must find the columns that it found before.
+    # Optional keys are left out, since more columns would change the data of a stored job.
     files = (one if one.is_managed else one._replace(optional={}) for one in found)
     tables = [table for file in files for table in open_file(file, FileOptions(dialect, expected))]
     return tables[0] if len(tables) == 1 else JoinedTable(str(source), tables)

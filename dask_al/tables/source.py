@@ -18,8 +18,8 @@ from dask_al.tables.text_file import COMPRESSIONS
 
 _LEAST_PARTITION_BYTES = 2**22
 _PARTITIONS = 16  # of a source that is neither small nor large
-# More files than this that are each so small share partitions, about so many to one.
-_MANY_FILES, _SMALL_FILE_BYTES = 64, 2**16
+_SMALL_FILE_BYTES = 2**16
+_MANY_FILES = 64  # a longer run of small files is joined into partitions of this many
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ class Sources:
     def partitions(
         self, executor: Executor, label: str | None = None, columns: Collection[str] = ()
     ) -> Partitions:
-        """Cut the sources. Where the cuts fall depends on the sources alone.
+        """Cut the sources into partitions, which are the same with any executor.
 
-        `columns` are those of a pool, which are blank where JSON Lines never mention them.
+        `columns` names a pool's columns. A JSON Lines file that lacks one gets it as a blank one.
         """
         size = sum(e.file.size for e in self._entries) + sum(t.nbytes for t in self._objects)
         most_bytes = min(max(size // _PARTITIONS, _LEAST_PARTITION_BYTES), MOST_PARTITION_BYTES)
@@ -106,7 +106,7 @@ def _is_small(file: File) -> bool:
 
 
 def _joined(tables: list[list[Table]], is_small: list[bool]) -> Iterator[list[Table]]:
-    """The tables, with each long run of small ones of the same form joined into a few."""
+    """The tables, in which many consecutive small files with the same columns are joined."""
 
     def form(pair: tuple[list[Table], bool]) -> object:
         (first, *others), small = pair
@@ -122,9 +122,10 @@ def _joined(tables: list[list[Table]], is_small: list[bool]) -> Iterator[list[Ta
 
 
 def _with_all_sparse_columns(tables: list[list[Table]], own: Collection[str]) -> list[list[Table]]:
-    """The tables, with a blank column in each sparse one for those that only others have.
+    """The tables, in which each sparse one gets the columns of the other sparse ones, as blanks.
 
-    Where they have a key that is not among the pool's `own` columns, that may be a misspelt one.
+    They get the pool's `own` columns too, unless a file has a column that the pool lacks. That may
+    be a misspelling, so the missing column must then be reported.
     """
     sparse = [first for first, *_ in tables if first.is_sparse]
     names = {name.casefold(): name for table in sparse for name in table.columns}

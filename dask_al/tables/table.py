@@ -106,10 +106,11 @@ class Batch:
 
 
 class Place:
-    """A function that gives a row's place. It is cheap to make and to send from a worker."""
+    """Where a row is in its source. Calling it gives the words for a message."""
 
     def __init__(self, table: "Table", record: int) -> None:
-        # Only a text file must be read again, and its table is small.
+        # A CSV file is read again to find a line, so that waits for the call. Other tables answer
+        # at once, and may be too large to send from a worker.
         self._found = partial(table.place, record) if table.separator else table.place(record)
 
     def __call__(self) -> str:
@@ -200,7 +201,7 @@ class Table(ABC):
     def partitions(self, executor: Executor, most_bytes: int, label: str | None) -> list["Table"]:
         """One or more tables of about `most_bytes` each, which together hold these rows in order.
 
-        `label` names a column whose `nulls` they will be asked for.
+        `label` names the column of labels, if there is one.
         """
         return [self]
 

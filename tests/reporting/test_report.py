@@ -167,3 +167,17 @@ def test_the_page_stands_alone_in_a_browser(out, server, tmp_path):
     ]
     assert HOSTILE in seen["text"]
     assert "144 of 144 cells" in seen["text"]
+
+
+@pytest.mark.parametrize("has_audit", [False, True])
+def test_a_pools_page_opens_plainly_and_sets_commands_as_code(pool, frame, tmp_path, has_audit):
+    pool.label(frame.set_index("id").truth[:20])
+    pool.set_costs(rename={"spam": "<i>spam"})
+    if has_audit:
+        pool.audit(10)
+    page = dask_al.report(tmp_path / "pool").read_text()
+    assert "</h1>\n\n<p>The pool has 120 rows and 20 labels.</p>" in page
+    assert "<code>dask-al evaluate</code>" in page
+    assert ("<code>dask-al label</code>" in page) == has_audit
+    assert "`" not in page
+    assert "<i>" not in page

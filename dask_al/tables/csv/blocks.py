@@ -37,7 +37,8 @@ class _Skim(NamedTuple):
     longest: int
     is_plain: bool  # every quote encloses a cell of one line
     ends_quoted: bool
-    # If the lines start inside a quoted cell: the bytes and lines of its record, and `ends_quoted`.
+    # For the case that the block starts inside a quoted cell: how many bytes and lines finish that
+    # record, and whether the block then ends inside a quoted cell.
     rest: tuple[int, int, bool] | None
 
 
@@ -99,7 +100,7 @@ def _skim(data: bytes, start: int, separator: bytes) -> _Skim:
     shape = (start, start + len(data), len(ends) - 1, longest)
     if b'"' not in data:
         return _Skim(*shape, True, False, None)
-    # As an index, -1 then finds a line end too.
+    # The added line end is also what a quote at position 0 finds before it, at the index -1.
     is_plain = _is_plain(np.append(values, np.uint8(_NEWLINE)), ends, separator)
     quotes = rb'(?<=[^%s\r\n])"|"%s' % (re.escape(separator), _REST_OF_QUOTED)
     cells = re.compile(rb'(?:[^"]++|%s){0,10000}' % quotes)
