@@ -3,11 +3,9 @@
 import inspect
 import pkgutil
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
 from dask_al.core.errors import InputError
@@ -77,14 +75,12 @@ class Registry(Generic[M]):
     group: str
     base: type[M]
     built_in: dict[str, str]  # as `module:Class`, below the package that is named like the group
-    yielding: frozenset[str] = frozenset()  # built-in names that packages may have taken earlier
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.built_in | self._entry_points())
 
     def __getitem__(self, name: str) -> type[M]:
-        is_taken = name in self.yielding and name in _names_in(self.group, tuple(sys.path))
-        if name in self.built_in and not is_taken:
+        if name in self.built_in:
             found: type[M] = pkgutil.resolve_name(f"{self.group}.{self.built_in[name]}")
             return found
         require_one_of(self.noun, name, list(self))
@@ -107,13 +103,4 @@ class Registry(Generic[M]):
     def _entry_points(self) -> dict[str, Any]:
         from importlib.metadata import entry_points
 
-        fixed = self.built_in.keys() - self.yielding
-        return {p.name: p for p in entry_points(group=self.group) if p.name not in fixed}
-
-
-@cache
-def _names_in(group: str, _path: tuple[str, ...]) -> set[str]:
-    """Cached for each import path, since the search takes as long as a small ask."""
-    from importlib.metadata import entry_points
-
-    return entry_points(group=group).names
+        return {p.name: p for p in entry_points(group=self.group) if p.name not in self.built_in}

@@ -3,15 +3,6 @@
 from dask_al.core.method import Registry
 from dask_al.strategies.base import Strategy
 
-_NEWER = {
-    "margin": "margin:Margin",
-    "committee": "committee:Committee",
-    "bald": "committee:Bald",
-    "coreset": "coreset:CoreSet",
-    "badge": "badge:Badge",
-    "typiclust": "typiclust:TypiClust",
-    "probcover": "probcover:ProbCover",
-}
 STRATEGIES = Registry(
     "strategy",
     "dask_al.strategies",
@@ -37,10 +28,15 @@ STRATEGIES = Registry(
         "dgs": "risk:Dgs",
         "mcpal": "probabilistic:McPal",
         "xpal": "probabilistic:XPal",
-        **_NEWER,
+        "margin": "margin:Margin",
+        "committee": "committee:Committee",
+        "bald": "committee:Bald",
+        "coreset": "coreset:CoreSet",
+        "badge": "badge:Badge",
+        "typiclust": "typiclust:TypiClust",
+        "probcover": "probcover:ProbCover",
         "weighted-risk": "weighted_risk:WeightedRisk",
         "fresh-margin": "weighted_risk:FreshMargin",
         "random": "random:Random",
     },
-    yielding=frozenset(_NEWER),
 )

@@ -16,6 +16,7 @@ import dask_al
 from dask_al import InputError
 from dask_al.cli import group
 from dask_al.storage import log, open_folder
+from dask_al.strategies import STRATEGIES
 from dask_al.testing import check_model, check_strategy
 from tests.support.helpers import blobs, python, write
 
@@ -136,11 +137,12 @@ def test_an_entry_point_works_by_name(plugin, labelled, tmp_path):
         labelled.ask(strategy="opal")
 
 
-def test_a_package_keeps_a_name_that_became_a_baselines(plugin):
+def test_a_package_cannot_take_over_a_built_in_name(plugin):
+    built_in = dask_al.score(ROWS, LABELS, strategy="coreset")
     names = "[dask_al.strategies]\ncoreset = mine:NearestLabel\n"
     write(plugin.parent / "mine-1.dist-info/entry_points.txt", names)
-    scores = dask_al.score(ROWS, LABELS, strategy="coreset", power=3)
-    np.testing.assert_allclose(scores[12:], DISTANCES**3)
+    np.testing.assert_array_equal(dask_al.score(ROWS, LABELS, strategy="coreset"), built_in)
+    assert STRATEGIES["coreset"].__name__ == "CoreSet"
 
 
 def test_a_pool_stores_no_code(labelled):
