@@ -16,7 +16,7 @@ from dask_al.storage.checksums import without_checksum
 ROWS, PEER_ROWS = 10_000_000, 100_000
 # From 70 to 130 labels. Every third ask stores its sums over the labels, so these are means.
 FIRST_LABELS, ROUNDS = 65, 6
-OPAL = ["--strategy", "opal", "--budget", 40]
+OPAL = ["--strategy", "opal", "--lookahead", 40]
 QUICK = [*OPAL, "--set", "effort=0"]
 COMMANDS = {
     "`auto`, the default": [],

@@ -8,7 +8,7 @@ import numpy as np
 import dask_al
 from benchmarks.measure import command
 
-SETTINGS = {"strategy": "opal", "budget": 40}
+SETTINGS = {"strategy": "opal", "lookahead": 40}
 
 
 def generate(path, rows, width, clusters=12):

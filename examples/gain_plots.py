@@ -12,7 +12,7 @@ import dask_al
 # Not public: how dask-al writes its own outputs without replacing a user's file.
 from dask_al.storage.output_files import OutputFile, figure_size, head_of
 
-BANDWIDTH, BUDGET = 0.05, 20
+BANDWIDTH, LOOKAHEAD = 0.05, 20
 
 
 def gain_along_a_line():
@@ -34,8 +34,8 @@ def gain_along_a_line():
         rows = [row for row, answer in y.items() if answer == label]
         counts.plot(x, kernel[:, rows].sum(axis=1), color=colour, label=f"{name} frequency")
         counts.plot(x[rows], np.zeros(len(rows)), "o", color=colour)
-    gains.plot(x, score(strategy="opal", budget=BUDGET, density="none"), label="OPAL's gain")
-    density, best = kernel.mean(axis=1), score(strategy="opal", budget=BUDGET)
+    gains.plot(x, score(strategy="opal", lookahead=LOOKAHEAD, density="none"), label="OPAL's gain")
+    density, best = kernel.mean(axis=1), score(strategy="opal", lookahead=LOOKAHEAD)
     weighted.fill_between(x, density / density.max(), color="0.88", label="density")
     weighted.plot(x, best / np.nanmax(best), label="gain × density")
     weighted.plot(x, score(strategy="uncertainty"), "k:", label="uncertainty")
@@ -50,10 +50,10 @@ def gain_by_label_statistics():
     p, n = np.meshgrid(np.linspace(0, 1, 300), np.linspace(0.01, 10, 300))
     figure = Figure((12, 9), layout="constrained")
     for row, tau in zip(figure.subplots(3, 3), (0.1, 0.25, 0.5), strict=True):
-        myopic, (best, _) = dask_al.opal_gain(n, p, tau, 1), dask_al.best_gain(n, p, tau, BUDGET)
+        myopic, (best, _) = dask_al.opal_gain(n, p, tau, 1), dask_al.best_gain(n, p, tau, LOOKAHEAD)
         panels = {
             "one label": (myopic, {"norm": CenteredNorm(), "cmap": "RdBu"}),
-            f"up to {BUDGET} labels": (best, {"norm": CenteredNorm(), "cmap": "RdBu"}),
+            f"up to {LOOKAHEAD} labels": (best, {"norm": CenteredNorm(), "cmap": "RdBu"}),
             "their difference": (best - myopic, {"norm": LogNorm(1e-7, 0.1)}),
         }
         for axes, (title, (values, look)) in zip(row, panels.items(), strict=True):

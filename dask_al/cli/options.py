@@ -59,12 +59,11 @@ strategy_options = _all_of(
     click.option("--strategy", metavar="NAME", help="See `dask-al strategies`.  [default: auto]"),
     click.option(
         "--lookahead",
-        "--budget",
-        "budget",
         type=int,
         metavar="M",
         help="How many labels OPAL looks ahead.  [default: 40]",
     ),
+    click.option("--budget", hidden=True),  # refused with advice, like the setting of that name
     click.option(
         "--density", metavar="auto|exact|none", help="The density weight.  [default: auto]"
     ),

@@ -1,7 +1,7 @@
 """The settings of an ask that belong to no strategy or model, and checks of single values."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from numbers import Real
@@ -12,31 +12,7 @@ from numpy.typing import ArrayLike
 from dask_al.core.errors import InputError, listed
 
 AUTO_STRATEGY, AUTO_MODEL = "weighted-risk", "gaussian-process"
-LARGEST_BUDGET = 100_000
 _WHOLE = {"seed": (0, 2**64 - 1), "sample": (2, 100_000), "refit_every": (1, 10**6)}
-# The settings of 0.2.0. `status` shows them all, and the keys of stored cells cover them in order.
-RELEASED_DEFAULTS: dict[str, Any] = {
-    "strategy": "auto",
-    "model": "auto",
-    "budget": 40,
-    "bandwidth": None,
-    "density": "auto",
-    "seed": 0,
-    "neighbourhood": "gaussian",
-    "tolerance": 0.01,
-    "confidence": 0.999,
-    "effort": 1.0,
-    "max_hours": 1.0,
-    "density_power": None,
-    "sample": 4096,
-    "regularisation": 1.0,
-    "embedding": "auto",
-    "dimension": 1.0,
-    "reading": "bayes",
-    "eta": 0.05,
-    "refit_every": 1,
-}
-
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -44,8 +20,8 @@ _BOOLEANS = {"true": True, "false": False}
 class Settings:
     """What a user can tune about an ask. See docs/settings.md.
 
-    `given` has all that the caller named, with the parameters of the strategy and the model.
-    `inherited` has what a pool stores or a job sets for all its strategies, which ranks lower.
+    `given` holds every setting that the caller named, including the parameters of the strategy and
+    the model. `inherited` holds those that a pool stores or a job sets. `given` overrides them.
     """
 
     strategy: Any = "auto"  # a name or an object
@@ -70,7 +46,8 @@ class Settings:
         """From keywords, of which those that are None count as not given."""
         if "tau" in given:
             raise InputError("tau is no setting of a pool. Set it with `dask-al costs`.")
-        given, inherited = _normalised(given), _normalised(inherited or {})
+        require_no_budget(given)
+        given, inherited = _without_none(given), _without_none(inherited or {})
         own = {name: v for name, v in (inherited | given).items() if name in SHARED_SETTINGS}
         return cls(**own, given=given, inherited=inherited)
 
@@ -94,14 +71,22 @@ class Settings:
 SHARED_SETTINGS = [f.name for f in fields(Settings) if f.name not in ("given", "inherited")]
 
 
-def _normalised(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Without None, and with the parameter `lookahead` under its first name, `budget`."""
-    found = {name: value for name, value in values.items() if value is not None}
-    if "lookahead" in found:
-        if "budget" in found:
-            raise InputError("budget and lookahead are one setting. Give only one of them.")
-        found["budget"] = found.pop("lookahead")
-    return found
+def require_no_budget(names: Container[str]) -> None:
+    """Refuses the name `budget`, since whoever gives it may mean either of two things."""
+    if "budget" in names:
+        raise InputError(
+            "There is no setting 'budget'. Use 'lookahead' for how many labels OPAL looks ahead. "
+            "To limit what a pool spends on labels, use `dask-al budget` or Project.set_budget."
+        )
+
+
+def from_stored(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings in a pool's log, where `lookahead` may be stored under the name `budget`."""
+    return {"lookahead" if name == "budget" else name: value for name, value in stored.items()}
+
+
+def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def is_import_path(model: Any) -> bool:

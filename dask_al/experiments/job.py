@@ -12,14 +12,15 @@ from typing import Any
 from dask_al.core.annotations import MOST_LABELS
 from dask_al.core.dataset import Dataset
 from dask_al.core.errors import InputError
+from dask_al.core.method import parameters_of
 from dask_al.core.progress import notes
 from dask_al.core.section import Section, entry_place, read_toml, require_distinct, within
-from dask_al.core.settings import Settings, number, require_one_of, whole_number
+from dask_al.core.settings import Settings, number, require_no_budget, require_one_of, whole_number
 from dask_al.experiments.cost_specs import CostSpec, named_costs
 from dask_al.experiments.data_entry import KEYS as DATA_KEYS
 from dask_al.experiments.data_entry import DataEntry
 from dask_al.experiments.protocol import Protocol
-from dask_al.query.learner import Learner, known_settings, require_known, settings_of
+from dask_al.query.learner import Learner, known_settings, require_known
 from dask_al.selection.batch import LARGEST_BATCH
 from dask_al.storage.folder import PathLike, local_path
 from dask_al.strategies.base import Strategy
@@ -58,6 +59,7 @@ class Job:
             self._settings = _setting_keys()
             if "label_budget" in values:
                 raise InputError("'label_budget' is a key of a data set. The job's is 'labels'.")
+            require_no_budget(values)
             keys = Section(values, [*_KEYS, *self._settings])
             self.runs = keys.whole("runs", 10, 1, MOST_CELLS)
             self.seed = keys.whole("seed", 0, 0, 2**64 - 1)
@@ -121,7 +123,7 @@ class Job:
         if counts[-1] < first:
             raise InputError(f"Its {first:,} first labels are more than the {counts[-1]:,} in all.")
         counts = [max(count, first, 1) for count in counts]
-        # Jobs without these keys keep their checkpoints, and so their stored cells.
+        # Checkpoints are part of a cell's key, so only these two keys may move them to batch ends.
         if self._follows_batches and (budget or self._random_labels):
             counts = [min(count + (first - count) % self.batch, counts[-1]) for count in counts]
         if counts[-1] > train:
@@ -146,10 +148,11 @@ class Job:
         values = entry if isinstance(entry, Mapping) else {"name": entry}
         if not isinstance(entry, str | Strategy | Mapping):
             raise InputError(f"Expected a name, a dask_al.Strategy or a table, not {entry!r}.")
+        require_no_budget(values)
         strategy = values.get("name")
         own = [
             *self._settings,
-            *(settings_of(type(strategy)) if isinstance(strategy, Strategy) else ()),
+            *(parameters_of(type(strategy)) if isinstance(strategy, Strategy) else ()),
         ]
         listed = {key: v for key, v in (("model", model), ("batch", batch)) if v is not None}
         keys = Section({**values, **listed}, ["name", "as", "tau", "batch", "judge", *own])
@@ -247,7 +250,10 @@ def _costs(keys: Section, folder: Path, has_cost_files: bool) -> dict[str, CostS
 
 def _require_no_stray_keys(entry: Any, job_keys: list[str]) -> None:
     """In TOML, every key below a [[datasets]] line belongs to that data set."""
-    for key in entry if isinstance(entry, Mapping) else ():
+    if not isinstance(entry, Mapping):
+        return
+    require_no_budget(entry)
+    for key in entry:
         if key == "labels":
             raise InputError(
                 "Unknown key 'labels'. Did you mean 'label', the column of classes, or "

@@ -1,6 +1,6 @@
 """The key of a series of cells: a digest of all that decides their numbers.
 
-Whatever release 0.2.0 did not have is left out unless it is used, so stored cells keep their keys.
+Keys are stored. So that they stay the same, a new setting enters a key only where it is used.
 """
 
 import json
@@ -12,16 +12,38 @@ import numpy as np
 from dask_al.core.dataset import Dataset
 from dask_al.core.hashing import digest
 from dask_al.core.method import Method, is_built_in
-from dask_al.core.settings import RELEASED_DEFAULTS, Settings
+from dask_al.core.settings import Settings
 from dask_al.density.estimate import is_exact
 from dask_al.experiments.cost_specs import CostSpec
 from dask_al.experiments.fingerprint import fingerprint
 from dask_al.experiments.trial import Trial
 from dask_al.models.sklearn_adapter import SklearnAdapter
-from dask_al.query.learner import Learner, settings_of
+from dask_al.query.learner import Learner
 
 # Change it when a release changes the numbers of a built-in method.
 _NUMBERS_VERSION = "0.2.0"
+# Every key holds these settings, in this order, and with these values where a job gives none.
+_IN_EVERY_KEY: dict[str, Any] = {
+    "strategy": "auto",
+    "model": "auto",
+    "lookahead": 40,
+    "bandwidth": None,
+    "density": "auto",
+    "seed": 0,
+    "neighbourhood": "gaussian",
+    "tolerance": 0.01,
+    "confidence": 0.999,
+    "effort": 1.0,
+    "max_hours": 1.0,
+    "density_power": None,
+    "sample": 4096,
+    "regularisation": 1.0,
+    "embedding": "auto",
+    "dimension": 1.0,
+    "reading": "bayes",
+    "eta": 0.05,
+    "refit_every": 1,
+}
 
 
 def cell_key(data: Dataset, trial: Trial, method: dict[str, Any], judged_by: CostSpec) -> str:
@@ -37,12 +59,11 @@ def method_values(
 ) -> dict[str, Any]:
     """What decides a learner's numbers on a pool of some `shape`."""
     values = {**settings.inherited, **settings.given}
-    spelt = {name: values.get(name, default) for name, default in RELEASED_DEFAULTS.items()}
-    spelt |= {name: int(spelt[name]) for name in ("budget", "sample", "refit_every")}
+    spelt = {name: values.get(name, default) for name, default in _IN_EVERY_KEY.items()}
+    spelt |= {name: int(spelt[name]) for name in ("lookahead", "sample", "refit_every")}
     spelt |= {"strategy": _spelt(learner.strategy), "model": _spelt(learner.model)}
     if is_built_in(strategy := learner.strategy):
-        own = settings_of(type(strategy)).items()
-        spelt |= {name: getattr(strategy, p) for name, p in own if name not in RELEASED_DEFAULTS}
+        spelt |= {name: v for name, v in strategy.get_params().items() if name not in _IN_EVERY_KEY}
     if learner.settings.spread_batches is not None:
         spelt["spread_batches"] = learner.spreads
     power = strategy.density_power or learner.settings.density_power
@@ -51,7 +72,8 @@ def method_values(
     if judge:
         model, shared = judge.model, judge.settings
         spelt["judge"] = [_spelt(model), repr(model), shared.bandwidth, shared.neighbourhood]
-    return spelt
+    # In stored keys, the lookahead has the name "budget".
+    return {"budget" if name == "lookahead" else name: value for name, value in spelt.items()}
 
 
 def _spelt(method: Method) -> str:

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
-from dask_al.core.settings import LARGEST_BUDGET
 from dask_al.kernels.jit import frozen, inlined, kernel, relaxed
 
+LARGEST_LOOKAHEAD = 100_000
 _TIE = 1e-12  # p̂ this close to τ is a tie, so that one in ten ties with τ = 0.1
 _TILE, _GROUP = 128, 16
 
@@ -76,10 +76,10 @@ def best_gain(n: ArrayLike, p: ArrayLike, tau: ArrayLike, budget: ArrayLike) -> 
 
 
 def largest_gain(
-    n: Floats, p: Floats, tau: float, budget: int, prior: tuple[float, float]
+    n: Floats, p: Floats, tau: float, lookahead: int, prior: tuple[float, float]
 ) -> Floats:
     """`best_gain` under a Beta prior of (positive, negative) pseudo-counts, without checks."""
-    return _gains(n, p, np.array([tau]), np.array([budget]), prior, every_m=True)[0]
+    return _gains(n, p, np.array([tau]), np.array([lookahead]), prior, every_m=True)[0]
 
 
 def gain_bound(counts: Floats, tau: float, prior: tuple[float, float]) -> Floats:
@@ -117,7 +117,7 @@ def _bound(
 @inlined
 def _gain_bound(mean: float, size: float, tau: float, lead: float) -> float:
     """For a negative decision, which holds until new positives outweigh the `lead`."""
-    fewest = min(lead / (1 - tau), 2.0 * LARGEST_BUDGET)
+    fewest = min(lead / (1 - tau), 2.0 * LARGEST_LOOKAHEAD)
     of_one = _either(fewest <= 1, mean * ((mean * size + 1) / (size + 1) - tau), 0.0)
     m, beyond = max(fewest, 2.0), mean - tau
     variance = abs(mean * (1 - mean)) / (size + 1) * m / (size + m)
@@ -131,8 +131,8 @@ def _checked_gains(
     _require("n", n, (n >= 0) & (n <= 1e100), "from 0 to 1e100")
     _require("p", p, (p >= 0) & (p <= 1) | (n == 0), "from 0 to 1")
     _require("tau", tau, (tau >= 0) & (tau <= 1), "from 0 to 1")
-    whole = (m >= 1) & (m <= LARGEST_BUDGET) & (m == np.floor(m))
-    _require(m_name, m, whole, f"a whole number from 1 to {LARGEST_BUDGET:,}")
+    whole = (m >= 1) & (m <= LARGEST_LOOKAHEAD) & (m == np.floor(m))
+    _require(m_name, m, whole, f"a whole number from 1 to {LARGEST_LOOKAHEAD:,}")
     shape = np.broadcast_shapes(n.shape, p.shape, tau.shape, m.shape)
     flat = [v.ravel() if v.size == 1 else np.broadcast_to(v, shape).ravel() for v in (tau, m)]
     n, p = (np.broadcast_to(value, shape).ravel() for value in (n, p))
@@ -166,20 +166,20 @@ def _walk(
     n: Floats,
     p: Floats,
     taus: Floats,
-    budgets: Floats,
+    lookaheads: Floats,
     prior: tuple[float, float],
     every_m: bool,
     gains: Floats,
     steps: Ints,
 ) -> None:
-    """Fill `gains` and `steps`. `taus` and `budgets` hold one value per row, or one for all."""
+    """Fill `gains` and `steps`. `taus` and `lookaheads` hold one value per row, or one for all."""
     state = np.ones(_END)
     for first in range(0, len(n), _TILE):
         active = min(_TILE, len(n) - first)
         for t in range(active):
             i = np.uintp(first + t)
             state[_ROW + t] = i
-            _begin(state, t, n[i], p[i], _of_row(taus, i), _of_row(budgets, i), prior)
+            _begin(state, t, n[i], p[i], _of_row(taus, i), _of_row(lookaheads, i), prior)
         m = 0
         while active:
             if not every_m:
@@ -188,7 +188,7 @@ def _walk(
             for t in range(-(-active // _GROUP) * _GROUP):
                 _advance(state, t, float(m))
             m += 1
-            if len(budgets) > 1 or m == budgets[0]:
+            if len(lookaheads) > 1 or m == lookaheads[0]:
                 active = _retire(state, active, m, every_m, gains, steps)
             elif every_m and m & (m - 1) == 0:
                 settled = 0

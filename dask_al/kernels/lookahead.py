@@ -12,18 +12,18 @@ from dask_al.kernels.jit import frozen, inlined, kernel
 MOST_OUTCOMES = 100  # limits McPAL's lookahead: the most multisets of new labels that it sums over
 
 
-def farthest_look(classes: int, budget: int) -> int:
-    """The largest lookahead, up to `budget`, that has at most MOST_OUTCOMES label outcomes."""
+def farthest_look(classes: int, most: int) -> int:
+    """The largest lookahead, up to `most`, that has at most MOST_OUTCOMES label outcomes."""
     lookahead = 1
-    while lookahead < budget and comb(lookahead + 1 + classes, classes) - 1 <= MOST_OUTCOMES:
+    while lookahead < most and comb(lookahead + 1 + classes, classes) - 1 <= MOST_OUTCOMES:
         lookahead += 1
     return lookahead
 
 
-def multiclass_gain(counts: Floats, costs: Floats, budget: int) -> Floats:
+def multiclass_gain(counts: Floats, costs: Floats, lookahead: int) -> Floats:
     """McPAL's largest gain per label over m = 1, ..., `farthest_look`, under a uniform prior."""
     gains = np.empty(len(counts))
-    outcomes, orderings = _outcomes(len(costs), farthest_look(len(costs), budget))
+    outcomes, orderings = _outcomes(len(costs), farthest_look(len(costs), lookahead))
     _multiclass_gain(
         frozen(counts, np.float64), frozen(costs, np.float64), outcomes, orderings, gains
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
-from dask_al.core.settings import AUTO_STRATEGY, RELEASED_DEFAULTS
+from dask_al.core.settings import AUTO_STRATEGY, SHARED_SETTINGS, Settings
 from dask_al.models import MODELS
 from dask_al.models.auto import auto_choice
 from dask_al.store import spending
@@ -18,6 +18,15 @@ Trend = list[dict[str, Any]]
 
 _STEPS, _LEAST_STEP = 3, 5  # each step is a tenth of the labels, and at least this many
 MOST_JUDGED_LABELS = 2000  # beyond these, four fits would make `status` slow
+# The built-in methods' defaults are repeated here, because importing those methods loads numba.
+_DEFAULTS = {name: getattr(Settings, name) for name in SHARED_SETTINGS} | {
+    "lookahead": 40,
+    "regularisation": 1.0,
+    "embedding": "auto",
+    "dimension": 1.0,
+    "reading": "bayes",
+    "eta": 0.05,
+}
 _ASK_AN_AUDIT = (
     "To decide whether to stop, measure the cost with `dask-al audit` and `dask-al evaluate`, and "
     "again after more labels. Predictions that have stopped changing are no sign of it."
@@ -46,7 +55,7 @@ def counts(state: State) -> dict[str, Any]:
         ],
         "budget": state.budget,
         "spent": spending.spent(state),
-        "settings": _all_settings(state.settings),
+        "settings": _DEFAULTS | state.settings,
         "stored_settings": dict(state.settings),
         "auto": {"strategy": AUTO_STRATEGY, "model": _auto_model(state)},
     }
@@ -62,11 +71,6 @@ def audit_counts(state: State) -> dict[str, int] | None:
         "unanswered": by_status["pending"],
         "skipped": by_status["skipped"],
     }
-
-
-def _all_settings(stored: dict[str, Any]) -> dict[str, Any]:
-    lookahead = {"budget": stored["lookahead"]} if "lookahead" in stored else {}
-    return RELEASED_DEFAULTS | stored | lookahead
 
 
 def _auto_model(state: State) -> str:
@@ -99,7 +103,10 @@ def advice(found: dict[str, Any]) -> dict[str, Any]:
 
 
 def recent_trend(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -> Trend:
-    """What the last three tenths of the labels changed, if there are enough of every class."""
+    """How the predictions changed in each of the last three steps of the labelling.
+
+    It is empty if there are too few or too many labels, or if a class has none.
+    """
     labels, classes = found["labelled"], found["classes"].values()
     step = max(labels // 10, _LEAST_STEP)
     is_judged = (_STEPS + 1) * _LEAST_STEP <= labels <= MOST_JUDGED_LABELS

@@ -10,7 +10,7 @@ import numpy as np
 from dask_al.core.errors import InputError
 from dask_al.core.method import Method, Registry
 from dask_al.core.progress import notes
-from dask_al.core.settings import SHARED_SETTINGS, Settings, is_import_path
+from dask_al.core.settings import SHARED_SETTINGS, Settings, is_import_path, require_no_budget
 from dask_al.kernels.neighbourhoods import choose_neighbourhood
 from dask_al.models import MODELS
 from dask_al.query.label_state import LabelState
@@ -20,11 +20,13 @@ from dask_al.store.state import State
 from dask_al.strategies import STRATEGIES
 
 _FARTHEST_LOOKAHEAD = 1000  # labels; OPAL's best m is hardly ever larger
-_LOOKAHEAD = {"budget", "lookahead"}  # two names of one setting
 
 
 def settings_for(state: State, given: Mapping[str, Any]) -> Settings:
-    """The caller's settings, over the pool's, over a lookahead of what the budget still buys."""
+    """The settings of a call on a pool. Those that are `given` override the stored ones.
+
+    If the pool has a budget, the default lookahead is the number of labels that it still buys.
+    """
     stored = dict(state.settings)
     if parameters := stored.keys() - set(SHARED_SETTINGS):
         for name in sorted(parameters - known_settings().keys()):
@@ -32,19 +34,19 @@ def settings_for(state: State, given: Mapping[str, Any]) -> Settings:
                 f"The pool stores the setting {name!r}, which nothing installed here has. It is "
                 f"ignored. Remove it with `dask-al settings POOL {name}=`."
             )
-    if state.budget is not None and _LOOKAHEAD.isdisjoint(stored):
+    if state.budget is not None and "lookahead" not in stored:
         prices, some = spending.prices_of(state), np.linspace(0, state.size - 1, 64, dtype=int)
         labels = math.floor(spending.left(state) / (prices.of(some).mean() if prices else 1))
-        stored["budget"] = min(max(labels, 1), _FARTHEST_LOOKAHEAD)
+        stored["lookahead"] = min(max(labels, 1), _FARTHEST_LOOKAHEAD)
     return Settings.of(given, stored)
 
 
 def storable(state: State, given: Mapping[str, Any]) -> dict[str, Any]:
     """The pool's settings after a change. None removes a setting, even an unknown or bad one."""
+    require_no_budget(given)
     changed = _named("strategy", STRATEGIES, given) | _named("model", MODELS, given)
     changed |= {name: value for name, value in given.items() if name not in ("strategy", "model")}
-    replaced = changed.keys() | (set() if _LOOKAHEAD.isdisjoint(changed) else _LOOKAHEAD)
-    kept = {name: value for name, value in state.settings.items() if name not in replaced}
+    kept = {name: value for name, value in state.settings.items() if name not in changed}
     new = {name: value for name, value in changed.items() if value is not None}
     if unknown := changed.keys() - new.keys() - state.settings.keys() - known_settings().keys():
         require_known(min(unknown), None)

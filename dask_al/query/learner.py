@@ -1,6 +1,6 @@
 """Turns settings into a strategy and a model, once. From there on, only the objects travel."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +21,6 @@ from dask_al.models.base import Model
 from dask_al.strategies import STRATEGIES
 from dask_al.strategies.base import Strategy, has_batch_rule
 
-_SETTING_OF = {"lookahead": "budget"}  # parameters whose setting has another name
 _RACE_SETTINGS = {"effort", "tolerance", "confidence"}
 
 
@@ -66,8 +65,12 @@ class Learner:
         return replace(self, model=self.model.chosen_for(labels, self.settings))
 
     def unused(self, values: Mapping[str, Any]) -> list[str]:
-        """Those of some settings that neither the strategy nor the model has."""
-        used = {*SHARED_SETTINGS, *settings_of(type(self.strategy)), *settings_of(type(self.model))}
+        """The names in `values` that have no effect on this strategy and this model."""
+        used = {
+            *SHARED_SETTINGS,
+            *parameters_of(type(self.strategy)),
+            *parameters_of(type(self.model)),
+        }
         if has_batch_rule(self.strategy) or self.strategy.is_draw:
             used.remove("spread_batches")
         if not (self.strategy.uses_sample or has_batch_rule(self.strategy)):
@@ -77,7 +80,7 @@ class Learner:
     def warn_of_unused(self, values: Mapping[str, Any]) -> None:
         """A setting that no strategy or model has at all is an error."""
         for name in self.unused(values):
-            require_known(name, values[name], settings_of(type(self.strategy)))
+            require_known(name, values[name], parameters_of(type(self.strategy)))
             cause = f"it is no parameter of the strategy {self.strategy} or the model {self.model}"
             if name == "spread_batches":
                 cause = f"{self.strategy} makes its batches by a rule of its own"
@@ -93,30 +96,25 @@ class Learner:
             )
 
 
-def settings_of(kind: type) -> dict[str, str]:
-    """The parameters of a strategy or a model, by the names of their settings."""
-    return {_SETTING_OF.get(name, name): name for name in parameters_of(kind)}
-
-
 def known_settings() -> dict[str, list[type]]:
     """Every setting, with the registered classes that have it as a parameter."""
     known: dict[str, list[type]] = {name: [] for name in SHARED_SETTINGS}
     for kind in [*STRATEGIES.classes().values(), *MODELS.classes().values()]:
-        for name in settings_of(kind):
+        for name in parameters_of(kind):
             known.setdefault(name, []).append(kind)
-    return known | {"lookahead": known["budget"]}
+    return known
 
 
-def require_known(name: str, value: Any, others: Mapping[str, str] | None = None) -> None:
+def require_known(name: str, value: Any, others: Iterable[str] = ()) -> None:
     """Refuses a setting that no registered class has, or a value that none of them takes."""
     if name in SHARED_SETTINGS:
         return
     known = known_settings()
-    require_one_of("setting", name, list({**known, **(others or {})}))
+    require_one_of("setting", name, list(dict.fromkeys([*known, *others])))
     errors = []
     for kind in known[name]:
         try:
-            _instance(kind, {settings_of(kind)[name]: value})
+            _instance(kind, {name: value})
             return
         except InputError as error:
             errors.append(error)
@@ -157,8 +155,8 @@ def _made(registry: Registry[M], wanted: str | M, settings: Settings) -> M:
 
 
 def _parameters(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
-    own = {name: p for name, p in settings_of(kind).items() if name not in ("strategy", "model")}
-    return {parameter: values[name] for name, parameter in own.items() if name in values}
+    own = parameters_of(kind).keys() - {"strategy", "model"}
+    return {name: value for name, value in values.items() if name in own}
 
 
 def _instance(kind: type[M], parameters: dict[str, Any]) -> M:

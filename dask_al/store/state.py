@@ -16,7 +16,7 @@ from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, StorageError
 from dask_al.core.moments import STATISTICS, Moments
 from dask_al.core.progress import notes
-from dask_al.core.settings import is_import_path
+from dask_al.core.settings import from_stored, is_import_path
 from dask_al.storage import log
 from dask_al.storage.folder import Folder
 from dask_al.storage.log import Change
@@ -247,7 +247,7 @@ class State:
             case "budget":
                 self.budget = change["budget"]
             case "settings":
-                self.settings = change["settings"]
+                self.settings = from_stored(change["settings"])
                 if is_import_path(self.settings.get("model", "auto")):
                     raise StorageError(f"{self.folder} names code to import, which is not allowed.")
             case kind:

@@ -6,8 +6,8 @@ import numpy as np
 
 from dask_al.core.arrays import Floats
 from dask_al.core.costs import tau_of
-from dask_al.core.settings import LARGEST_BUDGET, whole_number
-from dask_al.kernels.gain import gain_bound, largest_gain
+from dask_al.core.settings import whole_number
+from dask_al.kernels.gain import LARGEST_LOOKAHEAD, gain_bound, largest_gain
 from dask_al.models.parzen import Parzen
 from dask_al.strategies.base import BinaryStrategy, Bound, Scorer, indifferent
 from dask_al.strategies.context import QueryContext
@@ -60,7 +60,7 @@ class CentredOpal(Opal):
 
 
 def checked_lookahead(labels: int) -> int:
-    return whole_number("lookahead, also called budget,", labels, 1, LARGEST_BUDGET)
+    return whole_number("lookahead", labels, 1, LARGEST_LOOKAHEAD)
 
 
 def _gain(

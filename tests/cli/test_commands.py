@@ -58,7 +58,7 @@ def test_the_whole_loop(run, frame, tmp_path):
         10,
         "--strategy",
         "opal",
-        "--budget",
+        "--lookahead",
         9,
         "--bandwidth",
         "[0.5,0.5,1]",

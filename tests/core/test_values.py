@@ -50,13 +50,13 @@ def test_bad_costs(pairs, message):
 @pytest.mark.parametrize(
     "bad",
     [
-        {"budget": 0},
-        {"budget": 2.5},
+        {"lookahead": 0},
+        {"lookahead": 2.5},
         {"seed": -1},
         {"density": "fast"},
         {"tolerance": "1%"},
         {"confidence": 1},
-        {"budjet": 4},
+        {"lookahed": 4},
     ],
 )
 def test_a_bad_setting_is_named(bad):

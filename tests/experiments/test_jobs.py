@@ -43,7 +43,7 @@ def test_balanced_costs_go_by_the_size_of_the_true_class(job, tmp_path):
 
 
 def test_opal_looks_no_further_ahead_than_the_labels_that_are_left(job, tmp_path):
-    strategies = [{"name": "opal", "as": str(m), "budget": m} for m in (1, 40)]
+    strategies = [{"name": "opal", "as": str(m), "lookahead": m} for m in (1, 40)]
     keys = {"runs": 8, "tau": 0.3, "first_labels": 2, "checkpoints": [5], "bandwidth": 2.0}
     job["datasets"][0]["positive"] = "a"
     results = dask_al.run(job | keys | {"strategies": strategies}, tmp_path / "out")

@@ -97,7 +97,7 @@ def test_only_what_is_new_is_computed(job, tmp_path):
         {"labels": 5},
         {"batch": 2},
         {"first_labels": 1},
-        {"budget": 3},
+        {"lookahead": 3},
         {"model": "naive-bayes"},
         {"tau": [0.21, 0.71]},
         {"train": 79},

@@ -172,10 +172,10 @@ def test_a_budget_counts_bought_and_pending_labels(frame, tmp_path, notes):
 
 def test_opal_looks_as_far_ahead_as_the_budget_reaches(pool, frame):
     pool.label(dict(zip(frame.id[:20], frame.truth[:20], strict=True)))
-    near, far = (pool.score(strategy="opal", budget=m) for m in (2, 30))
+    near, far = (pool.score(strategy="opal", lookahead=m) for m in (2, 30))
     pool.set_budget(22)
     assert pool.score(strategy="opal").equals(near)
-    assert pool.score(strategy="opal", budget=30).equals(far)
+    assert pool.score(strategy="opal", lookahead=30).equals(far)
     assert not near.equals(far)
 
 

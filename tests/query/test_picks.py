@@ -93,7 +93,7 @@ def test_rounding_does_not_put_the_last_label_out_of_reach(tmp_path):
 
 def test_opal_looks_as_far_ahead_as_the_budget_buys_at_the_usual_price(tmp_path):
     pool = new_pool(tmp_path / "pool", np.full(60, 10.0))
-    near, far = (scores(pool, strategy="opal", budget=budget) for budget in (2, 25))
+    near, far = (scores(pool, strategy="opal", lookahead=m) for m in (2, 25))
     assert not np.allclose(near, far)
     pool.set_budget(120 + 25)
     np.testing.assert_array_equal(scores(pool, strategy="opal"), near)

@@ -232,9 +232,9 @@ SETTINGS = [
     {"bandwidth": [[0.5, 0.1, 0], [0.1, 0.4, 0], [0, 0, 0.9]]},
     {"bandwidth": 0.6, "strategy": "opal"},
     {"bandwidth": 1.5, "strategy": "alce"},
-    {"budget": 2, "strategy": "opal"},
-    {"budget": 2, "strategy": "opal-centred"},
-    {"budget": 1, "strategy": "mcpal"},
+    {"lookahead": 2, "strategy": "opal"},
+    {"lookahead": 2, "strategy": "opal-centred"},
+    {"lookahead": 1, "strategy": "mcpal"},
     {"density": "none"},
     {"density": "exact", "strategy": "opal"},
     {"density_power": 0.25},
@@ -460,7 +460,7 @@ def pool_commands():
         found = status(json.loads(printed("status pool --json")))
         yield line, [code, without(found, "settings")]
     flags = (
-        "--strategy opal --budget 3 --density exact --seed 2 --model naive-bayes --bandwidth 0.9"
+        "--strategy opal --lookahead 3 --density exact --seed 2 --model naive-bayes --bandwidth 0.9"
     )
     flags += " --set density_power=0.5 --set effort=2 --cluster threads --workers 2"
     for line in (
@@ -536,7 +536,7 @@ def built_in_jobs():
             "tau": [0.2, 0.6],
             "model": "parzen",
             "bandwidth": 0.9,
-            "budget": 3,
+            "lookahead": 3,
             "density": "exact",
             "density_power": 0.7,
             "neighbourhood": "gaussian",

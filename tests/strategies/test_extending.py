@@ -172,21 +172,11 @@ def test_a_parameter_that_the_method_lacks_gives_a_warning(labelled, tmp_path, n
         call(eta=0.1)
         assert "'eta' has no effect" in notes.text
     notes.clear()
-    job = {"datasets": "two-clouds", "strategies": ["opal", "random"], "budget": 3, "eta": 0.1}
+    job = {"datasets": "two-clouds", "strategies": ["opal", "random"], "lookahead": 3, "eta": 0.1}
     dask_al.forecast(job | {"runs": 1, "labels": 3}, tmp_path / "out")
-    assert ("'eta' has no effect" in notes.text, "'budget'" in notes.text) == (True, False)
+    assert ("'eta' has no effect" in notes.text, "'lookahead'" in notes.text) == (True, False)
     with pytest.raises(InputError, match="Did you mean 'power'"):
         labelled.ask(strategy=NearestLabel(), powr=2)
-
-
-def test_lookahead_is_budget(pool):
-    pool.label({"r0": "ham", "r1": "spam"})
-    score = partial(pool.score, strategy="opal")
-    assert score(lookahead=2).equals(score(budget=2))
-    assert not score(lookahead=2).equals(score())
-    pool.set_settings(strategy="opal", budget=9)
-    pool.set_settings(lookahead=2)
-    assert (pool.status()["settings"]["budget"], score().equals(score(budget=2))) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_mcpal_sums_over_every_outcome(classes, ahead, seed):
 def test_with_two_classes_mcpal_is_opal():
     rows, truth, _ = blobs(200, 2)
     mcpal, opal = (
-        dask_al.score(rows, dict(enumerate(truth[:20])), tau=0.27, strategy=name, budget=12)
+        dask_al.score(rows, dict(enumerate(truth[:20])), tau=0.27, strategy=name, lookahead=12)
         for name in ("mcpal", "opal")
     )
     clear = np.abs(opal) > 1e-9

@@ -21,7 +21,7 @@ def assert_figure_one(path, rows, positive, strategy, tau, bandwidth):
     pool = dask_al.ingest(rows, path, scale="minmax", chunk_rows=len(rows) // 3)
     pool.set_costs(positive=True, negative=False, tau=tau)
     pool.label({row: positive[row] for row in labelled})
-    settings = {"strategy": strategy, "bandwidth": bandwidth, "budget": 20, "density": "exact"}
+    settings = {"strategy": strategy, "bandwidth": bandwidth, "lookahead": 20, "density": "exact"}
     found = pool.score(**settings)
     scaled = (rows - rows.min(axis=0)) / np.maximum(np.ptp(rows, axis=0), 1e-9)
     expected, clear = oracles.figure_one(
