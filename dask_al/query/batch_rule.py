@@ -9,8 +9,8 @@ from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, uniform
 from dask_al.core.pool import Pool
 from dask_al.core.settings import require_one_of
-from dask_al.density.bounds import shortfall
-from dask_al.density.race import unproved
+from dask_al.density.race.bounds import shortfall
+from dask_al.density.race.race import unproved
 from dask_al.query.plan import QueryPlan
 from dask_al.query.scoring import ChunkScorer
 from dask_al.query.shortlist import shortlist

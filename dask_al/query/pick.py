@@ -10,7 +10,7 @@ from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Cache, Pool
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings, whole_number
-from dask_al.density.race import Outcome, Race, unproved
+from dask_al.density.race.race import Outcome, Race, unproved
 from dask_al.query.batch_rule import batch_by_rule
 from dask_al.query.label_state import LabelState
 from dask_al.query.plan import QueryPlan

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dask_al.core.pool import Block, Pool
-from dask_al.density.race import Race
+from dask_al.density.race.race import Race
 from dask_al.query.scoring import ChunkScorer
 from dask_al.selection.candidates import Candidates
 from dask_al.selection.rankings import Ranking, contenders, top_rows, union_of

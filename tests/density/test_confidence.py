@@ -7,8 +7,8 @@ import pytest
 
 import dask_al
 from dask_al.density import estimate
-from dask_al.density.ladder import Ladder
-from dask_al.density.rivals import Rivals
+from dask_al.density.race.ladder import Ladder
+from dask_al.density.race.rivals import Rivals
 from dask_al.selection.candidates import Candidates
 from tests.support import oracles
 from tests.support.helpers import clusters

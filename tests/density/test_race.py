@@ -8,8 +8,9 @@ import pytest
 import dask_al
 from dask_al.core.pool import Block, MemoryPool
 from dask_al.core.settings import Settings
-from dask_al.density import estimate, ladder, race
-from dask_al.density.bounds import bernstein_upper, chernoff_lower, chernoff_upper
+from dask_al.density import estimate
+from dask_al.density.race import ladder, race
+from dask_al.density.race.bounds import bernstein_upper, chernoff_lower, chernoff_upper
 from dask_al.kernels.neighbourhoods import default_bandwidth
 from dask_al.query.pick import pick
 from dask_al.query.plan import QueryPlan

@@ -13,7 +13,8 @@ import dask_al
 from dask_al.core.costs import Costs
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
-from dask_al.density import estimate, ladder
+from dask_al.density import estimate
+from dask_al.density.race import ladder
 from dask_al.kernels.gain import gain_bound, largest_gain
 from dask_al.kernels.neighbourhoods import Gaussian
 from dask_al.query import plan

@@ -16,11 +16,11 @@ from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Pool
 from dask_al.core.settings import Settings
 from dask_al.core.work import announce, pair_work
-from dask_al.density.bounds import shortfall, threshold_above
 from dask_al.density.estimate import SAMPLE_ROWS
-from dask_al.density.ladder import Ladder, Step
-from dask_al.density.rivals import SAMPLE, Rivals, empty_tally
-from dask_al.density.tallies import Tallies
+from dask_al.density.race.bounds import shortfall, threshold_above
+from dask_al.density.race.ladder import Ladder, Step
+from dask_al.density.race.rivals import SAMPLE, Rivals, empty_tally
+from dask_al.density.race.tallies import Tallies
 from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.selection.candidates import Candidates
 from dask_al.selection.rankings import BlockScorer, Ranking, by_score

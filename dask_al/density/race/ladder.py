@@ -21,9 +21,9 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints, Mask
 from dask_al.core.hashing import uniform
 from dask_al.core.pool import Block, Pool
-from dask_al.density.bounds import bernstein_upper, chernoff_lower, chernoff_upper
 from dask_al.density.estimate import SAMPLE_ROWS
-from dask_al.density.rivals import CEILING, SAMPLE, SQUARES, SUMS, Rivals
+from dask_al.density.race.bounds import bernstein_upper, chernoff_lower, chernoff_upper
+from dask_al.density.race.rivals import CEILING, SAMPLE, SQUARES, SUMS, Rivals
 from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.selection.candidates import Candidates
 

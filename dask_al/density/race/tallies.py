@@ -7,8 +7,8 @@ import numpy as np
 from dask_al.core.arrays import Floats
 from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Scratch
-from dask_al.density.ladder import Ladder
-from dask_al.density.rivals import empty_tally
+from dask_al.density.race.ladder import Ladder
+from dask_al.density.race.rivals import empty_tally
 
 
 @dataclass(frozen=True)
