@@ -9,13 +9,12 @@ from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, uniform
 from dask_al.core.pool import Pool
 from dask_al.core.settings import require_one_of
-from dask_al.density.race.bounds import shortfall
-from dask_al.density.race.race import unproved
 from dask_al.query.plan import QueryPlan
 from dask_al.query.scoring import ChunkScorer
 from dask_al.query.shortlist import shortlist
 from dask_al.selection.candidates import Candidates
 from dask_al.selection.rankings import Ranking, by_score, top_rows
+from dask_al.selection.tolerance import shortfall, unproved
 
 
 def batch_by_rule(
@@ -26,7 +25,7 @@ def batch_by_rule(
     require_one_of("batch_candidates", strategy.batch_candidates, ["best", "random"])
     best = size if strategy.batch_candidates == "best" else 1
     rankings = [Ranking(by_score, best), Ranking(partial(_drawn, digest(salt, "drawn")), size)]
-    found = top_rows(shortlist(pool, scorer, rankings, None, salt)[0], rankings, salt)
+    found = top_rows(shortlist(pool, scorer, rankings, salt)[0], rankings, salt)
     found = found[np.argsort(found.rows)]
     if len(found) == 0:
         return found, 0.0

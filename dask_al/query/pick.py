@@ -8,9 +8,8 @@ import numpy as np
 from dask_al.core.arrays import NO_ROWS, Floats, Ints
 from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Cache, Pool
-from dask_al.core.progress import notes
 from dask_al.core.settings import Settings, whole_number
-from dask_al.density.race.race import Outcome, Race, unproved
+from dask_al.density.race import Outcome, run_race
 from dask_al.query.batch_rule import batch_by_rule
 from dask_al.query.label_state import LabelState
 from dask_al.query.plan import QueryPlan
@@ -19,6 +18,7 @@ from dask_al.query.shortlist import shortlist
 from dask_al.selection.batch import LARGEST_BATCH, batch_rankings, spread
 from dask_al.selection.candidates import Candidates
 from dask_al.selection.rankings import Ranking, by_score, top_rows
+from dask_al.selection.tolerance import unproved
 from dask_al.strategies.base import has_batch_rule
 
 
@@ -63,7 +63,7 @@ def pick_by(pool: Pool, plan: QueryPlan, count: int, cache: Cache | None) -> Pic
     plan.describe(pool.moments)
     picks = pick_quietly(pool, plan, plan.chunk_scorer_for(pool, cache), count)
     if picks.outcome:
-        _report(picks.outcome, settings)
+        picks.outcome.report(settings)
     return affordable(picks, label_state)
 
 
@@ -91,16 +91,24 @@ def pick_quietly(pool: Pool, plan: QueryPlan, chunk_scorer: ChunkScorer, count: 
     if has_batch_rule(plan.learner.strategy) and plan.can_start:
         chosen, tolerance = batch_by_rule(pool, plan, chunk_scorer, count, salt)
         return Picks(chosen.rows, chosen.scores, chosen, tolerance)
-    race = Race(pool, near, settings, salt, chunk_scorer.is_sampled) if plan.races else None
     for_batch = batch_rankings(count, salt) if spreads else [Ranking(by_score, count)]
-    rankings = [*(race.rankings if race else ()), *for_batch]
-    kept, sample = shortlist(pool, chunk_scorer, rankings, race, salt)
+    if plan.races:
+        kept, outcome = run_race(
+            pool,
+            chunk_scorer,
+            lambda own, sampler: shortlist(pool, chunk_scorer, own + for_batch, salt, sampler),
+            settings,
+            salt,
+        )
+    else:
+        kept, outcome = shortlist(pool, chunk_scorer, for_batch, salt)[0], None
     if len(kept) == 0:
         return Picks(kept.rows, kept.scores, kept)
-    outcome = race.run(pool, chunk_scorer, kept, sample) if race and sample is not None else None
-    first = outcome.winner if outcome else kept[kept.top(kept.scores, 1, salt)]
-    tolerance = unproved(first.scores[0]) if plan.estimated else 0.0
-    tolerance = float(outcome.tolerance if outcome else tolerance)
+    if outcome:
+        first, tolerance = outcome.winner, float(outcome.tolerance)
+    else:
+        first = kept[kept.top(kept.scores, 1, salt)]
+        tolerance = unproved(first.scores[0]) if plan.estimated else 0.0
     if count == 1:
         return Picks(first.rows, first.scores, first, tolerance, outcome)
     others = top_rows(kept, for_batch, salt).without(first)
@@ -113,22 +121,3 @@ def pick_quietly(pool: Pool, plan: QueryPlan, chunk_scorer: ChunkScorer, count: 
     # An estimated density can put a later row above the first, whose density is exact.
     scores = np.minimum.accumulate(np.append(first.scores, scores))
     return Picks(chosen.rows, scores, chosen, tolerance, outcome)
-
-
-def _report(outcome: Outcome, settings: Settings) -> None:
-    percent = np.ceil(1e4 * outcome.tolerance - 1e-6) / 100
-    promise = (
-        f"with probability {100 * settings.confidence:.10g} %, the first row scores within "
-        f"{percent:g} % of the best row of the pool. That is about how useful its label is, and "
-        "not about the model's accuracy."
-    )
-    if outcome.tolerance <= settings.tolerance:
-        notes.info(f"Proved: {promise}")
-        return
-    effort = math.ceil(max(1.5 * outcome.effort_needed, 2 * settings.effort, 1))
-    reached = f" Proved only this: {promise}" if outcome.tolerance < 1 else ""
-    notes.warning(
-        "The first row has the best estimated score. Proving that no row scores over "
-        f"{100 * settings.tolerance:g} % higher would pass the cap on work (try --set "
-        f"effort={effort}).{reached}"
-    )

@@ -6,16 +6,18 @@ depends on the chunks.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dask_al.core.pool import Block, Pool
-from dask_al.density.race.race import Race
 from dask_al.query.scoring import ChunkScorer
 from dask_al.selection.candidates import Candidates
 from dask_al.selection.rankings import Ranking, contenders, top_rows, union_of
 
 _SPREAD, _SPARE_ROWS = 6, 8  # standard deviations and rows that a block keeps beyond its fair part
+
+_Sampler = Callable[[Candidates], Candidates]
 
 
 class _Cut(NamedTuple):
@@ -28,30 +30,34 @@ class _Cut(NamedTuple):
 
 class _Found(NamedTuple):
     kept: Candidates
-    sample: list[Candidates]  # for the race
+    sample: list[Candidates]
     cuts: list[_Cut]
 
 
 def shortlist(
-    pool: Pool, scorer: ChunkScorer, rankings: list[Ranking], race: Race | None, salt: int
-) -> tuple[Candidates, Candidates | None]:
-    """The top rows of all rankings, and the race's sample."""
-    first = _Fold(scorer, rankings, race, salt, pool.size)
+    pool: Pool,
+    scorer: ChunkScorer,
+    rankings: list[Ranking],
+    salt: int,
+    sampler: _Sampler | None = None,
+) -> tuple[Candidates, list[Candidates]]:
+    """The top rows of all rankings, and the rows that `sampler` takes from each block."""
+    first = _Fold(scorer, rankings, sampler, salt, pool.size)
     kept, sample, cuts = pool.fold(first.part, first.merge, "Scoring")
     scorer.remember_labels()
     tops = [set(kept.rows[ranking.top(kept, salt)].tolist()) for ranking in rankings if cuts]
     if crowded := frozenset(cut.block for cut in cuts if cut.row in tops[cut.ranking]):
-        second = replace(first, race=None, only=crowded)
+        second = replace(first, sampler=None, only=crowded)
         more = pool.fold(second.part, second.merge, "Scoring").kept
         kept = top_rows(more.joined(kept.without(more)), rankings, salt)
-    return kept, Candidates.concatenated(sample) if sample else None
+    return kept, sample
 
 
 @dataclass(frozen=True)
 class _Fold:
     scorer: ChunkScorer
     rankings: list[Ranking]
-    race: Race | None
+    sampler: _Sampler | None
     salt: int
     pool_size: int
     only: frozenset[int] | None = None  # the blocks to go back to, for the whole of each ranking
@@ -69,7 +75,7 @@ class _Fold:
             for index, top in enumerate(tops)
             if len(top) == parts[index].size < self.rankings[index].size
         ]
-        sample = [self.race.sample(self.scorer, bounded)] if self.race else []
+        sample = [self.sampler(bounded)] if self.sampler else []
         return _Found(scored[union_of(tops, len(scored))], sample, cuts)
 
     def merge(self, left: _Found, right: _Found) -> _Found:

@@ -7,6 +7,7 @@ import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block
+from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.selection.candidates import Candidates
 
 _FIRST_ROWS, _GROWTH = 256, 4  # of the rounds in which rows are scored
@@ -25,6 +26,14 @@ class Ranking(NamedTuple):
 
 class BlockScorer(Protocol):
     """Scores rows in two steps, of which the first is cheap."""
+
+    @property
+    def neighbourhood(self) -> Neighbourhood:
+        """The kernel of the density."""
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the densities are estimates from a random sample, and so have bounds."""
 
     @property
     def has_bound(self) -> bool:

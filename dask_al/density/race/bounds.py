@@ -33,15 +33,3 @@ def bernstein_upper(sums: Floats, squares: Floats, risk: float) -> Floats:
         margins = np.minimum(margins, ((-math.log1p(-bet) - bet) * squares + level) / bet)
     bounds: Floats = sums + margins
     return bounds
-
-
-def threshold_above(score: float, tolerance: float) -> float:
-    """The score that another row must exceed to beat `score` by more than the tolerance."""
-    return score / (1 - tolerance) if score > 0 else score / (1 + tolerance)
-
-
-def shortfall(score: float, highest: float) -> float:
-    """How far `score` lies below `highest`, as a fraction of it. Inverts `threshold_above`."""
-    if highest <= score:
-        return 0.0
-    return (highest - score) / abs(highest) if highest else np.inf

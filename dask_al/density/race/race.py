@@ -5,6 +5,8 @@ is estimated from ever larger samples, until its upper confidence bound shows th
 the champion by more than the tolerance. docs/method.md explains why the stated confidence holds.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -14,22 +16,28 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Pool
+from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
 from dask_al.core.work import announce, pair_work
 from dask_al.density.estimate import SAMPLE_ROWS
-from dask_al.density.race.bounds import shortfall, threshold_above
 from dask_al.density.race.ladder import Ladder, Step
 from dask_al.density.race.rivals import SAMPLE, Rivals, empty_tally
 from dask_al.density.race.tallies import Tallies
-from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.selection.candidates import Candidates
 from dask_al.selection.rankings import BlockScorer, Ranking, by_score
+from dask_al.selection.tolerance import shortfall, threshold_above, unproved
 
 _LEADERS = 4096  # rows that may become the first champion
 _FINALISTS = 64  # the vectorised kernel takes as long for this many rows as for one
 _PILOT_ROWS = 8192  # about so many rows forecast the work
 _RIVAL_ROWS, _RIVAL_BYTES = 2**18, 64 * 2**20  # limits on the rivals left after the held samples
 _LEAST_WORK, _WORK_PER_ROW = 1e10, 1000  # the cap at an effort of 1, in units of `pair_work`
+
+# The ask's pass over the pool. It returns the top rows of these rankings and of its own, and the
+# rows that the function took from each block.
+Shortlister = Callable[
+    [list[Ranking], Callable[[Candidates], Candidates]], tuple[Candidates, list[Candidates]]
+]
 
 
 @dataclass(frozen=True)
@@ -40,26 +48,44 @@ class Outcome:
     tolerance: float
     effort_needed: float = 0.0  # if the requested tolerance was missed, the effort it would need
 
+    def report(self, settings: Settings) -> None:
+        """Logs what was proved, and warns if that is less than the settings ask for."""
+        percent = np.ceil(1e4 * self.tolerance - 1e-6) / 100
+        promise = (
+            f"with probability {100 * settings.confidence:.10g} %, the first row scores within "
+            f"{percent:g} % of the best row of the pool. That is about how useful its label is, "
+            "and not about the model's accuracy."
+        )
+        if self.tolerance <= settings.tolerance:
+            notes.info(f"Proved: {promise}")
+            return
+        effort = math.ceil(max(1.5 * self.effort_needed, 2 * settings.effort, 1))
+        reached = f" Proved only this: {promise}" if self.tolerance < 1 else ""
+        notes.warning(
+            "The first row has the best estimated score. Proving that no row scores over "
+            f"{100 * settings.tolerance:g} % higher would pass the cap on work (try --set "
+            f"effort={effort}).{reached}"
+        )
 
-def unproved(score: float) -> float:
-    """The tolerance that holds without any proof."""
-    return 1.0 if score >= 0 else np.inf
+
+def run_race(
+    pool: Pool, scorer: BlockScorer, shortlist: Shortlister, settings: Settings, salt: int
+) -> tuple[Candidates, Outcome | None]:
+    """The rows that `shortlist` keeps, and the race's outcome unless no row is free."""
+    race = _Race(pool, scorer, settings, salt)
+    kept, sample = shortlist(race.rankings, race.sample)
+    return kept, race.run(pool, kept, Candidates.concatenated(sample)) if len(kept) else None
 
 
-class Race:
-    """One race over a pool. Its work is capped by the setting `effort`.
+class _Race:
+    """One race over a pool. Its work is capped by the setting `effort`."""
 
-    `is_sampled` says that the rows' stored densities come from a random sample, and so have bounds.
-    """
-
-    def __init__(
-        self, pool: Pool, near: Neighbourhood, settings: Settings, salt: int, is_sampled: bool
-    ) -> None:
-        samples = digest("race", settings.seed)
+    def __init__(self, pool: Pool, scorer: BlockScorer, settings: Settings, salt: int) -> None:
+        near, samples = scorer.neighbourhood, digest("race", settings.seed)
         self._ladder = Ladder(pool.size, pool.width, near, settings.confidence, samples)
         self._tallies = Tallies(pool.scratch, self._ladder)
-        self._size, self._salt, self._settings = pool.size, salt, settings
-        self._is_sampled, self._held = is_sampled, self._ladder.held
+        self._scorer, self._size, self._salt, self._settings = scorer, pool.size, salt, settings
+        self._is_sampled, self._held = scorer.is_sampled, self._ladder.held
         self._most_rivals = min(_RIVAL_ROWS, _RIVAL_BYTES // (4 * pool.width))
         # Work is counted in kernel values, as if no tally were stored.
         self._unit = max(_LEAST_WORK, _WORK_PER_ROW * pool.size) / pair_work(pool.width)
@@ -71,14 +97,14 @@ class Race:
         bounds = [Ranking(self._ladder.highest_as_stored, _FINALISTS + 1)]
         return [Ranking(by_score, _LEADERS), *(bounds if self._is_sampled else [])]
 
-    def sample(self, scorer: BlockScorer, bounded: Candidates) -> Candidates:
+    def sample(self, bounded: Candidates) -> Candidates:
         """A block's part of the held sample. Only the pilot's rows are scored."""
         draws = self._ladder.draws(bounded.rows)
         held = np.flatnonzero(draws < self._held)
         in_pilot = draws[held] < _PILOT_ROWS / self._size
-        return scorer.exact(bounded[held[in_pilot]]).joined(bounded[held[~in_pilot]])
+        return self._scorer.exact(bounded[held[in_pilot]]).joined(bounded[held[~in_pilot]])
 
-    def run(self, pool: Pool, scorer: BlockScorer, kept: Candidates, sample: Candidates) -> Outcome:
+    def run(self, pool: Pool, kept: Candidates, sample: Candidates) -> Outcome:
         """Races the rows. `kept` are the top rows of the `rankings` in all blocks."""
         ladder = self._ladder
         sample = ladder.in_order(sample)
@@ -94,7 +120,7 @@ class Race:
         others = kept.without(finalists.candidates)
         if self._is_sampled and not len(self._above_as_stored(others, threshold)):
             return Outcome(champion, self._settings.tolerance)
-        survivors = partial(self._survivors, scorer, steps, threshold)
+        survivors = partial(self._survivors, steps, threshold)
         rivals = pool.fold(survivors, self._merge, "Racing")
         return self._finish(pool, champion, rivals, finalists.candidates)
 
@@ -131,25 +157,21 @@ class Race:
             tolerance = shortfall(self._ladder.lowest(leader)[0], highest)
         return Outcome(winner, tolerance, needed / self._unit)
 
-    def _survivors(
-        self, scorer: BlockScorer, steps: list[Step], threshold: float, block: Block
-    ) -> Rivals:
+    def _survivors(self, steps: list[Step], threshold: float, block: Block) -> Rivals:
         """The rows of a block that the held samples cannot rule out.
 
         A stored tally keeps each row's lowest bound, so it rules out just what its samples would.
         Lower bounds, which only a negative threshold needs, are not kept in that way.
         """
-        bounded = scorer.bounded(block)
+        bounded = self._scorer.bounded(block)
         tally = self._tallies.load(block) if threshold >= 0 else empty_tally(len(bounded))
         work = tally[SAMPLE].sum(dtype=float)
 
         def left(rivals: Rivals) -> Rivals:
             rivals = self._above(rivals, threshold)
-            return (
-                rivals[self._above_as_stored(rivals.candidates, threshold)]
-                if self._is_sampled
-                else rivals
-            )
+            if not self._is_sampled:
+                return rivals
+            return rivals[self._above_as_stored(rivals.candidates, threshold)]
 
         def after(step: Step, rivals: Rivals) -> Rivals:
             behind = np.flatnonzero(rivals.tally[SAMPLE] < np.float32(step.fraction * self._size))
@@ -162,7 +184,7 @@ class Race:
 
         # The first sample takes less time than the utilities, and serves later asks too.
         rivals = after(steps[0], left(Rivals(bounded, tally)))
-        rivals = left(Rivals(scorer.exact(rivals.candidates), rivals.tally))
+        rivals = left(Rivals(self._scorer.exact(rivals.candidates), rivals.tally))
         for step in steps[1:]:
             rivals = after(step, rivals)
         if threshold >= 0 and tally[SAMPLE].sum(dtype=float) > work:
