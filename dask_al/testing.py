@@ -62,7 +62,7 @@ def check_strategy(strategy: Strategy | str) -> None:
 
         def scores(seed: int, pool: MemoryPool = pool, state: LabelState = state) -> Any:
             seeded = _learner(strategy=strategy, seed=seed)
-            plan = QueryPlan(state, seeded, pool.size, pool.width, warnings={})
+            plan = QueryPlan.for_learner(state, seeded, pool, warnings={})
             return plan.chunk_scorer_for(pool).scores
 
         _check_function(name, scores, pool.whole, learner.strategy.is_draw)
@@ -129,7 +129,7 @@ def _learner(**settings: Any) -> Learner:
 
 
 def _batch(pool: MemoryPool, state: LabelState, learner: Learner) -> list[int]:
-    plan = QueryPlan(state, learner, pool.size, pool.width, warnings={})
+    plan = QueryPlan.for_learner(state, learner, pool, warnings={})
     try:
         rows: list[int] = pick_quietly(pool, plan, plan.chunk_scorer_for(pool), 5).rows.tolist()
     except InputError as error:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dask_al.core.arrays import Floats, Ints
+from dask_al.core.cache import NO_CACHE, Cache
 from dask_al.core.errors import InputError
 from dask_al.core.moments import LARGEST_VALUE, Moments, first_unusable, require_width
 
@@ -85,7 +86,7 @@ class Pool(Protocol):
         """The forms in which a scikit-learn classifier gets the rows. The first that works wins."""
 
     @property
-    def scratch(self) -> "Scratch": ...
+    def cache(self) -> Cache: ...
 
     @property
     def cores(self) -> int:
@@ -101,39 +102,12 @@ class Pool(Protocol):
         """The rows with these sorted, distinct numbers."""
 
 
-class Cache(Protocol):
-    """Stores values computed for each row of a pool, such as the density, under a key."""
-
-    def column(self, key: int, compute: RowFunction) -> RowFunction: ...
-
-    def holds(self, key: int) -> bool: ...
-
-
-class Scratch(Protocol):
-    """Keeps bytes from one ask to the next. They may be lost at any time, but never damaged."""
-
-    def load(self, name: str) -> NDArray[np.uint8] | None: ...
-
-    def store(self, name: str, *parts: bytes | NDArray[np.uint8]) -> None: ...
-
-
-class _NoScratch:
-    def load(self, name: str) -> None:
-        return None
-
-    def store(self, name: str, *parts: bytes | NDArray[np.uint8]) -> None:
-        pass
-
-
-NO_SCRATCH: Scratch = _NoScratch()
-
-
 class MemoryPool:
     """A pool that is one array, processed in the calling thread."""
 
     cores = 1
     views = (AS_ARRAY,)
-    scratch = NO_SCRATCH
+    cache = NO_CACHE
 
     def __init__(self, features: NDArray[Any]) -> None:
         self.whole = Block.starting_at(0, as_floats(features))

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dask_al.core.arrays import Floats
-from dask_al.core.pool import Block, Scratch
+from dask_al.core.cache import Cache
+from dask_al.core.pool import Block
 from dask_al.kernels import gaussian
 from dask_al.kernels.neighbourhoods import Gaussian
 
@@ -35,12 +36,12 @@ class Mixture:
 
 
 def mixture_for(
-    kernel: Gaussian, sample: Floats, pool_size: int, scratch: Scratch, key: int
+    kernel: Gaussian, sample: Floats, pool_size: int, cache: Cache, key: str
 ) -> Mixture | None:
     """The mixture that is stored under `key`, or a new one. None if none follows the density."""
-    if (stored := scratch.load(name := f"mixture-{key:016x}")) is None:
+    if (stored := cache.load(name := f"mixture-{key}")) is None:
         stored = _fitted(kernel, sample).astype("<f8").view(np.uint8)
-        scratch.store(name, stored)
+        cache.store(name, stored)
     values = stored.view("<f8")
     error, widening = values[:2]
     if error > _LARGEST_ERROR:

@@ -11,10 +11,10 @@ from dask.delayed import Delayed, delayed
 
 from dask_al.clusters.workers import active_client
 from dask_al.core.arrays import Ints
+from dask_al.core.cache import NO_CACHE
 from dask_al.core.moments import Moments
 from dask_al.core.pool import (
     AS_ARRAY,
-    NO_SCRATCH,
     Block,
     View,
     as_floats,
@@ -80,7 +80,7 @@ class DaskPool:
         self.measured_rows = self.size
         self.width = width
         self.views: tuple[View, ...] = (AS_ARRAY,)
-        self.scratch = NO_SCRATCH
+        self.cache = NO_CACHE
 
     @property
     def cores(self) -> int:

@@ -33,15 +33,15 @@ class StoredPool(DaskPool):
         self.data_version = state.data_version
         self.moments, self.measured_rows = state.measured, state.measured.count
         chunks = math.ceil(self.measured_rows / step)
-        self.scratch = self.derived = Derived(state.folder, state.measured_version, chunks, width)
+        self.cache: Derived = Derived(state.folder, state.measured_version, chunks, width)
         self._persisted: tuple[Any, list[Any], list[ChunkGroup]] = (None, [], [])
 
     def take(self, rows: Ints) -> Block:
-        return self.derived.take(rows, super().take)
+        return self.cache.take(rows, super().take)
 
     def _require_ready(self) -> None:
         if client := active_client():
-            require_fit(client, self.derived.folder)
+            require_fit(client, self.cache.folder)
 
     @property
     def _block_rows(self) -> int:

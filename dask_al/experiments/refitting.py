@@ -1,13 +1,12 @@
 """How a simulated run saves on fits: by refitting rarely, or by updating kernel ridge."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from dask_al.core.arrays import Floats
-from dask_al.core.memo import Memo
 from dask_al.models.base import Model
 from dask_al.models.fitted import FittedModel
 from dask_al.models.probabilities import class_frequencies
@@ -22,7 +21,7 @@ class RunFitter:
 
     def __init__(self, pool: Floats, model: Model, refit_every: int) -> None:
         self._pool, self._model, self._refit_every = pool, model, refit_every
-        self._ridges = Memo()
+        self._ridges: dict[float, IncrementalRidge] = {}  # by regularisation
         self._latest: FittedModel | None = None
         self._due = 0  # the number of labels at which the model is fitted again
 
@@ -42,10 +41,9 @@ class RunFitter:
 
     def _updated(self, model: KernelRidge, context: QueryContext) -> FittedModel:
         classes, whiten = len(context.costs), context.pool.rbf_kernel.whiten
-        ridge = self._ridges.keep(
-            model.regularisation,
-            lambda: IncrementalRidge(whiten(self._pool), classes, model.regularisation),
-        )
+        if (ridge := self._ridges.get(model.regularisation)) is None:
+            ridge = IncrementalRidge(whiten(self._pool), classes, model.regularisation)
+            self._ridges[model.regularisation] = ridge
         ridge.partial_fit(context.rows, context.y)
 
         def table(method: str) -> Floats:
@@ -63,7 +61,7 @@ class _Tabulated(FittedModel):
         self, pool: Floats, fit: Callable[[], FittedModel], table: Callable[[str], Floats]
     ) -> None:
         self._rows, self._fit, self._table = pool, fit, table
-        self._tables = Memo()
+        self._tables = cache(table)
 
     @cached_property
     def without_tables(self) -> FittedModel:
@@ -86,7 +84,7 @@ class _Tabulated(FittedModel):
         same_form = (X.shape[1:], X.strides, X.dtype) == (pool.shape[1:], pool.strides, pool.dtype)
         if same_form and np.may_share_memory(X, pool):  # so it is a slice of the pool's rows
             start = (X.ctypes.data - pool.ctypes.data) // pool.strides[0]
-            table = self._tables.keep(method, lambda: self._table(method))
+            table = self._tables(method)
             return table[start : start + len(X)].copy(order="K")
         values: Floats = getattr(self.without_tables, method)(X)
         return values

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from dask_al.core.arrays import NO_ROWS, Ints, Mask
+from dask_al.core.cache import MemoryCache
 from dask_al.core.costs import Costs
 from dask_al.core.dataset import Dataset
 from dask_al.core.hashing import digest
-from dask_al.core.memo import Memo
 from dask_al.core.pool import MemoryPool
 from dask_al.experiments.protocol import Protocol, split, with_errors
 from dask_al.experiments.refitting import RunFitter
@@ -74,21 +74,18 @@ class Run:
 
     def rounds(self, picks: Ints, learner: Learner, costs: Costs, batch: int) -> Iterator[Ints]:
         """The labelled rows after each further batch, up to the last checkpoint."""
-        learner, pool, memo = self._own(learner), self.pool, Memo()
+        learner, pool = self._own(learner), self.pool
         fitter: Fitter = fit_anew
         if isinstance(pool, MemoryPool):
+            pool.cache = MemoryCache()
             fitter = RunFitter(pool.whole.features, learner.model, learner.settings.refit_every)
+        plan = QueryPlan.for_learner(self._label_state(picks, costs), learner, pool, self.warnings)
         while (left := self.protocol.checkpoints[-1] - len(picks)) > 0:
             if isinstance(strategy := learner.strategy, Opal | McPal):
                 strategy.lookahead = min(strategy.lookahead, left)
-            state = self._label_state(picks, costs)
-            plan = QueryPlan(state, learner, pool.size, pool.width, memo, fitter, self.warnings)
-            if isinstance(pool, MemoryPool):
-                chunk_scorer = plan.chunk_scorer(pool.whole, pool.moments, memo)
-            else:
-                later = pool.size - pool.measured_rows
-                plan = replace(plan, later_rows=later, views=pool.views, scratch=pool.scratch)
-                chunk_scorer = plan.chunk_scorer_for(pool, pool.scratch)
+            plan = replace(plan, label_state=self._label_state(picks, costs), fitter=fitter)
+            known = pool.whole if isinstance(pool, MemoryPool) else pool.take(plan.rows_needed)
+            chunk_scorer = plan.chunk_scorer(known, pool.moments)
             picks = np.append(picks, pick_quietly(pool, plan, chunk_scorer, min(batch, left)).rows)
             yield picks
 

@@ -36,7 +36,7 @@ class SerialPool:
     """A `Pool` over stored chunks, processed in the calling thread."""
 
     cores = 1
-    scratch: Derived  # set by `with_scratch`
+    cache: Derived  # set by `with_scratch`
 
     def __init__(self, state: State) -> None:
         self.folder = state.folder
@@ -50,14 +50,14 @@ class SerialPool:
         pool, folder = copy(self), tempfile.mkdtemp(prefix="dask-al-")
         weakref.finalize(pool, shutil.rmtree, folder, ignore_errors=True)
         chunks = -(-self.measured_rows // self._chunks.array.chunk_rows)
-        pool.scratch = Derived(open_folder(folder), "run", chunks, self.width)
+        pool.cache = Derived(open_folder(folder), "run", chunks, self.width)
         return pool
 
     def fold(self, part: Callable[[Block], T], merge: Callable[[T, T], T], title: str) -> T:
         return reduce(merge, map(part, self._blocks()))
 
     def take(self, rows: Ints) -> Block:
-        return self.scratch.take(rows, self.read)
+        return self.cache.take(rows, self.read)
 
     def read(self, rows: Ints) -> Block:
         return Block(rows, self._chunks.array.take(self.folder, rows))

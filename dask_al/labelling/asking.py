@@ -89,7 +89,7 @@ def _draft(
 
         label_state = replace(label_state, where=parse_condition(state, where))
     plan = QueryPlan.of(label_state, settings_for(state, given), pool)
-    picks = _copies_last(state, pool, plan, pick_by(pool, plan, count, pool.derived), count)
+    picks = _copies_last(state, pool, plan, pick_by(pool, plan, count), count)
     rows, extra = picks.rows.tolist(), reasons(pool, plan, picks)
     prices, scores = prices_of(picks, label_state).tolist(), picks.scores.tolist()
     if label_state.prices:
@@ -115,7 +115,7 @@ def _copies_last(
     where = partial(_without_copies, plan.label_state.where, copies)
     narrowed = replace(plan, label_state=replace(plan.label_state, where=where))
     with held_notes():  # it has said all that once
-        others = pick_by(pool, narrowed, count, pool.derived)
+        others = pick_by(pool, narrowed, count)
     if len(others.rows) >= len(picks.rows):
         return others
     both = others.joined(picks[np.flatnonzero(is_copy)[: len(picks.rows) - len(others.rows)]])

@@ -1,8 +1,8 @@
 """What models and strategies may know about a pool, apart from its labels."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from dask_al.core.memo import Memo
 from dask_al.core.moments import Moments
 from dask_al.core.pool import AS_ARRAY, View
 from dask_al.core.progress import notes
@@ -25,31 +25,29 @@ class PoolContext:
     warnings: dict[str, str] | None = None
     power_transform: PowerTransform | None = None  # only for a model that uses it
     views: tuple[View, ...] = (AS_ARRAY,)
-    _kernels: Memo = field(default_factory=Memo)
+    _neighbourhoods: dict[float, Neighbourhood] = field(default_factory=dict)
 
     def neighbourhood(self, bandwidth_factor: float = 1) -> Neighbourhood:
         """The kernel of label counts, the density and batches."""
-        return self._kernels.keep(
-            bandwidth_factor,
-            lambda: choose_neighbourhood(self.settings, self.moments, bandwidth_factor),
-        )
+        if bandwidth_factor not in self._neighbourhoods:
+            near = choose_neighbourhood(self.settings, self.moments, bandwidth_factor)
+            self._neighbourhoods[bandwidth_factor] = near
+        return self._neighbourhoods[bandwidth_factor]
 
-    @property
+    @cached_property
     def default_rbf_kernel(self) -> Gaussian:
-        moments = self.moments
-        return self._kernels.keep("rbf", lambda: Gaussian.over(moments, rbf_width(moments)))
+        return Gaussian.over(self.moments, rbf_width(self.moments))
 
     @property
     def rbf_kernel(self) -> Gaussian:
-        """The kernel models' kernel. A given bandwidth holds for it and the neighbourhood alike."""
+        """The kernel of the kernel models. With a given bandwidth, it is the neighbourhood."""
         near, given = self.neighbourhood(), self.settings.bandwidth is not None
         return near if given and isinstance(near, Gaussian) else self.default_rbf_kernel
 
-    @property
+    @cached_property
     def linear_kernel(self) -> Gaussian:
-        """Its whitening gives a linear kernel's coordinates, which need a more exact centre."""
-        factor = self.default_rbf_kernel.factor
-        return self._kernels.keep("linear", lambda: Gaussian(self.moments.centre(2**-20), factor))
+        """The default RBF kernel with a more exact centre. It whitens rows for the linear term."""
+        return Gaussian(self.moments.centre(2**-20), self.default_rbf_kernel.factor)
 
     def note(self, text: str) -> None:
         if self.warnings is None:

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
+from dask_al.core.cache import Cache
 from dask_al.core.costs import MOST_CLASSES
 from dask_al.core.hashing import digest
-from dask_al.core.pool import Block, Scratch
+from dask_al.core.pool import Block
 from dask_al.kernels.neighbourhoods import Neighbourhood
 
 _HEADER = 8  # bytes that name the labels in a chunk's sums
@@ -21,7 +22,7 @@ _MOST_UNSTORED = 25  # new labels; adding so few again is faster than writing th
 class LabelSums:
     """A function from a chunk to its sums, with a column for each column of the `weights`."""
 
-    scratch: Scratch
+    cache: Cache
     name: str
     neighbourhood: Neighbourhood
     features: Floats
@@ -33,18 +34,18 @@ class LabelSums:
 
     @classmethod
     def of(
-        cls, scratch: Scratch, near: Neighbourhood, labelled: Block, y: Ints, columns: int
+        cls, cache: Cache, near: Neighbourhood, labelled: Block, y: Ints, columns: int
     ) -> "LabelSums":
         """With one column, all classes count together."""
         name, own = f"labels-{digest(near.key, columns):016x}", y if columns > 1 else 0 * y
         codes = (labelled.rows * MOST_CLASSES + own).astype("<i8")
-        stored = scratch.load(f"{name}/labels")
+        stored = cache.load(f"{name}/labels")
         earlier = codes[:0] if stored is None else stored.view("<i8")
         new = np.flatnonzero(~np.isin(codes, earlier))
         is_usable = len(earlier) > 0 and len(earlier) + len(new) == len(codes)
         weights = np.eye(columns, dtype=np.float32)[own]
         headers = _header(codes), _header(earlier) if is_usable else None
-        return cls(scratch, name, near, labelled.features, weights, codes, *headers, new)
+        return cls(cache, name, near, labelled.features, weights, codes, *headers, new)
 
     def __call__(self, block: Block) -> Floats:
         name, shape = f"{self.name}/{block.rows[0]}", (self.weights.shape[1], len(block.rows))
@@ -58,20 +59,20 @@ class LabelSums:
         if is_behind:
             sums += stored
         if self._is_worth_storing or not is_behind:
-            self.scratch.store(name, self.header, sums.ravel().view(np.uint8))
+            self.cache.store(name, self.header, sums.ravel().view(np.uint8))
         return sums.T
 
     def remember(self) -> None:
         """Call this once every chunk has its sums."""
         if self._is_worth_storing:
-            self.scratch.store(f"{self.name}/labels", self.codes.view(np.uint8))
+            self.cache.store(f"{self.name}/labels", self.codes.view(np.uint8))
 
     @property
     def _is_worth_storing(self) -> bool:
         return self.earlier_header is None or len(self.new) > _MOST_UNSTORED
 
     def _stored(self, name: str, shape: tuple[int, int]) -> tuple[bytes, Floats]:
-        body = self.scratch.load(name)
+        body = self.cache.load(name)
         if body is None or len(body) != _HEADER + 4 * shape[0] * shape[1]:
             return b"", np.empty(0)
         return body[:_HEADER].tobytes(), body[_HEADER:].view("<f4").reshape(shape)

@@ -7,7 +7,7 @@ import numpy as np
 
 from dask_al.core.arrays import NO_ROWS, Floats, Ints
 from dask_al.core.hashing import digest
-from dask_al.core.pool import Block, Cache, Pool
+from dask_al.core.pool import Block, Pool
 from dask_al.core.settings import Settings, whole_number
 from dask_al.density.race import Outcome, run_race
 from dask_al.query.batch_rule import batch_by_rule
@@ -42,14 +42,12 @@ class Picks:
         return replace(self, rows=rows, scores=np.minimum.accumulate(scores), chosen=chosen)
 
 
-def pick(
-    pool: Pool, label_state: LabelState, settings: Settings, count: int, cache: Cache | None = None
-) -> Picks:
+def pick(pool: Pool, label_state: LabelState, settings: Settings, count: int) -> Picks:
     """Up to `count` rows to label next. They depend on neither the chunks nor the workers."""
-    return pick_by(pool, QueryPlan.of(label_state, settings, pool), count, cache)
+    return pick_by(pool, QueryPlan.of(label_state, settings, pool), count)
 
 
-def pick_by(pool: Pool, plan: QueryPlan, count: int, cache: Cache | None) -> Picks:
+def pick_by(pool: Pool, plan: QueryPlan, count: int) -> Picks:
     label_state, settings = plan.label_state, plan.settings
     count = whole_number("The number of rows to ask for", count, 1, LARGEST_BATCH)
     if not label_state.prices:
@@ -59,9 +57,9 @@ def pick_by(pool: Pool, plan: QueryPlan, count: int, cache: Cache | None) -> Pic
         return Picks(
             NO_ROWS, nothing, Candidates(NO_ROWS, pool.take(NO_ROWS).features, nothing, nothing, 0)
         )
-    plan.announce(pool, cache)
+    plan.announce(pool)
     plan.describe(pool.moments)
-    picks = pick_quietly(pool, plan, plan.chunk_scorer_for(pool, cache), count)
+    picks = pick_quietly(pool, plan, plan.chunk_scorer_for(pool), count)
     if picks.outcome:
         picks.outcome.report(settings)
     return affordable(picks, label_state)

@@ -6,17 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from dask_al.core.arrays import NO_ROWS, Ints
+from dask_al.core.cache import NO_CACHE, Cache
 from dask_al.core.hashing import digest, sampled
-from dask_al.core.memo import Memo
 from dask_al.core.method import is_built_in
 from dask_al.core.moments import Moments
-from dask_al.core.pool import AS_ARRAY, NO_SCRATCH, Block, Cache, Pool, RowFunction, Scratch, View
+from dask_al.core.pool import Block, Pool, RowFunction, View
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
-from dask_al.density import estimate
-from dask_al.density.mixture import mixture_for
+from dask_al.density.estimate import SAMPLE_ROWS, DensityPlan
 from dask_al.kernels.neighbourhoods import (
-    Gaussian,
     Neighbourhood,
     choose_neighbourhood,
     default_bandwidth,
@@ -37,39 +35,39 @@ _FEWEST_BOUNDED_ROWS = 100_000  # on a smaller pool, scoring every row is as fas
 
 @dataclass(eq=False)
 class QueryPlan:
-    """One round's query on a pool of some size and width.
+    """One round's query on a pool. It holds none of the pool's chunks, so a task can carry it.
 
-    The rounds of a simulated run share `memo`, `fitter` and `warnings`.
+    A copy with another `label_state` is the plan of a later round. It reuses the private fields,
+    which do not depend on the labels.
     """
 
     label_state: LabelState
     learner: Learner
     size: int
-    width: int
-    memo: Memo = field(default_factory=Memo)
-    fitter: Fitter = fit_anew
+    density: DensityPlan
+    views: tuple[View, ...]
+    cache: Cache
     warnings: dict[str, str] | None = None  # as in `PoolContext`
-    later_rows: int = 0  # appended since the pool's moments and densities were measured
-    views: tuple[View, ...] = (AS_ARRAY,)
-    scratch: Scratch = NO_SCRATCH
+    fitter: Fitter = fit_anew
+    _pool: PoolContext | None = None
+    _sample: Block | None = None
+    _density: tuple[RowFunction, bool] | None = None
     context: QueryContext = field(init=False)  # set by `chunk_scorer`
 
     @classmethod
     def of(cls, label_state: LabelState, settings: Settings, pool: Pool) -> "QueryPlan":
-        """This checks the settings, and reads no row."""
+        """The plan for the methods that the settings name. It checks them, and reads no row."""
         learner = Learner.of(settings)
         learner.warn_of_unused(settings.given)
         learner.require_able(label_state.costs)
-        later = pool.size - pool.measured_rows
-        return cls(
-            label_state,
-            learner,
-            pool.size,
-            pool.width,
-            later_rows=later,
-            views=pool.views,
-            scratch=pool.scratch,
-        )
+        return cls.for_learner(label_state, learner, pool)
+
+    @classmethod
+    def for_learner(
+        cls, state: LabelState, learner: Learner, pool: Pool, warnings: dict[str, str] | None = None
+    ) -> "QueryPlan":
+        density = DensityPlan(pool.size, pool.measured_rows, pool.width, learner.settings)
+        return cls(state, learner, pool.size, density, pool.views, pool.cache, warnings)
 
     @property
     def settings(self) -> Settings:
@@ -87,7 +85,7 @@ class QueryPlan:
     @property
     def estimated(self) -> bool:
         """Whether the scores hold a density that is only estimated."""
-        return self.power > 0 and not estimate.is_exact(self._measured, self.width, self.settings)
+        return self.power > 0 and not self.density.is_exact
 
     @property
     def races(self) -> bool:
@@ -101,28 +99,30 @@ class QueryPlan:
 
     @property
     def rows_needed(self) -> Ints:
-        rows = [self.label_state.labelled, self.label_state.pending, self._references, self._sample]
-        rows += [
-            self._later_references,
-            self._mixture_rows,
-            transform_rows(self.learner, self._measured),
-        ]
+        state = self.label_state
+        rows = [state.labelled, state.pending, self._sample_rows]
+        rows.append(transform_rows(self.learner, self.density.measured))
+        if self.power:
+            rows.append(self.density.rows_needed)
         return np.unique(np.concatenate(rows))
 
-    def chunk_scorer(
-        self, known: Block, moments: Moments, cache: Cache | None = None
-    ) -> ChunkScorer:
+    def chunk_scorer(self, known: Block, moments: Moments) -> ChunkScorer:
         """Runs the strategy. `known` holds at least the `rows_needed`."""
         state, strategy = self.label_state, self.learner.strategy
+        if self._pool is None or self._sample is None:
+            given = (moments, self.learner, state.two_or_more.classes, self.warnings, self.views)
+            self._pool = context_from(known.features_of, *given)
+            self._sample = Block(self._sample_rows, known.features_of(self._sample_rows))
+            self._sample.features.flags.writeable = False  # later rounds share it
         self.context = QueryContext(
             X=known.features_of(state.labelled),
             y=state.classes.copy(),
             rows=state.labelled.copy(),
             costs=state.two_or_more.matrix.copy(),
             pending=known.features_of(state.pending),
-            pool=self._pool_context(known, moments),
+            pool=self._pool,
             _model=self.learner.model,
-            _sample=self.memo.keep("sample", lambda: self._sampled(known)),
+            _sample=self._sample,
             _fitter=self.fitter,
         )
         scorer = strategy.scorer(self.context) if self.can_start else indifferent
@@ -133,9 +133,8 @@ class QueryPlan:
         near = self.context.pool.neighbourhood(strategy.bandwidth_factor)
         density, is_sampled = None, False
         if self.power:
-            density, is_sampled = self.memo.keep(
-                "density", lambda: self._density(known, near, cache)
-            )
+            self._density = self._density or self.density.function(known, near, self.cache)
+            density, is_sampled = self._density
         return ChunkScorer(
             utilities,
             state,
@@ -148,21 +147,19 @@ class QueryPlan:
             *self._bound(near),
         )
 
-    def chunk_scorer_for(self, pool: Pool, cache: Cache | None = None) -> ChunkScorer:
-        return self.chunk_scorer(pool.take(self.rows_needed), pool.moments, cache)
+    def chunk_scorer_for(self, pool: Pool) -> ChunkScorer:
+        return self.chunk_scorer(pool.take(self.rows_needed), pool.moments)
 
-    def announce(self, pool: Pool, cache: Cache | None = None) -> None:
+    def announce(self, pool: Pool) -> None:
         """Says how long slow work will take, and refuses it past the limit."""
-        if self.power and not (
-            cache and cache.holds(self._density_key(self._neighbourhood(pool.moments)))
-        ):
-            estimate.announce_density(pool, self.settings)
+        if self.power and not self._is_density_cached(pool):
+            self.density.announce(pool)
         if self.learner.strategy.is_draw:
             return
-        shape = shape_of(self.label_state, pool, len(self._sample))
+        shape = shape_of(self.label_state, pool, len(self._sample_rows))
         model, own = model_work(self.learner, shape), self.learner.strategy.work(shape)
         remedy = ""
-        if own.seconds(self.size, self.width) > model.seconds(self.size, self.width):
+        if own.seconds(self.size, pool.width) > model.seconds(self.size, pool.width):
             remedy = "Lower --set sample" if shape.sample else "Use another strategy"
         announce_scoring(model.plus(own), shape, len(self._avoided), pool, self.learner, remedy)
 
@@ -191,7 +188,7 @@ class QueryPlan:
         if type(strategy := self.learner.strategy).scorer is Strategy.scorer:
             notes.warning(f"{strategy} chooses whole batches, and gives all rows the same score.")
         if self.estimated:
-            rows = max(len(self._mixture_rows), estimate.SAMPLE_ROWS)
+            rows = max(len(self.density.mixture_rows), SAMPLE_ROWS)
             notes.warning(
                 f"The density in these scores is an estimate from {rows:,} random "
                 "rows, so the top score need not be the row that an ask picks. For exact scores, "
@@ -203,15 +200,15 @@ class QueryPlan:
         own = (rbf_width if model.uses_rbf_kernel else default_bandwidth)(moments)
         near = self.learner.strategy.bandwidth_factor * default_bandwidth(moments)
         other = "" if near == own else f"; {near:.4g} for the density and batches"
-        which = "the first" if self.later_rows else "all"
-        return f"bandwidth {own:.4g} (from {which} {self._measured:,} rows{other})"
+        which = "the first" if self.density.measured < self.size else "all"
+        return f"bandwidth {own:.4g} (from {which} {self.density.measured:,} rows{other})"
 
-    def _pool_context(self, known: Block, moments: Moments) -> PoolContext:
-        given = (moments, self.learner, self.label_state.two_or_more.classes, self.warnings)
-        return self.memo.keep("pool", lambda: context_from(known.features_of, *given, self.views))
-
-    def _neighbourhood(self, moments: Moments) -> Neighbourhood:
-        return choose_neighbourhood(self.settings, moments, self.learner.strategy.bandwidth_factor)
+    def _is_density_cached(self, pool: Pool) -> bool:
+        if self.cache is NO_CACHE:  # such a pool would read all its rows for the moments
+            return False
+        factor = self.learner.strategy.bandwidth_factor
+        near = choose_neighbourhood(self.settings, pool.moments, factor)
+        return self.cache.has_every_chunk(self.density.key(near))
 
     def _bound(self, near: Neighbourhood) -> tuple[Bound | None, LabelSums | None]:
         strategy, context = self.learner.strategy, self.context
@@ -222,65 +219,16 @@ class QueryPlan:
             return None, None
         if (bound := strategy.bound(context)) is None:
             return None, None
-        labelled, columns = (
-            Block(context.rows, context.X),
-            len(context.costs) if bound.by_class else 1,
-        )
-        return bound, LabelSums.of(self.scratch, near, labelled, context.y, columns)
-
-    def _density(
-        self, known: Block, near: Neighbourhood, cache: Cache | None
-    ) -> tuple[RowFunction, bool]:
-        """The density, and whether it comes from the reference rows and not from a mixture."""
-        rows, later, mixture = self._references, self._later_references, None
-        if len(self._mixture_rows) and isinstance(near, Gaussian):
-            sample = known.features_of(self._mixture_rows)
-            mixture = mixture_for(
-                near, sample, self._measured, self.scratch, self._density_key(near)
-            )
-        density = mixture or estimate.Density(near, rows, known.features_of(rows), self._measured)
-        column = cache.column(self._density_key(near), density) if cache else density
-        if self.later_rows:
-            share, features = self._measured / self.size, known.features_of(later)
-            column = estimate.GrownDensity(column, len(rows), share, near, later, features)
-        return column, mixture is None
-
-    def _density_key(self, near: Neighbourhood) -> int:
-        return estimate.density_key(near, self._measured, self.width, self.settings)
-
-    @property
-    def _measured(self) -> int:
-        return self.size - self.later_rows
-
-    def _sampled(self, known: Block) -> Block:
-        features = known.features_of(self._sample)
-        features.flags.writeable = False  # later rounds share it
-        return Block(self._sample, features)
+        labelled = Block(context.rows, context.X)
+        columns = len(context.costs) if bound.by_class else 1
+        return bound, LabelSums.of(self.cache, near, labelled, context.y, columns)
 
     @property
     def _avoided(self) -> Ints:
         return self.label_state.pending if self.learner.spreads else NO_ROWS
 
     @cached_property
-    def _references(self) -> Ints:
-        if self.power == 0:
-            return NO_ROWS
-        return estimate.reference_rows(self._measured, self.width, self.settings)
-
-    @cached_property
-    def _mixture_rows(self) -> Ints:
-        if self.power == 0:
-            return NO_ROWS
-        return estimate.mixture_rows(self._measured, self.width, self.settings)
-
-    @cached_property
-    def _later_references(self) -> Ints:
-        if self.power == 0:
-            return NO_ROWS
-        return estimate.later_reference_rows(self._measured, self.size, self.width, self.settings)
-
-    @cached_property
-    def _sample(self) -> Ints:
+    def _sample_rows(self) -> Ints:
         if not self.learner.strategy.uses_sample:
             return NO_ROWS
         return sampled(digest("sample", self.settings.seed), self.size, self.settings.sample)

@@ -83,7 +83,7 @@ class _Race:
     def __init__(self, pool: Pool, scorer: BlockScorer, settings: Settings, salt: int) -> None:
         near, samples = scorer.neighbourhood, digest("race", settings.seed)
         self._ladder = Ladder(pool.size, pool.width, near, settings.confidence, samples)
-        self._tallies = Tallies(pool.scratch, self._ladder)
+        self._tallies = Tallies(pool.cache, self._ladder)
         self._scorer, self._size, self._salt, self._settings = scorer, pool.size, salt, settings
         self._is_sampled, self._held = scorer.is_sampled, self._ladder.held
         self._most_rivals = min(_RIVAL_ROWS, _RIVAL_BYTES // (4 * pool.width))

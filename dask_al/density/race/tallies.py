@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dask_al.core.arrays import Floats
+from dask_al.core.cache import Cache
 from dask_al.core.hashing import digest
-from dask_al.core.pool import Block, Scratch
+from dask_al.core.pool import Block
 from dask_al.density.race.ladder import Ladder
 from dask_al.density.race.rivals import empty_tally
 
@@ -15,18 +16,18 @@ from dask_al.density.race.rivals import empty_tally
 class Tallies:
     """A tally for each chunk. It is valid for one ladder, and a later one replaces it."""
 
-    scratch: Scratch
+    cache: Cache
     ladder: Ladder
 
     def load(self, block: Block) -> Floats:
-        body, header = self.scratch.load(self._name(block)), self._header(block)
+        body, header = self.cache.load(self._name(block)), self._header(block)
         if body is None or body[: len(header)].tobytes() != header:
             return empty_tally(len(block.rows))
         return body[len(header) :].view("<f4").reshape(-1, len(block.rows)).copy()
 
     def store(self, block: Block, tally: Floats) -> None:
         data = tally.astype("<f4", copy=False).ravel().view(np.uint8)
-        self.scratch.store(self._name(block), self._header(block), data)
+        self.cache.store(self._name(block), self._header(block), data)
 
     def _name(self, block: Block) -> str:
         return f"race-{self.ladder.neighbourhood.key:016x}/{block.rows[0]}"
