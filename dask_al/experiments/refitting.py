@@ -1,90 +1,84 @@
 """How a simulated run saves on fits: by refitting rarely, or by updating kernel ridge."""
 
-from collections.abc import Callable
-from functools import cache, cached_property, partial
-from typing import Any
-
-import numpy as np
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 from dask_al.core.arrays import Floats
+from dask_al.core.pool import Block
 from dask_al.models.base import Model
-from dask_al.models.fitted import FittedModel
+from dask_al.models.fitted import FittedModel, RowValues
 from dask_al.models.probabilities import class_frequencies
-from dask_al.models.ridge import IncrementalRidge, KernelRidge, as_probabilities
+from dask_al.models.ridge import IncrementalRidge, KernelRidge, RidgeVariance, as_probabilities
 from dask_al.strategies.context import QueryContext, fit_anew
 
 _MOST_INCREMENTAL_VALUES = 2**27  # labels times rows of the pool; 1 GiB
 
 
+@dataclass(frozen=True, eq=False)
+class RunBlock(Block):
+    """A run's whole pool. Every round scores the same pieces of it, so a table can serve them."""
+
+    _pieces: dict[int, list[Block]] = field(default_factory=dict)  # by their length
+
+    def pieces(self, length: int) -> Iterator[Block]:
+        if length not in self._pieces:
+            self._pieces[length] = list(super().pieces(length))
+        return iter(self._pieces[length])
+
+    def piece_with(self, X: Floats) -> Block | None:
+        return next((p for each in self._pieces.values() for p in each if p.features is X), None)
+
+
 class RunFitter:
     """The `Fitter` of one run, whose labels only grow, and whose `pool` every round scores."""
 
-    def __init__(self, pool: Floats, model: Model, refit_every: int) -> None:
+    def __init__(self, pool: RunBlock, model: Model, refit_every: int) -> None:
         self._pool, self._model, self._refit_every = pool, model, refit_every
         self._ridges: dict[float, IncrementalRidge] = {}  # by regularisation
         self._latest: FittedModel | None = None
         self._due = 0  # the number of labels at which the model is fitted again
 
     def __call__(self, model: Model, context: QueryContext) -> FittedModel:
+        given = (model, context.X, context.y, context.costs, context.pool)
         if isinstance(model, KernelRidge):
-            if len(self._pool) * len(context.y) <= _MOST_INCREMENTAL_VALUES:
-                return self._updated(model, context)
+            if len(self._pool.rows) * len(context.y) <= _MOST_INCREMENTAL_VALUES:
+                tables = _Tables(self._pool, self._updated(model, context))
+                return FittedModel(*given, tables, deferred=True)
         elif model is self._model and self._refit_every > 1:
             if self._latest is None or len(context.y) >= self._due:
-                fitted = fit_anew(model, context)
-                self._latest = _Tabulated(
-                    self._pool, lambda: fitted, lambda method: getattr(fitted, method)(self._pool)
-                )
+                self._latest = FittedModel(*given, _Tables(self._pool))
                 self._due = len(context.y) + self._refit_every
             return self._latest
         return fit_anew(model, context)
 
-    def _updated(self, model: KernelRidge, context: QueryContext) -> FittedModel:
-        classes, whiten = len(context.costs), context.pool.rbf_kernel.whiten
+    def _updated(self, model: KernelRidge, context: QueryContext) -> Callable[[str], Floats]:
+        """Adds the new labels to the regression. The result gives a method's table by its name."""
+        y, classes = context.y, len(context.costs)
         if (ridge := self._ridges.get(model.regularisation)) is None:
-            ridge = IncrementalRidge(whiten(self._pool), classes, model.regularisation)
+            whitened = context.pool.rbf_kernel.whiten(self._pool.features)
+            ridge = IncrementalRidge(whitened, classes, model.regularisation)
             self._ridges[model.regularisation] = ridge
-        ridge.partial_fit(context.rows, context.y)
+        ridge.partial_fit(context.rows, y)
 
         def table(method: str) -> Floats:
             if method == "predict_proba":
-                return as_probabilities(ridge.values.T, class_frequencies(context.y, classes))
-            return ridge.variance if method == "predictive_variance" else ridge.values.T
+                return as_probabilities(ridge.values.T, class_frequencies(y, classes))
+            return ridge.variance if isinstance(model, RidgeVariance) else ridge.values.T
 
-        return _Tabulated(self._pool, partial(fit_anew, model, context), table)
+        return table
 
 
-class _Tabulated(FittedModel):
-    """A model whose values for the pool's rows are looked up. It is fitted only for other rows."""
+@dataclass(frozen=True, eq=False)
+class _Tables:
+    """A model's values for the pool's rows. They are computed once, unless they are `given`."""
 
-    def __init__(
-        self, pool: Floats, fit: Callable[[], FittedModel], table: Callable[[str], Floats]
-    ) -> None:
-        self._rows, self._fit, self._table = pool, fit, table
-        self._tables = cache(table)
+    pool: RunBlock
+    given: Callable[[str], Floats] | None = None
+    _tables: dict[str, Floats] = field(default_factory=dict)
 
-    @cached_property
-    def without_tables(self) -> FittedModel:
-        return self._fit()
-
-    def predict_proba(self, X: Floats) -> Floats:
-        return self._values("predict_proba", X)
-
-    def decision_function(self, X: Floats) -> Floats:
-        return self._values("decision_function", X)
-
-    def predictive_variance(self, labelled: Floats) -> Callable[[Floats], Floats]:
-        return partial(self._values, "predictive_variance")
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.without_tables, name)
-
-    def _values(self, method: str, X: Floats) -> Floats:
-        pool = self._rows
-        same_form = (X.shape[1:], X.strides, X.dtype) == (pool.shape[1:], pool.strides, pool.dtype)
-        if same_form and np.may_share_memory(X, pool):  # so it is a slice of the pool's rows
-            start = (X.ctypes.data - pool.ctypes.data) // pool.strides[0]
-            table = self._tables(method)
-            return table[start : start + len(X)].copy(order="K")
-        values: Floats = getattr(self.without_tables, method)(X)
-        return values
+    def __call__(self, name: str, method: RowValues, X: Floats) -> Floats:
+        if (piece := self.pool.piece_with(X)) is None:
+            return method(X)
+        if name not in self._tables:
+            self._tables[name] = self.given(name) if self.given else method(self.pool.features)
+        return self._tables[name][piece.rows[0] : piece.rows[-1] + 1].copy(order="K")

@@ -14,7 +14,7 @@ from dask_al.core.errors import InputError, StorageError
 from dask_al.core.moments import STATISTICS, Moments
 from dask_al.core.version import __version__
 from dask_al.inference.table_predictor import TablePredictor
-from dask_al.models.fitted import FittedEstimator
+from dask_al.models.fitted import FittedModel
 from dask_al.models.saving import as_arrays, from_arrays
 from dask_al.query.predict import Predictor
 from dask_al.storage.folder import PathLike
@@ -110,5 +110,5 @@ def _assembled(header: dict[str, Any], arrays: dict[str, Any]) -> TablePredictor
     # A model of one class was fitted with a placeholder for a second, and is never called.
     estimator = from_arrays(header["model"], arrays, width, max(len(classes), 2))
     unseen = arrays["unseen"].reshape(max(len(classes), 2)) if "unseen" in arrays else None
-    predictor = Predictor(FittedEstimator(estimator, costs.matrix, header["model"]), costs, unseen)
+    predictor = Predictor(FittedModel.loaded(estimator, costs.matrix), costs, unseen)
     return TablePredictor(predictor, schema, moments, header["model"], header["labels"])

@@ -1,6 +1,8 @@
 """Fits any model without changing it, and gives all fitted models one interface."""
 
+from collections.abc import Callable
 from copy import copy, deepcopy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,23 +14,67 @@ from dask_al.models.base import Model
 from dask_al.models.pool_context import PoolContext
 from dask_al.models.probabilities import ClassFrequencies, cheapest
 
+RowValues = Callable[[Floats], Floats]
+# Takes a method's name, the method, and rows. It calls the method unless it has its values already.
+Tables = Callable[[str, RowValues, Floats], Floats]
 
-class FittedEstimator:
-    """A fitted model that decides by the costs. Other attributes are those of the `estimator`."""
 
-    def __init__(self, estimator: Model, costs: Floats, name: object) -> None:
-        self.estimator, self._costs, self._name = estimator, costs, name
-        self.classes_ = np.arange(len(costs))
+class FittedModel:
+    """A fitted model that decides by the costs. Other attributes are those of the `estimator`.
+
+    A simulated run gives it `tables` of its values for the pool's rows. If those need no fit, the
+    fit can be `deferred` until other rows need it.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        X: Floats,
+        y: Ints,
+        costs: Floats,
+        pool: PoolContext,
+        tables: Tables | None = None,
+        deferred: bool = False,
+    ) -> None:
+        self._model, self._costs, self._pool, self._tables = model, costs, pool, tables
+        if deferred:
+            self._labels = X, y
+        else:
+            self.estimator = fitted_copy(model, X, y, costs, pool)
+
+    @classmethod
+    def loaded(cls, estimator: Model, costs: Floats) -> "FittedModel":
+        """Return a model that was fitted before. It predicts, but cannot be fitted again."""
+        fitted = cls.__new__(cls)
+        fitted.estimator = fitted._model = estimator
+        fitted._costs, fitted._tables = costs, None
+        return fitted
+
+    @cached_property
+    def estimator(self) -> Model:
+        return fitted_copy(self._model, *self._labels, self._costs, self._pool)
+
+    @property
+    def classes_(self) -> Ints:
+        return np.arange(len(self._costs))
+
+    def fit(self, X: Floats, y: Ints, costs: Floats | None = None) -> "FittedModel":
+        """Return a new model of the same kind, fitted on other labels. This one is unchanged."""
+        costs = self._costs if costs is None else np.asarray(costs, np.float64)
+        return FittedModel(self._model, np.asarray(X), np.asarray(y, np.int64), costs, self._pool)
 
     def predict_proba(self, X: Floats) -> Floats:
         """Return a column of probabilities for every class."""
+        return self._values("predict_proba", self.computed_proba, X)
+
+    def computed_proba(self, X: Floats) -> Floats:
+        """Return the estimator's own probabilities, whatever the tables hold."""
         values = self.estimator.predict_proba(X)
         return values if is_built_in(self.estimator) else self._checked(values, len(X))
 
     def decision_function(self, X: Floats) -> Floats:
         """Return a value for every class, which is larger for a likelier class."""
-        values: Floats = getattr(self.estimator, "decision_function", self.predict_proba)(X)
-        return values
+        return self._values("decision_function", self._computed_decisions, X)
 
     def predict(self, X: Floats, probabilities: Floats | None = None) -> Ints:
         """Return each row's cheapest class, or the model's own choice if it makes one."""
@@ -37,7 +83,7 @@ class FittedEstimator:
             return cheapest(known, self._costs)
         classes = np.asarray(own(X))
         if classes.shape != (len(X),) or not np.isin(classes, self.classes_).all():
-            raise InputError(f"The model {self._name} must predict one class number for each row.")
+            raise InputError(f"The model {self._model} must predict one class number for each row.")
         return classes.astype(np.int64)
 
     def __getattr__(self, name: str) -> Any:
@@ -45,40 +91,29 @@ class FittedEstimator:
             raise AttributeError(name)
         return getattr(self.estimator, name)
 
+    def _values(self, name: str, method: RowValues, X: Floats) -> Floats:
+        return self._tables(name, method, X) if self._tables else method(X)
+
+    def _computed_decisions(self, X: Floats) -> Floats:
+        values: Floats = getattr(self.estimator, "decision_function", self.computed_proba)(X)
+        return values
+
     def _checked(self, given: Any, rows: int) -> Floats:
         values = np.asarray(given, np.float64)
         columns = getattr(self.estimator, "classes_", self.classes_)
         if values.shape != (rows, len(columns)):
             raise InputError(
-                f"The model {self._name} gave probabilities of shape {values.shape} for {rows:,} "
+                f"The model {self._model} gave probabilities of shape {values.shape} for {rows:,} "
                 f"rows and {len(columns)} classes. A class without labels needs a column too."
             )
         if not ((values > -1e-9).all() and (np.abs(values.sum(axis=1) - 1) < 1e-3).all()):
             raise InputError(
-                f"The model {self._name} gave probabilities that are NaN, negative, or do not add "
+                f"The model {self._model} gave probabilities that are NaN, negative, or do not add "
                 "up to 1."
             )
         probabilities = np.zeros((rows, len(self.classes_)))
         probabilities[:, columns] = values
         return probabilities
-
-
-class FittedModel(FittedEstimator):
-    """A model that was fitted on some labels, and can be fitted on others."""
-
-    def __init__(self, model: Model, X: Floats, y: Ints, costs: Floats, pool: PoolContext) -> None:
-        super().__init__(fitted_copy(model, X, y, costs, pool), costs, model)
-        self._model, self._pool = model, pool
-
-    @property
-    def without_tables(self) -> "FittedModel":
-        """The model itself, where a simulated run stands in for it with stored values."""
-        return self
-
-    def fit(self, X: Floats, y: Ints, costs: Floats | None = None) -> "FittedModel":
-        """Return a new model of the same kind, fitted on other labels. This one is unchanged."""
-        costs = self._costs if costs is None else np.asarray(costs, np.float64)
-        return FittedModel(self._model, np.asarray(X), np.asarray(y, np.int64), costs, self._pool)
 
 
 def fitted_copy(model: Model, X: Floats, y: Ints, costs: Floats, pool: PoolContext) -> Model:

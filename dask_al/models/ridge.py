@@ -1,8 +1,5 @@
 """Kernel ridge regression on one-hot labels: fitted at once, or updated label by label."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
@@ -34,12 +31,6 @@ class KernelRidge(rbf.KernelModel):
     def predict_proba(self, X: Floats) -> Floats:
         return as_probabilities(self.decision_function(X), self.prior_)
 
-    def predictive_variance(self, labelled: Floats) -> Callable[[Floats], Floats]:
-        """The function K(x, x) - kᵀ (K + λI)⁻¹ k: 1 far from all labels, and small among many."""
-        references, matrix = self._regularised_gram(labelled)
-        inverse = np.linalg.inv(np.linalg.cholesky(matrix))
-        return partial(_variance, rbf.Expansion(self.expansion_.kernel, references, inverse.T))
-
     def work(self, shape: Shape) -> Work:
         solving = Work(fit=shape.labels**2 * (10 + shape.labels / 40 + shape.classes / 15))
         return solving.plus(rbf.expansion_work(shape.labels, shape.classes))
@@ -48,6 +39,24 @@ class KernelRidge(rbf.KernelModel):
         references, matrix = rbf.gram(self.pool_context.rbf_kernel, X)
         matrix[np.diag_indices_from(matrix)] += self.regularisation
         return references, matrix
+
+
+class RidgeVariance(KernelRidge):
+    """Its decision value is the regression's predictive variance, K(x, x) - kᵀ (K + λI)⁻¹ k.
+
+    That is 1 far from all labels, and small among many.
+    """
+
+    def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
+        references, matrix = self._regularised_gram(X)
+        inverse = np.linalg.inv(np.linalg.cholesky(matrix))
+        self.expansion_ = rbf.Expansion(self.pool_context.rbf_kernel, references, inverse.T)
+        return self
+
+    def decision_function(self, X: Floats) -> Floats:
+        step = max(_PIECE_VALUES // (len(self.expansion_.weights) + 1), 64)
+        pieces = (self.expansion_(X[at : at + step]) for at in range(0, len(X), step))
+        return 1 - np.concatenate([row_sums(piece**2)[:, 0] for piece in pieces])
 
 
 class IncrementalRidge:
@@ -88,9 +97,3 @@ def as_probabilities(values: Floats, prior: Floats) -> Floats:
     """The regression shrinks toward zero, so what is missing from 1 is shared out by the prior."""
     filled = values.T + prior[:, None] * (1 - row_sums(values).T)
     return normalised(np.maximum(filled, 0).T)
-
-
-def _variance(projection: rbf.Expansion, X: Floats) -> Floats:
-    step = max(_PIECE_VALUES // (len(projection.weights) + 1), 64)
-    pieces = (X[at : at + step] for at in range(0, len(X), step))
-    return 1 - np.concatenate([row_sums(projection(piece) ** 2)[:, 0] for piece in pieces])

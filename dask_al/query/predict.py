@@ -10,7 +10,7 @@ from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Block, Pool
 from dask_al.kernels.classwise import row_sums
-from dask_al.models.fitted import FittedEstimator, FittedModel
+from dask_al.models.fitted import FittedModel
 from dask_al.models.pool_context import PoolContext
 from dask_al.models.probabilities import piece_rows
 from dask_al.query.label_state import LabelState
@@ -37,7 +37,7 @@ class Predictor:
     By the rule of succession, the next row has each of those with the chance `unseen`.
     """
 
-    model: FittedEstimator
+    model: FittedModel
     costs: Costs
     unseen: Floats | None = None  # for each class, with a last one if only one is known
 

@@ -112,10 +112,9 @@ class QueryContext:
 
         Its result has the `total` of the labels nearby, and the model's `probabilities`.
         """
-        model = self.model.without_tables
-        if isinstance(model.estimator, Parzen):
-            return model.estimator.frequencies_
-        return partial(_combined, fit_anew(Parzen(), self).frequencies_, model)
+        if isinstance(estimator := self.model.estimator, Parzen):
+            return estimator.frequencies_
+        return partial(_combined, fit_anew(Parzen(), self).frequencies_, self.model)
 
     def fit(self, model: Model) -> FittedModel:
         """Return another `Model`, fitted on the labels of this round."""
@@ -127,4 +126,4 @@ class QueryContext:
 
 
 def _combined(counter: FrequencyEstimator, model: FittedModel, X: Floats) -> Frequencies:
-    return Frequencies(counter(X).total, model.predict_proba(X))
+    return Frequencies(counter(X).total, model.computed_proba(X))

@@ -11,7 +11,7 @@ from dask_al.core.work import Shape, Work
 from dask_al.kernels.classwise import product, two_smallest
 from dask_al.models.auto import checked_regularisation
 from dask_al.models.fitted import FittedModel
-from dask_al.models.ridge import KernelRidge
+from dask_al.models.ridge import RidgeVariance
 from dask_al.strategies.base import BuiltInStrategy, Scorer
 from dask_al.strategies.context import QueryContext
 
@@ -68,7 +68,7 @@ class Dgs(BuiltInStrategy):
 
     def scorer(self, context: QueryContext) -> Scorer:
         model, costs, draw = context.model, context.costs, context.uniform
-        variance = context.fit(KernelRidge(self.regularisation)).predictive_variance(context.X)
+        variance = context.fit(RidgeVariance(self.regularisation)).decision_function
         reach = 2 * self.eta * float(costs.max())
 
         def utility(X: Floats, rows: Ints) -> Floats:

@@ -1,5 +1,7 @@
 """Kernel ridge, the SVMs and foreign classifiers, against scikit-learn."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
@@ -15,7 +17,7 @@ import dask_al
 from dask_al import models
 from dask_al.core.costs import Costs
 from dask_al.core.pool import MemoryPool
-from dask_al.experiments.refitting import RunFitter
+from dask_al.experiments.refitting import RunBlock, RunFitter
 from dask_al.models import ridge, svm
 from dask_al.query.label_state import LabelState
 from tests.support.helpers import blobs, by_name, query_context
@@ -24,6 +26,7 @@ pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "error::Deprecat
 
 ROWS, TRUTH, MATRIX = blobs(400)
 POOL, COSTS = MemoryPool(ROWS), Costs.from_pairs(by_name(MATRIX))
+WHOLE = RunBlock.starting_at(0, ROWS)
 GAMMA = 0.5 / 1.3**2
 
 
@@ -40,6 +43,11 @@ def pool(tmp_path):
     return project
 
 
+def in_pieces(method):
+    """Its values for the pool's rows, asked for as a run's scorer does."""
+    return np.concatenate([method(piece.features) for piece in WHOLE.pieces(150)])
+
+
 def chances(predictions):
     return predictions.filter(like="p_").to_numpy()
 
@@ -47,19 +55,20 @@ def chances(predictions):
 @pytest.mark.parametrize("strength", [0.01, 1, 10])
 def test_ridge_and_its_variance_fitted_or_incremental(strength):
     order, model = np.random.default_rng(0).permutation(400), ridge.KernelRidge(strength)
-    incremental = RunFitter(ROWS, model, 1)
+    incremental = RunFitter(WHOLE, model, 1)
     for labelled in (order[:1], order[:2], order[:70], order[:71], order[:150]):
         peer = KernelRidge(strength, kernel="rbf", gamma=GAMMA)
         expected = peer.fit(ROWS[labelled].astype(float), np.eye(4)[TRUTH[labelled]]).predict(ROWS)
         process = GaussianProcessRegressor(kernels.RBF(1.3), alpha=strength, optimizer=None)
         _, spread = process.fit(ROWS[labelled], TRUTH[labelled]).predict(ROWS, return_std=True)
         posed = context(labelled)
-        for fitted in (posed.fit(model), incremental(model, posed)):
+        for fit in (posed.fit, partial(incremental, context=posed)):
+            fitted, variance = fit(model), fit(ridge.RidgeVariance(strength)).decision_function
+            np.testing.assert_allclose(in_pieces(fitted.decision_function), expected, atol=2e-4)
+            np.testing.assert_allclose(in_pieces(variance), spread**2, atol=2e-5)
+            assert ("estimator" in vars(fitted)) == (fit == posed.fit)  # updating solves nothing
             np.testing.assert_allclose(fitted.decision_function(ROWS[9:]), expected[9:], atol=2e-4)
-            variance = fitted.predictive_variance(posed.X)(ROWS)
-            np.testing.assert_allclose(variance, spread**2, atol=2e-5)
-            assert "without_tables" not in vars(fitted)  # the incremental one has solved nothing
-            np.testing.assert_allclose(fitted.decision_function(ROWS.copy()), expected, atol=2e-4)
+            np.testing.assert_allclose(variance(ROWS[9:]), spread[9:] ** 2, atol=2e-5)
 
 
 @pytest.mark.parametrize("labelled", [np.arange(80), np.r_[0:80:4, 2:80:4]], ids=["all", "two"])
@@ -108,11 +117,19 @@ def test_predictions_state_their_expected_cost(pool, model):
 
 
 def test_a_slow_model_is_refitted_every_so_many_labels():
-    fitter = RunFitter(ROWS, model := svm.Svm(), refit_every=3)
+    fitter = RunFitter(WHOLE, model := svm.Svm(), refit_every=3)
     fits = [fitter(model, context(np.arange(n))) for n in range(8, 15)]
     assert [fits.index(fit) for fit in fits] == [0, 0, 0, 3, 3, 3, 6]
     fresh = context(np.arange(11), model="svm").model
-    np.testing.assert_array_equal(fits[4].decision_function(ROWS), fresh.decision_function(ROWS))
+    np.testing.assert_array_equal(in_pieces(fits[4].predict_proba), fresh.predict_proba(ROWS))
+
+
+def test_a_run_rates_its_pool_once_for_each_fit(tmp_path, monkeypatch):
+    calls, rate = [], svm.Svm.predict_proba
+    monkeypatch.setattr(svm.Svm, "predict_proba", lambda *a: calls.append(1) or rate(*a))
+    job = {"runs": 1, "checkpoints": [10], "first_labels": 2, "refit_every": 3}
+    dask_al.run(job | {"datasets": "two-clouds", "strategies": "entropy"}, tmp_path)
+    assert len(calls) == 2  # in six rounds
 
 
 @pytest.mark.parametrize("model", [*models.MODELS, RandomForestClassifier(3)], ids=str)
