@@ -2,9 +2,9 @@
 
 import io
 import json
-import zipfile
 import zlib
 from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from dask_al.core.errors import InputError, StorageError
 from dask_al.core.moments import STATISTICS, Moments
 from dask_al.core.version import __version__
 from dask_al.inference.table_predictor import TablePredictor
+from dask_al.models import MODELS
 from dask_al.models.fitted import FittedModel
-from dask_al.models.saving import as_arrays, from_arrays
+from dask_al.models.probabilities import ClassFrequencies
+from dask_al.models.saving import SavableModel, StoredArrays
 from dask_al.query.predict import Predictor
 from dask_al.storage.folder import PathLike
 from dask_al.storage.output_files import OutputFile, S3OutputFile, output_file, write_all
@@ -32,7 +34,14 @@ def model_output(path: PathLike, force: bool) -> OutputFile | S3OutputFile:
 
 
 def write_model(model: TablePredictor, path: PathLike, force: bool) -> None:
-    kind, arrays = as_arrays(model.predictor.model.estimator)
+    estimator = model.predictor.model.estimator
+    kind = next((name for name, kind in _kinds().items() if type(estimator) is kind), None)
+    if kind is None or not isinstance(estimator, SavableModel):
+        raise InputError(
+            f"The model {estimator} cannot be saved, since loading it would run code. Use a "
+            "built-in model. In Python, you can also pickle what `fit` returns, at your own risk."
+        )
+    arrays = estimator.to_arrays()
     costs, moments = model.predictor.costs, model.moments
     header = {
         "format": FORMAT,
@@ -49,14 +58,12 @@ def write_model(model: TablePredictor, path: PathLike, force: bool) -> None:
         arrays["unseen"] = model.predictor.unseen
     if sum(array.nbytes for array in arrays.values()) > _MOST_BYTES / 2:
         raise InputError("This model passes the limit of 2 GiB. Use the model kernel-logistic.")
-    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+    with ZipFile(data := io.BytesIO(), "w") as archive:
         # A ZipInfo has a fixed date, so that the same model gives the same bytes.
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
+        archive.writestr(ZipInfo(_HEADER), json.dumps(header), ZIP_DEFLATED)
         for name, array in arrays.items():
             np.save(member := io.BytesIO(), array, allow_pickle=False)
-            archive.writestr(
-                zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED
-            )
+            archive.writestr(ZipInfo(f"{name}.npy"), member.getvalue(), ZIP_DEFLATED)
     with model_output(path, force).open() as file:
         write_all(file, data.getvalue())
 
@@ -67,21 +74,25 @@ def read_model(path: PathLike) -> TablePredictor:
     if not _is_model(file):
         raise InputError(f"{file} is not a model that `dask-al fit` saved, nor a pool.")
     try:
-        with file.open() as stream, zipfile.ZipFile(stream) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
+        with file.open() as stream, ZipFile(stream) as archive:
+            if sum(info.file_size for info in archive.infolist()) > _MOST_BYTES:
                 raise ValueError("it is too large")
             header = json.loads(archive.read(_HEADER))
             _require_known_format(file, header)
-            arrays = {
-                name.removesuffix(".npy"): np.load(
-                    io.BytesIO(archive.read(name)), allow_pickle=False
-                )
-                for name in archive.namelist()
-                if name != _HEADER
-            }
+            arrays = {}
+            for name in set(archive.namelist()) - {_HEADER}:
+                member = io.BytesIO(archive.read(name))
+                arrays[name.removesuffix(".npy")] = np.load(member, allow_pickle=False)
         return _assembled(header, arrays)
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+    except (BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
         raise StorageError(f"{file} is damaged ({error}). Restore it from a copy.") from None
+
+
+def _kinds() -> dict[str, type[SavableModel]]:
+    """The classes that a file may name. A package's are left out, so loading imports none."""
+    kinds = {name: MODELS[name] for name in MODELS.built_in}
+    savable = {name: kind for name, kind in kinds.items() if issubclass(kind, SavableModel)}
+    return savable | {"class-frequencies": ClassFrequencies}
 
 
 def _is_model(file: File) -> bool:
@@ -108,7 +119,9 @@ def _assembled(header: dict[str, Any], arrays: dict[str, Any]) -> TablePredictor
         header["pool_rows"], *(arrays[f"pool_{n}"].reshape(width) for n in STATISTICS)
     )
     # A model of one class was fitted with a placeholder for a second, and is never called.
-    estimator = from_arrays(header["model"], arrays, width, max(len(classes), 2))
-    unseen = arrays["unseen"].reshape(max(len(classes), 2)) if "unseen" in arrays else None
+    stored = StoredArrays(arrays, width, max(len(classes), 2))
+    estimator = _kinds()[header["model"]]()
+    estimator.restore(stored)
+    unseen = arrays["unseen"].reshape(stored.classes) if "unseen" in arrays else None
     predictor = Predictor(FittedModel.loaded(estimator, costs.matrix), costs, unseen)
     return TablePredictor(predictor, schema, moments, header["model"], header["labels"])

@@ -3,8 +3,9 @@
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.work import Shape, Work
 from dask_al.models.base import Model
-from dask_al.models.embedding import MOST_CLASSES, embed, require_options
+from dask_al.models.embedding import MOST_CLASSES, ClassPoints, embed, require_options
 from dask_al.models.ridge import KernelRidge
+from dask_al.models.saving import Arrays, StoredArrays
 
 
 class CostEmbedding(KernelRidge):
@@ -25,6 +26,14 @@ class CostEmbedding(KernelRidge):
 
     def predict(self, X: Floats) -> Ints:
         return self.points_.nearest(self.decision_function(X))[0]
+
+    def to_arrays(self) -> Arrays:
+        return super().to_arrays() | self.points_._asdict()
+
+    def restore(self, stored: StoredArrays) -> None:
+        super().restore(stored)
+        truths = stored.array("truths", stored.classes, None)
+        self.points_ = ClassPoints(truths, stored.array("predictions", *truths.shape))
 
     def work(self, shape: Shape) -> Work:
         return super().work(shape).plus(Work(fit=1e5 * min(shape.classes, MOST_CLASSES) ** 2))

@@ -10,16 +10,19 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import regrets
 from dask_al.core.work import Shape, Work
+from dask_al.kernels.tails import PowerTransform
 from dask_al.models import newton
 from dask_al.models.base import Model
 from dask_al.models.logistic import KernelLogistic, fitted_classes
 from dask_al.models.probabilities import UNSEEN, normalised, sigmoid, softmax
+from dask_al.models.saving import Arrays, StoredArrays
 
 _VARIANCE = 1.5  # a factor on the prior of kernel-logistic, under equal costs
 _DOUBLING = 1.7  # the log of the cost ratio that doubles the prior's variance
 _LARGEST_RATIO = 1e4  # larger ones still move the threshold, but no longer the prior
 _SHRINKAGES = 1 / np.array([1, 4, 16, 64])  # factors on the variance, which the labels weigh
 _HYPERPRIOR = 1.2  # the standard deviation of their logarithm
+_TRANSFORM = ("median", "factor", "gain", "offset")
 
 
 class GaussianProcess(KernelLogistic):
@@ -42,6 +45,16 @@ class GaussianProcess(KernelLogistic):
         odds = sigmoid(self.decision_function(X))
         odds[:, ~self.seen_] = 0
         return normalised(odds)
+
+    def to_arrays(self) -> Arrays:
+        transform = {f"transform_{name}": getattr(self.transform_, name) for name in _TRANSFORM}
+        return super().to_arrays() | {"seen": self.seen_} | transform
+
+    def restore(self, stored: StoredArrays) -> None:
+        super().restore(stored)
+        self.seen_ = stored.array("seen", stored.classes).astype(bool)
+        parts = (stored.array(f"transform_{name}", stored.width) for name in _TRANSFORM)
+        self.transform_ = PowerTransform(*parts)
 
     def work(self, shape: Shape) -> Work:
         work = super().work(shape)

@@ -14,6 +14,7 @@ from dask_al.kernels.classwise import dots, product
 from dask_al.models import auto, newton, rbf
 from dask_al.models.base import Model
 from dask_al.models.probabilities import normalised, sigmoid
+from dask_al.models.saving import Arrays, StoredArrays, kernel_arrays
 
 # The prior variance of a logit from each kernel. The linear one's is that of an average row.
 _RBF, _LINEAR, _CONSTANT = 12.0, 8.0, 4.0
@@ -64,6 +65,15 @@ class KernelLogistic(rbf.KernelModel):
 
     def predict_proba(self, X: Floats) -> Floats:
         return normalised(sigmoid(self.decision_function(X)))
+
+    def to_arrays(self) -> Arrays:
+        linear = kernel_arrays("linear", self.axes_) | {"coefs": np.array(self.coefs_)}
+        return self.rbf_term_.to_arrays() | linear
+
+    def restore(self, stored: StoredArrays) -> None:
+        logits, views = len(fitted_classes(stored.classes)), 2 if self.uses_power_transform else 1
+        self.rbf_term_, self.axes_ = rbf.Expansion.restored(stored, logits), stored.kernel("linear")
+        self.coefs_ = list(stored.array("coefs", views, logits, stored.width))
 
     def work(self, shape: Shape) -> Work:
         centres = min(shape.labels, _MOST_CENTRES)

@@ -8,8 +8,8 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.work import Shape, Work
 from dask_al.kernels import gaussian
 from dask_al.kernels.neighbourhoods import (
+    Counts,
     Frequencies,
-    FrequencyEstimator,
     Gaussian,
     Neighbourhood,
     frequencies_from,
@@ -17,36 +17,47 @@ from dask_al.kernels.neighbourhoods import (
 from dask_al.models import rbf
 from dask_al.models.base import Model
 from dask_al.models.probabilities import one_hot
+from dask_al.models.saving import Arrays, SavableModel, StoredArrays, kernel_arrays
 
 _MOST_ONE_HOT_CLASSES = 32  # with more, a column for each would be nearly all zeros
 
 
-class Parzen(Model):
+class Parzen(SavableModel):
     """Labels counted by their nearness."""
 
     min_classes = 0
-    frequencies_: FrequencyEstimator
 
     def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
-        self.use_labels(self.pool_context.neighbourhood(), X, y, len(costs))
+        self._use_labels(self.pool_context.neighbourhood(), X, y, len(costs))
         return self
 
-    def use_labels(self, near: Neighbourhood, X: Floats, y: Ints, classes: int) -> None:
-        self.near_, self.X_, self.y_ = near, X, y
-        if classes <= _MOST_ONE_HOT_CLASSES:
-            self.frequencies_ = partial(near.frequencies, references=X, weights=one_hot(y, classes))
-        else:
-            ends = np.bincount(y, minlength=classes).cumsum()
-            members = np.split(X[np.argsort(y, kind="stable")], ends[:-1])
-            self.frequencies_ = partial(_class_by_class, near, members)
+    def frequencies(self, X: Floats) -> Frequencies:
+        return self._estimator(X)
 
     def predict_proba(self, X: Floats) -> Floats:
-        return self.frequencies_(X).probabilities
+        return self.frequencies(X).probabilities
+
+    def to_arrays(self) -> Arrays:
+        return kernel_arrays("kernel", self.near_) | {"X": self.X_, "y": self.y_}
+
+    def restore(self, stored: StoredArrays) -> None:
+        X = stored.array("X", None, stored.width)
+        near = stored.kernel("kernel") if "kernel_centre" in stored.arrays else Counts()
+        self._use_labels(near, X, stored.array("y", len(X)), stored.classes)
 
     def work(self, shape: Shape) -> Work:
         if shape.classes <= _MOST_ONE_HOT_CLASSES:
             return rbf.expansion_work(shape.labels, shape.classes)
         return Work(row=shape.classes * (30 + shape.width), pairs=shape.labels)
+
+    def _use_labels(self, near: Neighbourhood, X: Floats, y: Ints, classes: int) -> None:
+        self.near_, self.X_, self.y_ = near, X, y
+        if classes <= _MOST_ONE_HOT_CLASSES:
+            self._estimator = partial(near.frequencies, references=X, weights=one_hot(y, classes))
+        else:
+            ends = np.bincount(y, minlength=classes).cumsum()
+            members = np.split(X[np.argsort(y, kind="stable")], ends[:-1])
+            self._estimator = partial(_class_by_class, near, members)
 
 
 def _class_by_class(near: Neighbourhood, members: list[Floats], features: Floats) -> Frequencies:

@@ -5,12 +5,13 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.kernels.classwise import product, row_sums, two_smallest
 from dask_al.models.base import Model
+from dask_al.models.saving import Arrays, SavableModel, StoredArrays
 
 UNSEEN = -1e6  # the decision value of a class that has no label
 _PIECE_ROWS, _PIECE_VALUES = 2**14, 2**20
 
 
-class ClassFrequencies(Model):
+class ClassFrequencies(SavableModel):
     """Gives every row the classes' frequencies among the labels."""
 
     def fit(self, X: Floats, y: Ints, costs: Floats) -> Model:
@@ -19,6 +20,12 @@ class ClassFrequencies(Model):
 
     def predict_proba(self, X: Floats) -> Floats:
         return np.tile(self.prior_, (len(X), 1))
+
+    def to_arrays(self) -> Arrays:
+        return {"prior": self.prior_}
+
+    def restore(self, stored: StoredArrays) -> None:
+        self.prior_ = stored.array("prior", stored.classes)
 
 
 def class_frequencies(y: Ints, classes: int) -> Floats:

@@ -11,7 +11,7 @@ from dask_al.core.work import Work
 from dask_al.kernels import gaussian
 from dask_al.kernels.neighbourhoods import Gaussian
 from dask_al.models.auto import checked_regularisation
-from dask_al.models.base import Model
+from dask_al.models.saving import Arrays, SavableModel, StoredArrays, kernel_arrays
 
 MOST_LABELS = 10_000  # their kernel matrix takes 800 MB
 DEFAULT_VARIANCE = 1 / math.log(2)  # the pool's total, once the default kernel has whitened it
@@ -32,12 +32,24 @@ class Expansion:
             sums += self.offsets
         return sums
 
+    def to_arrays(self) -> Arrays:
+        arrays = {"references": self.references, "weights": self.weights}
+        offsets = {} if self.offsets is None else {"offsets": self.offsets}
+        return kernel_arrays("kernel", self.kernel) | arrays | offsets
+
+    @classmethod
+    def restored(cls, stored: StoredArrays, columns: int) -> "Expansion":
+        references = stored.array("references", None, stored.width)
+        weights = stored.array("weights", len(references), columns)
+        offsets = stored.array("offsets", columns) if "offsets" in stored.arrays else None
+        return cls(stored.kernel("kernel"), references, weights, offsets)
+
 
 def expansion_work(references: int, columns: int) -> Work:
     return Work(row=references * columns / 20, pairs=references)
 
 
-class KernelModel(Model):
+class KernelModel(SavableModel):
     """A model on the RBF kernel. A larger `regularisation` makes it smoother."""
 
     uses_rbf_kernel = True

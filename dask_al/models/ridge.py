@@ -9,6 +9,7 @@ from dask_al.kernels.classwise import row_sums
 from dask_al.models import rbf
 from dask_al.models.base import Model
 from dask_al.models.probabilities import class_frequencies, normalised, one_hot
+from dask_al.models.saving import Arrays, StoredArrays
 
 _PIECE_VALUES = 2**20
 
@@ -30,6 +31,13 @@ class KernelRidge(rbf.KernelModel):
 
     def predict_proba(self, X: Floats) -> Floats:
         return as_probabilities(self.decision_function(X), self.prior_)
+
+    def to_arrays(self) -> Arrays:
+        return {"prior": self.prior_} | self.expansion_.to_arrays()
+
+    def restore(self, stored: StoredArrays) -> None:
+        self.prior_ = stored.array("prior", stored.classes)
+        self.expansion_ = rbf.Expansion.restored(stored, stored.classes)
 
     def work(self, shape: Shape) -> Work:
         solving = Work(fit=shape.labels**2 * (10 + shape.labels / 40 + shape.classes / 15))

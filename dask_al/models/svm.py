@@ -7,6 +7,7 @@ from dask_al.core.work import Shape, Work
 from dask_al.models import rbf
 from dask_al.models.base import Model
 from dask_al.models.probabilities import UNSEEN, largest, normalised, one_hot, sigmoid
+from dask_al.models.saving import Arrays, StoredArrays
 
 _NEWTON_STEPS = 50
 
@@ -38,6 +39,17 @@ class BayesSvm(rbf.KernelModel):
 
     def predict_proba(self, X: Floats) -> Floats:
         return normalised(sigmoid(self.decision_function(X) * self.slopes_ + self.intercepts_))
+
+    def to_arrays(self) -> Arrays:
+        return self.expansion_.to_arrays() | {
+            "slopes": self.slopes_,
+            "intercepts": self.intercepts_,
+        }
+
+    def restore(self, stored: StoredArrays) -> None:
+        self.expansion_ = rbf.Expansion.restored(stored, stored.classes)
+        self.slopes_ = stored.array("slopes", stored.classes)
+        self.intercepts_ = stored.array("intercepts", stored.classes)
 
     def work(self, shape: Shape) -> Work:
         machines = Work(fit=shape.classes * shape.labels * (2000 + shape.labels))

@@ -113,8 +113,8 @@ class QueryContext:
         Its result has the `total` of the labels nearby, and the model's `probabilities`.
         """
         if isinstance(estimator := self.model.estimator, Parzen):
-            return estimator.frequencies_
-        return partial(_combined, fit_anew(Parzen(), self).frequencies_, self.model)
+            return estimator.frequencies
+        return partial(_combined, fit_anew(Parzen(), self).frequencies, self.model)
 
     def fit(self, model: Model) -> FittedModel:
         """Return another `Model`, fitted on the labels of this round."""

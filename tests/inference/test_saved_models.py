@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 
@@ -242,3 +243,62 @@ def test_it_takes_what_scikit_learns_classifiers_take(tmp_path):
     pool.label({0: 0, 1: 1})
     model = pool.fit().fit(rows, None, sample_weight=np.ones(30))
     assert model.predict(pd.DataFrame(rows)).tolist() == model.predict(rows).tolist()
+
+
+NEAREST_MEAN = """
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from dask_al.models.saving import SavableModel
+
+
+class NearestMean(SavableModel):
+    def fit(self, X, y, costs):
+        self.means_ = np.array([X[y == c].mean(axis=0) for c in range(len(costs))])
+        return self
+
+    def predict_proba(self, X):
+        weights = np.exp(-cdist(X, self.means_))
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def to_arrays(self):
+        return {"means": self.means_}
+
+    def restore(self, stored):
+        self.means_ = stored.array("means", stored.classes, stored.width)
+"""
+
+
+def test_a_model_is_one_class_and_one_line(tmp_path, monkeypatch, request):
+    write(tmp_path / "nearest_mean.py", NEAREST_MEAN)
+    monkeypatch.setattr(dask_al.models, "__path__", [*dask_al.models.__path__, str(tmp_path)])
+    request.addfinalizer(lambda: sys.modules.pop("dask_al.models.nearest_mean", None))
+    monkeypatch.setitem(MODELS.built_in, "nearest-mean", "nearest_mean:NearestMean")
+
+    X = np.arange(21.0)[:, None]
+    pool = dask_al.ingest(X, tmp_path / "p", scale="none")
+    pool.label({0: "low", 2: "low", 12: "high", 18: "high"})  # the means are 1 and 15
+    pool.set_settings(model="nearest-mean")
+    assert pool.ask(strategy="margin", dry_run=True).ids == ["8"]
+    expected = 1 / (1 + np.exp(np.abs(X - 15) - np.abs(X - 1)))[:, 0]
+    np.testing.assert_allclose(pool.predict(X).p_high, expected, rtol=1e-6)
+    pool.fit().save(tmp_path / "m")
+    found = dask_al.load_model(tmp_path / "m").predict_proba(X)[:, 0]
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["packaged", "packaged:NearestMean", "auto"])
+def test_loading_imports_nothing_that_a_file_names(saved, tmp_path, monkeypatch, name):
+    (site := tmp_path / "site/packaged-1.dist-info").mkdir(parents=True)
+    write(site / "METADATA", "Metadata-Version: 2.1\nName: packaged\nVersion: 1\n")
+    write(site / "entry_points.txt", "[dask_al.models]\npackaged = packaged:NearestMean\n")
+    write(site.parent / "packaged.py", NEAREST_MEAN)
+    monkeypatch.syspath_prepend(site.parent)
+    assert "packaged" in list(MODELS)
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(tmp_path / "m", "w") as new:
+        new.writestr("model.json", json.dumps(json.loads(old.read("model.json")) | {"model": name}))
+        for member in old.namelist()[1:]:
+            new.writestr(member, old.read(member))
+    with pytest.raises(StorageError, match="damaged"):
+        dask_al.load_model(tmp_path / "m")
+    assert "packaged" not in sys.modules
