@@ -180,11 +180,13 @@ def strategies() -> None:
     from dask_al.core.settings import AUTO_MODEL, AUTO_STRATEGY
     from dask_al.models import MODELS
     from dask_al.strategies import STRATEGIES
+    from dask_al.strategies.base import BuiltInStrategy
 
     for name, kind in STRATEGIES.classes().items():
         summary = (kind.__doc__ or "").strip().partition("\n")[0].removesuffix(".")
         if name == "auto":
             summary = f"The default: {AUTO_STRATEGY}, with the model {AUTO_MODEL}"
-        remarks = {" (two classes)": kind.two_classes, " (a reconstruction)": kind.reconstruction}
+        is_guessed = issubclass(kind, BuiltInStrategy) and kind.reconstruction
+        remarks = {" (two classes)": kind.two_classes, " (a reconstruction)": is_guessed}
         echo(f"{name:<26} {summary}{''.join(text for text, holds in remarks.items() if holds)}")
     echo(f"\nModels: {', '.join(MODELS)}, or a scikit-learn classifier's import path")

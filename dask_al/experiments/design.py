@@ -27,6 +27,7 @@ from dask_al.experiments.trial import Trial
 from dask_al.models.fitted import FittedModel
 from dask_al.models.pool_context import PoolContext
 from dask_al.query.learner import Learner
+from dask_al.strategies.base import built_in_options
 
 _LARGEST_RESULTS_BYTES = 4 * 2**30
 _LIBRARIES = ("numpy", "scipy", "numba", "dask", "scikit-learn")
@@ -160,7 +161,7 @@ def _described(strategy: StrategyEntry, trials: list[Trial]) -> dict[str, Any]:
         "name": strategy.name,
         "base": str(trials[0].learner.strategy),
         "model": " or ".join(dict.fromkeys(str(trial.learner.model) for trial in trials)),
-        "reconstruction": trials[0].learner.strategy.reconstruction,
+        "reconstruction": built_in_options(trials[0].learner.strategy).reconstruction,
         "judge": " or ".join(dict.fromkeys(str(trial.judge.model) for trial in trials)),
         "batch": strategy.batch,
         "entry": strategy.entry,

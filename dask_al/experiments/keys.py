@@ -19,6 +19,7 @@ from dask_al.experiments.fingerprint import fingerprint
 from dask_al.experiments.trial import Trial
 from dask_al.models.sklearn_adapter import SklearnAdapter
 from dask_al.query.learner import Learner
+from dask_al.strategies.base import built_in_options
 
 # Change it when a release changes the numbers of a built-in method.
 _NUMBERS_VERSION = "0.2.0"
@@ -68,7 +69,7 @@ def method_values(
         spelt["spread_batches"] = learner.spreads
     power = strategy.density_power or learner.settings.density_power
     if power and not is_exact(*shape, learner.settings):
-        spelt["estimated density"] = [2, strategy.races or learner.wants_proof]
+        spelt["estimated density"] = [2, built_in_options(strategy).races or learner.wants_proof]
     if judge:
         model, shared = judge.model, judge.settings
         spelt["judge"] = [_spelt(model), repr(model), shared.bandwidth, shared.neighbourhood]

@@ -27,7 +27,14 @@ from dask_al.query.label_sums import LabelSums
 from dask_al.query.learner import Learner
 from dask_al.query.pool_context import context_from, transform_rows
 from dask_al.query.scoring import ChunkScorer, Utilities
-from dask_al.strategies.base import Bound, BuiltInStrategy, Strategy, has_batch_rule, indifferent
+from dask_al.strategies.base import (
+    Bound,
+    BuiltInStrategy,
+    Strategy,
+    built_in_options,
+    has_batch_rule,
+    indifferent,
+)
 from dask_al.strategies.context import Fitter, QueryContext, fit_anew
 
 _FEWEST_BOUNDED_ROWS = 100_000  # on a smaller pool, scoring every row is as fast
@@ -80,7 +87,8 @@ class QueryPlan:
             return 0.0
         if self.settings.density_power is not None:
             return self.settings.density_power
-        return self.learner.strategy.density_power_for(self.label_state.classes)
+        is_skipped = self._options.skips_density(self.label_state.classes)
+        return 0.0 if is_skipped else self.learner.strategy.density_power
 
     @property
     def estimated(self) -> bool:
@@ -91,7 +99,7 @@ class QueryPlan:
     def races(self) -> bool:
         if has_batch_rule(self.learner.strategy):
             return False
-        return self.estimated and (self.learner.strategy.races or self.learner.wants_proof)
+        return self.estimated and (self._options.races or self.learner.wants_proof)
 
     @property
     def can_start(self) -> bool:
@@ -130,7 +138,7 @@ class QueryPlan:
         if len(state.labelled) and not is_built_in(strategy):
             # A scorer that first uses `context.model` when called must not fit it in every task.
             utilities(Block(state.labelled[:1], self.context.X[:1]))
-        near = self.context.pool.neighbourhood(strategy.bandwidth_factor)
+        near = self.context.pool.neighbourhood(self._options.bandwidth_factor)
         density, is_sampled = None, False
         if self.power:
             self._density = self._density or self.density.function(known, near, self.cache)
@@ -167,14 +175,15 @@ class QueryPlan:
         """Logs the strategy, the model and the bandwidth that this query uses."""
         labels, settings = len(self.label_state.labelled), self.settings
         strategy, model = self.learner.strategy, self.learner.for_labels(labels).model
-        parts = [f"Strategy {strategy}{' (a reconstruction)' if strategy.reconstruction else ''}"]
+        remark = " (a reconstruction)" if self._options.reconstruction else ""
+        parts = [f"Strategy {strategy}{remark}"]
         if not strategy.is_draw:
             parts.append(f"model {model}")
             if settings.neighbourhood == "gaussian" and settings.bandwidth is None:
                 parts.append(self._bandwidths(moments))
         if self.power and not self.estimated:
             parts.append("exact density")
-        if strategy.density_power_for(self.label_state.classes) < strategy.density_power:
+        if self._options.skips_density(self.label_state.classes):
             parts.append("all labels have one class, so it searches far from them")
         if not strategy.is_draw and labels == 0:
             sees_pool = strategy.uses_sample or type(strategy).scorer is Strategy.scorer
@@ -198,7 +207,7 @@ class QueryPlan:
     def _bandwidths(self, moments: Moments) -> str:
         model = self.learner.for_labels(len(self.label_state.labelled)).model
         own = (rbf_width if model.uses_rbf_kernel else default_bandwidth)(moments)
-        near = self.learner.strategy.bandwidth_factor * default_bandwidth(moments)
+        near = self._options.bandwidth_factor * default_bandwidth(moments)
         other = "" if near == own else f"; {near:.4g} for the density and batches"
         which = "the first" if self.density.measured < self.size else "all"
         return f"bandwidth {own:.4g} (from {which} {self.density.measured:,} rows{other})"
@@ -206,7 +215,7 @@ class QueryPlan:
     def _is_density_cached(self, pool: Pool) -> bool:
         if self.cache is NO_CACHE:  # such a pool would read all its rows for the moments
             return False
-        factor = self.learner.strategy.bandwidth_factor
+        factor = self._options.bandwidth_factor
         near = choose_neighbourhood(self.settings, pool.moments, factor)
         return self.cache.has_every_chunk(self.density.key(near))
 
@@ -215,13 +224,15 @@ class QueryPlan:
         if self.size < _FEWEST_BOUNDED_ROWS or len(context.y) == 0:
             return None, None
         # A user's subclass may score in another way.
-        if not (is_built_in(strategy) and isinstance(strategy, BuiltInStrategy)):
-            return None, None
-        if (bound := strategy.bound(context)) is None:
+        if not is_built_in(strategy) or (bound := self._options.bound(context)) is None:
             return None, None
         labelled = Block(context.rows, context.X)
         columns = len(context.costs) if bound.by_class else 1
         return bound, LabelSums.of(self.cache, near, labelled, context.y, columns)
+
+    @property
+    def _options(self) -> BuiltInStrategy:
+        return built_in_options(self.learner.strategy)
 
     @property
     def _avoided(self) -> Ints:

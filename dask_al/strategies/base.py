@@ -30,33 +30,34 @@ class Strategy(Method):
     """The base class of a query strategy, which says how useful each row's label would be.
 
     A subclass stores each argument of `__init__` in an attribute of the same name, and defines
-    `scorer`, `choose_batch` or both. It may override the attributes below.
+    `scorer`, `choose_batch` or both. It may override the attributes below. They say where the
+    strategy applies, what it is given, and how its utilities become a batch.
 
     Attributes
     ----------
-    density_power : float, default 0
-        The utility is multiplied by the row's density to this power.
     min_labels : int, default 1
         While there are fewer labels, `scorer` is not called, and all rows get the utility 1.
     two_classes : bool, default False
         Whether a pool with more than two classes is refused.
+    default_model : str, default "auto"
+        The name of the model to use when the setting `model` is `auto`.
     uses_rows : bool, default False
         Whether the scorer takes the rows' numbers in the pool as a second argument.
     uses_sample : bool, default True
         Whether `context.sample` is filled. False saves reading those rows.
     uses_costs : bool, default True
         False lets a job make the picks once, under equal costs, and judge them under all costs.
-    is_draw : bool, default False
-        Whether the utilities are random draws. A batch is then the plain top rows, and neither
-        prices nor the density weigh in.
+    density_power : float, default 0
+        The utility is multiplied by the row's density to this power.
     spread_batches : bool, default True
         Whether each pick and each pending row lowers the scores nearby. If not, a batch is the
-        plain top rows. The setting of the same name overrides it.
+        plain top rows. The setting of the same name overrides it. A batch rule ignores it.
+    is_draw : bool, default False
+        Whether the utilities are random draws. A batch is then the plain top rows, and neither
+        prices, `density_power` nor `spread_batches` weigh in.
     batch_candidates : {"best", "random"}, default "best"
         Which rows of a large pool `choose_batch` gets beside a uniform draw of `sample` rows: as
-        many with the best scores, or only the very best.
-    default_model : str, default "auto"
-        The name of the model to use when the setting `model` is `auto`.
+        many with the best scores, or only the very best. Without that method it has no effect.
 
     Examples
     --------
@@ -72,19 +73,19 @@ class Strategy(Method):
     array([2])
     """
 
-    density_power = 0.0
+    # Where it applies.
     min_labels = 1
     two_classes = False
+    # What it is given.
+    default_model = "auto"
     uses_rows = False
     uses_sample = True
     uses_costs = True
-    is_draw = False
+    # How its utilities become a batch.
+    density_power = 0.0
     spread_batches = True
+    is_draw = False
     batch_candidates = "best"
-    default_model = "auto"
-    races = True  # whether an ask proves its first row without being told to
-    bandwidth_factor = 1.0  # widens the default bandwidth, for the density and for batches
-    reconstruction = False  # whether its source leaves the method partly to be guessed
 
     def scorer(self, context: "QueryContext") -> Scorer:
         """Make the function that scores rows in this round. It may run on any worker.
@@ -124,16 +125,22 @@ class Strategy(Method):
         """
         raise NotImplementedError(f"{type(self).__name__} has no batch rule.")
 
-    def density_power_for(self, y: Ints) -> float:
-        """Return the power of the density in a round whose labels have these classes."""
-        return self.density_power
-
 
 class BuiltInStrategy(Strategy):
-    """The defaults that the built-in strategies share. Each has its own rule for no labels."""
+    """The base class of the built-in strategies, with the options that only they have.
+
+    Each has its own rule for no labels.
+    """
 
     min_labels = 0
     uses_sample = False
+    races = True  # whether an ask proves its first row without being told to
+    bandwidth_factor = 1.0  # widens the default bandwidth, for the density and for batches
+    reconstruction = False  # whether its source leaves the method partly to be guessed
+
+    def skips_density(self, y: Ints) -> bool:
+        """Whether a round whose labels have these classes leaves out the density."""
+        return False
 
     def bound(self, context: "QueryContext") -> Bound | None:
         """With a bound, a large pool scores only the rows that could be picked."""
@@ -145,6 +152,11 @@ class BinaryStrategy(BuiltInStrategy):
 
     two_classes = True
     default_model = "parzen"
+
+
+def built_in_options(strategy: Strategy) -> BuiltInStrategy:
+    """The strategy itself, or the defaults of those options for a user's strategy."""
+    return strategy if isinstance(strategy, BuiltInStrategy) else BuiltInStrategy()
 
 
 def has_batch_rule(strategy: Strategy) -> bool:

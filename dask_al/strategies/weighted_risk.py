@@ -1,4 +1,4 @@
-"""The default strategy, and the default of release 0.2, which differs only in its risk."""
+"""The default strategy, and a variant of it that measures a row's risk in another way."""
 
 import math
 
@@ -45,17 +45,18 @@ class WeightedRisk(BuiltInStrategy):
         most = 1.002 * _highest_risk(self._picking_costs(costs / costs.max()))
         return Bound(lambda sums: most / (1 + sums[:, 0].astype(float)) ** 2, False)
 
-    def density_power_for(self, y: Ints) -> float:
-        """A class that does not turn up may be rare and lie apart, so half the rounds look there.
+    def skips_density(self, y: Ints) -> bool:
+        """While all labels have one class, half the rounds ignore the density.
 
-        The rounds go by a hash, since batches would keep the number of labels even.
+        The missing class may be rare, and lie apart from the other rows. A hash chooses those
+        rounds, since batches can keep the number of labels even.
         """
         is_overdue = len(y) >= _PATIENCE and y.min() == y.max()
-        return 0.0 if is_overdue and digest("outliers", len(y)) % 2 else self.density_power
+        return bool(is_overdue and digest("outliers", len(y)) % 2)
 
     @staticmethod
     def _picking_costs(costs: Floats) -> Floats:
-        """At a threshold of 1 %, 99 of 100 answers are the same. At its root they tell more."""
+        """The costs to pick by. Under very unequal ones, nearly all answers would be the same."""
         return np.sqrt(costs)
 
     @staticmethod
@@ -84,7 +85,7 @@ class FreshMargin(WeightedRisk):
 
 
 def _highest_risk(costs: Floats) -> float:
-    """A bound on any row's lowest expected cost: the worst case of some random prediction."""
+    """An upper bound on any row's lowest expected cost, from predicting a class at random."""
     # With two classes, the first of these mixtures gives the exact bound.
     worst = costs.max(axis=0)
     mixtures = [1 / np.maximum(worst, 1e-300), np.arange(len(costs)) == worst.argmin()]
