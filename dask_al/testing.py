@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -12,7 +13,7 @@ import numpy as np
 from dask_al.core.arrays import Floats
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError
-from dask_al.core.pool import Block, MemoryPool
+from dask_al.core.pool import Block, MemoryPool, RowFunction
 from dask_al.core.settings import Settings
 from dask_al.models.base import Model
 from dask_al.models.fitted import FittedModel
@@ -59,12 +60,7 @@ def check_strategy(strategy: Strategy | str) -> None:
     learner = _learner(strategy=strategy)
     name, classes = str(learner.strategy), 2 if learner.strategy.two_classes else 3
     for pool, state in _cases(classes):
-
-        def scores(seed: int, pool: MemoryPool = pool, state: LabelState = state) -> Any:
-            seeded = _learner(strategy=strategy, seed=seed)
-            plan = QueryPlan.for_learner(state, seeded, pool, warnings={})
-            return plan.chunk_scorer_for(pool).scores
-
+        scores = partial(_scores, strategy, pool, state)
         _check_function(name, scores, pool.whole, learner.strategy.is_draw)
         if has_batch_rule(learner.strategy):
             _require(
@@ -97,24 +93,26 @@ def check_model(model: Model | str | object) -> None:
     """
     learner = _learner(model=model)
     for pool, state in _cases(3):
-        X, y, costs = pool.whole.features[state.labelled], state.classes, state.costs
-
-        def outputs(
-            seed: int, X: Floats = X, y: Any = y, costs: Costs = costs, pool: MemoryPool = pool
-        ) -> Any:
-            seeded = replace(learner, settings=Settings(seed=seed))
-            context = context_of(pool, seeded, costs.classes, warnings={})
-            fitted = FittedModel(learner.model, X, y, costs.matrix, context)
-            before = fitted.predict_proba(pool.whole.features)
-            fitted.fit(-X[::-1], y)
-            unchanged = _agree(before, fitted.predict_proba(pool.whole.features))
-            _require(
-                unchanged,
-                f"{learner.model}: a later fit changes an earlier one, or its results are random.",
-            )
-            return lambda b: np.c_[fitted.predict_proba(b.features), fitted.predict(b.features)]
-
+        outputs = partial(_outputs, learner, pool, state)
         _check_function(str(learner.model), outputs, pool.whole, is_random=False)
+
+
+def _scores(strategy: Any, pool: MemoryPool, state: LabelState, seed: int) -> RowFunction:
+    plan = QueryPlan.for_learner(state, _learner(strategy=strategy, seed=seed), pool, warnings={})
+    return plan.chunk_scorer_for(pool).scores
+
+
+def _outputs(learner: Learner, pool: MemoryPool, state: LabelState, seed: int) -> RowFunction:
+    rows, y, costs = pool.whole.features, state.classes, state.costs
+    context = context_of(pool, replace(learner, settings=Settings(seed=seed)), costs.classes, {})
+    fitted = FittedModel(learner.model, rows[state.labelled], y, costs.matrix, context)
+    before = fitted.predict_proba(rows)
+    fitted.fit(-rows[state.labelled[::-1]], y)
+    _require(
+        _agree(before, fitted.predict_proba(rows)),
+        f"{learner.model}: a later fit changes an earlier one, or its results are random.",
+    )
+    return lambda b: np.c_[fitted.predict_proba(b.features), fitted.predict(b.features)]
 
 
 def _learner(**settings: Any) -> Learner:
@@ -152,7 +150,7 @@ def _cases(most_classes: int) -> Iterator[tuple[MemoryPool, LabelState]]:
 
 
 def _check_function(
-    name: str, make: Callable[[int], Callable[[Block], Floats]], whole: Block, is_random: bool
+    name: str, make: Callable[[int], RowFunction], whole: Block, is_random: bool
 ) -> None:
     """Checks the function of rows that `make` gives for a seed."""
     spies = [

@@ -93,7 +93,7 @@ class Registry(Generic[M]):
         return found
 
     def classes(self) -> dict[str, type[M]]:
-        """All that can be imported, so that one broken package does not hide the others."""
+        """The classes that can be imported. One broken package does not hide the others."""
         found = {}
         for name in self:
             with suppress(InputError):

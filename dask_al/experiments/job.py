@@ -115,7 +115,7 @@ class Job:
         return Protocol(self.seed, train, first, counts, *extras)
 
     def _label_counts(self, train: int, first: int, budget: int | None) -> tuple[int, ...]:
-        """A checkpoint that would come before the first labels is judged on them."""
+        """The number of labels at each checkpoint. None is below that of the `first` labels."""
         points = self.checkpoints
         counts = [round(c * train) if isinstance(c, float) else c for c in points]
         if budget is not None:
@@ -144,7 +144,7 @@ class Job:
         self.skip_unsuited = keys.flag("skip_unsuited")
 
     def _strategy(self, entry: Any, model: Any, batch: int | None) -> StrategyEntry:
-        """`model` and `batch` are its place on the job's lists of them, if there are any."""
+        """A checked entry of `strategies`, for one of the job's models and batch sizes."""
         values = entry if isinstance(entry, Mapping) else {"name": entry}
         if not isinstance(entry, str | Strategy | Mapping):
             raise InputError(f"Expected a name, a dask_al.Strategy or a table, not {entry!r}.")
@@ -200,7 +200,7 @@ def judge_for(own: dict[str, Any] | None, shared: Mapping[str, Any]) -> Learner 
 
 
 def _short(model: object) -> str:
-    """Its name without the path of its module."""
+    """A model's name without the path of its module."""
     return re.sub(r"^(\w+\.)+", "", str(model))
 
 

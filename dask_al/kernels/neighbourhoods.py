@@ -40,6 +40,7 @@ class Neighbourhood(Protocol):
 
     def sums(self, features: Floats, references: Floats) -> Floats:
         """Σ_r K(x, r) for each row x."""
+        return self.weighted_sums(features, references, np.ones((len(references), 1)))[:, 0]
 
     def weighted_sums(self, features: Floats, references: Floats, weights: Floats) -> Floats:
         """Σ_r weights[r, c] K(x, r) for each row x and column c."""
@@ -58,7 +59,7 @@ class Neighbourhood(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian:
+class Gaussian(Neighbourhood):
     """Eq. 1. `factor` is Σ^(-1/2): a vector where Σ is diagonal, else a matrix."""
 
     centre: Floats
@@ -76,9 +77,6 @@ class Gaussian:
     @cached_property
     def key(self) -> int:
         return digest("gaussian", self.centre.tobytes(), self.factor.tobytes())
-
-    def sums(self, features: Floats, references: Floats) -> Floats:
-        return self.weighted_sums(features, references, np.ones((len(references), 1)))[:, 0]
 
     def weighted_sums(self, features: Floats, references: Floats, weights: Floats) -> Floats:
         return gaussian.weighted_sums(self.whiten(features), self.whiten(references), weights)
@@ -107,13 +105,10 @@ class Gaussian:
         return gaussian.whiten(features, self.centre, self.factor)
 
 
-class Counts:
+class Counts(Neighbourhood):
     """Disjoint neighbourhoods: two rows are neighbours if all their features are equal."""
 
     key = digest("counts")
-
-    def sums(self, features: Floats, references: Floats) -> Floats:
-        return _equal_sums(features, references, np.ones((len(references), 1)))[:, 0]
 
     def weighted_sums(self, features: Floats, references: Floats, weights: Floats) -> Floats:
         return _equal_sums(features, references, weights)
@@ -155,7 +150,7 @@ def default_bandwidth(moments: Moments) -> float:
 
 
 def frequencies_from(sums: Floats, exponents: Floats) -> Frequencies:
-    """From class sums times 2**exponents. Where there are none, the classes share equally."""
+    """The frequencies `sums * 2**exponents`. In a row without any, the classes share equally."""
     total = row_sums(sums)[:, 0]
     if total.all():
         shares = sums / total[:, None]

@@ -119,7 +119,7 @@ def recent_trend(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -
 
 
 def _how_rare(labels: int) -> str:
-    """The upper end of Clopper and Pearson's one-sided 95 % interval, after no case was found."""
+    """Says how rare other classes must be, by Clopper and Pearson's one-sided 95 % interval."""
     percent = math.ceil(1000 * (1 - 0.05 ** (1 / labels))) / 10
     return (
         f"All labels have one class, so the rest probably make up less than {percent:g} % of the "

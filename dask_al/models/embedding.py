@@ -41,7 +41,7 @@ def require_options(kind: str, dimension: float) -> None:
 
 
 def embed(costs: Floats, kind: str = "auto", dimension: float = 1.0) -> ClassPoints:
-    """A float `dimension` up to 1.0 is a share of the number of classes. Any other is a count."""
+    """The classes' points. A float `dimension` up to 1.0 is a share of the number of classes."""
     classes = len(costs)
     if classes > MOST_CLASSES:
         raise InputError(
@@ -79,7 +79,7 @@ def _embed(matrix: bytes, classes: int, dimension: int, kind: str) -> ClassPoint
 def _smacof(
     truths: Floats, predictions: Floats, targets_for: Callable[[Floats], Floats]
 ) -> tuple[Floats, Floats]:
-    """From several starts at once to the best end. Only truth-prediction pairs have weight."""
+    """Runs SMACOF from several starts, and keeps the best. Only truth-prediction pairs count."""
     before = np.full(len(truths), np.inf)
     for _ in range(_MOST_STEPS):
         distances = _distances(truths, predictions)

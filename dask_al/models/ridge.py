@@ -102,6 +102,6 @@ class IncrementalRidge:
 
 
 def as_probabilities(values: Floats, prior: Floats) -> Floats:
-    """The regression shrinks toward zero, so what is missing from 1 is shared out by the prior."""
+    """Probabilities from regression values. What a row's sum lacks of 1 is shared by the prior."""
     filled = values.T + prior[:, None] * (1 - row_sums(values).T)
     return normalised(np.maximum(filled, 0).T)

@@ -4,7 +4,7 @@ import ast
 import pkgutil
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, redirect_stdout, suppress
 from copy import deepcopy
 from functools import partial
@@ -19,8 +19,8 @@ from dask_al.core.method import stable_repr
 from dask_al.core.pool import View
 from dask_al.models.base import Model
 from dask_al.models.pool_context import PoolContext
-from dask_al.models.probabilities import ClassFrequencies, softmax
-from dask_al.models.sklearn_fitted import Fitted, cause
+from dask_al.models.probabilities import ClassFrequencies
+from dask_al.models.sklearn_fitted import FittedSklearn, cause
 from dask_al.models.sklearn_targets import Targets, parts
 
 _FEW_LABELS = 10  # in the rarest class; up to here a classifier may refuse to be fitted
@@ -29,8 +29,6 @@ _MOST_MADE_UP_LABELS = 2000
 
 class SklearnAdapter(Model):
     """A scikit-learn classifier as a model. `text` is how the user wrote it, if they did."""
-
-    predict: Callable[[Floats], Ints] | None = None  # set where the classifier's own choice counts
 
     def __init__(self, classifier: Any, text: str | None = None) -> None:
         from sklearn.base import BaseEstimator, clone, is_classifier
@@ -58,31 +56,25 @@ class SklearnAdapter(Model):
             nullcontext() if quiet else redirect_stdout(sys.stderr),
         ):
             try:
-                self.fitted_ = self._fitted(X, y)
+                fitted = self._fitted(X, y)
             except ExceptionGroup as error:
                 if not self._needs_more_labels(X, y):
                     raise InputError(_refusal(name, error.exceptions, pool)) from error
                 summary = f"{name} has too few labels, so all rows are rated alike."
                 pool.warn(summary, f"It says: {cause(error.exceptions[-1])}.")
                 return ClassFrequencies().fit(X, y, costs)
-        _warn_of_surprises(self.fitted_, pool)
-        if self.fitted_.method != "predict_proba":
+        fitted.registered_name = self.registered_name
+        _warn_of_surprises(fitted, pool)
+        if fitted.method != "predict_proba":
             pool.note(f"{name} has no probabilities, so it ignores the costs.")
         elif not are_equal(costs):
-            if not self.fitted_.has_threshold:
-                return self
+            if not fitted.has_threshold:
+                return fitted
             pool.note(f"{name} has its own threshold, so its predictions ignore the costs.")
-        self.predict = self.fitted_.predict
-        return self
+        fitted.predicts_itself = True
+        return fitted
 
-    def decision_function(self, X: Floats) -> Floats:
-        return self.fitted_.outputs(X)
-
-    def predict_proba(self, X: Floats) -> Floats:
-        values = self.decision_function(X)
-        return softmax(values) if self.fitted_.method == "decision_function" else values
-
-    def _fitted(self, X: Floats, y: Ints) -> Fitted:
+    def _fitted(self, X: Floats, y: Ints) -> FittedSklearn:
         """Fits on the first view of the rows that works, or raises a group of each one's error."""
         errors = []
         for view in self.pool_context.views:
@@ -92,12 +84,15 @@ class SklearnAdapter(Model):
                 errors.append(error)
         raise ExceptionGroup("No view of the rows works.", errors)
 
-    def _fitted_on(self, view: View, X: Floats, y: Ints) -> Fitted:
-        """Fits in the first way that works in full, or else at all, or raises the first error."""
+    def _fitted_on(self, view: View, X: Floats, y: Ints) -> FittedSklearn:
+        """Fits in the first of the `_ways` that works, or raises the first one's error.
+
+        A way in which a search could not score all its candidates is used only if no other works.
+        """
         errors, flawed = [], []
         for candidate, targets in self._ways(view, X, y):
             try:
-                fitted = Fitted.on(candidate, targets, view, X, y)
+                fitted = FittedSklearn(candidate, targets, view, X, y)
             except Exception as error:
                 errors.append(error)
                 continue
@@ -178,7 +173,7 @@ def _needs_encoding(estimator: Any, targets: Targets, view: View, X: Floats, y: 
     for part in parts(estimator):
         if isinstance(part, ClassifierMixin) and not type(part).__module__.startswith("sklearn."):
             try:
-                Fitted.on(type(part)(), targets, view, X, y)
+                FittedSklearn(type(part)(), targets, view, X, y)
             except Exception:
                 return True
     return False
@@ -193,7 +188,7 @@ def _refusal(name: str, errors: Sequence[Exception], pool: PoolContext) -> str:
     )
 
 
-def _warn_of_surprises(fitted: Fitted, pool: PoolContext) -> None:
+def _warn_of_surprises(fitted: FittedSklearn, pool: PoolContext) -> None:
     name, targets = type(fitted.estimator).__name__, fitted.targets
     if targets.values.tolist() != Targets.of(targets.names).values.tolist():
         order = [targets.names[at] for at in np.argsort(targets.values)]

@@ -1,8 +1,7 @@
 """A fitted scikit-learn classifier, read in terms of our classes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,33 +9,27 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.pool import View
-from dask_al.models.probabilities import UNSEEN, largest
+from dask_al.models.base import Model
+from dask_al.models.probabilities import UNSEEN, largest, softmax
 from dask_al.models.sklearn_targets import Targets, parts
 
 _CHECKED_ROWS = 64
 
 
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    estimator: Any
-    targets: Targets
-    view: View
-    method: str
+class FittedSklearn(Model):
+    """Making one fits the `estimator` itself, and tries it on a few rows."""
 
-    @classmethod
-    def on(
-        cls, estimator: Any, targets: Targets, view: View, features: Floats, classes: Ints
-    ) -> "Fitted":
-        """Fits the estimator itself, and tries it on a few rows."""
-        estimator.fit(view.of(features), targets.values[classes])
+    predicts_itself = False  # whether the classifier's own choice counts, and not the costs
+
+    def __init__(self, estimator: Any, targets: Targets, view: View, X: Floats, y: Ints) -> None:
+        self.estimator, self.targets, self.view = estimator, targets, view
+        estimator.fit(view.of(X), targets.values[y])
         methods = ("predict_proba", "decision_function", "predict")
-        fitted = cls(estimator, targets, view, next(m for m in methods if hasattr(estimator, m)))
-        rows = features[:_CHECKED_ROWS]
-        fitted._predicted(rows)
-        if fitted.method == "decision_function" and not fitted._decides_by_class(rows):
-            fitted = replace(fitted, method="predict")
-        fitted._outputs(rows)
-        return fitted
+        self.method, rows = next(m for m in methods if hasattr(estimator, m)), X[:_CHECKED_ROWS]
+        self._predicted(rows)
+        if self.method == "decision_function" and not self._decides_by_class(rows):
+            self.method = "predict"
+        self._outputs(rows)
 
     @property
     def has_threshold(self) -> bool:
@@ -57,35 +50,43 @@ class Fitted:
             if name.startswith("mean_test_")
         )
 
-    def outputs(self, features: Floats) -> Floats:
+    def predict_proba(self, X: Floats) -> Floats:
+        values = self.decision_function(X)
+        return softmax(values) if self.method == "decision_function" else values
+
+    def decision_function(self, X: Floats) -> Floats:
         """A column for every class, whether the estimator has seen it or not."""
         with self._naming_errors():
-            return self._outputs(features)
+            return self._outputs(X)
 
-    def predict(self, features: Floats) -> Ints:
+    @property
+    def predict(self) -> Callable[[Floats], Ints] | None:
+        return self._own_predictions if self.predicts_itself else None
+
+    def _own_predictions(self, X: Floats) -> Ints:
         with self._naming_errors():
-            return self._predicted(features)
+            return self._predicted(X)
 
-    def _outputs(self, features: Floats) -> Floats:
+    def _outputs(self, X: Floats) -> Floats:
         gap = UNSEEN if self.method == "decision_function" else 0.0
-        outputs = np.full((len(self.targets.names), len(features)), gap)
+        outputs = np.full((len(self.targets.names), len(X)), gap)
         if self.method == "predict":
-            outputs[self._predicted(features), np.arange(len(features))] = 1
+            outputs[self._predicted(X), np.arange(len(X))] = 1
             return outputs.T
-        values = np.asarray(getattr(self.estimator, self.method)(self.view.of(features)))
+        values = np.asarray(getattr(self.estimator, self.method)(self.view.of(X)))
         if not np.isfinite(values).all():
             raise InputError("it gave a value that is not finite")
-        if self.method == "decision_function" and values.size == len(features):
+        if self.method == "decision_function" and values.size == len(X):
             values = np.c_[-values, values]
         columns = self.targets.positions(self.estimator.classes_)
-        if values.shape != (len(features), len(columns)):
+        if values.shape != (len(X), len(columns)):
             raise InputError(f"its {self.method} has not one column for each of its classes")
         outputs[columns] = values.T
         return outputs.T
 
-    def _predicted(self, features: Floats) -> Ints:
-        found = self.estimator.predict(self.view.of(features))
-        return self.targets.positions(found).reshape(len(features))
+    def _predicted(self, X: Floats) -> Ints:
+        found = self.estimator.predict(self.view.of(X))
+        return self.targets.positions(found).reshape(len(X))
 
     def _decides_by_class(self, rows: Floats) -> bool:
         """With "ovo", an SVM has a decision value for each pair of classes."""
@@ -109,7 +110,7 @@ class Fitted:
 
 
 def cause(error: Exception) -> str:
-    """For the middle of a message."""
+    """An error's text, in a form that fits into the middle of a message."""
     text = str(error).strip().rstrip(".")
     return text if isinstance(error, ValueError) else f"{type(error).__name__}: {text}"
 

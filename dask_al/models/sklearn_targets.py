@@ -37,7 +37,7 @@ class Targets:
         return Targets(self.names, np.argsort(order))
 
     def positions(self, values: NDArray[Any]) -> Ints:
-        """In `names`, of a classifier's classes or predictions."""
+        """The positions in `names` of a classifier's classes or predictions."""
         found = np.ravel(values).tolist()
         known = {value: self._by_value.get(value, self._named(value)) for value in set(found)}
         if unknown := [value for value, position in known.items() if position is None]:

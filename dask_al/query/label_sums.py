@@ -13,6 +13,8 @@ from dask_al.core.costs import MOST_CLASSES
 from dask_al.core.hashing import digest
 from dask_al.core.pool import Block
 from dask_al.kernels.neighbourhoods import Neighbourhood
+from dask_al.strategies.base import Bound
+from dask_al.strategies.context import QueryContext
 
 _HEADER = 8  # bytes that name the labels in a chunk's sums
 _MOST_UNSTORED = 25  # new labels; adding so few again is faster than writing the sums
@@ -20,8 +22,9 @@ _MOST_UNSTORED = 25  # new labels; adding so few again is faster than writing th
 
 @dataclass(frozen=True, eq=False)
 class LabelSums:
-    """A function from a chunk to its sums, with a column for each column of the `weights`."""
+    """The sums that a strategy's `bound` takes, with a column for each column of the `weights`."""
 
+    bound: Bound
     cache: Cache
     name: str
     neighbourhood: Neighbourhood
@@ -34,20 +37,24 @@ class LabelSums:
 
     @classmethod
     def of(
-        cls, cache: Cache, near: Neighbourhood, labelled: Block, y: Ints, columns: int
+        cls, bound: Bound, context: QueryContext, near: Neighbourhood, cache: Cache
     ) -> "LabelSums":
-        """With one column, all classes count together."""
+        y, columns = context.y, len(context.costs) if bound.by_class else 1
         name, own = f"labels-{digest(near.key, columns):016x}", y if columns > 1 else 0 * y
-        codes = (labelled.rows * MOST_CLASSES + own).astype("<i8")
+        codes = (context.rows * MOST_CLASSES + own).astype("<i8")
         stored = cache.load(f"{name}/labels")
         earlier = codes[:0] if stored is None else stored.view("<i8")
         new = np.flatnonzero(~np.isin(codes, earlier))
         is_usable = len(earlier) > 0 and len(earlier) + len(new) == len(codes)
         weights = np.eye(columns, dtype=np.float32)[own]
         headers = _header(codes), _header(earlier) if is_usable else None
-        return cls(cache, name, near, labelled.features, weights, codes, *headers, new)
+        return cls(bound, cache, name, near, context.X, weights, codes, *headers, new)
 
-    def __call__(self, block: Block) -> Floats:
+    def bounds(self, block: Block) -> Floats:
+        """Upper bounds on the utilities of a whole chunk."""
+        return self.bound.of(self._sums(block))
+
+    def _sums(self, block: Block) -> Floats:
         name, shape = f"{self.name}/{block.rows[0]}", (self.weights.shape[1], len(block.rows))
         header, stored = self._stored(name, shape)
         if header == self.header:

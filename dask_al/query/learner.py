@@ -1,4 +1,4 @@
-"""Turns settings into a strategy and a model, once. From there on, only the objects travel."""
+"""Turns settings into a strategy and a model. Workers get these objects, and look up no name."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -61,7 +61,7 @@ class Learner:
         return self.strategy.spread_batches if given is None else given
 
     def for_labels(self, labels: int) -> "Learner":
-        """With the model that `auto` chooses for so many labels."""
+        """This learner, with `auto` replaced by the model that it chooses for so many labels."""
         return replace(self, model=self.model.chosen_for(labels, self.settings))
 
     def unused(self, values: Mapping[str, Any]) -> list[str]:
@@ -78,7 +78,7 @@ class Learner:
         return [name for name in values if name not in used]
 
     def warn_of_unused(self, values: Mapping[str, Any]) -> None:
-        """A setting that no strategy or model has at all is an error."""
+        """Warns of each setting that has no effect, and refuses one that no method has."""
         for name in self.unused(values):
             require_known(name, values[name], parameters_of(type(self.strategy)))
             cause = f"it is no parameter of the strategy {self.strategy} or the model {self.model}"

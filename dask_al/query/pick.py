@@ -26,20 +26,22 @@ from dask_al.strategies.base import has_batch_rule
 class Picks:
     """The rows that an ask chose. The first scores within the fraction `tolerance` of the best."""
 
-    rows: Ints
-    scores: Floats
     chosen: Candidates
+    scores: Floats  # as they were when each row was picked
     tolerance: float = 0.0
     outcome: Outcome | None = None  # of the race, if there was one
 
+    @property
+    def rows(self) -> Ints:
+        return self.chosen.rows
+
     def __getitem__(self, index: Ints) -> "Picks":
-        rows, scores, chosen = self.rows[index], self.scores[index], self.chosen[index]
-        return replace(self, rows=rows, scores=scores, chosen=chosen)
+        return replace(self, chosen=self.chosen[index], scores=self.scores[index])
 
     def joined(self, later: "Picks") -> "Picks":
-        rows, scores = np.append(self.rows, later.rows), np.append(self.scores, later.scores)
-        chosen = self.chosen.joined(later.chosen)
-        return replace(self, rows=rows, scores=np.minimum.accumulate(scores), chosen=chosen)
+        # An estimated density can put a later row above the first, whose density is exact.
+        scores = np.minimum.accumulate(np.append(self.scores, later.scores))
+        return replace(self, chosen=self.chosen.joined(later.chosen), scores=scores)
 
 
 def pick(pool: Pool, label_state: LabelState, settings: Settings, count: int) -> Picks:
@@ -53,10 +55,7 @@ def pick_by(pool: Pool, plan: QueryPlan, count: int) -> Picks:
     if not label_state.prices:
         count = math.floor(min(count, label_state.money))
     if len(label_state.taken) == pool.size or count < 1:
-        nothing = np.empty(0)
-        return Picks(
-            NO_ROWS, nothing, Candidates(NO_ROWS, pool.take(NO_ROWS).features, nothing, nothing, 0)
-        )
+        return Picks(Candidates.none_of(pool.take(NO_ROWS), 0), np.empty(0))
     plan.announce(pool)
     plan.describe(pool.moments)
     picks = pick_quietly(pool, plan, plan.chunk_scorer_for(pool), count)
@@ -88,7 +87,7 @@ def pick_quietly(pool: Pool, plan: QueryPlan, chunk_scorer: ChunkScorer, count: 
     near, spreads = chunk_scorer.neighbourhood, plan.learner.spreads
     if has_batch_rule(plan.learner.strategy) and plan.can_start:
         chosen, tolerance = batch_by_rule(pool, plan, chunk_scorer, count, salt)
-        return Picks(chosen.rows, chosen.scores, chosen, tolerance)
+        return Picks(chosen, chosen.scores, tolerance)
     for_batch = batch_rankings(count, salt) if spreads else [Ranking(by_score, count)]
     if plan.races:
         kept, outcome = run_race(
@@ -101,21 +100,19 @@ def pick_quietly(pool: Pool, plan: QueryPlan, chunk_scorer: ChunkScorer, count: 
     else:
         kept, outcome = shortlist(pool, chunk_scorer, for_batch, salt)[0], None
     if len(kept) == 0:
-        return Picks(kept.rows, kept.scores, kept)
+        return Picks(kept, kept.scores)
     if outcome:
         first, tolerance = outcome.winner, float(outcome.tolerance)
     else:
         first = kept[kept.top(kept.scores, 1, salt)]
         tolerance = unproved(first.scores[0]) if plan.estimated else 0.0
+    picks = Picks(first, first.scores, tolerance, outcome)
     if count == 1:
-        return Picks(first.rows, first.scores, first, tolerance, outcome)
+        return picks
     others = top_rows(kept, for_batch, salt).without(first)
     if spreads:
         positions, scores = spread(first, others, count, near, salt)
     else:
         positions = others.top(others.scores, count - 1, salt)
         scores = others.scores[positions]
-    chosen = first.joined(others[positions])
-    # An estimated density can put a later row above the first, whose density is exact.
-    scores = np.minimum.accumulate(np.append(first.scores, scores))
-    return Picks(chosen.rows, scores, chosen, tolerance, outcome)
+    return picks.joined(Picks(others[positions], scores))

@@ -28,7 +28,6 @@ from dask_al.query.learner import Learner
 from dask_al.query.pool_context import context_from, transform_rows
 from dask_al.query.scoring import ChunkScorer, Utilities
 from dask_al.strategies.base import (
-    Bound,
     BuiltInStrategy,
     Strategy,
     built_in_options,
@@ -152,7 +151,7 @@ class QueryPlan:
             self.power,
             strategy.is_draw,
             is_sampled,
-            *self._bound(near),
+            self._label_sums(near),
         )
 
     def chunk_scorer_for(self, pool: Pool) -> ChunkScorer:
@@ -219,16 +218,13 @@ class QueryPlan:
         near = choose_neighbourhood(self.settings, pool.moments, factor)
         return self.cache.has_every_chunk(self.density.key(near))
 
-    def _bound(self, near: Neighbourhood) -> tuple[Bound | None, LabelSums | None]:
-        strategy, context = self.learner.strategy, self.context
-        if self.size < _FEWEST_BOUNDED_ROWS or len(context.y) == 0:
-            return None, None
-        # A user's subclass may score in another way.
-        if not is_built_in(strategy) or (bound := self._options.bound(context)) is None:
-            return None, None
-        labelled = Block(context.rows, context.X)
-        columns = len(context.costs) if bound.by_class else 1
-        return bound, LabelSums.of(self.cache, near, labelled, context.y, columns)
+    def _label_sums(self, near: Neighbourhood) -> LabelSums | None:
+        """What the strategy's bound needs, if it has one. A user's subclass may score otherwise."""
+        is_worthwhile = self.size >= _FEWEST_BOUNDED_ROWS and len(self.context.y) > 0
+        if not (is_worthwhile and is_built_in(self.learner.strategy)):
+            return None
+        bound = self._options.bound(self.context)
+        return LabelSums.of(bound, self.context, near, self.cache) if bound else None
 
     @property
     def _options(self) -> BuiltInStrategy:

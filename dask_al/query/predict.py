@@ -33,13 +33,13 @@ class Predictions(NamedTuple):
 class Predictor:
     """A fitted model and the costs, as a function from a block to its predictions.
 
-    While all labels have one class, most models rule out the others, of which they know nothing.
-    By the rule of succession, the next row has each of those with the chance `unseen`.
+    While all labels have one class, most models give the other classes a probability of zero.
+    Those get the probabilities `unseen` instead, which come from Laplace's rule of succession.
     """
 
     model: FittedModel
     costs: Costs
-    unseen: Floats | None = None  # for each class, with a last one if only one is known
+    unseen: Floats | None = None  # for each class, and for a placeholder if only one is known
 
     @classmethod
     def fitted(
@@ -84,7 +84,7 @@ class Predictor:
         return row_sums(probabilities * self.costs.matrix.T[classes])[:, 0]
 
     def predict(self, X: Floats) -> Ints:
-        """Each row's class alone."""
+        """Each row's predicted class, without its probabilities and its expected cost."""
         classes = np.zeros(len(X), np.int64)
         for span in self._spans(len(X)):
             classes[span] = self.model.predict(X[span])

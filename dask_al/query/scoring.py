@@ -13,7 +13,7 @@ from dask_al.query.label_state import LabelState
 from dask_al.query.label_sums import LabelSums
 from dask_al.selection.batch import discounted
 from dask_al.selection.candidates import Candidates
-from dask_al.strategies.base import Bound, Scorer
+from dask_al.strategies.base import Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,37 +54,31 @@ class ChunkScorer:
     power: float
     is_draw: bool
     is_sampled: bool  # whether the density is an estimate from a random sample
-    bound: Bound | None = None
-    label_sums: LabelSums | None = None  # for the bound
+    label_sums: LabelSums | None  # if the strategy has a bound
 
     def __call__(self, block: Block) -> Candidates:
         utility = self.utilities(block)
-        # Such a row may well have no finite utility, as at distance zero.
+        # A taken row may have no finite utility, as at distance zero from its own label.
         utility[block.positions_of(self.label_state.taken)] = 0
         return self._of_chunk(block, self._weighed(block, utility))
 
     @property
     def has_bound(self) -> bool:
-        return self.bound is not None
+        return self.label_sums is not None
 
     def bounded(self, block: Block) -> Candidates:
-        if self.bound is None or self.label_sums is None:
+        if self.label_sums is None:
             return self(block)
         # A bound is not negative, so pending rows could only lower it.
-        return self._of_chunk(block, self._priced(block, self.bound.of(self.label_sums(block))))
+        return self._of_chunk(block, self._priced(block, self.label_sums.bounds(block)))
 
     def exact(self, bounded: Candidates) -> Candidates:
-        if self.bound is None or not (free := bounded.free).any():
+        if self.label_sums is None or not (free := bounded.free).any():
             return bounded
         some, utility = bounded if free.all() else bounded[free], bounded.utility.copy()
         block = Block(some.rows, some.features)
         utility[free] = self._weighed(block, self.utilities(block))
         return replace(bounded, utility=utility)
-
-    def remember_labels(self) -> None:
-        """Call this after a pass over the whole pool."""
-        if self.label_sums:
-            self.label_sums.remember()
 
     def scores(self, block: Block) -> Floats:
         """Each row's score, and NaN for a row that cannot be asked for."""

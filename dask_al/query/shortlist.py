@@ -44,7 +44,8 @@ def shortlist(
     """The top rows of all rankings, and the rows that `sampler` takes from each block."""
     first = _Fold(scorer, rankings, sampler, salt, pool.size)
     kept, sample, cuts = pool.fold(first.part, first.merge, "Scoring")
-    scorer.remember_labels()
+    if scorer.label_sums:
+        scorer.label_sums.remember()
     tops = [set(kept.rows[ranking.top(kept, salt)].tolist()) for ranking in rankings if cuts]
     if crowded := frozenset(cut.block for cut in cuts if cut.row in tops[cut.ranking]):
         second = replace(first, sampler=None, only=crowded)

@@ -20,12 +20,25 @@ class CsPal(BinaryStrategy):
     """OPAL that looks only one label ahead."""
 
     density_power: float = 1
+    lookahead = 1
+    _least_gain = -np.inf
 
     def scorer(self, context: QueryContext) -> Scorer:
-        return _gain(context, 1, _UNIFORM_PRIOR)
+        tau, frequencies, least = tau_of(context.costs), context.frequencies, self._least_gain
+        gain = partial(largest_gain, tau=tau, lookahead=self.lookahead, prior=self._prior(tau))
+        # Without labels all rows share one gain. A negative one would put outliers first.
+        if len(context.y) == 0 and gain(np.zeros(1), np.zeros(1))[0] < 1e-12:
+            return indifferent
+
+        def utility(X: Floats) -> Floats:
+            total, probabilities = frequencies(X)
+            gains = gain(total, probabilities[:, 1])
+            return np.maximum(gains, least, out=gains)
+
+        return utility
 
     def bound(self, context: QueryContext) -> Bound | None:
-        if type(context.model.estimator) is not Parzen:  # its probabilities are not the sums'
+        if type(context.model.estimator) is not Parzen:  # only its probabilities follow the sums
             return None
         tau = tau_of(context.costs)
         return Bound(partial(gain_bound, tau=tau, prior=self._prior(tau)), by_class=True)
@@ -41,18 +54,12 @@ class Opal(CsPal):
     def __init__(self, lookahead: int = 40) -> None:
         self.lookahead = checked_lookahead(lookahead)
 
-    def scorer(self, context: QueryContext) -> Scorer:
-        return _gain(context, self.lookahead, _UNIFORM_PRIOR)
-
 
 class CentredOpal(Opal):
     """OPAL with a prior centred on the costs, times the root of the density."""
 
     density_power = 0.5
-
-    def scorer(self, context: QueryContext) -> Scorer:
-        # Under this prior a gain below zero can only be rounding.
-        return _gain(context, self.lookahead, self._prior(tau_of(context.costs)), floor=0.0)
+    _least_gain = 0.0  # under this prior, a gain below zero can only be rounding
 
     @staticmethod
     def _prior(tau: float) -> tuple[float, float]:
@@ -61,21 +68,3 @@ class CentredOpal(Opal):
 
 def checked_lookahead(labels: int) -> int:
     return whole_number("lookahead", labels, 1, LARGEST_LOOKAHEAD)
-
-
-def _gain(
-    context: QueryContext, lookahead: int, prior: tuple[float, float], floor: float = -np.inf
-) -> Scorer:
-    tau, frequencies = tau_of(context.costs), context.frequencies
-    if len(context.y) == 0:
-        # All rows share one gain. A negative one would put outliers first.
-        shared = largest_gain(np.zeros(1), np.zeros(1), tau, lookahead, prior)[0]
-        if shared < 1e-12:
-            return indifferent
-
-    def utility(X: Floats) -> Floats:
-        total, probabilities = frequencies(X)
-        gains = largest_gain(total, probabilities[:, 1], tau, lookahead, prior)
-        return np.maximum(gains, floor, out=gains)
-
-    return utility

@@ -48,7 +48,7 @@ class ProbCover(BuiltInStrategy):
         return [int(order[pick]) for pick in picks]
 
     def _squared_radius(self, context: QueryContext, rows: Floats) -> float:
-        """The largest at which the share `purity` of all balls hold rows of one cluster only."""
+        """The largest radius, squared, at which the share `purity` of balls lie in one cluster."""
         clusters = k_means(rows, len(context.classes), context.rng)
         others = [_nearest(rows[clusters == c], rows[clusters != c]) for c in np.unique(clusters)]
         first_impure = np.quantile(np.concatenate(others), 1 - self.purity, method="lower")

@@ -195,7 +195,7 @@ class _Race:
         return self._highest_bounds(left.joined(right))
 
     def _highest_bounds(self, rivals: Rivals) -> Rivals:
-        """The rivals with the highest bounds: as many as fit, and one more to bound the rest."""
+        """The rivals with the highest bounds. One more than fit is kept, to bound all the rest."""
         return rivals[self._order(rivals, self._ladder.highest(rivals), self._most_rivals + 1)]
 
     def _finish(
