@@ -13,7 +13,7 @@ from dask_al.core.dataset import Dataset
 from dask_al.core.hashing import digest
 from dask_al.core.pool import MemoryPool
 from dask_al.experiments.protocol import Protocol, split, with_errors
-from dask_al.experiments.refitting import RunBlock, RunFitter
+from dask_al.experiments.refitting import DensityCache, RunBlock, RunFitter
 from dask_al.experiments.stored_data import SerialPool, StoredDataset
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
@@ -78,7 +78,7 @@ class Run:
         fitter: Fitter = fit_anew
         if isinstance(pool, MemoryPool):
             pool.whole = whole = RunBlock(pool.whole.rows, pool.whole.features)
-            pool.cache = MemoryCache()
+            pool.cache = MemoryCache() if learner.settings.refit_every == 1 else DensityCache()
             fitter = RunFitter(whole, learner.model, learner.settings.refit_every)
         plan = QueryPlan.for_learner(self._label_state(picks, costs), learner, pool, self.warnings)
         while (left := self.protocol.checkpoints[-1] - len(picks)) > 0:

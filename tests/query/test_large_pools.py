@@ -10,15 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_al
+from dask_al.core.cache import MemoryCache
 from dask_al.core.costs import Costs
+from dask_al.core.dataset import Dataset
 from dask_al.core.pool import MemoryPool
 from dask_al.core.settings import Settings
 from dask_al.density import estimate
 from dask_al.density.race import ladder
+from dask_al.experiments.protocol import Protocol
+from dask_al.experiments.simulation import Run
 from dask_al.kernels.gain import gain_bound, largest_gain
 from dask_al.kernels.neighbourhoods import Gaussian
 from dask_al.query import plan
 from dask_al.query.label_state import LabelState
+from dask_al.query.learner import Learner
 from dask_al.query.scoring import Utilities
 from tests.support import oracles
 from tests.support.helpers import by_name, clusters
@@ -203,3 +208,13 @@ def test_a_lazy_array_gives_the_picks_of_the_array():
     y = dict(enumerate(CLASSES[:30]))
     lazy = da.from_array(ROWS, chunks=(60, -1))
     assert dask_al.select(lazy, y, 5).tolist() == dask_al.select(ROWS, y, 5).tolist()
+
+
+@pytest.mark.parametrize("refit_every", [1, 4])
+def test_a_runs_cache_changes_no_pick(monkeypatch, refit_every):
+    run = Run(Dataset.of(ROWS, CLASSES.tolist()), Protocol(0, 15_000, 2, (12,)), 0)
+    learner = Learner.of(Settings("opal", refit_every=refit_every))
+    costs = Costs.from_tau("yes", "no", 0.25)
+    cached = run.picks(learner, costs, 1)
+    monkeypatch.setattr(MemoryCache, "load", lambda *_: None)
+    assert cached.tolist() == run.picks(learner, costs, 1).tolist()
