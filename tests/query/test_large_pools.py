@@ -212,9 +212,9 @@ def test_a_lazy_array_gives_the_picks_of_the_array():
 
 @pytest.mark.parametrize("refit_every", [1, 4])
 def test_a_runs_cache_changes_no_pick(monkeypatch, refit_every):
-    run = Run(Dataset.of(ROWS, CLASSES.tolist()), Protocol(0, 15_000, 2, (12,)), 0)
+    run = Run(Dataset.of(ROWS, CLASSES.tolist()), Protocol(0, 15_000, 2, (12,)), 4)
     learner = Learner.of(Settings("opal", refit_every=refit_every))
-    costs = Costs.from_tau("yes", "no", 0.25)
+    costs = Costs.from_tau("yes", "no", 0.5)
     cached = run.picks(learner, costs, 1)
     monkeypatch.setattr(MemoryCache, "load", lambda *_: None)
     assert cached.tolist() == run.picks(learner, costs, 1).tolist()
