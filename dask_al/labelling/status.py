@@ -7,7 +7,7 @@ from typing import Any
 
 from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
-from dask_al.core.settings import AUTO_STRATEGY, RELEASED_DEFAULTS
+from dask_al.core.settings import AUTO_STRATEGY, SHARED_SETTINGS, Settings
 from dask_al.models import MODELS
 from dask_al.models.auto import auto_choice
 from dask_al.store import spending
@@ -18,6 +18,15 @@ Trend = list[dict[str, Any]]
 
 _STEPS, _LEAST_STEP = 3, 5  # each step is a tenth of the labels, and at least this many
 MOST_JUDGED_LABELS = 2000  # beyond these, four fits would make `status` slow
+# The built-in methods' defaults are repeated here, because importing those methods loads numba.
+_DEFAULTS = {name: getattr(Settings, name) for name in SHARED_SETTINGS} | {
+    "lookahead": 40,
+    "regularisation": 1.0,
+    "embedding": "auto",
+    "dimension": 1.0,
+    "reading": "bayes",
+    "eta": 0.05,
+}
 _ASK_AN_AUDIT = (
     "To decide whether to stop, label the rows of `dask-al audit`, and measure the model's cost "
     "with `dask-al evaluate`. Measure it again after more labels, to see what they saved. A model "
@@ -47,7 +56,7 @@ def counts(state: State) -> dict[str, Any]:
         ],
         "budget": state.budget,
         "spent": spending.spent(state),
-        "settings": _all_settings(state.settings),
+        "settings": _DEFAULTS | state.settings,
         "stored_settings": dict(state.settings),
         "auto": {"strategy": AUTO_STRATEGY, "model": _auto_model(state)},
     }
@@ -63,11 +72,6 @@ def audit_counts(state: State) -> dict[str, int] | None:
         "unanswered": by_status["pending"],
         "skipped": by_status["skipped"],
     }
-
-
-def _all_settings(stored: dict[str, Any]) -> dict[str, Any]:
-    lookahead = {"budget": stored["lookahead"]} if "lookahead" in stored else {}
-    return RELEASED_DEFAULTS | stored | lookahead
 
 
 def _auto_model(state: State) -> str:
@@ -100,7 +104,10 @@ def advice(found: dict[str, Any]) -> dict[str, Any]:
 
 
 def recent_trend(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -> Trend:
-    """What the last three tenths of the labels changed, if there are enough of every class."""
+    """How the predictions changed in each of the last three steps of the labelling.
+
+    It is empty if there are too few or too many labels, or if a class has none.
+    """
     labels, classes = found["labelled"], found["classes"].values()
     step = max(labels // 10, _LEAST_STEP)
     is_judged = (_STEPS + 1) * _LEAST_STEP <= labels <= MOST_JUDGED_LABELS
@@ -113,7 +120,7 @@ def recent_trend(found: dict[str, Any], measure: Callable[[list[int]], Trend]) -
 
 
 def _how_rare(labels: int) -> str:
-    """The upper end of Clopper and Pearson's one-sided 95 % interval, after no case was found."""
+    """Says how rare other classes must be, by Clopper and Pearson's one-sided 95 % interval."""
     percent = math.ceil(1000 * (1 - 0.05 ** (1 / labels))) / 10
     return (
         f"All labels have one class, so the rest probably make up less than {percent:g} % of the "

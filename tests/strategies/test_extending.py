@@ -16,6 +16,7 @@ import dask_al
 from dask_al import InputError
 from dask_al.cli import group
 from dask_al.storage import log, open_folder
+from dask_al.strategies import STRATEGIES
 from dask_al.testing import check_model, check_strategy
 from tests.support.helpers import blobs, python, write
 
@@ -136,11 +137,12 @@ def test_an_entry_point_works_by_name(plugin, labelled, tmp_path):
         labelled.ask(strategy="opal")
 
 
-def test_a_package_keeps_a_name_that_became_a_baselines(plugin):
+def test_a_package_cannot_take_over_a_built_in_name(plugin):
+    built_in = dask_al.score(ROWS, LABELS, strategy="coreset")
     names = "[dask_al.strategies]\ncoreset = mine:NearestLabel\n"
     write(plugin.parent / "mine-1.dist-info/entry_points.txt", names)
-    scores = dask_al.score(ROWS, LABELS, strategy="coreset", power=3)
-    np.testing.assert_allclose(scores[12:], DISTANCES**3)
+    np.testing.assert_array_equal(dask_al.score(ROWS, LABELS, strategy="coreset"), built_in)
+    assert STRATEGIES["coreset"].__name__ == "CoreSet"
 
 
 def test_a_pool_stores_no_code(labelled):
@@ -170,21 +172,11 @@ def test_a_parameter_that_the_method_lacks_gives_a_warning(labelled, tmp_path, n
         call(eta=0.1)
         assert "'eta' has no effect" in notes.text
     notes.clear()
-    job = {"datasets": "two-clouds", "strategies": ["opal", "random"], "budget": 3, "eta": 0.1}
+    job = {"datasets": "two-clouds", "strategies": ["opal", "random"], "lookahead": 3, "eta": 0.1}
     dask_al.forecast(job | {"runs": 1, "labels": 3}, tmp_path / "out")
-    assert ("'eta' has no effect" in notes.text, "'budget'" in notes.text) == (True, False)
+    assert ("'eta' has no effect" in notes.text, "'lookahead'" in notes.text) == (True, False)
     with pytest.raises(InputError, match="Did you mean 'power'"):
         labelled.ask(strategy=NearestLabel(), powr=2)
-
-
-def test_lookahead_is_budget(pool):
-    pool.label({"r0": "ham", "r1": "spam"})
-    score = partial(pool.score, strategy="opal")
-    assert score(lookahead=2).equals(score(budget=2))
-    assert not score(lookahead=2).equals(score())
-    pool.set_settings(strategy="opal", budget=9)
-    pool.set_settings(lookahead=2)
-    assert (pool.status()["settings"]["budget"], score().equals(score(budget=2))) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import numpy as np
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, StorageError
 from dask_al.core.progress import notes
-from dask_al.core.settings import is_import_path
+from dask_al.core.settings import from_stored, is_import_path
 from dask_al.storage.log import Fields
 from dask_al.store.changes.base import Change
 from dask_al.store.contents import Contents
@@ -63,7 +63,7 @@ class SetSettings(Change):
     def from_json(cls, stored: Fields) -> Self:
         if is_import_path(stored["settings"].get("model", "auto")):
             raise StorageError("The pool's log names code to import, which is not allowed.")
-        return cls(stored["settings"])
+        return cls(from_stored(stored["settings"]))
 
     def taken_over(self, old: Contents, new: Contents) -> Self | None:
         if new.latest.get(SetSettings, SetSettings({})).settings:
