@@ -24,7 +24,7 @@ test-histories: $(VENV)/has-test
 test-peers: $(VENV)/has-peers
 	$(BIN)/pytest -m peers
 
-# DASK_AL_DATA names the folder with the public data sets; see docs/development.md.
+# DASK_AL_DATA names the folder with the public data sets; see docs/background/development.md.
 test-datasets: $(VENV)/has-test
 	$(BIN)/pytest --numprocesses 2 -m datasets
 

@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME...]`. Prints Markdown tables; docs/performance.md explains them."""
+"""`python -m benchmarks [NAME...]`. Prints the figures of docs/background/performance.md."""
 
 import logging
 import os

@@ -1,6 +1,6 @@
 """How often an audit's interval covers the true cost, and how many random rows it is worth.
 
-It prints the table of docs/auditing.md, from the problems of `large_pools`.
+It prints the figures of docs/background/quality.md, from the problems of `large_pools`.
 """
 
 import tempfile

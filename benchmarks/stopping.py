@@ -1,4 +1,4 @@
-"""What later labels still save once the model's predictions have settled. See docs/labelling.md.
+"""What later labels still save once predictions have settled. See docs/background/quality.md.
 
 It runs on the problems of `large_pools` that are tables.
 """

@@ -1,4 +1,4 @@
-"""The data of docs/text-tutorial.md, and a check of its predictions."""
+"""The data of docs/guide/text-tutorial.md, and a check of its predictions."""
 
 import sys
 

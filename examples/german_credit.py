@@ -1,4 +1,4 @@
-"""The data of docs/tutorial.md, and a check of its decisions."""
+"""The data of docs/guide/tutorial.md, and a check of its decisions."""
 
 import sys
 

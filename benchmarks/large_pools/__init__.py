@@ -1,4 +1,4 @@
-"""Makes the data of jobs/leaderboard.toml, runs it, and prints the figures of docs/choosing.md.
+"""Makes the data of jobs/leaderboard.toml and runs it, for docs/background/quality.md.
 
 An interrupted call resumes.
 """

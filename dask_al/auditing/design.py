@@ -2,7 +2,7 @@
 
 Each row has a size s and a random number u that it keeps for the whole audit. A draw takes the rows
 with the highest priorities s / u. If the next highest is t, a row's inclusion probability is s / t.
-docs/method.md says why that still holds for a top-up under another model.
+docs/background/method.md says why that still holds for a top-up under another model.
 """
 
 import operator

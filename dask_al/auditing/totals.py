@@ -1,7 +1,7 @@
 """Estimates a total over the pool from an audit, with an interval that allows for unseen errors.
 
 The interval generalises Clopper and Pearson's in the way that Fay and Feuer (1997) generalise the
-Poisson interval. docs/method.md has the formulas.
+Poisson interval. docs/background/method.md has the formulas.
 """
 
 from dataclasses import dataclass, replace

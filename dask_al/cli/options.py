@@ -51,7 +51,7 @@ model_options = _all_of(
         "extra",
         multiple=True,
         metavar="KEY=VALUE",
-        help="Any other setting, such as effort=5 or sample=1000. See docs/settings.md.",
+        help="Any other setting, such as effort=5 or sample=1000. See docs/reference/settings.md.",
     ),
     cluster_options,
 )

@@ -16,7 +16,7 @@ _TLS_FILES = ["ca", "cert", "key"]
 
 @dataclass(frozen=True)
 class Profile:
-    """The checked keys of a profile. docs/clusters.md describes them."""
+    """The checked keys of a profile. docs/reference/clusters.md describes them."""
 
     address: str | None = None
     tls: dict[str, str] = field(default_factory=dict)

@@ -42,7 +42,7 @@ _BOOLEANS = {"true": True, "false": False}
 
 @dataclass(frozen=True)
 class Settings:
-    """What a user can tune about an ask. See docs/settings.md.
+    """What a user can tune about an ask. See docs/reference/settings.md.
 
     `given` has all that the caller named, with the parameters of the strategy and the model.
     `inherited` has what a pool stores or a job sets for all its strategies, which ranks lower.

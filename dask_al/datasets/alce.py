@@ -1,4 +1,4 @@
-"""The ALCE paper's data sets (its Table I). docs/alce-paper.md explains each choice."""
+"""The ALCE paper's data sets (its Table I). docs/background/alce-paper.md explains each choice."""
 
 import gzip
 import io

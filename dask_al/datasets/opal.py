@@ -1,4 +1,4 @@
-"""The OPAL paper's data sets (its Table 2). docs/opal-paper.md explains each choice."""
+"""The OPAL paper's data sets (its Table 2). docs/background/opal-paper.md explains each choice."""
 
 from functools import partial
 

@@ -1,6 +1,6 @@
 """Confidence bounds on the expectation of a sum of independent values in [0, 1].
 
-Each bound fails with probability at most `risk`. See docs/method.md.
+Each bound fails with probability at most `risk`. See docs/background/method.md.
 """
 
 import math

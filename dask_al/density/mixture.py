@@ -1,7 +1,7 @@
 """A mixture of a few Gaussians that stands in for the kernel density of a large pool.
 
 Its centres come from k-means on a sample, and its weights from least squares against the sample's
-own density. It is about as exact as 2,048 random references. See docs/method.md.
+own density. It is about as exact as 2,048 random references. See docs/background/method.md.
 """
 
 from dataclasses import dataclass

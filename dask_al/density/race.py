@@ -2,7 +2,7 @@
 
 The champion is the best row whose exact density is known. The density of every other row, a rival,
 is estimated from ever larger samples, until its upper confidence bound shows that it cannot beat
-the champion by more than the tolerance. docs/method.md explains why the stated confidence holds.
+the champion by more than the tolerance. docs/background/method.md says why its confidence holds.
 """
 
 from dataclasses import dataclass

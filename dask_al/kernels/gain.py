@@ -1,4 +1,4 @@
-"""OPAL's probabilistic gain (Eq. 36), for every lookahead m in one pass. See docs/method.md."""
+"""OPAL's gain (Eq. 36), for every lookahead m in one pass. See docs/background/method.md."""
 
 from typing import Any
 

@@ -2,7 +2,7 @@
 
 A class that is costly to miss is flagged at a low probability. The prior starts each row at that
 threshold, and is loose enough for a few labels to move it well away. The labels then tighten the
-prior as far as they are noisy. docs/method.md has the formulas.
+prior as far as they are noisy. docs/background/method.md has the formulas.
 """
 
 import numpy as np

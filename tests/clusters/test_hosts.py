@@ -72,7 +72,7 @@ def network(tmp_path_factory, alone):
 
 
 def prepare(folder, store, head):
-    """The steps of docs/clusters.md."""
+    """The steps of docs/guide/clusters.md."""
     cluster = shutil.copytree(ROOT / "cluster", folder / "cluster", ignore=lambda *_: ["tls"])
     subprocess.run([cluster / "make-certificates.sh", store], check=True, capture_output=True)
     profile = cluster / "scheduler.toml"

@@ -1,4 +1,4 @@
-"""Messy columns become features by the rules in docs/tables.md."""
+"""Messy columns become features by the rules in docs/reference/tables.md."""
 
 import io
 

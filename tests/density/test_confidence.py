@@ -1,4 +1,4 @@
-"""The race takes no more risk than `confidence` allows. The formulas are in docs/method.md."""
+"""The race takes no more risk than `confidence` allows. See docs/background/method.md."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Splits, costs, reuse and the report of a job, as docs/experiments.md describes them."""
+"""Splits, costs, reuse and the report of a job, as docs/reference/jobs.md describes them."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""What `status` says about stopping, as docs/labelling.md describes it."""
+"""What `status` says about stopping, as docs/background/quality.md describes it."""
 
 import re
 

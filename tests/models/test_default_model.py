@@ -1,4 +1,4 @@
-"""The logistic models are those that docs/method.md states, here solved in another way."""
+"""The logistic models are those of docs/background/method.md, here solved in another way."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""The models take as many labels as docs/settings.md says."""
+"""The models take as many labels as docs/reference/settings.md says."""
 
 import numpy as np
 import pytest

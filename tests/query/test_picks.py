@@ -1,4 +1,4 @@
-"""Seeds, batches, prices and budgets, as docs/method.md and docs/labelling.md describe them."""
+"""Seeds, batches, prices and budgets, as docs/background/method.md and the guide describe them."""
 
 import numpy as np
 import pandas as pd
