@@ -18,7 +18,7 @@ _BOOLEANS = {"true": True, "false": False}
 
 @dataclass(frozen=True)
 class Settings:
-    """What a user can tune about an ask. See docs/settings.md.
+    """What a user can tune about an ask. See docs/reference/settings.md.
 
     `given` holds every setting that the caller named, including the parameters of the strategy and
     the model. `inherited` holds those that a pool stores or a job sets. `given` overrides them.
