@@ -19,7 +19,7 @@ import psutil
 from distributed import Client, Scheduler, Worker, wait
 
 from benchmarks.measure import heading, line
-from dask_al.engine.dask_pool import Chunk, DaskPool
+from dask_al.engine.chunked_pool import Chunk, ChunkedPool
 
 WORKERS, CHUNKS, WIDTH, SCORER_BYTES = 1000, 7630, 16, 30_000
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
@@ -58,7 +58,7 @@ def count_rows(scorer, block):
 def one_pass():
     """A fold that carries as many bytes as a scorer with 100 labels does."""
     one_row = partial(np.zeros, (1, WIDTH), np.float32)
-    pool = DaskPool([Chunk(n, n + 1, one_row) for n in range(CHUNKS)], WIDTH)
+    pool = ChunkedPool([Chunk(n, n + 1, one_row) for n in range(CHUNKS)], WIDTH)
     assert pool.fold(partial(count_rows, bytes(SCORER_BYTES)), operator.add, "Scoring") == CHUNKS
 
 

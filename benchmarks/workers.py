@@ -13,7 +13,7 @@ from distributed import get_client
 import dask_al
 from benchmarks.measure import heading, in_turns, line, seconds
 from benchmarks.pools import SETTINGS, ask, build, compile_kernels, first_ask
-from dask_al.engine.dask_pool import Chunk, DaskPool
+from dask_al.engine.chunked_pool import Chunk, ChunkedPool
 
 ROWS = 10_000_000
 
@@ -59,6 +59,6 @@ def pure_loop(workers):
 
 
 def empty_task():
-    pool = DaskPool([Chunk(row, row + 1, partial(np.zeros, (1, 1))) for row in range(256)], 1)
+    pool = ChunkedPool([Chunk(row, row + 1, partial(np.zeros, (1, 1))) for row in range(256)], 1)
     fold = partial(pool.fold, lambda block: 1, operator.add, "Counting")
     return in_turns([partial(seconds, fold)], 5)[0] / 256

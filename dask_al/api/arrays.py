@@ -17,8 +17,8 @@ from dask_al.core.errors import InputError
 from dask_al.core.moments import Moments
 from dask_al.core.pool import AS_ARRAY, Block, RowFunction, View, default_chunk_rows
 from dask_al.core.settings import Settings, is_sklearn_model
-from dask_al.engine.dask_pool import Chunk, DaskPool
-from dask_al.engine.scaled_pool import ScaledPool, Scaling, ScalingMethod, after, sample_rows
+from dask_al.engine.chunked_pool import Chunk, ChunkedPool
+from dask_al.engine.scaling import ScaledPool, Scaling, ScalingMethod, after, sample_rows
 from dask_al.models.base import Model
 from dask_al.query.given_labels import given_label_state, require_same_order
 from dask_al.query.pick import pick
@@ -176,7 +176,7 @@ def _scaling_for(X: Any, settings: Settings) -> ScalingMethod | None:
     return "powers of two" if is_sklearn_model(settings.model) else "standard"
 
 
-def _lazy_scores(pool: DaskPool, plan: QueryPlan, method: ScalingMethod | None) -> Any:
+def _lazy_scores(pool: ChunkedPool, plan: QueryPlan, method: ScalingMethod | None) -> Any:
     import dask.array as da
 
     known = pool.lazy_take(np.union1d(plan.rows_needed, sample := sample_rows(pool)))
@@ -212,8 +212,8 @@ def _unwrapped(X: Any, settings: Settings) -> tuple[Any, tuple[View, ...], Scali
     return by_rows("X", array), views, method
 
 
-def _pool_over(array: Any, views: tuple[View, ...]) -> DaskPool:
-    pool = DaskPool(_chunks_of(array), array.shape[1])
+def _pool_over(array: Any, views: tuple[View, ...]) -> ChunkedPool:
+    pool = ChunkedPool(_chunks_of(array), array.shape[1])
     pool.views = views
     return pool
 

@@ -21,7 +21,7 @@ from dask_al.clusters.workers import (
     watched,
 )
 from dask_al.core.progress import progress
-from dask_al.engine.trees import TreeReduction
+from dask_al.engine.graphs import TreeReduction
 
 
 def cores(client: Any = None) -> int:

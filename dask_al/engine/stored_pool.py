@@ -1,4 +1,4 @@
-"""The `DaskPool` that reads a stored pool."""
+"""The `ChunkedPool` that reads a stored pool."""
 
 import math
 from functools import partial
@@ -11,7 +11,7 @@ from dask_al.columns.decoding import views_of
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import Block
 from dask_al.engine import scheduling
-from dask_al.engine.dask_pool import Chunk, ChunkGroup, DaskPool
+from dask_al.engine.chunked_pool import Chunk, ChunkedPool, ChunkGroup
 from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import FeatureChunks
 from dask_al.store.derived import Derived
@@ -20,7 +20,7 @@ from dask_al.store.state import State
 _SHARE_OF_WORKER_MEMORY = 0.4  # Dask starts to spill to disk at 0.6
 
 
-class StoredPool(DaskPool):
+class StoredPool(ChunkedPool):
     """One version of a stored pool's rows. On a cluster they stay in worker memory if they fit."""
 
     def __init__(self, state: State) -> None:

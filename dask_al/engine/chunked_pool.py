@@ -22,8 +22,8 @@ from dask_al.core.pool import (
     default_chunk_rows,
 )
 from dask_al.core.progress import progress
+from dask_al.engine.graphs import Leaf, TreeReduction, tree_of
 from dask_al.engine.scheduling import compute, compute_tree, cores, shared
-from dask_al.engine.trees import Leaf, TreeReduction, tree_of
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -71,7 +71,7 @@ class ChunkGroup:
         return [chunk.start for chunk in self.chunks]
 
 
-class DaskPool:
+class ChunkedPool:
     """A `Pool` that computes on Dask's current scheduler."""
 
     def __init__(self, chunks: Sequence[Chunk], width: int) -> None:

@@ -12,7 +12,7 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.hashing import digest, sampled
 from dask_al.core.moments import Moments
 from dask_al.core.pool import Block, View, checked_moments
-from dask_al.engine.dask_pool import DaskPool
+from dask_al.engine.chunked_pool import ChunkedPool
 from dask_al.kernels.columns import scaled
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ _SAMPLE_ROWS, _SAMPLE_VALUES = 1024, 2**20
 _RARELY = 0.25
 
 
-def sample_rows(pool: DaskPool) -> Ints:
+def sample_rows(pool: ChunkedPool) -> Ints:
     return sampled(digest("scaling"), pool.size, min(_SAMPLE_ROWS, _SAMPLE_VALUES // pool.width))
 
 
@@ -78,8 +78,8 @@ class Scaling:
         return tuple(view._replace(of=partial(_undone, view.of, self.scales)) for view in views)
 
 
-class ScaledPool(DaskPool):
-    def __init__(self, raw: DaskPool, method: ScalingMethod) -> None:
+class ScaledPool(ChunkedPool):
+    def __init__(self, raw: ChunkedPool, method: ScalingMethod) -> None:
         super().__init__(raw.chunks, raw.width)
         self._raw, self._method = raw, method
         if method == "powers of two":
