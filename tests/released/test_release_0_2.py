@@ -33,7 +33,7 @@ def _without_later_corrections(monkeypatch):
     monkeypatch.setattr(
         "dask_al.inference.pool_predictions._keeping_labels", lambda p, *a: p(a[-1])
     )
-    monkeypatch.setattr("dask_al.api.arrays._scaling_for", lambda *_: None)
+    monkeypatch.setattr("dask_al.engine.arrays._scaling_for", lambda *_: None)
     monkeypatch.setattr(Design, "_with_one_judge", lambda design, *_: design.job.strategies)
 
 
