@@ -2,13 +2,14 @@
 
 import os
 import tempfile
+from threading import Event
 
 from distributed import get_client
 
 import dask_al
 from benchmarks.measure import command, heading, in_turns, line, seconds
 from benchmarks.pools import generate
-from dask_al.engine.fan_out import FanOut
+from dask_al.engine.executor import DaskExecutor
 from tests.support.processes import s3_server
 
 WORKERS, TASKS, ROWS = 16, 2000, 2_000_000
@@ -19,12 +20,12 @@ def nothing(*_):
 
 
 def task_costs():
-    with dask_al.use_cluster("local", WORKERS), FanOut(None, get_client()) as workers:
+    with dask_al.use_cluster("local", WORKERS):
         client, items = get_client(), list(range(TASKS))
         client.wait_for_workers(WORKERS)
         calls = [
             lambda: client.gather(client.map(nothing, items, pure=False)),
-            lambda: list(workers.each(nothing, items)),
+            lambda: list(DaskExecutor(client).each(nothing, None, items, Event())),
         ]
         bare, ours = in_turns([lambda call=call: seconds(call) for call in calls], 3) / TASKS
     heading(f"An empty task, {WORKERS} workers", "Milliseconds", "Ratio")

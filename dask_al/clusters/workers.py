@@ -100,6 +100,31 @@ def require_fit(client: Any, folder: Folder | None = None) -> int:
     return len(addresses)
 
 
+def require_on_workers(client: Any, checks: list[Callable[[], object]]) -> None:
+    """Raises a `ClusterError` if a check raises on some worker."""
+    require_fit(client)
+    with explaining_losses(OSError):
+        replies = watched(client, client.run, _first_failure, checks, on_error="ignore")
+    for address, failure in replies.items():
+        if failure:
+            raise ClusterError(f"The worker {address} cannot reach the files: {failure}")
+
+
+def _first_failure(checks: list[Callable[[], object]]) -> str | None:
+    try:
+        for check in checks:
+            check()
+    except (OSError, ValueError) as error:
+        return str(error)
+    return None
+
+
+def worker_memory(client: Any) -> int:
+    """The sum of the workers' memory limits, in bytes."""
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    return sum(worker["memory_limit"] or 0 for worker in workers)
+
+
 def watched(client: Any, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """Calls a method of the client or a future, and raises if the cluster freezes meanwhile."""
     import asyncio

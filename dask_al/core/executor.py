@@ -1,4 +1,4 @@
-"""How code below the engine runs work on many partitions, without knowing of Dask."""
+"""How code below the engine runs work on many chunks or partitions, without knowing of Dask."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
@@ -14,6 +14,18 @@ class Executor:
 
     `title` labels the progress bar, and `rows` is its total if that is known.
     """
+
+    client: Any = None  # of the `distributed` cluster that runs the calls, if one does
+
+    @property
+    def cores(self) -> int:
+        """How many calls run at once."""
+        return 1
+
+    @property
+    def most_tasks(self) -> int:
+        """Into how many calls a pass over many chunks is best divided."""
+        return 1
 
     def map(self, title: str, function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
         """Like Python's `map`."""
@@ -37,7 +49,7 @@ class Executor:
         *arguments: Iterable[Any],
         rows: int | None = None,
     ) -> T:
-        """Map, and merge the results in order. No executor's merges differ in their rounding."""
+        """Map, and merge the results in a fixed tree, so that all executors round alike."""
         return tree_reduced(lambda some: reduce(merge, some), self.map(title, function, *arguments))
 
 

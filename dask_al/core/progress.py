@@ -39,15 +39,9 @@ def held_notes() -> Iterator[list[Note]]:
         _HELD_NOTES.reset(token)
 
 
-@contextmanager
-def inside_task(on_rows: Callable[[int], object] | None) -> Iterator[list[Note]]:
-    """Collect the notes of a task, and pass the counts of `advance` to `on_rows`."""
-    token = _ON_ROWS.set(on_rows)
-    try:
-        with held_notes() as held:
-            yield held
-    finally:
-        _ON_ROWS.reset(token)
+def report_rows_to(on_rows: Callable[[int], object]) -> None:
+    """From now on, pass this thread's counts of `advance` to `on_rows`."""
+    _ON_ROWS.set(on_rows)
 
 
 def advance(rows: int) -> None:

@@ -1,23 +1,33 @@
 """Selects and scores the rows of a user's array, which is read in place as a pool."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
-from operator import getitem
+from operator import add, getitem
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from dask.base import is_dask_collection
 from dask.delayed import delayed
 
-from dask_al.core.arrays import Ints
+from dask_al.clusters.workers import active_client
+from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.moments import Moments
-from dask_al.core.pool import AS_ARRAY, Block, RowFunction, View, default_chunk_rows
+from dask_al.core.pool import (
+    AS_ARRAY,
+    Block,
+    RowFunction,
+    View,
+    checked_moments,
+    default_chunk_rows,
+)
 from dask_al.core.settings import Settings, is_sklearn_model
-from dask_al.engine.chunked_pool import Chunk, ChunkedPool
-from dask_al.engine.scaling import ScaledPool, Scaling, ScalingMethod, after, sample_rows
+from dask_al.engine.chunked_pool import Chunk, ChunkedPool, ChunkGroups, folded, selected
+from dask_al.engine.executor import DaskExecutor
+from dask_al.engine.graphs import Graph
+from dask_al.engine.scaling import Scaling, ScalingMethod, sample_rows
 from dask_al.models.base import Model
 from dask_al.query.given_labels import given_label_state, require_same_order
 from dask_al.query.pick import pick
@@ -35,14 +45,12 @@ def select(
 ) -> Ints:
     """The work of `dask_al.select`."""
     array, views, method = _unwrapped(X, settings)
-    pool = _pool_over(array, views)
+    pool = ChunkedPool(_chunks_of(array), array.shape[1], views=views)
     label_state = given_label_state(y, pool.size, tau, positive, costs)
     require_same_order(X, y)
     if len(label_state.labelled) == pool.size:
         raise InputError("Every row is labelled. In y, mark the unlabelled rows with NaN or None.")
-    if method:
-        pool = ScaledPool(pool, method)
-    return pick(pool, label_state, settings, n).rows
+    return pick(_scaled(pool, method), label_state, settings, n).rows
 
 
 def score(
@@ -50,11 +58,11 @@ def score(
 ) -> Any:
     """The work of `dask_al.score`."""
     array, views, method = _unwrapped(X, settings)
-    pool = _pool_over(array, views)
+    pool = ChunkedPool(_chunks_of(array), array.shape[1], views=views)
     label_state = given_label_state(y, pool.size, tau, positive, costs)
     require_same_order(X, y)
-    if method and not is_dask_collection(array):
-        pool = ScaledPool(pool, method)
+    if not is_dask_collection(array):
+        pool = _scaled(pool, method)
     plan = QueryPlan.of(label_state, settings, pool)
     plan.announce(pool)
     if is_dask_collection(array):
@@ -79,26 +87,53 @@ def _scaling_for(X: Any, settings: Settings) -> ScalingMethod | None:
     return "powers of two" if is_sklearn_model(settings.model) else "standard"
 
 
+def _scaled(pool: ChunkedPool, method: ScalingMethod | None) -> ChunkedPool:
+    pool = ChunkedPool(pool.chunks, pool.width, views=pool.views, scaled_by=method)
+    if method == "powers of two" and pool.scaling:
+        pool.views = pool.scaling.undone_for(pool.views)
+    return pool
+
+
 def _lazy_scores(pool: ChunkedPool, plan: QueryPlan, method: ScalingMethod | None) -> Any:
+    """The scores as a Dask array, whose graph also measures the pool and fits the model."""
     import dask.array as da
 
-    known = pool.lazy_take(np.union1d(plan.rows_needed, sample := sample_rows(pool)))
-    scorer = delayed(partial(_scorer, plan, method, sample))(known, pool.lazy_moments())
+    sample = sample_rows(pool)
+    rows = np.union1d(plan.rows_needed, sample)
+    known = _lazy_fold(pool, pool.chunks_with(rows), partial(selected, rows), add)
+    moments = _lazy_fold(pool, pool.chunks, checked_moments, Moments.merged)
+    scorer = delayed(partial(_scorer, plan, method, sample, rows))(known, moments)
+    scores = partial(delayed(folded), scorer, np.append, pool.block_rows)
     pieces = [
-        da.from_delayed(task, (chunk.stop - chunk.start,), np.float64)
-        for chunk, task in zip(pool.chunks, pool.lazy_map(scorer), strict=True)
+        da.from_delayed(scores([c.start], [c.source]), (c.stop - c.start,), np.float64)
+        for c in pool.chunks
     ]
     return da.concatenate(pieces)
 
 
+def _lazy_fold(
+    pool: ChunkedPool, chunks: Sequence[Chunk], part: Callable[[Block], Any], merge: Any
+) -> Any:
+    executor = DaskExecutor(active_client())
+    calls = list(zip(*ChunkGroups.for_executor(chunks, executor), strict=True))
+    task = partial(folded, part, merge, pool.block_rows)
+    return Graph(task, calls, merge, bool(executor.client)).as_delayed()[0].value
+
+
 def _scorer(
-    plan: QueryPlan, method: ScalingMethod | None, sample: Ints, known: Block, moments: Moments
+    plan: QueryPlan,
+    method: ScalingMethod | None,
+    sample: Ints,
+    rows: Ints,
+    pieces: list[Floats],
+    moments: Moments,
 ) -> RowFunction:
+    known = Block(rows, np.vstack(pieces))
     if method is None:
         return plan.chunk_scorer(known, moments).scores
     scaling = Scaling.fitted(method, moments, Block(sample, known.features_of(sample)))
     plan = replace(plan, views=scaling.undone_for(plan.views))
-    return partial(after, scaling, plan.chunk_scorer(scaling(known), scaling.moments).scores)
+    return scaling.followed_by(plan.chunk_scorer(scaling(known), scaling.moments).scores)
 
 
 def _unwrapped(X: Any, settings: Settings) -> tuple[Any, tuple[View, ...], ScalingMethod | None]:
@@ -115,12 +150,6 @@ def _unwrapped(X: Any, settings: Settings) -> tuple[Any, tuple[View, ...], Scali
     return by_rows("X", array), views, method
 
 
-def _pool_over(array: Any, views: tuple[View, ...]) -> ChunkedPool:
-    pool = ChunkedPool(_chunks_of(array), array.shape[1])
-    pool.views = views
-    return pool
-
-
 def _chunks_of(array: Any) -> list[Chunk]:
     size, width = array.shape
     if size == 0:
@@ -131,11 +160,8 @@ def _chunks_of(array: Any) -> list[Chunk]:
         tasks = zip(bounds, array.to_delayed()[:, 0], strict=True)
         return [Chunk(a, b, task) for (a, b), task in tasks if b > a]
     # In smaller chunks, Python's overhead for each one slows the scoring down.
-    spans = _spans(size, rows_per_task(array, default_chunk_rows(size, width, fewest=8192)))
+    step = rows_per_task(array, default_chunk_rows(size, width, fewest=8192))
+    spans = [slice(start, min(start + step, size)) for start in range(0, size, step)]
     if is_zarr(array):
         return [Chunk(s.start, s.stop, partial(getitem, array, s)) for s in spans]
     return [Chunk(s.start, s.stop, partial(loaded, array[s])) for s in spans]
-
-
-def _spans(size: int, step: int) -> list[slice]:
-    return [slice(start, min(start + step, size)) for start in range(0, size, step)]

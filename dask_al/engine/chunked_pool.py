@@ -1,16 +1,16 @@
-"""A pool whose chunks are read and processed by Dask tasks."""
+"""The pool whose rows come in chunks, which an executor's tasks read and process."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from dask.delayed import Delayed, delayed
 
 from dask_al.clusters.workers import active_client
-from dask_al.core.arrays import Ints
+from dask_al.core.arrays import Floats, Ints
+from dask_al.core.executor import Executor
 from dask_al.core.moments import Moments
 from dask_al.core.pool import (
     AS_ARRAY,
@@ -21,86 +21,103 @@ from dask_al.core.pool import (
     checked_moments,
     default_chunk_rows,
 )
-from dask_al.core.progress import progress
-from dask_al.engine.graphs import Leaf, TreeReduction, tree_of
-from dask_al.engine.scheduling import compute, compute_tree, cores, shared
+from dask_al.core.progress import advance
+from dask_al.engine.executor import DaskExecutor
+from dask_al.engine.scaling import Scaling, ScalingMethod
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-# Many tasks balance the load, and few spare the scheduler. A task may take several chunks.
-_FEW_TASKS, _MANY_TASKS = 256, 1024
 _STREAMED_ROWS = 2**15  # when streaming, smaller chunks share a task
 
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """Consecutive rows. `source` is a function that reads them, or a Dask task that yields them."""
+    """Consecutive rows. `source` is a function that reads them, or a `Delayed` that yields them."""
 
     start: int
     stop: int
-    source: Callable[[], Any] | Delayed
+    source: Any
 
     def pieces(self, length: int) -> list["Chunk"]:
         """Splits this chunk into chunks of at most `length` rows."""
         if self.stop - self.start <= length:
             return [self]
-        return [
-            Chunk(
-                at,
-                min(at + length, self.stop),
-                partial(_piece, self.source, at - self.start, length),
-            )
-            for at in range(self.start, self.stop, length)
-        ]
+        read = partial(_piece, self.source, length)
+        starts = range(self.start, self.stop, length)
+        return [Chunk(a, min(a + length, self.stop), partial(read, a - self.start)) for a in starts]
 
 
-@dataclass(frozen=True, eq=False)
-class ChunkGroup:
-    """The chunks that one task processes. `sources` lists their sources, or is a future of them."""
+class ChunkGroups(NamedTuple):
+    """For each task, the first rows of its chunks, and a list of their sources or its future."""
 
-    chunks: Sequence[Chunk]
-    sources: Any
+    starts: list[list[int]]
+    sources: list[Any]
 
-    @property
-    def rows(self) -> int:
-        return sum(chunk.stop - chunk.start for chunk in self.chunks)
+    @classmethod
+    def of(cls, chunks: Sequence[Chunk], length: int) -> "ChunkGroups":
+        groups = [chunks[at : at + length] for at in range(0, len(chunks), length)]
+        starts = [[chunk.start for chunk in group] for group in groups]
+        return cls(starts, [[chunk.source for chunk in group] for group in groups])
 
-    @property
-    def starts(self) -> list[int]:
-        return [chunk.start for chunk in self.chunks]
+    @classmethod
+    def for_executor(cls, chunks: Sequence[Chunk], executor: Executor) -> "ChunkGroups":
+        return cls.of(chunks, -(-len(chunks) // executor.most_tasks))
 
 
 class ChunkedPool:
-    """A `Pool` that computes on Dask's current scheduler."""
+    """A `Pool` that computes on `executor`, or without one wherever Dask computes at the time.
 
-    def __init__(self, chunks: Sequence[Chunk], width: int) -> None:
-        self.chunks = chunks
-        self.size = chunks[-1].stop
-        self.measured_rows = self.size
-        self.width = width
-        self.views: tuple[View, ...] = (AS_ARRAY,)
+    With `scaled_by`, the columns are measured on first use, and then scaled as they are read.
+    """
+
+    def __init__(
+        self,
+        chunks: Sequence[Chunk],
+        width: int,
+        executor: Executor | None = None,
+        views: tuple[View, ...] = (AS_ARRAY,),
+        scaled_by: ScalingMethod | None = None,
+    ) -> None:
+        self.chunks, self.width = chunks, width
+        self.size = self.measured_rows = chunks[-1].stop
+        self.views = views
         self.scratch = NO_SCRATCH
+        self._given_executor, self._scaled_by = executor, scaled_by
+        self.block_rows = default_chunk_rows(2**40, width)  # since a user's chunks may be huge
 
     @property
     def cores(self) -> int:
-        return cores()
+        return self._executor().cores
+
+    @cached_property
+    def scaling(self) -> Scaling | None:
+        if self._scaled_by is None:
+            return None
+        unscaled = ChunkedPool(self.chunks, self.width, self._given_executor)
+        return Scaling.measured(self._scaled_by, unscaled)
 
     @cached_property
     def moments(self) -> Moments:
+        if self.scaling:
+            return self.scaling.moments
         return self.fold(checked_moments, Moments.merged, "Measuring")
 
     def fold(self, part: Callable[[Block], T], merge: Callable[[T, T], T], title: str) -> T:
-        self._require_ready()
-        result: T = compute_tree(self._tree(self._whole_pool(), part, merge), title)
-        return result
+        executor = self._ready_executor()
+        task = partial(folded, self._on_features(part), merge, self.block_rows)
+        return executor.fold(title, task, merge, *self._whole_pool(executor), rows=self.size)
 
     def take(self, rows: Ints) -> Block:
         if len(rows) == 0:
             return Block(rows, np.empty((0, self.width), np.float32))
-        self._require_ready()
-        block: Block = compute_tree(self._tree_taking(rows), "Reading")
-        return block
+        executor, chunks = self._ready_executor(), self.chunks_with(rows)
+        groups = ChunkGroups.for_executor(chunks, executor)
+        read = sum(chunk.stop - chunk.start for chunk in chunks)
+        task = partial(folded, partial(selected, rows), operator.add, self.block_rows)
+        pieces = executor.fold("Reading", task, operator.add, *groups, rows=read)
+        block = Block(rows, np.vstack(pieces))
+        return self.scaling(block) if self.scaling else block
 
     def stream(
         self,
@@ -113,100 +130,57 @@ class ChunkedPool:
 
         A task takes at most `most_rows` rows. Lower it if `part` returns much for each row.
         """
-        self._require_ready()
-        listing, finishing = shared(partial(_in_list, part)), shared(finish)
-        window = 2 * self.cores
         chunks = [piece for chunk in self.chunks for piece in chunk.pieces(most_rows)]
-        groups = _groups(chunks, max(len(chunks) * min(_STREAMED_ROWS, most_rows) // self.size, 1))
-        with progress(title, self.size) as bar:
-            for start in range(0, len(groups), window):
-                some = groups[start : start + window]
-                tasks = [self._task(group, listing, operator.add) for group in some]
-                yield from compute([delayed(_finished)(finishing, task) for task in tasks])
-                bar.update(sum(group.rows for group in some))
+        length = max(len(chunks) * min(_STREAMED_ROWS, most_rows) // self.size, 1)
+        task = partial(_finished, self._on_features(part), finish, self.block_rows)
+        groups = ChunkGroups.of(chunks, length)
+        return self._ready_executor().stream(title, task, *groups, rows=self.size)
 
-    def lazy_moments(self) -> Delayed:
-        return self._tree(self._grouped(self.chunks), checked_moments, Moments.merged).as_delayed()
-
-    def lazy_take(self, rows: Ints) -> Delayed | Block:
-        return self._tree_taking(rows).as_delayed() if len(rows) else self.take(rows)
-
-    def lazy_map(self, part: Delayed) -> list[Delayed]:
-        """A task for each chunk, which gives the values of `part` for that chunk's rows."""
-        return [self._task(group, part, np.append) for group in _groups(self.chunks, 1)]
-
-    @property
-    def _block_rows(self) -> int:
-        """The most rows that a task processes at once, since a user's chunks may be huge."""
-        return default_chunk_rows(2**40, self.width)
-
-    def _require_ready(self) -> None:
-        """A hook to check, before tasks are made, that the workers can read the chunks."""
-
-    def _whole_pool(self) -> list[ChunkGroup]:
-        return self._grouped(self.chunks)
-
-    def _tree_taking(self, rows: Ints) -> TreeReduction:
+    def chunks_with(self, rows: Ints) -> list[Chunk]:
         starts = [chunk.start for chunk in self.chunks]
-        touched = np.unique(np.searchsorted(starts, rows, side="right") - 1)
-        groups = self._grouped([self.chunks[index] for index in touched])
-        return self._tree(groups, partial(_select, rows), _concatenate)
+        return [self.chunks[at] for at in np.unique(np.searchsorted(starts, rows, "right") - 1)]
 
-    def _grouped(self, chunks: Sequence[Chunk]) -> list[ChunkGroup]:
-        cores = self.cores
-        tasks = max(min(8 * cores, _MANY_TASKS), 2 * cores, _FEW_TASKS)
-        return _groups(chunks, -(-len(chunks) // tasks))
+    def _on_features(self, part: Callable[[Block], T]) -> Callable[[Block], T]:
+        return self.scaling.followed_by(part) if self.scaling else part
 
-    def _tree(
-        self, groups: list[ChunkGroup], part: Callable[[Block], T], merge: Callable[[T, T], T]
-    ) -> TreeReduction:
-        """A tree reduction with a leaf for each group."""
-        leaves = [Leaf(g.rows, (g.starts, self._block_rows), g.sources) for g in groups]
-        return tree_of(_fold_chunks, part, merge, leaves, active_client() is not None)
+    def _executor(self) -> Executor:
+        return self._given_executor or DaskExecutor(active_client())
 
-    def _task(self, group: ChunkGroup, part: Delayed, merge: Any) -> Delayed:
-        arguments = group.sources, group.starts, self._block_rows
-        task: Delayed = delayed(_fold_chunks)(part, merge, *arguments)
-        return task
+    def _ready_executor(self) -> Executor:
+        """The executor, once it is checked that its workers can read the chunks."""
+        return self._executor()
+
+    def _whole_pool(self, executor: Executor) -> ChunkGroups:
+        return ChunkGroups.for_executor(self.chunks, executor)
 
 
-def _groups(chunks: Sequence[Chunk], length: int) -> list[ChunkGroup]:
-    groups = (chunks[at : at + length] for at in range(0, len(chunks), length))
-    return [ChunkGroup(group, [chunk.source for chunk in group]) for group in groups]
+def _blocks(length: int, starts: list[int], sources: list[Any]) -> Iterator[Block]:
+    for start, source in zip(starts, sources, strict=True):
+        values = source() if callable(source) else source
+        for at in range(0, values.shape[0], length):
+            yield Block.starting_at(start + at, as_floats(values[at : at + length]))
+            advance(min(length, values.shape[0] - at))
 
 
-def _fold_chunks(
+def folded(
     part: Callable[[Block], T],
     merge: Callable[[T, T], T],
-    sources: list[Any],
-    starts: list[int],
     block_rows: int,
+    starts: list[int],
+    sources: list[Any],
 ) -> T:
-    def parts() -> Iterator[T]:
-        for start, source in zip(starts, sources, strict=True):
-            values = source() if callable(source) else source
-            for at in range(0, values.shape[0], block_rows):
-                yield part(Block.starting_at(start + at, as_floats(values[at : at + block_rows])))
-
-    return reduce(merge, parts())
+    """The task of a fold, for one group of chunks."""
+    return reduce(merge, map(part, _blocks(block_rows, starts, sources)))
 
 
-def _piece(source: Callable[[], Any], start: int, length: int) -> Any:
+def selected(rows: Ints, block: Block) -> list[Floats]:
+    """The part of a fold that takes these rows. Adding the lists merges them."""
+    return [block.features[block.positions_of(rows)]]
+
+
+def _finished(part: Callable[[Block], T], finish: Callable[[list[T]], U], *group: Any) -> U:
+    return finish([part(block) for block in _blocks(*group)])
+
+
+def _piece(source: Callable[[], Any], length: int, start: int) -> Any:
     return source()[start : start + length]
-
-
-def _select(rows: Ints, block: Block) -> Block:
-    positions = block.positions_of(rows)
-    return Block(block.rows[positions], block.features[positions])
-
-
-def _concatenate(left: Block, right: Block) -> Block:
-    return Block(np.append(left.rows, right.rows), np.vstack([left.features, right.features]))
-
-
-def _in_list(part: Callable[[Block], T], block: Block) -> list[T]:
-    return [part(block)]
-
-
-def _finished(finish: Callable[[list[T]], U], parts: list[T]) -> U:
-    return finish(parts)

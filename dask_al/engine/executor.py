@@ -1,43 +1,77 @@
-"""Runs the work on a source's partitions as Dask tasks."""
+"""The executor that runs folds, ingests and jobs with Dask. Only a cluster loads `distributed`."""
 
-import threading
+import math
+import time
+import uuid
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from contextlib import contextmanager, suppress
+from functools import partial
+from threading import Event
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import dask
-from dask.base import compute as dask_compute
-from dask.delayed import Delayed, delayed
+from dask.system import CPU_COUNT
 
-from dask_al.clusters.workers import active_client, explaining_losses, require_fit, watched
+from dask_al.clusters.workers import (
+    CompletionQueue,
+    active_client,
+    explaining_losses,
+    require_fit,
+    require_on_workers,
+    watched,
+)
 from dask_al.core.errors import ClusterError
-from dask_al.core.executor import Executor, tree_reduced
-from dask_al.core.progress import Note, inside_task, notes, progress
-from dask_al.engine import scheduling
-from dask_al.tables.lazy import LazyTable
-from dask_al.tables.source import Sources
+from dask_al.core.executor import Executor
+from dask_al.core.progress import Note, notes, progress, report_rows_to
+from dask_al.engine.graphs import Graph, TaskResult, is_lazy_table, with_notes
+
+if TYPE_CHECKING:
+    from dask_al.tables.source import Sources
 
 T = TypeVar("T")
 
+_FEW_TASKS, _MANY_TASKS = 256, 1024  # many balance the load, and few spare the scheduler
+_PENDING_PER_CORE = 16  # calls of `each` that are submitted and not yet finished
+# An adaptive cluster grows only if its scheduler sees over five seconds of work for each worker.
+_FEWEST_PENDING = 256
+_RECOUNT_SECONDS = 2  # between counts of the cores, each of which takes a round trip
 
-class _Outcome(NamedTuple):
-    value: Any
-    notes: list[Note]
+
+class WorkerDied(Exception):
+    """Every worker that tried this call died. Another call on those workers may be the cause."""
 
 
 class DaskExecutor(Executor):
-    """An executor on the workers of `client`, or without a client on this machine's threads."""
+    """An executor on the workers of `client`, or without a client on this machine.
+
+    It logs each note of its tasks once, in the thread that waits for them.
+    """
 
     def __init__(self, client: Any) -> None:
         self.client = client
-        self._said: set[Note] = set()
+        self._logged: set[Note] = set()
+        self._shared: Any = None
+        self._shared_future: Any = None
+
+    @property
+    def cores(self) -> int:
+        if not self.client:
+            return int(dask.config.get("num_workers", None) or CPU_COUNT)
+        with explaining_losses(OSError, AttributeError):  # a closed client has no scheduler
+            return max(sum(watched(self.client, self.client.nthreads).values()), 1)
+
+    @property
+    def most_tasks(self) -> int:
+        cores = self.cores
+        return max(min(8 * cores, _MANY_TASKS), 2 * cores, _FEW_TASKS)
+
+    def spreads(self, tables: Sequence[Any]) -> bool:
+        return bool(self.client) or is_lazy_table(tables[0])
 
     def map(self, title: str, function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
-        calls = list(zip(*arguments, strict=True))
-        with self._run(title, len(calls), None) as run:
-            return [self._value(outcome) for outcome in run.compute(run.tasks(function, calls))]
+        return list(self._run(title, function, list(zip(*arguments, strict=True))))
 
     def fold(
         self,
@@ -47,96 +81,114 @@ class DaskExecutor(Executor):
         *arguments: Iterable[Any],
         rows: int | None = None,
     ) -> T:
-        calls = list(zip(*arguments, strict=True))
-        with self._run(title, len(calls), rows) as run:
-            leaves = run.tasks(function, calls)
-            root = tree_reduced(partial(delayed(_merged), merge), leaves)
-            result: T = self._value(run.compute([root], leaves)[0])
-        return result
+        (value,) = self._run(title, function, list(zip(*arguments, strict=True)), rows, merge)
+        return value
 
     def stream(
         self, title: str, function: Callable[..., T], *arguments: Iterable[Any], rows: int
     ) -> Iterator[T]:
         """It holds only two results for each core, unless the tables are lazy."""
-        calls, window = list(zip(*arguments, strict=True)), 2 * self._cores
-        if any(isinstance(argument, LazyTable) for argument in calls[0]):
-            window = len(calls)  # or each window would compute again what the partitions share
-        with self._run(title, len(calls), rows) as run:
-            for start in range(0, len(calls), window):
-                outcomes = run.compute(run.tasks(function, calls[start : start + window]))
-                yield from map(self._value, outcomes)
+        calls = list(zip(*arguments, strict=True))
+        # Each window would compute again what the partitions of a lazy table share.
+        window = None if any(map(is_lazy_table, calls[0])) else 2 * self.cores
+        return self._run(title, function, calls, rows, window=window)
 
-    def spreads(self, tables: Sequence[Any]) -> bool:
-        return bool(self.client) or isinstance(tables[0], LazyTable)
+    def each(
+        self,
+        function: Callable[[Any, T], Any],
+        shared: Any,
+        items: list[T],
+        stop: Event,
+        alone: bool = False,
+    ) -> Iterator[tuple[T, Any]]:
+        """Yields each item with `function(shared, item)`, or its exception, as the calls end.
 
-    @property
-    def _cores(self) -> int:
-        return scheduling.cores(self.client) if self.client else scheduling.local_cores()
+        Calls start in the order of the items, and one at a time if `alone`. Once `stop` is set, the
+        remaining calls are dropped. Without a client, they run on threads.
+        """
+        completed, running = CompletionQueue(self.client), dict[Any, T]()
+        threads = None if self.client else ThreadPoolExecutor(self.cores)
+        started = window = 0
+        counted = -math.inf
+        try:
+            while (started < len(items) or running) and not stop.is_set():
+                if time.monotonic() - counted > _RECOUNT_SECONDS:
+                    window = 1 if alone else max(_PENDING_PER_CORE * self.cores, _FEWEST_PENDING)
+                    counted = time.monotonic()
+                for item in items[started : started + max(window - len(running), 0)]:
+                    # Inside a partial, Dask does not search the item for futures.
+                    call = partial(_with_shared, function, item)
+                    if threads:
+                        future = threads.submit(call, shared)
+                    else:
+                        future = self._submit(function.__name__, call, shared, priority=-started)
+                    running[future] = item
+                    started += 1
+                    completed.add(future)
+                if (future := completed.next()) is not None:
+                    yield running.pop(future), self._value_or_error(future)
+        finally:
+            if threads:
+                threads.shutdown(wait=False, cancel_futures=True)
+            elif running and self.client.status == "running":
+                with suppress(OSError):
+                    self.client.cancel(list(running))
 
-    @contextmanager
-    def _run(self, title: str, tasks: int, rows: int | None) -> Iterator["_OnCluster | _OnThreads"]:
-        if self.client:
-            with progress(title, tasks, "tasks") as bar:
-                yield _OnCluster(self.client, bar)
+    def _run(
+        self,
+        title: str,
+        function: Callable[..., T],
+        calls: Sequence[Sequence[Any]],
+        rows: int | None = None,
+        merge: Callable[[T, T], T] | None = None,
+        window: int | None = None,
+    ) -> Iterator[T]:
+        """Yields the values of a graph for each `window` of calls, or of one for all."""
+        if not calls:
             return
-        # Leaving the pool waits for its tasks, so none writes after the caller has cleaned up.
-        with progress(title, rows) as bar, ThreadPoolExecutor(self._cores) as threads:
-            run = _OnThreads(threads, bar)
-            try:
-                yield run
-            finally:
-                run.stopped.set()
+        if self.client or _has_other_scheduler():
+            scheduling = _by_scheduler(self.client, title, len(calls), rows)
+        else:
+            scheduling = _by_threads(self.cores, title, rows)
+        window = window or len(calls)
+        with scheduling as compute:
+            for start in range(0, len(calls), window):
+                graph = Graph(function, calls[start : start + window], merge, bool(self.client))
+                yield from map(self._value, compute(graph))
 
-    def _value(self, outcome: _Outcome) -> Any:
-        for note in outcome.notes:
-            if note not in self._said:
-                self._said.add(note)
+    def _value(self, result: TaskResult) -> Any:
+        for note in result.notes:
+            if note not in self._logged:
+                self._logged.add(note)
                 notes.log(*note)
-        return outcome.value
+        return result.value
+
+    def _submit(self, name: str, call: Callable[[Any], Any], shared: Any, priority: int) -> Any:
+        with explaining_losses(), _large_graphs_allowed():
+            sent = self._shared_future
+            if sent is None or sent.status == "error" or shared is not self._shared:
+                require_fit(self.client)
+                # A task, not scattered data, so that Dask makes it again if a worker dies.
+                sent = self.client.submit(partial(_identity, shared), key=_key("data"))
+                self._shared, self._shared_future = shared, sent
+            return self.client.submit(call, sent, key=_key(name), priority=priority)
+
+    def _value_or_error(self, future: Any) -> Any:
+        if not self.client:
+            return future.exception() or self._value(future.result())
+        from distributed import KilledWorker
+
+        with explaining_losses():
+            if future.status == "error":
+                error = future.exception()
+                return WorkerDied("its worker died") if isinstance(error, KilledWorker) else error
+            try:
+                return self._value(watched(self.client, future.result))
+            except KilledWorker:  # the result was lost, and computing it again killed workers
+                return WorkerDied("its worker died")
 
 
-class _OnCluster:
-    def __init__(self, client: Any, bar: Any) -> None:
-        self._client, self._bar = client, bar
-
-    def tasks(self, function: Callable[..., Any], calls: list[Any]) -> list[Delayed]:
-        return _tasks(partial(_call, function, None), calls, True)
-
-    def compute(self, wanted: list[Delayed], leaves: list[Delayed] | None = None) -> Sequence[Any]:
-        counted = {task.key for task in leaves or wanted}
-        steps = [leaf for leaf in leaves or [] if leaf is not wanted[0]]
-        return (
-            scheduling.on_cluster(
-                self._client, wanted, steps, lambda key: self._bar.update(key in counted)
-            )
-            if wanted
-            else []
-        )
-
-
-class _OnThreads:
-    def __init__(self, threads: ThreadPoolExecutor, bar: Any) -> None:
-        self.stopped = threading.Event()
-        self._threads, self._bar = threads, bar
-
-    def tasks(self, function: Callable[..., Any], calls: list[Any]) -> list[Delayed]:
-        # The graph of a collection that lives on a cluster cannot run here.
-        return _tasks(partial(_call, function, self._advance), calls, not active_client())
-
-    def compute(self, wanted: list[Delayed], leaves: list[Delayed] | None = None) -> Sequence[Any]:
-        in_turn = dask.config.get("scheduler", None) in ("sync", "synchronous", "single-threaded")
-        outcomes: Sequence[Any] = dask_compute(
-            *wanted, scheduler="sync" if in_turn else self._threads
-        )
-        return outcomes
-
-    def _advance(self, rows: int) -> None:
-        if self.stopped.is_set():
-            raise CancelledError
-        self._bar.update(rows)
-
-
-def executor_for(sources: Sources, is_slow: bool, *checks: Callable[[], object]) -> DaskExecutor:
+def executor_for(sources: "Sources", is_slow: bool, *checks: Callable[[], object]) -> DaskExecutor:
     """An executor on the current cluster, if its workers can read the sources and pass the checks.
 
     Rows that are in this process's memory stay here, unless their encoding `is_slow`.
@@ -153,54 +205,91 @@ def executor_for(sources: Sources, is_slow: bool, *checks: Callable[[], object])
     return DaskExecutor(client)
 
 
-def require_on_workers(client: Any, checks: list[Callable[[], object]]) -> None:
-    """Raise a `ClusterError` if a check raises on some worker."""
+def _has_other_scheduler() -> bool:
+    """Whether the user has set Dask to a scheduler that is neither its threads nor a cluster."""
+    is_threads = dask.config.get("scheduler", None) in (None, "threads", "threading")
+    return not active_client() and not (is_threads and dask.config.get("pool", None) is None)
+
+
+@contextmanager
+def _by_threads(cores: int, title: str, rows: int | None) -> Iterator[Callable[[Graph], Any]]:
+    """Yields a function that computes a graph on threads, whose tasks `advance` the bar."""
+    stopped = Event()
+
+    def advance(done: int) -> None:
+        if stopped.is_set():
+            raise CancelledError
+        bar.update(done)
+
+    # Leaving the pool waits for its tasks, so none writes after the caller has cleaned up.
+    threads = ThreadPoolExecutor(cores, initializer=partial(report_rows_to, advance))
+    with progress(title, rows) as bar, threads:
+        try:
+            yield lambda graph: graph.as_delayed().compute(optimize_graph=False, scheduler=threads)
+        finally:
+            stopped.set()
+
+
+@contextmanager
+def _by_scheduler(
+    client: Any, title: str, calls: int, rows: int | None
+) -> Iterator[Callable[[Graph], Any]]:
+    """Yields a function that computes a graph on `client`, or else on the configured scheduler.
+
+    These tasks cannot reach the bar, so each call counts as an equal share of the rows.
+    """
+    total, done = rows or calls, 0
+
+    def compute(graph: Graph) -> Any:
+        def count(key: Any, *_: Any) -> None:
+            nonlocal done
+            before, done = done, done + graph.steps.get(key, 0)
+            bar.update(total * done // calls - total * before // calls)
+
+        if client:
+            return _on_cluster(client, graph, count)
+        callbacks = [(None, None, None, count, None)]
+        return graph.as_delayed().compute(optimize_graph=False, callbacks=callbacks)
+
+    with progress(title, total, "rows" if rows else "tasks") as bar:
+        yield compute
+
+
+def _on_cluster(client: Any, graph: Graph, on_done: Callable[[Any], object]) -> Any:
+    """The graph's results. `on_done` gets the key of each of its steps as that ends."""
     require_fit(client)
-    with explaining_losses(OSError):
-        replies = watched(client, client.run, _first_failure, checks, on_error="ignore")
-    for address, failure in replies.items():
-        if failure:
-            raise ClusterError(f"The worker {address} cannot reach the files: {failure}")
+    completed, keys = CompletionQueue(client), list(dict.fromkeys([*graph.results, *graph.steps]))
+    with explaining_losses():
+        with _large_graphs_allowed():
+            futures = client.get(graph.layers(), keys, sync=False)
+        results = futures[: len(graph.results)]
+        for future in futures:
+            completed.add(future)
+        del futures, future  # a step's result is freed once it is merged and counted
+        for _ in keys:
+            while (future := completed.next()) is None:
+                pass
+            if future.status in ("error", "cancelled"):
+                future.result()
+            on_done(future.key)
+        return watched(client, client.gather, results)
 
 
-def _first_failure(checks: list[Callable[[], object]]) -> str | None:
-    try:
-        for check in checks:
-            check()
-    except (OSError, ValueError) as error:
-        return str(error)
-    return None
+@contextmanager
+def _large_graphs_allowed() -> Iterator[None]:
+    # Dask's advice, to scatter the data, would lose it when a worker dies.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
 
 
-def _tasks(call: Callable[..., Any], calls: list[Any], joins_graphs: bool) -> list[Delayed]:
-    """A task for each call. With `joins_graphs`, it depends on the task of its `LazyTable`."""
-    shared, tasks = scheduling.shared(call), []
-    for arguments in calls:
-        lazy = {
-            at: a for at, a in enumerate(arguments) if joins_graphs and isinstance(a, LazyTable)
-        }
-        plain = [lazy[at].as_table if at in lazy else a for at, a in enumerate(arguments)]
-        # Inside a partial, Dask does not search the arguments for tasks.
-        bound = partial(_with_tables, plain)
-        tasks.append(delayed(_apply)(shared, bound, {at: table.task for at, table in lazy.items()}))
-    return tasks
+def _key(name: str) -> str:
+    return f"{name}-{uuid.uuid4().hex}"
 
 
-def _with_tables(arguments: list[Any], computed: dict[int, Any]) -> list[Any]:
-    return [a(computed[at]) if at in computed else a for at, a in enumerate(arguments)]
+def _identity(value: Any) -> Any:
+    return value
 
 
-def _apply(call: Callable[..., _Outcome], bound: Callable[..., Any], computed: Any) -> _Outcome:
-    return call(*bound(computed))
-
-
-def _call(
-    function: Callable[..., Any], on_rows: Callable[[int], object] | None, *arguments: Any
-) -> _Outcome:
-    with inside_task(on_rows) as held:
-        return _Outcome(function(*arguments), held)
-
-
-def _merged(merge: Callable[[Any, Any], Any], outcomes: list[_Outcome]) -> _Outcome:
-    said = dict.fromkeys(note for outcome in outcomes for note in outcome.notes)
-    return _Outcome(reduce(merge, (outcome.value for outcome in outcomes)), list(said))
+def _with_shared(function: Callable[[Any, T], Any], item: T, shared: Any) -> TaskResult:
+    return with_notes(function, shared, item)

@@ -1,8 +1,8 @@
-"""A user's array with its columns scaled as they are read, so that their units decide nothing."""
+"""Scales the columns of a user's array as they are read, so that their units decide nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -11,12 +11,10 @@ from dask_al.columns.far_values import ordinary_scaling, with_log_tails
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.hashing import digest, sampled
 from dask_al.core.moments import Moments
-from dask_al.core.pool import Block, View, checked_moments
-from dask_al.engine.chunked_pool import ChunkedPool
+from dask_al.core.pool import Block, Pool, View, checked_moments
 from dask_al.kernels.columns import scaled
 
 T = TypeVar("T")
-U = TypeVar("U")
 
 # Powers of two are undone exactly, for a model that must get the rows as they were.
 ScalingMethod = Literal["standard", "powers of two"]
@@ -25,7 +23,7 @@ _SAMPLE_ROWS, _SAMPLE_VALUES = 1024, 2**20
 _RARELY = 0.25
 
 
-def sample_rows(pool: ChunkedPool) -> Ints:
+def sample_rows(pool: Pool) -> Ints:
     return sampled(digest("scaling"), pool.size, min(_SAMPLE_ROWS, _SAMPLE_VALUES // pool.width))
 
 
@@ -40,8 +38,15 @@ class Scaling:
     moments: Moments
 
     @classmethod
+    def measured(cls, method: ScalingMethod, pool: Pool) -> "Scaling":
+        """Fitted in one pass over the pool."""
+        rows = sample_rows(pool)
+        moments, pieces = pool.fold(partial(_measured, rows), _merged, "Measuring")
+        return cls.fitted(method, moments, Block(rows, np.vstack(pieces)))
+
+    @classmethod
     def fitted(cls, method: ScalingMethod, moments: Moments, sample: Block) -> "Scaling":
-        """The figures are rounded, so that they do not depend on the chunks."""
+        """Centres and scales are rounded, so that they do not depend on the chunks."""
         centres, scales, far = moments.centre(2**-20), moments.spread, []
         for at, values in enumerate(sample.features.T):
             others = np.abs(values[values != 0])
@@ -73,45 +78,15 @@ class Scaling:
             features[:, far] = with_log_tails(own, self.centres[far], self.scales[far])
         return Block(block.rows, features)
 
+    def followed_by(self, part: Callable[[Block], T]) -> Callable[[Block], T]:
+        return partial(_after, self, part)
+
     def undone_for(self, views: tuple[View, ...]) -> tuple[View, ...]:
         """The views for a model that must get the rows as they were."""
         return tuple(view._replace(of=partial(_undone, view.of, self.scales)) for view in views)
 
 
-class ScaledPool(ChunkedPool):
-    def __init__(self, raw: ChunkedPool, method: ScalingMethod) -> None:
-        super().__init__(raw.chunks, raw.width)
-        self._raw, self._method = raw, method
-        if method == "powers of two":
-            self.views = self._scaling.undone_for(raw.views)
-
-    @cached_property
-    def _scaling(self) -> Scaling:
-        rows = sample_rows(self._raw)
-        moments, pieces = self._raw.fold(partial(_measured, rows), _merged, "Measuring")
-        return Scaling.fitted(self._method, moments, Block(rows, np.vstack(pieces)))
-
-    @cached_property
-    def moments(self) -> Moments:
-        return self._scaling.moments
-
-    def fold(self, part: Callable[[Block], T], merge: Callable[[T, T], T], title: str) -> T:
-        return super().fold(partial(after, self._scaling, part), merge, title)
-
-    def take(self, rows: Ints) -> Block:
-        return self._scaling(super().take(rows))
-
-    def stream(
-        self,
-        part: Callable[[Block], T],
-        finish: Callable[[list[T]], U],
-        title: str,
-        most_rows: int = 2**40,
-    ) -> Iterator[U]:
-        return super().stream(partial(after, self._scaling, part), finish, title, most_rows)
-
-
-def after(scaling: Scaling, part: Callable[[Block], T], block: Block) -> T:
+def _after(scaling: Scaling, part: Callable[[Block], T], block: Block) -> T:
     return part(scaling(block))
 
 

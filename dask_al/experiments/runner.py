@@ -3,15 +3,19 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
+from threadpoolctl import threadpool_limits
+
 from dask_al.clusters import detached
 from dask_al.clusters.workers import active_client, require_fit
+from dask_al.core.dataset import Dataset
 from dask_al.core.errors import ClusterError, InputError, counted
 from dask_al.core.progress import notes, progress
 from dask_al.core.work import duration
-from dask_al.engine.fan_out import FanOut, WorkerDied
+from dask_al.engine.executor import DaskExecutor, WorkerDied
 from dask_al.experiments.design import Design
 from dask_al.experiments.job import Job
 from dask_al.experiments.results.cells import read_cells, write_cells
@@ -150,8 +154,8 @@ class Runner:
         self.to_compute = sum(len(trial.judged) for todo in work.values() for trial, _ in todo)
 
     def forecast(self) -> dict[str, Any]:
-        with self._workers(active_client()) as workers:
-            return self._forecast(self._tasks(workers), workers.cores)
+        with self._executor(active_client()) as executor:
+            return self._forecast(self._tasks(executor, Event()), executor.cores)
 
     def run(self) -> None:
         """Compute the missing cells. Raises at the end if some failed or were cancelled."""
@@ -180,16 +184,13 @@ class Runner:
         return bool(self._work)
 
     def _drive(self, client: Any) -> str | None:
-        """Returns a message if any cells are not done."""
+        """Computes the missing cells, and returns a message if any are not done."""
         start = time.perf_counter()
-        with (
-            Heartbeat(self._folder, RUNS) as own,
-            self._workers(client, own.asked_to_stop) as workers,
-        ):
-            tasks = self._tasks(workers)
-            notes.info(forecast_in_words(self._forecast(tasks, workers.cores)))
-            saved, busy, failures = self._compute(workers, tasks)
-            seconds, cores = time.perf_counter() - start, workers.cores
+        with Heartbeat(self._folder, RUNS) as own, self._executor(client) as executor:
+            tasks = self._tasks(executor, own.asked_to_stop)
+            notes.info(forecast_in_words(self._forecast(tasks, executor.cores)))
+            saved, busy, failures = self._compute(executor, tasks, own.asked_to_stop)
+            seconds, cores = time.perf_counter() - start, executor.cores
             if saved + failures.total() < self.to_compute:
                 own.outcome = "cancelled"
         ending = ", and was cancelled" if own.outcome == "cancelled" else ""
@@ -209,20 +210,23 @@ class Runner:
             f"{self._folder}. Run the job again to continue."
         )
 
-    def _workers(self, client: Any, stop: Event | None = None) -> FanOut:
+    @contextmanager
+    def _executor(self, client: Any) -> Iterator[DaskExecutor]:
         for data in self._design.data:
             if client and isinstance(data, StoredDataset):
                 require_fit(client, data.pool.folder)
-        return FanOut(self._design.data, client, stop)
+        # Each thread is a worker. More threads in BLAS would also change its rounding.
+        with threadpool_limits(None if client else 1, "blas"):
+            yield DaskExecutor(client)
 
-    def _tasks(self, workers: FanOut) -> list[Task]:
-        timings = {}
+    def _tasks(self, executor: DaskExecutor, stop: Event) -> list[Task]:
+        timings, data = {}, self._design.data
         with progress("Timing a few picks", len(self._work), None) as bar:
-            for pairing, outcome in workers.each(time_pairing, list(self._work)):
+            for pairing, outcome in executor.each(time_pairing, data, list(self._work), stop):
                 if not isinstance(outcome, BaseException):  # its cells will report the error
                     timings[pairing] = outcome
                 bar.update()
-        return packed(self._work, timings, workers.cores)
+        return packed(self._work, timings, executor.cores)
 
     def _forecast(self, tasks: list[Task], cores: int) -> dict[str, Any]:
         seconds = [task.seconds for task in tasks]
@@ -233,13 +237,15 @@ class Runner:
             "cores": cores,
         }
 
-    def _compute(self, workers: FanOut, tasks: list[Task]) -> tuple[int, float, Failures]:
+    def _compute(
+        self, executor: DaskExecutor, tasks: list[Task], stop: Event
+    ) -> tuple[int, float, Failures]:
         titles = {key: p.title for p in self._work for trial in p.trials for key in trial.judged}
         done, busy, failures = 0, 0.0, Failures()
         told: set[tuple[str, str]] = set()
         # A little more than the forecast, so that rounding cannot take the bar past its end.
         with progress("Running", 1.000001 * sum(task.seconds for task in tasks), None) as bar:
-            for task, outcome in _outcomes(workers, tasks):
+            for task, outcome in _outcomes(executor, self._design.data, tasks, stop):
                 lost = isinstance(outcome, BaseException)
                 cells, seconds, warned = (task.failures(outcome), 0, []) if lost else outcome
                 write_cells(self._folder, cells, self._design.grid.versions)
@@ -256,7 +262,7 @@ class Runner:
 
 
 def _design_for(job: Job, folder: Folder) -> Design:
-    """A job resumes as it was run, so that its stored cells and its new ones can be compared."""
+    """The job's design, by the rules of an earlier release if that wrote some of its cells."""
     if stored := keys_up_to_0_4(folder):
         design = Design(job, as_stored=True)
         if stored & design.grid.cell_keys:
@@ -265,15 +271,17 @@ def _design_for(job: Job, folder: Folder) -> Design:
     return Design(job)
 
 
-def _outcomes(workers: FanOut, tasks: list[Task]) -> Iterator[tuple[Task, Any]]:
+def _outcomes(
+    executor: DaskExecutor, data: list[Dataset], tasks: list[Task], stop: Event
+) -> Iterator[tuple[Task, Any]]:
     """Each task with its outcome. A dying worker fails all its runs, so each is retried alone."""
     suspects: list[Task] = []
-    for task, outcome in workers.each(compute_cells, tasks):
+    for task, outcome in executor.each(compute_cells, data, tasks, stop):
         if isinstance(outcome, WorkerDied):
             suspects += task.singly()
         else:
             yield task, outcome
-    yield from workers.each(compute_cells, suspects, alone=True)
+    yield from executor.each(compute_cells, data, suspects, stop, alone=True)
 
 
 def forecast_in_words(forecast: dict[str, Any]) -> str:

@@ -12,9 +12,10 @@ from dask_al.core.dataset import Dataset
 from dask_al.core.hashing import digest
 from dask_al.core.memo import Memo
 from dask_al.core.pool import MemoryPool
+from dask_al.engine.stored_pool import StoredPool
 from dask_al.experiments.protocol import Protocol, split, with_errors
 from dask_al.experiments.refitting import RunFitter
-from dask_al.experiments.stored_data import SerialPool, StoredDataset
+from dask_al.experiments.stored_data import StoredDataset
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
 from dask_al.query.pick import pick_quietly
@@ -36,12 +37,12 @@ class Run:
         self.data, self.protocol = data, protocol
         self.seed = digest(protocol.seed, data.salt, number)
         self.warnings: dict[str, str] = {}  # as in `PoolContext`
-        self.pool: MemoryPool | SerialPool
+        self.pool: MemoryPool | StoredPool
         if isinstance(data, StoredDataset):
             # Its test rows stay in the pool, where no ask may pick them.
             test = self._aside = data.test_rows_for(self.seed, len(data.truth) - protocol.train)
-            self.train, self.pool = None, data.pool.with_scratch()
-            self._test, truth = data.pool.read(test).features, data.truth
+            self.train, self.pool = None, data.pool_for_run()
+            self._test, truth = data.features_of(test), data.truth
         else:
             self.train, test = split(data, protocol, self.seed)
             self.pool, self._aside = MemoryPool(data.features[self.train]), NO_ROWS
@@ -88,7 +89,7 @@ class Run:
             else:
                 later = pool.size - pool.measured_rows
                 plan = replace(plan, later_rows=later, views=pool.views, scratch=pool.scratch)
-                chunk_scorer = plan.chunk_scorer_for(pool, pool.scratch)
+                chunk_scorer = plan.chunk_scorer_for(pool, pool.derived)
             picks = np.append(picks, pick_quietly(pool, plan, chunk_scorer, min(batch, left)).rows)
             yield picks
 

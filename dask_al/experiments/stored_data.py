@@ -3,87 +3,59 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
-from typing import Self, TypeVar
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from dask_al.columns.decoding import views_of
-from dask_al.core.arrays import Ints, Mask
+from dask_al.core.arrays import Floats, Ints, Mask
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError, listed
+from dask_al.core.executor import IN_TURN
 from dask_al.core.hashing import digest, row_hashes, sampled, uniform
 from dask_al.core.pool import Block
+from dask_al.engine.chunked_pool import ChunkedPool
+from dask_al.engine.stored_pool import StoredPool
 from dask_al.experiments.copies import copies_in
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
 from dask_al.store.arrays import row_arrays
-from dask_al.store.chunks import FeatureChunks
-from dask_al.store.derived import Derived
 from dask_al.store.state import State
 
-T = TypeVar("T")
-
 _SAMPLE_VALUES = 2**22
-
-
-class SerialPool:
-    """A `Pool` over stored chunks, processed in the calling thread."""
-
-    cores = 1
-    scratch: Derived  # set by `with_scratch`
-
-    def __init__(self, state: State) -> None:
-        self.folder = state.folder
-        self._chunks = FeatureChunks(state.folder, row_arrays(state.schema)["features"])
-        self.size, self.width = state.size, len(state.schema.features)
-        self.moments, self.measured_rows = state.measured, state.measured.count
-        self.views, self.data_version = views_of(state.schema), state.data_version
-
-    def with_scratch(self) -> Self:
-        """With a temporary cache. Each run has its own densities, which the pool need not keep."""
-        pool, folder = copy(self), tempfile.mkdtemp(prefix="dask-al-")
-        weakref.finalize(pool, shutil.rmtree, folder, ignore_errors=True)
-        chunks = -(-self.measured_rows // self._chunks.array.chunk_rows)
-        pool.scratch = Derived(open_folder(folder), "run", chunks, self.width)
-        return pool
-
-    def fold(self, part: Callable[[Block], T], merge: Callable[[T, T], T], title: str) -> T:
-        return reduce(merge, map(part, self._blocks()))
-
-    def take(self, rows: Ints) -> Block:
-        return self.scratch.take(rows, self.read)
-
-    def read(self, rows: Ints) -> Block:
-        return Block(rows, self._chunks.array.take(self.folder, rows))
-
-    def _blocks(self) -> Iterator[Block]:
-        step = self._chunks.array.chunk_rows
-        for start in range(0, self.size, step):
-            yield Block.starting_at(start, self._chunks(start, min(start + step, self.size)))
 
 
 @dataclass(frozen=True, eq=False)
 class StoredDataset(Dataset):
     """A data set whose `features` are empty, since they stay in the `pool`."""
 
-    pool: SerialPool = field(kw_only=True)
+    pool: StoredPool = field(kw_only=True)
     has_copies: bool = False
 
+    def pool_for_run(self) -> StoredPool:
+        """The pool with a temporary cache, since it need not keep the densities of each run."""
+        pool, folder = copy(self.pool), tempfile.mkdtemp(prefix="dask-al-")
+        weakref.finalize(pool, shutil.rmtree, folder, ignore_errors=True)
+        pool.scratch = pool.derived = replace(pool.derived, folder=open_folder(folder))
+        return pool
+
+    def features_of(self, rows: Ints) -> Floats:
+        """The features of these sorted rows, read without a cache."""
+        return ChunkedPool.take(self.pool, rows).features
+
     def with_copies(self) -> "StoredDataset":
-        """Looks for copies among rows that are sampled by their features, and so stay together."""
+        """Sets `has_copies` from a sample, drawn by features so that copies are in it together."""
         pool = self.pool
         share = _SAMPLE_VALUES / (pool.size * pool.width)
         rows = pool.fold(lambda b: [b.features[_drawn(0, share, b)]], list.__add__, "")
         return replace(self, has_copies=copies_in(np.vstack(rows), self.columns) is not None)
 
     def test_rows_for(self, seed: int, count: int) -> Ints:
-        """So many random rows, or about so many if their copies must go with them."""
+        """`count` random rows. Copies of a row go with it, which makes the count approximate."""
         size = self.pool.size
         if not self.has_copies:
             return sampled(digest(seed, "split"), size, count)
@@ -109,7 +81,7 @@ def _drawn(seed: int, share: float, block: Block) -> Mask:
 
 
 def read_pool(place: PathLike, column: str | None) -> StoredDataset:
-    """The true classes are in a kept `column`, or else they are the pool's own labels."""
+    """A pool as a data set, whose true classes are a kept `column` or else its own labels."""
     state = State(open_folder(place))
     if 2 * state.size > LARGEST_DATA_BYTES:
         raise InputError(f"A job's pool has at most {LARGEST_DATA_BYTES // 2:,} rows.")
@@ -125,7 +97,7 @@ def read_pool(place: PathLike, column: str | None) -> StoredDataset:
         truth[start : start + len(texts)] = np.array(known)[codes]
         start += len(texts)
     normaliser.warn_of_missing_markers(numbers)
-    pool = SerialPool(state)
+    pool = StoredPool(state, IN_TURN)
     named = Dataset.of(np.empty((0, pool.width)), list(numbers))
     truth = named.truth.astype(np.int16)[truth]
     columns = state.schema.separate_values

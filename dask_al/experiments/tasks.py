@@ -50,7 +50,10 @@ def time_pairing(data: list[Dataset], pairing: Pairing) -> tuple[float, float]:
 
 
 def still_to_do(pairing: Pairing, runs: int, taken: set[tuple[str, int]]) -> Iterator[Todo]:
-    """Adds to `taken`, so that two names for one series do not compute it twice."""
+    """The pairing's trials and runs whose cells are not in `taken`.
+
+    It adds those cells to `taken`, so that two names for one series do not compute it twice.
+    """
     for run in range(runs):
         for trial in pairing.trials:
             lacking = {key: costs for key, costs in trial.judged.items() if (key, run) not in taken}
@@ -62,7 +65,7 @@ def still_to_do(pairing: Pairing, runs: int, taken: set[tuple[str, int]]) -> Ite
 def packed(
     work: dict[Pairing, list[Todo]], timings: dict[Pairing, tuple[float, float]], cores: int
 ) -> list[Task]:
-    """The slowest runs come first, so that no core is left with a long one at the end."""
+    """The work as tasks, slowest first, so that no core is left with a long one at the end."""
     forecasts = {}
     for pairing, todo in work.items():
         picking, judging = timings.get(pairing, _UNKNOWN_SECONDS)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import dask_al
 from dask_al.core.executor import IN_TURN
-from dask_al.engine import executor
+from dask_al.engine import graphs
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Dialect
 from tests.support.helpers import contents, pool_files, write
@@ -122,19 +122,19 @@ def test_tasks_that_run_twice_do_no_harm(tmp_path, monkeypatch):
         return lambda *arguments: (call(*arguments), call(*arguments))[1]
 
     expected = built("once")
-    for name in ("_apply", "_merged"):
-        monkeypatch.setattr(executor, name, twice(getattr(executor, name)))
+    for name in ("_called", "_merged"):
+        monkeypatch.setattr(graphs, name, twice(getattr(graphs, name)))
     assert built("twice") == expected
 
 
 def test_a_task_that_outlives_its_ingest_changes_nothing(tmp_path, monkeypatch):
-    calls, real = [], executor._apply
-    monkeypatch.setattr(executor, "_apply", lambda *given: (calls.append(given), real(*given))[1])
+    calls, real = [], graphs._called
+    monkeypatch.setattr(graphs, "_called", lambda *given: (calls.append(given), real(*given))[1])
     dask_al.ingest(claims(), tmp_path / "pool", **ROLES)
     before, refused = contents(tmp_path), 0
-    for call, bound, computed in calls:
+    for function, *arguments in calls:
         try:
-            call.args[0](*bound(computed))
+            function(*arguments)
         except (dask_al.InputError, dask_al.StorageError):
             refused += 1
     assert refused > 10
