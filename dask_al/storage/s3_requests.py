@@ -53,7 +53,11 @@ class NotImplementedByStore(StorageError):
 
 
 class Requests:
-    """Sends the requests for one URL. All are idempotent, so transient errors are retried."""
+    """Sends the requests for one URL. All are idempotent, so transient errors are retried.
+
+    obstore's own retries are off. They miss a listing or a copy whose reply is cut short, a stalled
+    conditional write, and S3's 400 `RequestTimeout`, and they repeat a 501, which is final.
+    """
 
     def __init__(self, url: str) -> None:
         self._url = url

@@ -218,6 +218,37 @@ def test_a_stall_is_retried_and_a_slow_reply_is_not_cut(proxy, monkeypatch):
     assert open_folder(POOL).read("long") == data
 
 
+def cut_short(request):
+    status, headers, body = request.forward()
+    return status, headers, body[: len(body) // 2]
+
+
+def stalled(request):
+    time.sleep(2)
+    return request.forward()
+
+
+@pytest.mark.parametrize(
+    ("is_hit", "fault"),
+    [
+        (lambda request: "list-type" in request.path, cut_short),
+        (lambda request: request.headers["x-amz-copy-source"], cut_short),
+        (lambda request: "features/c" in request.path, lambda _: refusal(400, "RequestTimeout")),
+        (is_commit, stalled),
+        (lambda request: request.command == "PUT" and request.headers["if-match"], stalled),
+    ],
+    ids=["cut listing", "cut copy", "RequestTimeout", "stalled create", "stalled replace"],
+)
+def test_faults_that_obstore_would_not_retry(proxy, monkeypatch, is_hit, fault):
+    monkeypatch.setattr(s3_requests, "_SILENCE_SECONDS", 1)
+    s3_requests._client.cache_clear()
+    hits = count()
+    proxy.rule = lambda r: fault(r) if is_hit(r) and next(hits) == 0 else r.forward()
+    dask_al.ingest(ROWS[100:], POOL, append=True)
+    assert next(hits) > 1
+    assert np.array_equal(stored_rows(), ROWS)
+
+
 def test_the_log_is_read_concurrently(proxy):
     for number in range(1, 9):
         log.append(open_folder(POOL), number, [{"kind": "budget", "budget": number}])
