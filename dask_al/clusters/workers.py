@@ -73,9 +73,9 @@ def explaining_losses(*others: type[Exception]) -> Iterator[None]:
 
 
 def require_fit(client: Any, folder: Folder | None = None) -> int:
-    """Checks that the cluster runs this same code and can read `folder`. Returns its size.
+    """Checks that the cluster runs this same code and can read `folder`, once for each worker.
 
-    The size is the number of workers. Each worker is checked only once.
+    Returns the number of workers.
     """
     checked = _CHECKED.setdefault(client, set())
     place = str(folder or "")

@@ -137,6 +137,7 @@ def _scorer(
 
 
 def _unwrapped(X: Any, settings: Settings) -> tuple[Any, tuple[View, ...], ScalingMethod | None]:
+    """X as an array whose rows can be sliced, with its views and the way to scale it."""
     views: tuple[View, ...] = (AS_ARRAY,)
     method = _scaling_for(X, settings)
     if is_dask_collection(X) and not hasattr(X, "chunks"):

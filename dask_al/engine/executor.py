@@ -87,7 +87,7 @@ class DaskExecutor(Executor):
     def stream(
         self, title: str, function: Callable[..., T], *arguments: Iterable[Any], rows: int
     ) -> Iterator[T]:
-        """It holds only two results for each core, unless the tables are lazy."""
+        """Like `map`, but it holds only two results for each core, unless the tables are lazy."""
         calls = list(zip(*arguments, strict=True))
         # Each window would compute again what the partitions of a lazy table share.
         window = None if any(map(is_lazy_table, calls[0])) else 2 * self.cores
@@ -266,12 +266,13 @@ def _on_cluster(client: Any, graph: Graph, on_done: Callable[[Any], object]) -> 
         for future in futures:
             completed.add(future)
         del futures, future  # a step's result is freed once it is merged and counted
-        for _ in keys:
-            while (future := completed.next()) is None:
-                pass
-            if future.status in ("error", "cancelled"):
-                future.result()
-            on_done(future.key)
+        waiting = len(keys)
+        while waiting:
+            if (future := completed.next()) is not None:
+                if future.status in ("error", "cancelled"):
+                    future.result()
+                on_done(future.key)
+                waiting -= 1
         return watched(client, client.gather, results)
 
 

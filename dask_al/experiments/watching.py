@@ -44,7 +44,8 @@ def job_status(out: PathLike) -> dict[str, Any]:
     places = Counter(np.ravel(grid.keys).tolist())
     errors: dict[tuple[str, int], str] = {}
     for cell in read_cells(folder):
-        if cell.run < grid.runs and errors.get((cell.key, cell.run), "unseen"):
+        is_done = errors.get((cell.key, cell.run)) == ""  # a success outweighs any failure
+        if cell.run < grid.runs and not is_done:
             errors[cell.key, cell.run] = cell.error
     found: Counter[str] = Counter()
     for (key, _), error in errors.items():

@@ -57,7 +57,7 @@ class Bucket(Folder):
         return _concurrently(self.read, keys)
 
     def read_range(self, key: str, start: int, stop: int, tag: object = None) -> bytes | None:
-        """With a `tag`, this is also None if the file no longer has that ETag."""
+        """Some of a file's bytes, or None if it is missing or no longer has the ETag `tag`."""
         options = {"range": (start, stop)} | ({"if_match": tag} if tag else {})
         with suppress(FileNotFoundError, Conflict):
             return self._requests.send(lambda store: bytes(store.get(key, options=options).bytes()))

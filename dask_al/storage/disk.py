@@ -15,6 +15,7 @@ from dask_al.core.errors import InputError, StorageError
 from dask_al.storage.folder import Folder, busy
 
 _LOCK = "log/.lock"
+_ABSENT = (FileNotFoundError, NotADirectoryError)
 _UNSUPPORTED = (errno.ENOSYS, errno.ENOTSUP, errno.ENOLCK, errno.EINVAL, errno.EPERM)
 
 
@@ -26,24 +27,20 @@ class Disk(Folder):
         return str(self.path)
 
     def read(self, key: str) -> bytes | None:
-        try:
+        with suppress(*_ABSENT):
             return (self.path / key).read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        return None
 
     def read_range(self, key: str, start: int, stop: int) -> bytes | None:
-        try:
-            with (self.path / key).open("rb") as file:
-                file.seek(start)
-                return file.read(stop - start)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        with suppress(*_ABSENT), (self.path / key).open("rb") as file:
+            file.seek(start)
+            return file.read(stop - start)
+        return None
 
     def names_after(self, prefix: str, name: str) -> list[str]:
-        try:
+        with suppress(*_ABSENT):
             return [found for found in os.listdir(self.path / prefix) if found > name]  # noqa: PTH208
-        except (FileNotFoundError, NotADirectoryError):
-            return []
+        return []
 
     def names(self, prefix: str) -> list[str]:
         if prefix == "" and self.path.is_file():
@@ -82,8 +79,8 @@ class Disk(Folder):
     def set_aside(self, keys: list[str], into: str) -> None:
         """Move these folders into the folder `into`, and then rename that to `INTO.done`.
 
-        Once this has returned, any call that is repeated or delayed finds no `into`, and so cannot
-        take away what has these keys by then.
+        The last rename makes a repeated or delayed call harmless: it finds no `into`, so it cannot
+        move newer folders that have the same keys.
         """
         target = self.path / into
         moves = [(self.path / key, target / key) for key in keys]
@@ -119,9 +116,9 @@ class Disk(Folder):
 
     @contextmanager
     def for_new_pool(self) -> Iterator[Folder]:
-        """A folder that exists is used as it is, since it may be shared or a mount point.
+        """Yield a hidden folder, which gets this path once the pool is whole.
 
-        Any other is built under a hidden name, so that a pool's path exists only with the pool.
+        If the path exists already, the pool is built in it, since it may be a mount point.
         """
         if self.path.exists():
             with self._locked_and_left_empty():
@@ -146,7 +143,7 @@ class Disk(Folder):
 
     @contextmanager
     def _locked_and_left_empty(self) -> Iterator[None]:
-        """Removes the lock's folder at the end, unless a pool now uses it."""
+        """Hold the lock, and remove its folder at the end unless a pool now uses that."""
         with self.sole_writer():
             try:
                 yield
@@ -224,10 +221,9 @@ class Disk(Folder):
 
     @staticmethod
     def _children(folder: Path) -> list[Path]:
-        try:
+        with suppress(*_ABSENT):
             return [path for path in folder.iterdir() if path.name != "lost+found"]
-        except (FileNotFoundError, NotADirectoryError):
-            return []
+        return []
 
 
 def _draft_name() -> str:

@@ -46,7 +46,7 @@ class Folder(ABC):
 
     @abstractmethod
     def names_after(self, prefix: str, name: str) -> list[str]:
-        """At least those files of a folder whose names sort after this one."""
+        """The names in a folder that sort after `name`. Others may be among them."""
 
     @abstractmethod
     def walk(self, prefix: str) -> Iterator[str]:

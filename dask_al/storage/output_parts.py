@@ -17,7 +17,7 @@ _SUCCESS = "_SUCCESS"  # as Spark marks a complete folder
 
 
 class OutputParts:
-    """The folder may hold only earlier parts. With `force`, other files stay beside them."""
+    """A folder of parts. It may hold only earlier parts, or with `force` other files too."""
 
     def __init__(self, folder: Folder, force: bool) -> None:
         self._folder, self._force = folder, force
@@ -40,12 +40,14 @@ class OutputParts:
                 f"{self._folder} holds {listed(sorted(others), 3)}, which dask-al did not write. "
                 "Name another folder, or pass --force to write the parts beside those files."
             )
-        for name, file in find_files(str(self._folder)).files.items() if parts else ():
+        if not parts:
+            return
+        for name, file in find_files(str(self._folder)).files.items():
             if name in parts and not is_earlier_output(file):
                 raise not_replaced(file)
 
     def write_part(self, first_row: int, data: bytes) -> str:
-        """Called by a task, while `write` runs. Returns the part's name."""
+        """Write one part into the draft, and return its name. Tasks call this during `write`."""
         if self._folder.read(f"{self._draft}/begun") is None:
             raise InputError(
                 f"A worker cannot reach {self._folder}, or another command writes there too. "

@@ -163,10 +163,11 @@ def find_files(place: PathLike) -> Listing:
     elif _WILDCARD.search(str(path)):
         base, pattern = _split_pattern(str(path))
         matches = (Path(base, m) for m in glob.glob(pattern, root_dir=base or ".", recursive=True))  # noqa: PTH207
-        shown = (
-            m for m in matches if not _is_below_hidden(m.relative_to(base).as_posix(), pattern)
-        )
-        found = _once([file for m in shown for file in (_files_below(m) if m.is_dir() else [m])])
+        found = []
+        for match in matches:
+            if not _is_below_hidden(match.relative_to(base).as_posix(), pattern):
+                found += _files_below(match) if match.is_dir() else [match]
+        found = _once(found)
     else:
         raise InputError(f"The file {path} does not exist.")
     files: dict[str, File] = {
