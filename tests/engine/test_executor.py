@@ -17,6 +17,7 @@ from dask_al.core.progress import notes as logger
 from dask_al.engine.chunked_pool import Chunk, ChunkedPool
 from dask_al.engine.executor import DaskExecutor
 from tests.support.helpers import write
+from tests.support.processes import until
 
 ONES = [Chunk(row, row + 1, partial(np.ones, (1, 2))) for row in range(20)]
 
@@ -94,5 +95,5 @@ def test_an_adaptive_cluster_sees_that_many_short_tasks_need_more_workers(tmp_pa
         for _ in range(5):
             next(outcomes)
         # Twenty seconds of work, and Dask aims at five for each worker.
-        assert client.sync(client.scheduler.adaptive_target) >= 3
+        until(lambda: client.sync(client.scheduler.adaptive_target) >= 3, 10)
         outcomes.close()

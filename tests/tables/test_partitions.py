@@ -228,7 +228,7 @@ def test_new_rows_are_predicted_like_the_pools_own(form, tmp_path):
 def test_on_a_cluster_the_client_reads_no_row(client, tmp_path, monkeypatch):
     """The workers are other processes, so these patches reach only the client."""
     source = saved(claims(), tmp_path / "s", "csv")
-    for name in ("tables.delimited.DelimitedTable._read", "features.rows.RowReader.features"):
+    for name in ("tables.csv.delimited.DelimitedTable._read", "features.rows.RowReader.features"):
         monkeypatch.setattr(f"dask_al.{name}", None)
     pool = dask_al.ingest(source, tmp_path / "pool", **ROLES)
     monkeypatch.setattr("dask_al.storage.output_parts.OutputParts.write_part", None)
