@@ -12,6 +12,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import dask
+from dask import threaded
 from dask.system import CPU_COUNT
 
 from dask_al.clusters.workers import (
@@ -225,7 +226,7 @@ def _by_threads(cores: int, title: str, rows: int | None) -> Iterator[Callable[[
     threads = ThreadPoolExecutor(cores, initializer=partial(report_rows_to, advance))
     with progress(title, rows) as bar, threads:
         try:
-            yield lambda graph: graph.as_delayed().compute(optimize_graph=False, scheduler=threads)
+            yield lambda graph: threaded.get(graph.layers(), graph.results, pool=threads)
         finally:
             stopped.set()
 
