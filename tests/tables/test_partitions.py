@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import dask_al
 from dask_al.core.executor import IN_TURN
-from dask_al.engine import executor
+from dask_al.engine import graphs
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Dialect
 from tests.support.helpers import contents, pool_files, write
@@ -81,19 +81,19 @@ def test_tasks_that_run_twice_do_no_harm(tmp_path, monkeypatch):
         return lambda *arguments: (call(*arguments), call(*arguments))[1]
 
     expected = built("once")
-    for name in ("_apply", "_merged"):
-        monkeypatch.setattr(executor, name, twice(getattr(executor, name)))
+    for name in ("_called", "_merged"):
+        monkeypatch.setattr(graphs, name, twice(getattr(graphs, name)))
     assert built("twice") == expected
 
 
 def test_a_task_that_outlives_its_ingest_changes_nothing(tmp_path, monkeypatch):
-    calls, real = [], executor._apply
-    monkeypatch.setattr(executor, "_apply", lambda *given: (calls.append(given), real(*given))[1])
+    calls, real = [], graphs._called
+    monkeypatch.setattr(graphs, "_called", lambda *given: (calls.append(given), real(*given))[1])
     dask_al.ingest(claims(), tmp_path / "pool", **ROLES)
     before, refused = contents(tmp_path), 0
-    for call, bound, computed in calls:
+    for function, *arguments in calls:
         try:
-            call.args[0](*bound(computed))
+            function(*arguments)
         except (dask_al.InputError, dask_al.StorageError):
             refused += 1
     assert refused > 10
@@ -187,7 +187,7 @@ def test_new_rows_are_predicted_like_the_pools_own(form, tmp_path):
 def test_on_a_cluster_the_client_reads_no_row(client, tmp_path, monkeypatch):
     """The workers are other processes, so these patches reach only the client."""
     source = saved(claims(), tmp_path / "s", "csv")
-    for name in ("tables.delimited.DelimitedTable._read", "features.rows.RowReader.features"):
+    for name in ("tables.csv.delimited.DelimitedTable._read", "features.rows.RowReader.features"):
         monkeypatch.setattr(f"dask_al.{name}", None)
     pool = dask_al.ingest(source, tmp_path / "pool", **ROLES)
     monkeypatch.setattr("dask_al.storage.output_parts.OutputParts.write_part", None)
