@@ -1,28 +1,18 @@
 """`dask_al.ingest`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
 from dask_al.api.project import Project, Source
-from dask_al.columns.schema import (
-    HASHING,
-    Category,
-    Column,
-    Embedding,
-    HashedCategory,
-    Numeric,
-    Text,
-)
-from dask_al.columns.text.sentence_models import located
+from dask_al.columns.text.column import HASHING, located
 from dask_al.core.classes import as_text, as_texts
-from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.errors import InputError
 from dask_al.core.moments import SCALINGS
-from dask_al.core.progress import notes
 from dask_al.core.settings import require_one_of, whole_number
 from dask_al.engine.executor import executor_for
 from dask_al.features.roles import Roles, schema_for_append
 from dask_al.ingestion import write
+from dask_al.ingestion.summary import log_summary
 from dask_al.ingestion.take_over import carried_over, report_take_over
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
@@ -31,8 +21,6 @@ from dask_al.store.staging import is_vacant, require_vacant
 from dask_al.store.state import State
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Dialect
-
-_MOST_LISTED = 100
 
 
 def ingest(
@@ -136,7 +124,7 @@ def ingest(
     if append:
         state = State(folder)
         schema = schema_for_append(state.schema, roles, scale, chunk_rows)
-        executor = partial(executor_for, sources, schema.has_sentence_model)
+        executor = partial(executor_for, sources, schema.is_slow)
         write.append(state, sources, schema, label, executor)
     else:
         executor = partial(executor_for, sources, bool(roles.text) and encoder != HASHING)
@@ -147,51 +135,5 @@ def ingest(
         else:
             write.create(folder, recipe)
             state = State(folder)
-    _describe(state)
+    log_summary(state)
     return Project(state)
-
-
-def _describe(state: State) -> None:
-    schema = state.schema
-    notes.info(
-        f"{state.folder} holds {counted(state.size, 'row')}, "
-        f"{counted(len(schema.features), 'feature')} and {counted(len(state.labels), 'label')}."
-    )
-    if by_class := Counter(state.labels.values()):
-        notes.info(f"Labels by class: {dict(by_class.most_common(20))}.")
-    numeric = [column for column in schema.columns if isinstance(column, Numeric)]
-    for kind, title in (("number", f"Numbers (scale {schema.scaling})"), ("boolean", "Booleans")):
-        if names := [column.name for column in numeric if column.kind == kind]:
-            notes.info(f"{title}: {listed(names, _MOST_LISTED)}.")
-    for dated in (column for column in numeric if column.kind == "date"):
-        form = f" ({dated.date_format})" if dated.date_format else ""
-        notes.info(f"Date {dated.name!r}{form}: counted in days, then scaled like a number.")
-    varied = (c for c in numeric if state.moments.variance[schema.slices[c.name].start] > 0)
-    if far := [column.name for column in varied if column.tails == "log"]:
-        notes.info(f"Far values, which would flatten the others, are drawn in: {listed(far)}.")
-    if missing := [f"{column.name!r} {column.gaps:,}" for column in numeric if column.gaps]:
-        shown = ", ".join(missing[:_MOST_LISTED])
-        notes.info(
-            f"Missing values, filled with the mean and flagged in an extra feature: {shown}."
-        )
-    for column in schema.columns:
-        if words := _in_words(column):
-            notes.info(words)
-
-
-def _in_words(column: Column) -> str | None:
-    name, width = repr(column.name), counted(len(column.features), "feature")
-    match column:
-        case Category():
-            return f"Category {name}: {listed(column.levels, 6)}."
-        case HashedCategory():
-            return f"Category {name}: about {column.distinct:,} values, hashed into {width}."
-        case Embedding():
-            gaps = (
-                f" Missing lists ({column.gaps:,}) are filled with the mean." if column.gaps else ""
-            )
-            return f"Embedding {name}: {width} with one scale.{gaps}"
-        case Text():
-            revision = f" (revision {column.revision[:7]})" if column.revision else ""
-            return f"Text {name}: {width} from the encoder {column.encoder}{revision}."
-    return None

@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, overload
 
 from dask_al.core.classes import as_texts
 from dask_al.core.errors import InputError
-from dask_al.core.settings import number
+from dask_al.core.settings import Settings, is_sklearn_model, number
 from dask_al.labelling import costs as cost_setting
 from dask_al.labelling import matching, status
 from dask_al.labelling.wording import summary_in_words
@@ -254,7 +255,15 @@ class Project:
         """
         from dask_al.labelling.asking import ask
 
-        return ask(self._state, lambda: self._pool, n, dry_run, where, as_texts(show), settings)
+        return ask(
+            self._state,
+            partial(self._pool_for, settings),
+            n,
+            dry_run,
+            where,
+            as_texts(show),
+            settings,
+        )
 
     def label(
         self,
@@ -440,7 +449,9 @@ class Project:
         if unanswered:
             with self._state.reading() as state:
                 return audits.unanswered(state, self._pool, as_texts(show))
-        return audits.draw(self._state, lambda: self._pool, n, as_texts(show), settings)
+        return audits.draw(
+            self._state, partial(self._pool_for, settings), n, as_texts(show), settings
+        )
 
     def evaluate(self, **settings: object) -> dict[str, Any]:
         """Estimate from the audit how good `predict` is on the rows that train nothing.
@@ -473,7 +484,7 @@ class Project:
         from dask_al.auditing.audits import evaluate
 
         with self._state.reading() as state:
-            return evaluate(state, self._pool, settings)
+            return evaluate(state, self._pool_for(settings), settings)
 
     def train_on_audit(self) -> int:
         """End the audit, and hand its answers over to training. They then evaluate nothing.
@@ -520,7 +531,7 @@ class Project:
         from dask_al.inference.fitting import fitted
 
         with self._state.reading() as state:
-            return FittedClassifier(fitted(state, self._pool, settings))
+            return FittedClassifier(fitted(state, self._pool_for(settings), settings))
 
     @overload
     def score(
@@ -563,7 +574,7 @@ class Project:
 
         output = self._output(out, force)
         frame: pd.DataFrame | None = output.write(
-            scores(self._state, lambda: self._pool, settings, output)
+            scores(self._state, partial(self._pool_for, settings), settings, output)
         )
         return frame
 
@@ -651,15 +662,15 @@ class Project:
         output, dialect = self._output(out, force), Dialect(encoding, separator, decimal)
         if source is None:
             pieces = predictions(
-                self._state, lambda: self._pool, settings, output, labels, integers
+                self._state, partial(self._pool_for, settings), settings, output, labels, integers
             )
         elif labels:
             raise InputError("Only the pool's own rows have labels. Leave out --labels.")
         else:
             sources, roles = Sources(source, dialect), Roles.for_new_rows(date, encoder)
             with self._state.reading() as state:
-                model = fitted(state, self._pool, settings).with_roles(roles)
-            executor = executor_for(sources, model.schema.has_sentence_model)
+                model = fitted(state, self._pool_for(settings), settings).with_roles(roles)
+            executor = executor_for(sources, model.schema.is_slow)
             pieces = model.pieces(sources, executor, output, integers)
         frame: pd.DataFrame | None = output.write(pieces)
         return frame
@@ -735,6 +746,13 @@ class Project:
         if self._rows is None or self._rows.data_version != self._state.data_version:
             self._rows = StoredPool(self._state)
         return self._rows
+
+    def _pool_for(self, settings: Mapping[str, Any]) -> "StoredPool":
+        from dask_al.query.learner import model_from
+
+        if not is_sklearn_model(model := settings.get("model")):
+            return self._pool
+        return self._pool.for_model(model_from(model, Settings()))
 
     def _trend(self, counts: list[int]) -> list[dict[str, Any]]:
         from dask_al.labelling.stability import shuffled_rows, trend

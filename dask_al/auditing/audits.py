@@ -55,7 +55,7 @@ def draw(
 ) -> Sheet:
     """Starts the audit, or tops it up."""
     count = whole_number("The number of rows to audit", count, 1, LARGEST_BATCH)
-    shown = shown_columns(state.schema, show)
+    shown = shown_columns(state, show)
 
     def choose() -> Choice:
         audit, rows, price = _topped_up(state, pool(), count, given)
@@ -69,7 +69,7 @@ def draw(
 
 def unanswered(state: State, pool: StoredPool, show: Sequence[str]) -> Sheet:
     rows = _audit_of(state).rows_that_are("pending")
-    return sheet_for(state, pool, rows, shown_columns(state.schema, show))
+    return sheet_for(state, pool, rows, shown_columns(state, show))
 
 
 def hand_over(state: State) -> int:
@@ -180,9 +180,8 @@ def _salt_for_more(audit: Audit, count: int) -> int:
 
 def _affordable(state: State, rows: Ints, wanted: int) -> tuple[int, float]:
     """How many of the first rows the budget buys, and their price. Leaving any out would bias."""
-    prices, order = np.ones(len(rows)), np.argsort(rows)
-    if stored := spending.prices_of(state):
-        prices[order] = stored.of(rows[order])
+    stored = spending.prices_of(state)
+    prices = stored.of(rows) if stored else np.ones(len(rows))
     size = int(np.searchsorted(prices.cumsum(), spending.left(state), side="right"))
     if size < wanted:
         cause = "The pool has" if size == len(rows) else "The budget allows"

@@ -123,7 +123,7 @@ def _predict_with_file(
             from dask_al.engine.executor import executor_for
 
             stack.enter_context(dask_al.use_cluster(cluster, workers))
-            executor = executor_for(sources, model.schema.has_sentence_model)
+            executor = executor_for(sources, model.schema.is_slow)
         output.write(model.pieces(sources, executor, output, integers=False))
 
 

@@ -2,34 +2,141 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from dask_al.columns.base import Encoder
-from dask_al.columns.cells.booleans import WORDS
-from dask_al.columns.cells.numbers import MISSING, number_like
-from dask_al.columns.cells.text_hashes import text_hashes
-from dask_al.columns.schema import HASH_BITS, Category, Column, HashedCategory, Numeric
+from dask_al.columns import cells as parsers
+from dask_al.columns import drift
+from dask_al.columns.base import Column, ColumnStatistics, ColumnValues, Textual
+from dask_al.columns.numeric import Boolean
 from dask_al.core.arrays import Floats, Ints
-from dask_al.core.classes import loose
+from dask_al.core.classes import loose, typed_classes
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import Hashes
+from dask_al.core.moments import Moments
 from dask_al.core.progress import notes
-from dask_al.tables.table import Batch, Place
 
-MOST_LEVELS, MOST_DECLARED_LEVELS = 100, 1000  # that get a feature each
+if TYPE_CHECKING:
+    from dask_al.columns.cells.first_cells import FirstCells
+    from dask_al.tables.table import Batch, Place
+
+_MOST_LEVELS, _MOST_DECLARED_LEVELS = 100, 1000  # that get a feature each
 _FEW_LEVELS = 10  # up to this many values are a category if any of them repeats
+_HASH_BITS = 64
 _SKETCH_SIZE = 4096
 _LONGEST_NAME = 50  # many values that are longer than this on average are free text
 _DIGITS = re.compile("[0-9]+")
 
 
-class CategoryEncoder(Encoder[Category]):
-    def __init__(self, column: Category, is_draft: bool = False) -> None:
+@dataclass(frozen=True)
+class Category(Textual):
+    """A one-hot encoded column. A value that is not among the levels gives all zeros."""
+
+    stored_type = "category"
+
+    levels: list[str]
+    declared: bool  # by the user or the file's types, so its values may look like numbers
+
+    @classmethod
+    def detect(cls, name: str, first: "FirstCells") -> Self:
+        return cls(name, [], declared=first.are_categorical)
+
+    @property
+    def features(self) -> list[str]:
+        return [f"{self.name}={level}" for level in self.levels]
+
+    def level_of(self, text: str) -> int:
+        """A value's index among the levels, or -1. Spelling is matched loosely if need be."""
+        (exact, alike), key = self._indices, loose(text)
+        return exact.get(text, alike.get(key, alike.get(_without_zeros(key), -1)))
+
+    def key(self, text: str) -> object:
+        return loose(text) if (level := self.level_of(text)) < 0 else level
+
+    def encode(self, cells: Any) -> Floats:
+        coded = cells.dictionary_encode()
+        levels = np.array(list(map(self.level_of, coded.dictionary.to_pylist())))
+        levels = levels[coded.indices.to_numpy()]
+        one_hot = np.zeros((len(cells), len(self.levels)), np.float32)
+        known = np.flatnonzero(levels >= 0)
+        one_hot[known, levels[known]] = 1
+        return one_hot
+
+    def statistics(self, is_draft: bool) -> "CategoryStatistics":
+        return CategoryStatistics(self, is_draft)
+
+    def describe(self) -> str:
+        return f"Category {self.name!r}: {listed(self.levels, 6)}."
+
+    def drift(self, pool: Moments, new: Moments) -> str | None:
+        return drift.of_levels(self.levels, pool, new)
+
+    def as_pandas(self, values: ColumnValues) -> Any:
+        """Each value as its level is spelt. Integers become numbers, as pandas would read them."""
+        import pandas as pd
+
+        codes, texts = pd.factorize(values)
+        levels = map(self.level_of, texts)
+        spelt = [
+            text if at < 0 else self.levels[at] for text, at in zip(texts, levels, strict=True)
+        ]
+        found = np.array([text or np.nan for text in spelt], object)
+        if typed_classes([level for level in self.levels if level]).dtype.kind == "i":
+            found = pd.to_numeric(found, errors="coerce").astype(np.float64)
+        return found[codes]
+
+    @cached_property
+    def _indices(self) -> tuple[dict[str, int], dict[str, int]]:
+        """The index of each level by its own spelling, and by loose ones."""
+        exact = {level: index for index, level in enumerate(self.levels)}
+        alike = {loose(level): index for level, index in exact.items()}
+        numbers = Counter(map(_without_zeros, alike))
+        bare = {_without_zeros(k): at for k, at in alike.items() if numbers[_without_zeros(k)] == 1}
+        return exact, bare | alike
+
+
+@dataclass(frozen=True)
+class HashedCategory(Textual):
+    """A category with many values. Each bit of a value's hash is a feature of -1/8 or 1/8."""
+
+    stored_type = "hashed"
+
+    distinct: int  # about how many values the first ingest saw
+    leading_zeros: Literal["kept", "ignored"] = "kept"  # of a value that is all digits
+
+    @property
+    def features(self) -> list[str]:
+        return [f"{self.name}#{bit}" for bit in range(_HASH_BITS)]
+
+    def key(self, text: str) -> str:
+        return _without_zeros(loose(text)) if self.leading_zeros == "ignored" else loose(text)
+
+    def encode(self, cells: Any) -> Floats:
+        import pyarrow as pa
+
+        coded = cells.dictionary_encode()
+        keys = pa.array(map(self.key, coded.dictionary.to_pylist()), pa.string())
+        hashes = parsers.text_hashes.text_hashes(keys)
+        bits = np.unpackbits(hashes.astype("<u8").view(np.uint8)).reshape(-1, _HASH_BITS)
+        codes: Floats = (2 * bits.astype(np.float32) - 1) / np.float32(_HASH_BITS**0.5)
+        rows: Ints = coded.indices.to_numpy()
+        return codes[rows]
+
+    def describe(self) -> str:
+        return (
+            f"Category {self.name!r}: about {self.distinct:,} values, hashed into {_HASH_BITS} "
+            "features."
+        )
+
+    def as_pandas(self, values: ColumnValues) -> Any:
+        return np.where(values == "", np.nan, values)
+
+
+class CategoryStatistics(ColumnStatistics[Category]):
+    def __init__(self, column: Category, is_draft: bool) -> None:
         super().__init__(column, is_draft)
         self._counts = Counter[str]()  # complete only while there are few values
         self._sketch: Hashes = np.zeros(0, np.uint64)  # the lowest hashes, to count many values
@@ -37,24 +144,21 @@ class CategoryEncoder(Encoder[Category]):
         self._first: tuple[Place, str] | None = None  # the first filled cell
         self._unseen: str | None = None
 
-    def read(self, batch: Batch, name: str) -> pa.Array:
-        return batch.text(name)
+    def observe(self, cells: Any, batch: "Batch") -> None:
+        import pyarrow.compute as pc
 
-    def observe(self, cells: pa.Array, batch: Batch) -> None:
         values, counts = cells.value_counts().flatten()
         if not self.is_draft:
-            unseen = values.filter(self._levels(values) < 0)
-            self._unseen = (
-                unseen[0].as_py() if self._unseen is None and len(unseen) else self._unseen
-            )
+            unseen = (text for text in values.to_pylist() if self.column.level_of(text) < 0)
+            self._unseen = next(unseen, None) if self._unseen is None else self._unseen
             return
         if not self.column.declared:
             self._require_no_number(cells, values, batch)
         filled = pc.not_equal(cells, "")
         if self._first is None and (index := pc.index(filled, True).as_py()) >= 0:
             self._first = batch.lazy_place(index), cells[index].as_py()
-        some = (part[: 2 * MOST_DECLARED_LEVELS].to_pylist() for part in (values, counts))
-        self._add(Counter(dict(zip(*some, strict=True))), text_hashes(values))
+        some = (part[: 2 * _MOST_DECLARED_LEVELS].to_pylist() for part in (values, counts))
+        self._add(Counter(dict(zip(*some, strict=True))), parsers.text_hashes.text_hashes(values))
         self._rows += len(cells)
         self._filled += filled.true_count
         self._bytes += pc.sum(pc.binary_length(cells)).as_py()
@@ -70,20 +174,18 @@ class CategoryEncoder(Encoder[Category]):
     def fitted(self) -> tuple[Column, float] | None:
         counts, declared = self._counts, self.column.declared
         # "NA" and "None" can be real categories, unless one is the column's only value.
-        values = {level.lower() for level in counts} - (MISSING - {"na", "none"})
-        if not values or (len(counts) == 1 and values <= MISSING and not declared):
+        missing = parsers.missing.MISSING
+        values = {level.lower() for level in counts} - (missing - {"na", "none"})
+        if not values or (len(counts) == 1 and values <= missing and not declared):
             return None
         if not declared and (boolean := self._as_boolean()):
             return boolean
         distinct = self._distinct()
-        rare = (
-            distinct > self._filled / 2 if distinct > _FEW_LEVELS else distinct == self._filled > 2
-        )
-        if rare and not declared:
+        if hardly_repeat(distinct, self._filled) and not declared:
             raise self._no_category("values that hardly repeat")
-        if len(counts) <= MOST_DECLARED_LEVELS:
+        if len(counts) <= _MOST_DECLARED_LEVELS:
             levels = counts if declared else self._spelt_one_way()
-            if declared or len(levels) <= MOST_LEVELS:
+            if declared or len(levels) <= _MOST_LEVELS:
                 variance = 1 - sum((count / self._rows) ** 2 for count in levels.values())
                 return replace(self.column, levels=sorted(levels)), variance
         if self._bytes > _LONGEST_NAME * self._filled and not declared:
@@ -97,34 +199,11 @@ class CategoryEncoder(Encoder[Category]):
         if self._unseen is not None:
             notes.warning(
                 f"The column {self.column.name!r} has values that the first ingest did not see, "
-                f"such as {self._unseen!r}. They count as none of its categories."
+                f"such as {self._unseen!r}. For the model, they are none of its categories."
             )
 
-    def transform(self, cells: pa.Array) -> Floats:
-        coded = cells.dictionary_encode()
-        levels = self._levels(coded.dictionary)[coded.indices.to_numpy()]
-        one_hot = np.zeros((len(cells), len(self.column.levels)), np.float32)
-        known = np.flatnonzero(levels >= 0)
-        one_hot[known, levels[known]] = 1
-        return one_hot
-
-    def _levels(self, values: pa.Array) -> Ints:
-        """Each value's index among the levels, or -1. Spelling is matched loosely if need be."""
-        exact = {level: index for index, level in enumerate(self.column.levels)}
-        alike = {loose(level): index for level, index in exact.items()}
-        numbers = Counter(map(_without_zeros, alike))
-        alike = {
-            _without_zeros(k): at for k, at in alike.items() if numbers[_without_zeros(k)] == 1
-        } | alike
-
-        def index_of(value: str) -> int:
-            key = loose(value)
-            return exact.get(value, alike.get(key, alike.get(_without_zeros(key), -1)))
-
-        return np.array(list(map(index_of, values.to_pylist())))
-
     def _add(self, counts: Counter[str], hashes: Hashes) -> None:
-        if len(self._counts) <= MOST_DECLARED_LEVELS:
+        if len(self._counts) <= _MOST_DECLARED_LEVELS:
             self._counts = self._counts + counts
         self._sketch = np.union1d(self._sketch, hashes)[:_SKETCH_SIZE]
 
@@ -134,9 +213,9 @@ class CategoryEncoder(Encoder[Category]):
             return len(self._sketch) - (self._filled < self._rows)
         return round((_SKETCH_SIZE - 1) * 2**64 / int(self._sketch[-1]))
 
-    def _require_no_number(self, cells: pa.Array, values: pa.Array, batch: Batch) -> None:
-        if len(numbers := values.filter(number_like(values))):
-            index = pc.index(cells, numbers[0]).as_py()
+    def _require_no_number(self, cells: Any, values: Any, batch: "Batch") -> None:
+        if len(numbers := values.filter(parsers.numbers.number_like(values))):
+            index = cells.index(numbers[0]).as_py()
             raise batch.error(
                 index,
                 f"column {self.column.name!r} holds {numbers[0].as_py()[:40]!r}, which looks like "
@@ -144,13 +223,17 @@ class CategoryEncoder(Encoder[Category]):
                 "--category, --text, --keep or --ignore.",
             )
 
-    def _as_boolean(self) -> tuple[Numeric, float] | None:
-        words = [(v.lower(), n) for v, n in self._counts.items() if v.lower() not in MISSING]
-        if not words or any(word not in WORDS for word, _ in words):
+    def _as_boolean(self) -> tuple[Boolean, float] | None:
+        words = [
+            (v.lower(), n)
+            for v, n in self._counts.items()
+            if v.lower() not in parsers.missing.MISSING
+        ]
+        if not words or any(word not in parsers.booleans.WORDS for word, _ in words):
             return None
         count = sum(n for _, n in words)
-        share = sum(n for word, n in words if WORDS[word]) / count
-        column = Numeric(self.column.name, kind="boolean", fill=share, gaps=self._rows - count)
+        share = sum(n for word, n in words if parsers.booleans.WORDS[word]) / count
+        column = Boolean(self.column.name, fill=share, gaps=self._rows - count)
         return column, share * (1 - share)
 
     def _spelt_one_way(self) -> Counter[str]:
@@ -180,39 +263,9 @@ class CategoryEncoder(Encoder[Category]):
         )
 
 
-class HashedCategoryEncoder(Encoder[HashedCategory]):
-    """The hashing trick. It needs no list of values, so there is nothing to observe."""
-
-    def read(self, batch: Batch, name: str) -> pa.Array:
-        return batch.text(name)
-
-    def observe(self, cells: pa.Array, batch: Batch) -> None:
-        pass
-
-    def merge(self, later: Self) -> None:
-        pass
-
-    def fitted(self) -> tuple[Column, float]:
-        return self.column, 1.0
-
-    def check_new_values(self) -> None:
-        pass
-
-    def transform(self, cells: pa.Array) -> Floats:
-        coded = cells.dictionary_encode()
-        hashes = hashes_of(self.column, coded.dictionary.to_pylist())
-        bits = np.unpackbits(hashes.astype("<u8").view(np.uint8)).reshape(-1, HASH_BITS)
-        codes: Floats = (2 * bits.astype(np.float32) - 1) / np.float32(HASH_BITS**0.5)
-        rows: Ints = coded.indices.to_numpy()
-        return codes[rows]
-
-
-def hashes_of(column: HashedCategory, values: list[str]) -> Hashes:
-    """The bits that stand for these values in a hashed category."""
-    keys = map(loose, values)
-    if column.leading_zeros == "ignored":
-        keys = map(_without_zeros, keys)
-    return text_hashes(pa.array(keys, pa.string()))
+def hardly_repeat(distinct: int, filled: int) -> bool:
+    """Whether so many values in so many cells are ids or free text, and no category."""
+    return distinct > filled / 2 if distinct > _FEW_LEVELS else distinct == filled > 2
 
 
 def _without_zeros(value: str) -> str:

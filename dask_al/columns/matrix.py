@@ -1,38 +1,20 @@
-"""Columns of numbers, dates and booleans. There may be many, so they form one matrix."""
+"""Measures and scales all `Numeric` columns of a table at once, as one matrix."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
-from dask_al.columns.cells.booleans import read_booleans
-from dask_al.columns.cells.dates import read_days
-from dask_al.columns.cells.numbers import NumberReader
 from dask_al.columns.far_values import ordinary_scaling, with_log_tails
-from dask_al.columns.schema import Numeric
+from dask_al.columns.numeric import Numeric, warn_of_gaps
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.hashing import digest, uniform
 from dask_al.core.moments import NO_MOMENTS, Moments, first_unusable
-from dask_al.core.progress import notes
 from dask_al.kernels.columns import measured, scaled
-from dask_al.tables.arrow_types import periods_in
 from dask_al.tables.table import Batch
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 1024, 2**17
 _FEW_VALUES = 256  # that are kept of a column which the sample may miss
-
-
-def read_numeric(batch: Batch, name: str, column: Numeric, numbers: NumberReader) -> Floats:
-    """One column's values, with NaN where they are missing."""
-    if column.kind == "date":
-        return read_days(batch, name, column.date_format)
-    if (periods := periods_in(batch, name)) is not None and column.kind == "number":
-        ordinals: Floats = np.where(periods.isna(), np.nan, periods.asi8)
-        return ordinals
-    if column.kind == "boolean" or pa.types.is_boolean(batch.data.column(name).type):
-        return read_booleans(batch, name)
-    return numbers.read(batch, name)
 
 
 class NumericStatistics:
@@ -66,7 +48,7 @@ class NumericStatistics:
     def fitted(
         self, drafts: list[Numeric], scaling: str, log_tails: bool
     ) -> list[tuple[Numeric, float] | None]:
-        """Like `Encoder.fitted`, for each column. With `log_tails`, far values are drawn in."""
+        """`ColumnStatistics.fitted` for each column. With `log_tails`, far values shrink."""
         moments = self.moments
         figures = (*moments.scaling(scaling), moments.mean, moments.variance, self.counts)
         found: list[tuple[Numeric, float] | None] = []
@@ -110,13 +92,6 @@ class NumericStatistics:
             rows = np.vstack([self.sample, rows[new]]) if len(self.sample) else rows[new]
             order = np.argsort(keys, kind="stable")[:most]
             self.sample, self._keys = rows[order], keys[order]
-
-
-def warn_of_gaps(name: str) -> None:
-    notes.warning(
-        f"The column {name!r} has missing values, but had none at the first ingest. They are "
-        "replaced with its mean."
-    )
 
 
 class Scaler:

@@ -1,112 +1,34 @@
-"""The schema: how a table's columns become features. The first ingest fixes it for good.
+"""The schema: how a table's columns become features. The first ingest fixes it for good."""
 
-The field names of these classes are part of the stored format.
-"""
-
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Literal
 
+from dask_al.columns.base import Column, Kept, Textual
+from dask_al.columns.categories import HashedCategory
+from dask_al.columns.kinds import KINDS
+from dask_al.columns.numeric import Number, Numeric
 from dask_al.core.errors import InputError, StorageError
 from dask_al.core.settings import require_one_of
 
-HASH_BITS = 64
-HASHING = "hashing"  # the encoder of text that needs no model
-# Fields that are stored only where they differ from this, so that other pools keep their layout.
-_OMITTED = {"tails": "linear", "leading_zeros": "kept", "method": "first", "lost_index": False}
-
-
-@dataclass(frozen=True)
-class Numeric:
-    """A column encoded as (value - centre) / scale. A date counts days; a boolean is 0 or 1."""
-
-    name: str
-    centre: float = 0.0
-    scale: float = 1.0
-    kind: Literal["number", "date", "boolean"] = "number"
-    date_format: str | None = None  # as for strptime. ISO 8601 is always read.
-    fill: float | None = None  # replaces a missing value: the feature's mean at the first ingest
-    gaps: int = 0  # missing count at the first ingest. If positive, an indicator is added.
-    tails: Literal["linear", "log"] = "linear"  # see `far_values`
-
-    @property
-    def features(self) -> list[str]:
-        return [self.name, f"{self.name}=missing"] if self.gaps else [self.name]
-
-
-@dataclass(frozen=True)
-class Category:
-    """A one-hot encoded column. A value that is not among the levels gives all zeros."""
-
-    name: str
-    levels: list[str]
-    declared: bool  # by the user or the file's types, so its values may look like numbers
-
-    @property
-    def features(self) -> list[str]:
-        return [f"{self.name}={level}" for level in self.levels]
-
-
-@dataclass(frozen=True)
-class HashedCategory:
-    """A category with many values. Each bit of a value's hash is a feature of -1/8 or 1/8."""
-
-    name: str
-    distinct: int  # about how many values the first ingest saw
-    leading_zeros: Literal["kept", "ignored"] = "kept"  # of a value that is all digits
-
-    @property
-    def features(self) -> list[str]:
-        return [f"{self.name}#{bit}" for bit in range(HASH_BITS)]
-
-
-@dataclass(frozen=True)
-class Embedding:
-    """A column of equal-length lists, whose numbers are all divided by the same scale."""
-
-    name: str
-    mean: list[float]  # replaces a missing list
-    scale: float = 1.0
-    gaps: int = 0  # as in `Numeric`
-
-    @property
-    def features(self) -> list[str]:
-        names = [f"{self.name}[{at}]" for at in range(len(self.mean))]
-        return [*names, f"{self.name}=missing"] if self.gaps else names
-
-
-@dataclass(frozen=True)
-class Text:
-    """A column of free text, whose embeddings of length 1 are divided by the scale."""
-
-    name: str
-    encoder: str  # a model's name on the hub, its folder, or `HASHING`
-    length: int
-    revision: str | None = None  # the model's commit on the hub
-    digest: str | None = None  # of its files
-    scale: float = 1.0
-    # The first method drops stop words, or cuts long texts and knows few of a model's settings.
-    method: Literal["first", "whole-text"] = "first"
-
-    @property
-    def features(self) -> list[str]:
-        return [f"{self.name}[{at}]" for at in range(self.length)]
-
-
-Column = Numeric | Category | HashedCategory | Embedding | Text
-_TYPES: dict[str, type[Column]] = {
-    "number": Numeric,
-    "category": Category,
-    "hashed": HashedCategory,
-    "embedding": Embedding,
-    "text": Text,
+# Fields that are stored only where they differ from this.
+_OMITTED = {
+    "tails": "linear",
+    "dtype": "float64",
+    "leading_zeros": "kept",
+    "method": "first",
+    "lost_index": False,
+    "table": "absent",
 }
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The feature columns of a pool, the roles of the other columns, and the chunk size."""
+    """The feature columns of a pool, the roles of the other columns, and the chunk size.
+
+    Its field names are part of the stored format.
+    """
 
     columns: list[Column]
     scaling: str
@@ -118,6 +40,8 @@ class Schema:
     price_column: str | None = None
     decimal: str = "."  # a comma if any table of the first ingest had that decimal mark
     lost_index: bool = False  # whether the ids are row numbers, though a source had its own index
+    # Whether the pool stores the feature columns' values. Of an array, it leaves out the numbers.
+    table: Literal["stored", "array", "absent"] = "absent"
 
     @property
     def features(self) -> list[str]:
@@ -135,7 +59,7 @@ class Schema:
         found: list[slice] = []
         for column in self.columns:
             own = self.slices[column.name]
-            is_many = isinstance(column, Embedding | Text)
+            is_many = column.is_vector
             found += [slice(at, at + 1) for at in range(own.start, own.stop)] if is_many else [own]
         return found
 
@@ -144,16 +68,16 @@ class Schema:
         return [column for column in self.columns if isinstance(column, Numeric)]
 
     @property
-    def categories(self) -> list[Category | HashedCategory]:
-        return [column for column in self.columns if isinstance(column, Category | HashedCategory)]
+    def textual(self) -> list[Textual]:
+        return [column for column in self.columns if isinstance(column, Textual)]
 
     @property
-    def texts(self) -> list[Text]:
-        return [column for column in self.columns if isinstance(column, Text)]
+    def only_kept(self) -> list[Column]:
+        return [Kept(name) for name in self.kept if name not in self.slices]
 
     @property
-    def has_sentence_model(self) -> bool:
-        return any(column.encoder != HASHING for column in self.texts)
+    def is_slow(self) -> bool:
+        return any(column.is_slow for column in self.columns)
 
     @property
     def source_columns(self) -> set[str]:
@@ -161,17 +85,29 @@ class Schema:
         roles = filter(None, (self.id_column, self.label_column, self.price_column))
         return {*roles, *self.kept, *self.ignored, *(column.name for column in self.columns)}
 
-    def stored_name(self, name: str) -> str:
-        """The pool's spelling of a column that it holds. Row numbers go by the name `id`."""
-        others = filter(None, (self.id_column or "id", self.price_column))
-        stored = list(dict.fromkeys([*self.slices, *self.kept, *others]))
-        alike = [own for own in stored if own.casefold() == name.strip().casefold()]
-        if name not in stored and len(alike) == 1:
-            return alike[0]
-        if name in self.ignored:
+    def column(self, name: str) -> Column:
+        """A column that the pool holds, by any spelling. Row numbers go by the name `id`."""
+        if name in (held := self._held):
+            return held[name]
+        alike = [own for own in held if own.casefold() == name.strip().casefold()]
+        if len(alike) != 1 and name in self.ignored:
             raise InputError(f"The column {name!r} was left out of the pool.")
-        require_one_of("column", name, stored)
-        return name
+        if len(alike) != 1:
+            require_one_of("column", name, list(held))
+        return held[alike[0]]
+
+    def is_recovered(self, column: Column) -> bool:
+        """Whether a pool lacks a column's values, and so works them back from its features."""
+        if column.name not in self.slices:
+            return False
+        if isinstance(column, Textual):
+            return self.table == "absent" and column.name not in self.kept
+        return self.table != "stored" or not isinstance(column, Numeric)
+
+    def is_legible(self, column: Column) -> bool:
+        """Whether a person can read a column's values in a pool, unlike vectors and hashes."""
+        is_encoded = column.is_vector or isinstance(column, HashedCategory)
+        return not (is_encoded and self.is_recovered(column))
 
     def with_fills(self, means: list[float]) -> "Schema":
         """The schema with any absent `fill` taken from `means`. Format 1 did not store it."""
@@ -183,24 +119,40 @@ class Schema:
         return replace(self, columns=columns)
 
     def to_json(self) -> dict[str, Any]:
-        names = {kind: name for name, kind in _TYPES.items()}
-        columns = [{"type": names[type(column)]} | _stored(column) for column in self.columns]
-        return _stored(self) | {"columns": columns}
+        return _stored(self) | {"columns": list(map(_column_json, self.columns))}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Schema":
         try:
-            columns = [
-                _TYPES[column["type"]](**{key: v for key, v in column.items() if key != "type"})
-                for column in stored["columns"]
-            ]
-            return cls(**{**stored, "columns": columns})
+            return cls(**{**stored, "columns": list(map(_column_from, stored["columns"]))})
         except (KeyError, TypeError) as error:
             raise StorageError(
                 f"These columns are encoded in a way that only a newer dask-al knows ({error}). "
                 "Upgrade dask-al."
             ) from None
 
+    @cached_property
+    def _held(self) -> dict[str, Column]:
+        others: list[Column] = [Kept(self.id_column) if self.id_column else Number("id")]
+        others += map(Kept, self.kept)
+        if self.price_column:
+            others.append(Number(self.price_column))
+        return {column.name: column for column in (*others, *self.columns)}
 
-def _stored(fields: Column | Schema) -> dict[str, Any]:
-    return {key: v for key, v in asdict(fields).items() if (key, v) not in _OMITTED.items()}
+
+def _column_json(column: Column) -> dict[str, Any]:
+    """The numeric kinds share the type `number`, and differ in the field `kind`."""
+    if isinstance(column, Numeric):
+        return {"type": "number", "kind": column.stored_type} | _stored(column)
+    return {"type": column.stored_type} | _stored(column)
+
+
+def _column_from(stored: dict[str, Any]) -> Column:
+    given = {key: value for key, value in stored.items() if value is not None}
+    name = given.pop("type")
+    return KINDS[given.pop("kind", name)](**given)
+
+
+def _stored(value: Column | Schema) -> dict[str, Any]:
+    pairs = ((field.name, getattr(value, field.name)) for field in fields(value))
+    return dict(pair for pair in pairs if pair not in _OMITTED.items())

@@ -10,3 +10,4 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 NO_ROWS: Ints = np.empty(0, np.int64)
+LONG = 2**53  # from here on, float64 does not hold every whole number

@@ -15,6 +15,7 @@ from dask_al.core.moments import LARGEST_VALUE, Moments, first_unusable, require
 
 T = TypeVar("T")
 
+LARGEST_CHUNK_BYTES = 2**30
 _CHUNK_BYTES = 8 * 2**20
 
 

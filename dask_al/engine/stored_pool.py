@@ -1,19 +1,27 @@
 """The chunks of a stored pool, with its cached values."""
 
 import math
+from copy import copy
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from dask_al.clusters.workers import require_fit, worker_memory
+from dask_al.core import row_numbers
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.executor import Executor
 from dask_al.core.pool import Block
 from dask_al.engine.chunked_pool import Chunk, ChunkedPool, ChunkGroups
+from dask_al.models.base import Model
+from dask_al.models.sklearn_adapter import SklearnAdapter
 from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import FeatureChunks
 from dask_al.store.derived import Derived
-from dask_al.store.recovery import views_of
 from dask_al.store.state import State
+from dask_al.store.table import StoredTable
+from dask_al.store.views import StoredValues, table_views
 
 _SHARE_OF_WORKER_MEMORY = 0.4  # Dask starts to spill to disk at 0.6
 
@@ -27,13 +35,27 @@ class StoredPool(ChunkedPool):
         read = FeatureChunks(state.folder, row_arrays(state.schema)["features"])
         bounds = [(at, min(at + step, state.size)) for at in range(0, state.size, step)]
         super().__init__([Chunk(*pair, partial(read, *pair)) for pair in bounds], width, executor)
-        self.views = views_of(state.schema)
+        self.table, self.has_row_numbers = StoredTable.of(state), False
         self.folder, self.data_version = state.folder, state.data_version
         self.moments, self.measured_rows = state.measured, state.measured.count
         chunks = math.ceil(self.measured_rows / step)
         self.cache: Derived = Derived(state.folder, state.measured_version, chunks, width)
         self.block_rows = step  # derived values are stored by chunk
         self._persisted: tuple[Any, ChunkGroups] = None, ChunkGroups([], [])
+
+    def for_model(self, model: Model) -> Self:
+        """The pool, with the views of its table if the model cannot use the features alone."""
+        if not isinstance(model, SklearnAdapter) or model.takes_arrays(self.moments):
+            return self
+        pool = copy(self)
+        pool.chunks = [replace(c, source=partial(_with_row_numbers, c)) for c in self.chunks]
+        pool.width, pool.has_row_numbers = self.width + row_numbers.WIDTH, True
+        pool.moments = row_numbers.widened(self.moments)
+        pool.views = table_views(self.table.schema, StoredValues(self.table))
+        version = f"{self.cache.data_version}/numbered"
+        pool.cache = replace(self.cache, data_version=version, width=pool.width)
+        pool._persisted = None, ChunkGroups([], [])
+        return pool
 
     def take(self, rows: Ints) -> Block:
         return self.cache.take(rows, super().take)
@@ -59,3 +81,7 @@ class StoredPool(ChunkedPool):
 
 def _read_chunks(sources: list[Any]) -> list[Floats]:
     return [source() for source in sources]
+
+
+def _with_row_numbers(chunk: Chunk) -> Floats:
+    return row_numbers.appended(np.arange(chunk.start, chunk.stop), chunk.source())

@@ -20,7 +20,7 @@ from dask_al.datasets import openml
 from dask_al.experiments.copies import with_copies
 from dask_al.experiments.cost_specs import named_costs
 from dask_al.experiments.stored_data import read_pool
-from dask_al.features.in_memory import read_dataset
+from dask_al.experiments.table_data import read_dataset
 from dask_al.features.roles import Roles
 from dask_al.storage.folder import is_s3, local_path
 from dask_al.tables.opening import open_table

@@ -19,7 +19,9 @@ from dask_al.experiments.fingerprint import fingerprint
 from dask_al.experiments.trial import Trial
 from dask_al.models.sklearn_adapter import SklearnAdapter
 from dask_al.query.learner import Learner
+from dask_al.query.plan import FEWEST_BOUNDED_ROWS
 from dask_al.strategies.base import built_in_options
+from dask_al.strategies.opal import CsPal
 
 # Change it when a release changes the numbers of a built-in method.
 _NUMBERS_VERSION = "0.2.0"
@@ -70,6 +72,8 @@ def method_values(
     power = strategy.density_power or learner.settings.density_power
     if power and not is_exact(*shape, learner.settings):
         spelt["estimated density"] = [2, built_in_options(strategy).races or learner.wants_proof]
+    if isinstance(strategy, CsPal) and spelt["refit_every"] > 1 and shape[0] >= FEWEST_BOUNDED_ROWS:
+        spelt["bounded"] = False  # cells without this mark may have missed the best rows
     if judge:
         model, shared = judge.model, judge.settings
         spelt["judge"] = [_spelt(model), repr(model), shared.bandwidth, shared.neighbourhood]

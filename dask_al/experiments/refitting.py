@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from dask_al.core.arrays import Floats
-from dask_al.core.cache import Bytes, MemoryCache
 from dask_al.core.pool import Block
 from dask_al.models.base import Model
 from dask_al.models.fitted import FittedModel, RowValues
@@ -28,17 +27,6 @@ class RunBlock(Block):
 
     def piece_with(self, X: Floats) -> Block | None:
         return next((p for each in self._pieces.values() for p in each if p.features is X), None)
-
-
-class DensityCache(MemoryCache):
-    """The cache of a run that refits rarely. It keeps nothing that tightens a bound.
-
-    OPAL's bound counts labels that an older model has not seen, so tightening it changes picks.
-    """
-
-    def store(self, name: str, *parts: bytes | Bytes) -> None:
-        if not name.startswith(("race-", "labels-")):
-            super().store(name, *parts)
 
 
 class RunFitter:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dask_al.core import row_numbers
 from dask_al.core.arrays import NO_ROWS, Ints, Mask
 from dask_al.core.cache import MemoryCache
 from dask_al.core.costs import Costs
@@ -14,7 +15,7 @@ from dask_al.core.hashing import digest
 from dask_al.core.pool import MemoryPool
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.experiments.protocol import Protocol, split, with_errors
-from dask_al.experiments.refitting import DensityCache, RunBlock, RunFitter
+from dask_al.experiments.refitting import RunBlock, RunFitter
 from dask_al.experiments.stored_data import StoredDataset
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
@@ -75,11 +76,11 @@ class Run:
 
     def rounds(self, picks: Ints, learner: Learner, costs: Costs, batch: int) -> Iterator[Ints]:
         """The labelled rows after each further batch, up to the last checkpoint."""
-        learner, pool = self._own(learner), self.pool
+        learner, pool = self._own(learner), self._pool_for(learner)
         fitter: Fitter = fit_anew
         if isinstance(pool, MemoryPool):
             pool.whole = whole = RunBlock(pool.whole.rows, pool.whole.features)
-            pool.cache = MemoryCache() if learner.settings.refit_every == 1 else DensityCache()
+            pool.cache = MemoryCache()
             fitter = RunFitter(whole, learner.model, learner.settings.refit_every)
         plan = QueryPlan.for_learner(self._label_state(picks, costs), learner, pool, self.warnings)
         while (left := self.protocol.checkpoints[-1] - len(picks)) > 0:
@@ -95,13 +96,19 @@ class Run:
         self, picks: Ints, learner: Learner, costs: Costs, counts: Sequence[int]
     ) -> Iterator[Ints]:
         """After each count of labels, the test rows counted by true and by predicted class."""
-        classes = len(costs.classes)
-        context = context_of(self.pool, self._own(learner), costs.classes, self.warnings)
+        classes, pool, test = len(costs.classes), self._pool_for(learner), self._test
+        if pool is not self.pool:
+            test = row_numbers.appended(self._aside, test)
+        context = context_of(pool, self._own(learner), costs.classes, self.warnings)
         for count in counts:
             state = self._label_state(picks[:count], costs)
-            predicted = Predictor.fitted(self.pool, state, learner, context).predict(self._test)
+            predicted = Predictor.fitted(pool, state, learner, context).predict(test)
             pairs = self._test_truth * classes + predicted
             yield np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+
+    def _pool_for(self, learner: Learner) -> MemoryPool | StoredPool:
+        pool = self.pool
+        return pool.for_model(learner.model) if isinstance(pool, StoredPool) else pool
 
     def _own(self, learner: Learner) -> Learner:
         """The learner with this run's seed, and a strategy that shares no state with other runs."""

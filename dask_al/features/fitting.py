@@ -2,25 +2,25 @@
 
 import math
 from dataclasses import replace
+from operator import methodcaller
 
-from dask_al.columns.embeddings import TextEncoder
-from dask_al.columns.schema import Column, Embedding, Schema, Text
+from dask_al.columns.base import Column
+from dask_al.columns.schema import Schema
 from dask_al.core.errors import InputError, listed
 from dask_al.core.executor import Executor
 from dask_al.core.moments import require_width
-from dask_al.core.pool import default_chunk_rows
+from dask_al.core.pool import LARGEST_CHUNK_BYTES, default_chunk_rows
 from dask_al.core.progress import notes
-from dask_al.features.passes import Survey
+from dask_al.features.survey import Survey
 
-LARGEST_CHUNK_BYTES = 2**30
 _MOST_CHUNKS = 1_000_000
 _MOST_PADDING_BYTES = 2**25
 
-Fitted = dict[str, tuple[Column, float] | None]
+_FittedColumns = dict[str, tuple[Column, float] | None]
 
 
 def fitted_schema(
-    draft: Schema, found: Survey, chunk_rows: int | None, executor: Executor, log_tails: bool = True
+    draft: Schema, found: Survey, chunk_rows: int | None, executor: Executor, log_tails: bool
 ) -> Schema:
     """The schema, with its scaling, levels and chunk size. This raises the survey's problems."""
     fitted = _fitted_columns(draft, found, executor, log_tails)
@@ -40,30 +40,30 @@ def most_padded_rows(width: int) -> int:
     return min(2**17, _MOST_PADDING_BYTES // (4 * width))
 
 
-def _fitted_columns(draft: Schema, found: Survey, executor: Executor, log_tails: bool) -> Fitted:
+def _fitted_columns(
+    draft: Schema, found: Survey, executor: Executor, log_tails: bool
+) -> _FittedColumns:
     statistics, problems = found.statistics, found.statistics.problems
     numeric = statistics.numeric.fitted(draft.numeric, draft.scaling, log_tails)
-    fitted: Fitted = {
+    fitted: _FittedColumns = {
         column.name: pair for column, pair in zip(draft.numeric, numeric, strict=True)
     }
-    texts = {}
-    for name, encoder in statistics.encoders.items():
-        if isinstance(encoder, TextEncoder):
-            texts[name] = encoder
-        elif found.is_whole and name not in problems:
+    slow = {name: own for name, own in statistics.others.items() if own.column.is_slow}
+    for name, own in statistics.others.items():
+        if found.is_whole and name not in problems and name not in slow:
             with problems.about(name):
-                fitted[name] = encoder.fitted()
+                fitted[name] = own.fitted()
     problems.raise_any()
-    on_workers = executor.map("Embedding", TextEncoder.fitted, texts.values())
-    return fitted | dict(zip(texts, on_workers, strict=True))
+    on_workers = executor.map("Embedding", methodcaller("fitted"), slow.values())
+    return fitted | dict(zip(slow, on_workers, strict=True))
 
 
 def _weighed(measured: list[tuple[Column, float]]) -> list[Column]:
     """The columns, with each embedding scaled to the total variance of all the plain columns."""
-    plain = sum(variance for c, variance in measured if not isinstance(c, Embedding | Text)) or 1.0
+    plain = sum(variance for c, variance in measured if not c.is_vector) or 1.0
     return [
-        replace(column, scale=math.sqrt(variance / plain) or 1.0)
-        if isinstance(column, Embedding | Text)
+        replace(column, scale=math.sqrt(variance / plain) or 1.0)  # type: ignore[call-arg]
+        if column.is_vector
         else column
         for column, variance in measured
     ]

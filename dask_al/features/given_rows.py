@@ -8,25 +8,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dask_al.columns.schema import HASHING
+from dask_al.columns.categories import hardly_repeat
+from dask_al.columns.text.column import HASHING
+from dask_al.core import row_numbers
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError, listed
+from dask_al.core.executor import IN_TURN
 from dask_al.core.hashing import digest, uniform
 from dask_al.core.moments import MOST_FEATURES
 from dask_al.core.pool import AS_ARRAY, View
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings, is_sklearn_model
-from dask_al.features.in_memory import surveyed
+from dask_al.features.passes import CheckedSource, refused_columns
 from dask_al.features.roles import Roles
-from dask_al.features.rows import RowReader
-from dask_al.tables.arrow_types import holds_vectors
 from dask_al.tables.frames import FrameTable
+from dask_al.tables.source import Partitions
 from dask_al.tables.user_arrays import is_a
 
-_MOST_BYTES, _MOST_ROWS = 2**32, 2**24  # float32 counts exactly up to the latter
-_ROW_UNIT = 2.0**-50  # so small that a row's number changes no distance
+_MOST_BYTES = 2**32
 _HASHED_COLUMNS = 1024
-_FEW_VALUES, _MOST_PHRASES = 10, 100  # in a column that is a category
+_FEW_VALUES = 10  # so many are a category, however seldom they repeat
 
 
 class GivenRows(NamedTuple):
@@ -58,11 +59,8 @@ def given_rows(X: Any, settings: Settings) -> GivenRows:
     else:
         return GivenRows(X, (AS_ARRAY,))
     if not is_sklearn_model(settings.model):
-        return GivenRows(features[:, :-1], (AS_ARRAY,), True)
-    if settings.neighbourhood == "counts":
-        raise InputError("With a scikit-learn model, the neighbourhood 'counts' needs an array.")
-    # Strategies pass only features to a model, so the last one carries the row's number.
-    features[:, -1] = np.arange(len(features)) * _ROW_UNIT
+        return GivenRows(features[:, : -row_numbers.WIDTH], (AS_ARRAY,), True)
+    features[:, -row_numbers.WIDTH :] = row_numbers.as_features(np.arange(len(features)))
     return GivenRows(features, (View("your rows as they are", partial(_looked_up, X)),), True)
 
 
@@ -90,20 +88,20 @@ def _as_frame(empty: Any, features: Floats) -> Any:
 
 
 def _looked_up(X: Any, features: Floats) -> Any:
-    rows = np.round(features[:, -1] / _ROW_UNIT).astype(np.int64)
+    rows = row_numbers.in_features(features)
     if isinstance(X, list | tuple):
         return [X[row] for row in rows]
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
 def _room_for(rows: int, width: int) -> Floats:
-    """An array for the features, with one column to spare."""
-    if 4 * rows * width > _MOST_BYTES or rows > _MOST_ROWS:
+    """An array for the features, with room for the rows' numbers."""
+    if 4 * rows * width > _MOST_BYTES:
         raise InputError(
-            f"X would give {rows:,} rows of {width:,} features. That passes the limit of 4 GiB or "
-            f"{_MOST_ROWS:,} rows in memory. Make a pool of it with dask_al.ingest."
+            f"X would give {rows:,} rows of {width:,} features. That passes the limit of 4 GiB "
+            "in memory. Make a pool of it with dask_al.ingest."
         )
-    return np.zeros((rows, width + 1), np.float32)
+    return np.zeros((rows, width + row_numbers.WIDTH), np.float32)
 
 
 def _hashed(matrix: Any, is_scaled: bool) -> Floats:
@@ -126,31 +124,31 @@ def _hashed(matrix: Any, is_scaled: bool) -> Floats:
 def _encoded(frame: Any, roles: Roles | None) -> Floats:
     """The features that `ingest` would give the frame."""
     table = FrameTable("X", frame)
-    schema, _ = surveyed(table, roles or _roles(table.columns, frame), "standard", None)
-    features, reader, start = (
-        _room_for(len(frame), len(schema.features)),
-        RowReader(table, schema, "."),
-        0,
-    )
-    for rows in reader.rows():
-        features[start : start + len(rows), :-1] = reader.features(rows)
-        start += len(rows)
+    partitions = Partitions.of([[table]])
+    roles = roles or _roles(partitions, frame)
+    source = CheckedSource.for_new_schema(partitions, roles, "standard", None, IN_TURN)
+    features = _room_for(len(frame), len(source.schema.features))
+    for first, _, own in source.encoded():
+        features[first : first + len(own), : own.shape[1]] = own
     return features
 
 
-def _roles(names: list[str], frame: Any) -> Roles:
-    """Each column of strings is a category, free text, or else an id that is left out."""
+def _roles(partitions: Partitions, frame: Any) -> Roles:
+    """A role for each column of strings that `ingest` would refuse unless it were given one."""
+    names = partitions.parts[0].columns
+    strings = {
+        name: column
+        for name, (_, column) in zip(names, frame.items(), strict=True)
+        if column.dtype.kind in "OSU"
+    }
     categories, texts, ids = list[str](), list[str](), list[str]()
-    for name, (_, column) in zip(names, frame.items(), strict=True):
-        if column.dtype.kind not in "OSU" or holds_vectors(column.array):
-            continue
-        counts = column.dropna().astype(str).value_counts()
-        hardly_repeats = len(counts) > max(_FEW_VALUES, counts.sum() / 2)
-        has_phrases = counts.index.str.contains(" ").sum() > len(counts) / 2
-        if has_phrases and (hardly_repeats or len(counts) > _MOST_PHRASES):
+    for name in refused_columns(partitions, list(strings)):
+        counts = strings[name].dropna().astype(str).value_counts()
+        are_ids = len(counts) > _FEW_VALUES and hardly_repeat(len(counts), counts.sum())
+        if counts.index.str.contains(" ").sum() > len(counts) / 2 and len(counts) > _FEW_VALUES:
             texts.append(name)
         else:
-            (ids if hardly_repeats else categories).append(name)
+            (ids if are_ids else categories).append(name)
     if ids:
         notes.info(f"Distances leave out {listed(ids)}, whose values hardly repeat.")
     return Roles(ignore=ids, category=categories, text=texts, encoder=HASHING if texts else None)

@@ -6,8 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from dask_al.columns.schema import Category, Column, Numeric, Schema, Text
-from dask_al.columns.text.sentence_models import DEFAULT_ENCODER, located, moved, text_column
+from dask_al.columns.base import Column
+from dask_al.columns.categories import Category, HashedCategory
+from dask_al.columns.numeric import Date, Number
+from dask_al.columns.schema import Schema
+from dask_al.columns.text.column import Text, located
+from dask_al.columns.text.sentence_models import DEFAULT_ENCODER
 from dask_al.core.classes import as_texts
 from dask_al.core.errors import InputError, listed
 from dask_al.core.executor import Executor
@@ -86,19 +90,22 @@ def draft_schema(
     declared = categories + numbers + texts
     undeclared = [name for name in _without(names, declared) if not formats.get(name)]
     columns = infer_columns(partitions.parts, undeclared, executor, problems)
-    draft_text = partial(text_column, encoder=roles.encoder or DEFAULT_ENCODER)
+    draft_text = partial(Text.draft, encoder=roles.encoder or DEFAULT_ENCODER)
     columns |= zip(texts, executor.map("Loading the encoder", draft_text, texts), strict=True)
     columns |= {name: Category(name, [], declared=True) for name in categories}
-    columns |= {name: Numeric(name) for name in numbers}
+    columns |= {name: Number(name) for name in numbers}
     for name, given in formats.items():
-        if given or getattr(columns[name], "kind", None) != "date":
-            columns[name] = Numeric(name, kind="date", date_format=given)
+        if given or not isinstance(columns[name], Date):
+            columns[name] = Date(name, date_format=given)
     # Whoever labels a row must see its text.
     kept += shown + [name for name in texts if name.casefold() not in SHEET_COLUMNS]
     require_width(sum(max(len(columns[name].features), 1) for name in names))
     schema = Schema([columns[n] for n in names], scaling, id_column, label, kept, ignored, 0, price)
     has_index = any(first.has_own_index for first in partitions.firsts)
-    return replace(schema, lost_index=has_index and id_column is None)
+    is_array = all(first.is_array for first in partitions.firsts)
+    return replace(
+        schema, lost_index=has_index and id_column is None, table="array" if is_array else "stored"
+    )
 
 
 def _without(names: list[str], others: list[str]) -> list[str]:
@@ -114,23 +121,23 @@ def schema_for_append(
     def loosely(names: Sequence[str | None]) -> set[str]:
         return {name.casefold() for name in names if name is not None}
 
-    categories = [column.name for column in stored.categories]
-    numbers = [column.name for column in stored.numeric if column.kind == "number"]
-    dates = [column.name for column in stored.numeric if column.kind == "date"]
+    def named(*kinds: type[Column]) -> set[str]:
+        return loosely([column.name for column in stored.columns if isinstance(column, kinds)])
+
     formats = roles.date_formats
     # The first ingest may have made its chunks smaller than was asked for.
     cut_down = most_padded_rows(len(stored.features)) <= stored.chunk_rows < (chunk_rows or 0)
     agreements = {
         "--price": loosely([roles.price]) <= loosely([stored.price_column]),
-        "--number": loosely(roles.number) <= loosely(numbers),
-        "--date": loosely(list(formats)) <= loosely(dates),
-        "--text": loosely(roles.text) <= loosely([column.name for column in stored.texts]),
-        "--encoder": not roles.encoder or bool(stored.texts),
+        "--number": loosely(roles.number) <= named(Number),
+        "--date": loosely(list(formats)) <= named(Date),
+        "--text": loosely(roles.text) <= named(Text),
+        "--encoder": not roles.encoder or bool(named(Text)),
         "--id": loosely([roles.id]) <= loosely([stored.id_column]),
         "--keep": loosely(roles.keep) <= loosely(stored.kept),
         "--show": loosely(roles.show) <= loosely(stored.kept),
-        "--category": loosely(roles.category) <= loosely(categories),
-        "--ignore": loosely(roles.ignore).isdisjoint(loosely([c.name for c in stored.columns])),
+        "--category": loosely(roles.category) <= named(Category, HashedCategory),
+        "--ignore": loosely(roles.ignore).isdisjoint(loosely(list(stored.slices))),
         "--scale": scaling in (None, stored.scaling),
         "--chunk-rows": chunk_rows in (None, stored.chunk_rows) or cut_down,
     }
@@ -144,13 +151,11 @@ def schema_for_append(
     given = {name.casefold(): known for name, known in formats.items() if known}
 
     def adjusted(column: Column) -> Column:
-        if isinstance(column, Numeric):
+        if isinstance(column, Date):
             return replace(
                 column, date_format=given.get(column.name.casefold(), column.date_format)
             )
-        return (
-            moved(column, roles.encoder) if isinstance(column, Text) and roles.encoder else column
-        )
+        return column.moved(roles.encoder) if isinstance(column, Text) and roles.encoder else column
 
     columns = list(map(adjusted, stored.columns))
     ignored = [*stored.ignored, *roles.ignore]

@@ -9,13 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dask_al.columns.base import Encoder
-from dask_al.columns.categories import CategoryEncoder, HashedCategoryEncoder
 from dask_al.columns.cells.labels import LabelReader
 from dask_al.columns.cells.numbers import NumberReader
-from dask_al.columns.embeddings import EmbeddingEncoder, TextEncoder
-from dask_al.columns.matrix import Scaler, read_numeric
-from dask_al.columns.schema import Category, Embedding, HashedCategory, Schema, Text
+from dask_al.columns.matrix import Scaler
+from dask_al.columns.numeric import Number, Numeric
+from dask_al.columns.schema import Schema
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError, listed
 from dask_al.core.moments import LARGEST_VALUE
@@ -24,12 +22,6 @@ from dask_al.features.problems import Problems
 from dask_al.tables.source import Partitions
 from dask_al.tables.table import Batch, Table, characters
 
-_ENCODERS: dict[type, type[Encoder[Any]]] = {
-    Category: CategoryEncoder,
-    HashedCategory: HashedCategoryEncoder,
-    Embedding: EmbeddingEncoder,
-    Text: TextEncoder,
-}
 _MOST_VALUES = 2**22  # in one batch, once it is encoded
 _LAST_ROWS = 8  # among which a row of totals is looked for
 _REMEDY = (
@@ -44,17 +36,18 @@ class ParsedRows:
 
     batch: Batch
     numbers: Floats  # the numeric columns, with NaN where a value is missing
-    cells: dict[str, Any]  # the other feature columns, as their encoders read them
+    cells: dict[str, Any]  # the other feature columns, as they read themselves
     texts: dict[str, pa.Array]  # the id, the kept columns and the label, which is blank if missing
     prices: Floats | None
+    own_names: dict[str, str]  # as the batch spells them
 
     def __len__(self) -> int:
         return len(self.batch)
 
-
-def encoders_for(schema: Schema, is_draft: bool = False) -> dict[str, Encoder[Any]]:
-    others = (column for column in schema.columns if type(column) in _ENCODERS)
-    return {column.name: _ENCODERS[type(column)](column, is_draft) for column in others}
+    @property
+    def all_texts(self) -> dict[str, pa.Array]:
+        """The `texts`, and the cells of the feature columns that are read as text."""
+        return {name: c for name, c in self.cells.items() if isinstance(c, pa.Array)} | self.texts
 
 
 class RowReader:
@@ -64,7 +57,8 @@ class RowReader:
         self.numbers = NumberReader(decimal, _REMEDY)
         self.problems = Problems()
         self._table, self._schema = table, schema
-        self._numeric, self._encoders = schema.numeric, encoders_for(schema)
+        self._numeric = schema.numeric
+        self._others = {c.name: c for c in schema.columns if not isinstance(c, Numeric)}
         self._labels, self._scaler = LabelReader(), Scaler(self._numeric)
         label = schema.label_column if table.find(schema.label_column or "") else None
         self._textual = [name for name in (schema.id_column, *schema.kept, label) if name]
@@ -100,23 +94,23 @@ class RowReader:
         scaled = self._scaler.checked(rows.numbers, rows.batch)
         if scaled.shape[1] == self._width:
             return scaled
-        if len(self._schema.columns) == len(self._encoders) == 1:  # saves a copy of an embedding
-            ((name, encoder),) = self._encoders.items()
-            return encoder.transform(rows.cells[name]).astype(np.float32, copy=False)
+        if len(self._schema.columns) == len(self._others) == 1:  # saves a copy of an embedding
+            ((name, column),) = self._others.items()
+            return column.encode(rows.cells[name]).astype(np.float32, copy=False)
         features = np.empty((len(rows), self._width), np.float32)
         positions = np.array([self._starts[column.name] for column in self._numeric], np.int64)
         flagged = np.array([column.gaps > 0 for column in self._numeric], bool)
         features[:, positions] = scaled
         features[:, positions[flagged] + 1] = np.isnan(rows.numbers[:, flagged])
-        for name, encoder in self._encoders.items():
-            block, start = encoder.transform(rows.cells[name]), self._starts[name]
+        for name, column in self._others.items():
+            block, start = column.encode(rows.cells[name]), self._starts[name]
             features[:, start : start + block.shape[1]] = block
         return features
 
     def require_data_in_last(self, batch: Batch) -> None:
         """Raise if the last of these rows, taken as a table's last, is a total or a footnote."""
         last, first = batch[max(len(batch) - _LAST_ROWS, 0) :], self._table.columns[0]
-        textual = [*self._textual, *(column.name for column in self._schema.categories)]
+        textual = [*self._textual, *(c.name for c in self._schema.textual if not c.is_vector)]
         if first not in (self._own[name] for name in textual):
             return
         names = set(self._own.values()) - {first} if self._table.may_have_footnotes else ()
@@ -143,16 +137,15 @@ class RowReader:
             with self.problems.about(name):
                 texts[name] = self._text(batch, name)
         numbers = self._matrix(batch)
-        for name in self._sound(list(self._encoders)):
+        for name in self._sound(list(self._others)):
             with self.problems.about(name):
-                cells[name] = self._encoders[name].read(batch, self._own[name])
-        for name in self._sound([self._schema.price_column] if self._schema.price_column else []):
-            with self.problems.about(name):
-                prices = self.numbers.read_all(batch, self._own[name])
-                batch.refuse(
-                    pa.array(prices < 1e-30), f"the price in column {name!r} must be above zero."
-                )
-        return ParsedRows(batch, numbers, cells, texts, prices)
+                cells[name] = self._others[name].read(batch, self._own[name], self.numbers)
+        if (price := self._schema.price_column) and price not in self.problems:
+            with self.problems.about(price):
+                prices = self.numbers.read_all(batch, self._own[price])
+                problem = f"the price in column {price!r} must be above zero."
+                batch.refuse(pa.array(prices < 1e-30), problem)
+        return ParsedRows(batch, numbers, cells, texts, prices, self._own)
 
     def _sound(self, names: list[str]) -> list[str]:
         return [name for name in names if name not in self.problems]
@@ -175,13 +168,13 @@ class RowReader:
         for values, column in zip(columns, self._numeric, strict=True):
             if column.name not in self.problems:
                 with self.problems.about(column.name):
-                    values[:] = read_numeric(batch, self._own[column.name], column, self.numbers)
+                    values[:] = column.read(batch, self._own[column.name], self.numbers)
             if column.name in self.problems:
                 values[:] = 0
         return np.ascontiguousarray(columns.T)
 
     def _is_usable(self, matrix: Floats) -> bool:
-        if any(column.kind != "number" for column in self._numeric):
+        if any(not isinstance(column, Number) for column in self._numeric):
             return False
         lowest, highest = (f.reduce(matrix, None, initial=0) for f in (np.fmin, np.fmax))
         return bool(max(-lowest, highest) <= LARGEST_VALUE)

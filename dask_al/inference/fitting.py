@@ -31,7 +31,8 @@ def fitted(state: State, pool: StoredPool, given: Mapping[str, Any]) -> TablePre
             f"Only one class has labels, {only!r}, so these predictions tell nothing apart. "
             "The model cannot know what another class looks like. Label more rows to find one."
         )
-    return TablePredictor(predictor, state.schema, state.moments, str(model), shape.labels)
+    facts = state.schema, state.moments, str(model), shape.labels
+    return TablePredictor(predictor, *facts, pool.has_row_numbers)
 
 
 def fitted_for_pass(state: State, pool: StoredPool, given: Mapping[str, Any]) -> TablePredictor:

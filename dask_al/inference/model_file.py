@@ -3,6 +3,7 @@
 import io
 import json
 import zlib
+from dataclasses import replace
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
@@ -50,7 +51,7 @@ def write_model(model: TablePredictor, path: PathLike, force: bool) -> None:
         "model": kind,
         "labels": model.labels,
         "classes": costs.classes,
-        "layout": model.schema.to_json(),
+        "layout": replace(model.schema, table="absent").to_json(),
         "pool_rows": moments.count,
     }
     arrays |= {"costs": costs.matrix} | {f"pool_{n}": getattr(moments, n) for n in STATISTICS}

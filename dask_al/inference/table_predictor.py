@@ -7,19 +7,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dask_al.columns.base import Column, ColumnValues
 from dask_al.columns.schema import Schema
+from dask_al.core import row_numbers
+from dask_al.core.arrays import Floats, Ints
 from dask_al.core.executor import Executor
 from dask_al.core.moments import NO_MOMENTS, Moments
 from dask_al.core.pool import Block
 from dask_al.core.progress import notes, progress
 from dask_al.features.drift import warn_of_drift
-from dask_al.features.passes import Span, Survey, survey
+from dask_al.features.passes import CheckedSource, Span
 from dask_al.features.roles import Roles, schema_for_append
-from dask_al.features.rows import RowReader
+from dask_al.features.rows import ParsedRows
 from dask_al.inference.columns import PredictionColumns
 from dask_al.kernels.columns import measured
 from dask_al.query.predict import Predictions, Predictor
 from dask_al.sheets.export import Output
+from dask_al.store.recovery import recovered
+from dask_al.store.views import table_views
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Table
 
@@ -41,6 +46,7 @@ class TablePredictor:
     moments: Moments
     name: str  # of the model
     labels: int
+    reads_table: bool = False  # whether the model gets values, and so needs `row_numbers`
 
     def with_roles(self, roles: Roles) -> "TablePredictor":
         """For tables with other date formats, or for a sentence model that has moved."""
@@ -49,8 +55,8 @@ class TablePredictor:
     def arrays(self, sources: Sources, executor: Executor) -> Predictions:
         """All the predictions at once. This reads no id."""
         without_ids = replace(self, schema=replace(self.schema, id_column=None))
-        schema, found = without_ids._surveyed(sources, executor, self.schema.source_columns)
-        return Predictions.joined(list(self._results(schema, found, executor, _joined, False)))
+        source = without_ids._surveyed(sources, executor, self.schema.source_columns)
+        return Predictions.joined(list(self._results(source, executor, _joined, False)))
 
     def pieces(
         self, sources: Sources, executor: Executor, output: Output, integers: bool
@@ -61,37 +67,46 @@ class TablePredictor:
         def finish(first: int, ids: range | list[str], found: list[Predictions]) -> Any:
             return prepare(first, columns(ids, found))
 
-        schema, found = self._surveyed(sources, executor, self.schema.source_columns)
-        output.require_room_for(found.rows)
-        yield from self._results(schema, found, executor, finish, output.is_written_by_tasks)
+        source = self._surveyed(sources, executor, self.schema.source_columns)
+        output.require_room_for(source.found.rows)
+        yield from self._results(source, executor, finish, output.is_written_by_tasks)
 
-    def _surveyed(
-        self, sources: Sources, executor: Executor, columns: set[str]
-    ) -> tuple[Schema, Survey]:
-        """The first pass, and the schema by which it read. `columns` are all of the pool's."""
+    def predict(self, block: Block, batch: ParsedRows, first: int) -> Predictions:
+        """The predictions for some rows of a batch, whose `first` row has that number."""
+        if not self.reads_table:
+            return self.predictor(block)
+        views = table_views(self.schema, partial(_new_values, self.schema, batch))
+        predictor = replace(self.predictor, model=self.predictor.model.with_views(views))
+        return predictor(
+            Block(block.rows, row_numbers.appended(block.rows - first, block.features))
+        )
+
+    def _surveyed(self, sources: Sources, executor: Executor, columns: set[str]) -> CheckedSource:
+        """The first pass. `columns` are all of the pool's."""
         id_column = self.schema.id_column
         partitions = sources.partitions(executor, columns=columns)
         if id_column and not any(map(partial(_has_own, id_column), partitions.firsts)):
             name = partitions.parts[0].name
             notes.warning(f"{name} has no column {id_column!r}, so its rows are numbered from 0.")
             id_column = None
+        offered = self.schema.kept if self.reads_table else []
+        kept = [name for name in offered if all(t.find(name) for t in partitions.firsts)]
         schema = replace(
-            self.schema, id_column=id_column, label_column=None, kept=[], price_column=None
+            self.schema, id_column=id_column, label_column=None, kept=kept, price_column=None
         )
-        found = survey(partitions, schema, sources.dialect.decimal, executor, may_be_empty=True)
-        found.statistics.problems.raise_any()
-        return schema, found
+        decimal = sources.dialect.decimal
+        return CheckedSource.for_schema(partitions, schema, decimal, executor, may_be_empty=True)
 
     def _results(
-        self, schema: Schema, found: Survey, executor: Executor, finish: Finish, are_small: bool
+        self, source: CheckedSource, executor: Executor, finish: Finish, are_small: bool
     ) -> Iterator[Any]:
+        schema, found = source.schema, source.found
         if found.rows == 0:
             nothing = Block.starting_at(0, np.empty((0, len(schema.features)), np.float32))
             yield finish(0, [], [self.predictor(nothing)])
             return
-        found.check_new_values(schema)
-        task, moments = _SpanPredictor(schema, self.predictor, finish), NO_MOMENTS
-        for piece in task.all_pieces(found, executor, are_small):
+        task, moments = _SpanPredictor(schema, self, finish), NO_MOMENTS
+        for piece in task.all_pieces(source, executor, are_small):
             moments = moments.merged(piece.moments)
             yield piece.result
         warn_of_drift(schema, self.moments, moments, found.statistics.numeric)
@@ -108,47 +123,66 @@ def _joined(first: int, ids: range | list[str], found: list[Predictions]) -> Pre
 @dataclass(frozen=True)
 class _SpanPredictor:
     schema: Schema
-    predictor: Predictor
+    model: TablePredictor
     finish: Finish
 
     def __call__(self, table: Table, span: Span) -> list[_Piece]:
         return list(self._pieces(table, span))
 
-    def all_pieces(self, found: Survey, executor: Executor, are_small: bool) -> Iterator[_Piece]:
+    def all_pieces(
+        self, source: CheckedSource, executor: Executor, are_small: bool
+    ) -> Iterator[_Piece]:
         """`are_small` says that the results of all tasks fit in memory together."""
-        tables, spans = found.spans(self.schema)
+        (tables, spans), rows = source.spans(), source.found.rows
         if are_small:
-            yield from executor.fold(
-                "Predicting", self, list.__add__, tables, spans, rows=found.rows
-            )
+            yield from executor.fold("Predicting", self, list.__add__, tables, spans, rows=rows)
         elif executor.spreads(tables) or max(len(s.rows) for s in spans) <= self._most_rows:
-            shorter = found.spans(self.schema, self._most_rows)
-            for pieces in executor.stream("Predicting", self, *shorter, rows=found.rows):
+            shorter = source.spans(self._most_rows)
+            for pieces in executor.stream("Predicting", self, *shorter, rows=rows):
                 yield from pieces
         else:  # tasks that shared a large partition would each read it from its start
-            with progress("Predicting", found.rows) as bar:
+            with progress("Predicting", rows) as bar:
                 for table, span in zip(tables, spans, strict=True):
                     yield from self._pieces(table, span)
                     bar.update(len(span.rows))
 
     @property
     def _most_rows(self) -> int:
-        return PredictionColumns(self.predictor.costs.classes).most_rows
+        return PredictionColumns(self.model.predictor.costs.classes).most_rows
 
     def _pieces(self, table: Table, span: Span) -> Iterator[_Piece]:
         id_column, most_rows = self.schema.id_column, self._most_rows
-        reader, row = RowReader(table, self.schema, span.decimal), span.first
         found: list[Predictions] = []
         ids: list[str] = []
         moments = NO_MOMENTS
-        for rows in span.read(reader):
+        for row, rows, features in span.encoded(table, self.schema):
             if id_column:
                 ids += rows.texts[id_column].to_pylist()
-            for block in Block.starting_at(row, reader.features(rows)).pieces(most_rows):
-                found.append(self.predictor(block))
+            for block in Block.starting_at(row, features).pieces(most_rows):
+                found.append(self.model.predict(block, rows, row))
                 moments = moments.merged(measured(block.features)[0])
-                row, first = row + len(block.rows), int(found[0].rows[0])
-                if row - first >= most_rows or row == span.first + len(span.rows):
-                    own = ids[: row - first] if id_column else range(first, row)
+                stop, first = int(block.rows[-1]) + 1, int(found[0].rows[0])
+                if stop - first >= most_rows or stop == span.first + len(span.rows):
+                    own = ids[: stop - first] if id_column else range(first, stop)
                     yield _Piece(self.finish(first, own, found), moments)
-                    found, ids, moments = [], ids[row - first :], NO_MOMENTS
+                    found, ids, moments = [], ids[stop - first :], NO_MOMENTS
+
+
+def _new_values(
+    schema: Schema, parsed: ParsedRows, columns: list[Column], rows: Ints, X: Floats
+) -> dict[str, ColumnValues]:
+    """The `ValueSource` of new rows, which are numbered within their batch.
+
+    They may lack kept columns. A column of which the pool has only hashes gets those here too.
+    """
+    numbers = dict(zip((c.name for c in schema.numeric), parsed.numbers.T, strict=True))
+    found, texts = dict[str, ColumnValues](), parsed.all_texts
+    for column in columns:
+        if column.name in numbers:
+            found[column.name] = numbers[column.name][rows]
+        elif not schema.is_legible(column):
+            own = X[:, schema.slices[column.name]]
+            found[column.name] = recovered(column, own, np.zeros(len(rows), bool))
+        elif column.name in texts:
+            found[column.name] = texts[column.name].take(rows).to_numpy(zero_copy_only=False)
+    return found

@@ -2,26 +2,37 @@
 
 import re
 from functools import reduce
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dask_al.columns.schema import Category, Column, Embedding, HashedCategory, Numeric
+from dask_al.columns.base import Column, ColumnValues, Textual
+from dask_al.columns.numeric import Numeric
 from dask_al.core.arrays import Floats, Mask
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import digest, sampled
-from dask_al.engine.stored_pool import StoredPool
 from dask_al.ingestion.id_index import checksum_of_texts
+from dask_al.store import recovery
 from dask_al.store.ids import Ids
-from dask_al.store.recovery import as_cells, as_value, hash_codes, scaled_numbers
 from dask_al.store.state import State
-
-Values = tuple[NDArray[Any], Floats | None]  # and how far rounding may have moved each number
+from dask_al.store.table import StoredTable
 
 _SAMPLE_ROWS = 1000  # of the old pool, which show how common a value is
 _RARE = 0.01  # values that only this share of the rows has tell a row from the others
 _BY_CHANCE = 1e-3
+
+
+class _Cells(NamedTuple):
+    """The values of one column in some rows."""
+
+    column: Column
+    values: ColumnValues
+    is_recovered: bool
+    rounding: Floats  # how far working back from the features may have moved each number
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.column, Textual)
 
 
 def find_rows(old: State, new: State, ids: dict[int, str]) -> dict[int, tuple[int, str]]:
@@ -54,10 +65,10 @@ def _share_ids(old: State, new: State) -> bool:
 def _confirm(old: State, new: State, old_rows: list[int], new_rows: list[int]) -> None:
     """Raise unless the columns show that the rows are the same, where their ids do not."""
     count, sample = len(old_rows), sampled(digest("rows"), old.size, _SAMPLE_ROWS).tolist()
-    olds = _comparable(old, old_rows + sorted(set(sample) - set(old_rows)))
-    news = _comparable(new, new_rows)
-    shared = [name for name in olds if name in news and olds[name][0].dtype == news[name][0].dtype]
-    agreement = {name: _agree(_first(olds[name], count), news[name]) for name in shared}
+    olds = _cells(StoredTable.of(old), old_rows + sorted(set(sample) - set(old_rows)))
+    news = _cells(StoredTable.of(new), new_rows)
+    shared = [name for name in olds if name in news and olds[name].is_text == news[name].is_text]
+    agreement = {name: _agree(olds[name], news[name]) for name in shared}
     differing = [name for name in shared if not agreement[name].all()]
     if not differing and len(shared) == len(olds):
         return
@@ -79,7 +90,7 @@ def _confirm(old: State, new: State, old_rows: list[int], new_rows: list[int]) -
             shares *= np.where(agreement[name], _frequencies(olds[name])[:count], 1)
             agreeing += agreement[name]
     changed = sum((~agreement[name] for name in differing), np.zeros(count))
-    rare = max(_RARE, 1 / len(next(iter(olds.values()))[0]))
+    rare = max(_RARE, 1 / len({*old_rows, *sample}))
     is_doubtful = (shares > rare) | (agreeing < changed)
     if differing and (is_doubtful := is_doubtful & (changed > 0)).any():
         index = int(is_doubtful.argmax())
@@ -109,51 +120,49 @@ def _are_numbered(ids: list[str], size: int) -> bool:
     return has_pattern and max(numbers) - min(numbers) <= 2 * size
 
 
-def _counts_rows(values: Values, rows: list[int]) -> bool:
+def _counts_rows(cells: _Cells, rows: list[int]) -> bool:
     """Whether a column is only the rows' position, which says nothing about what they hold."""
-    return values[1] is not None and len(rows) > 2 and bool(np.ptp(values[0] - rows) < 0.5)
+    return not cells.is_text and len(rows) > 2 and bool(np.ptp(cells.values - rows) < 0.5)
 
 
-def _first(values: Values, count: int) -> Values:
-    return values[0][:count], None if values[1] is None else values[1][:count]
-
-
-def _frequencies(values: Values) -> Floats:
+def _frequencies(cells: _Cells) -> Floats:
     """For each row, the share of the rows that have its value."""
-    _, positions, counts = np.unique(values[0], return_inverse=True, return_counts=True)
+    values = cells.values if cells.is_text else cells.values.astype(np.float64)
+    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
     shares: Floats = counts[positions] / len(positions)
     return shares
 
 
-def _comparable(state: State, rows: list[int]) -> dict[str, Values]:
-    wanted, found = np.array(rows), dict[str, Values]()
-    features = StoredPool(state).take(np.sort(wanted)).features_of(wanted)
-    for column in state.schema.columns:
-        found |= _values(column, features[:, state.schema.slices[column.name]])
-    kept = Ids(state).kept(rows)
-    return {name: (np.array(cells, object), None) for name, cells in kept.items()} | found
+def _cells(table: StoredTable, rows: list[int]) -> dict[str, _Cells]:
+    """The columns that may show rows to be the same. Of an embedding, that is its first number."""
+    schema, wanted = table.schema, np.array(rows)
+    columns = schema.only_kept + schema.columns
+    found = {}
+    for column, values in zip(columns, table.columns(columns, wanted).values(), strict=True):
+        is_recovered = schema.is_recovered(column)
+        rounding: Floats = np.zeros(len(rows))
+        if isinstance(column, Numeric) and is_recovered:
+            rounding = recovery.rounding(column, values)
+        elif values.ndim == 2:
+            values = values[:, 0]
+            rounding = 1e-6 * (np.abs(values) + getattr(column, "scale", 1))
+        if schema.is_legible(column) or not isinstance(column, Textual) or not column.is_vector:
+            found[column.name] = _Cells(column, values, is_recovered, rounding)
+    return found
 
 
-def _values(column: Column, own: Floats) -> dict[str, Values]:
-    if isinstance(column, Numeric):
-        numbers = as_value(column, scaled_numbers(column, own))
-        precision = 1e-5 if column.tails == "log" else 1e-6
-        rounding = precision * (np.abs(numbers - column.centre) + column.scale)
-        return {column.name: (numbers, rounding)}
-    if isinstance(column, Category):
-        return {column.name: (np.array(as_cells(column, own), object), None)}
-    if isinstance(column, HashedCategory):
-        return {column.name: (hash_codes(own), None)}
-    if isinstance(column, Embedding):
-        first = own[:, 0].astype(np.float64) * column.scale
-        return {column.name: (first, 1e-6 * (np.abs(first) + column.scale))}
-    return {}  # a text is kept too
-
-
-def _agree(old: Values, new: Values) -> Mask:
-    if old[1] is None or new[1] is None:
-        same: Mask = old[0] == new[0]
-        return same
-    return np.isclose(
-        old[0], new[0], rtol=1e-15, atol=np.nan_to_num(old[1] + new[1]), equal_nan=True
-    )
+def _agree(old: _Cells, new: _Cells) -> Mask:
+    """For each of the new rows, which come first among the old ones."""
+    count = len(new.values)
+    if not (old.is_recovered or new.is_recovered):
+        return old.column.same(old.values[:count], new.values)
+    if not old.is_text:
+        one, other = (cells.values[:count].astype(np.float64) for cells in (old, new))
+        allowed = np.nan_to_num(old.rounding[:count] + new.rounding)
+        return np.isclose(one, other, rtol=1e-15, atol=allowed, equal_nan=True)
+    # What only the features tell is compared with what they would tell of the other's value.
+    vague, exact = (old, new) if old.is_recovered else (new, old)
+    texts = exact.values[:count]
+    if not exact.is_recovered:
+        texts = recovery.as_recovered(vague.column, texts)
+    return vague.column.same(vague.values[:count], texts)

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 from dask_al.columns.schema import Schema
@@ -14,14 +14,12 @@ from dask_al.core.errors import InputError, StorageError, counted, listed
 from dask_al.core.executor import Executor
 from dask_al.core.progress import notes
 from dask_al.features.drift import require_no_far_values, warn_of_drift
-from dask_al.features.fitting import fitted_schema
-from dask_al.features.passes import Survey, survey
-from dask_al.features.problems import Problems
-from dask_al.features.roles import Roles, draft_schema
+from dask_al.features.passes import CheckedSource
+from dask_al.features.roles import Roles
 from dask_al.features.rows import require_columns
-from dask_al.ingestion.id_index import Spiller, index_new_ids, remove_unused_runs
-from dask_al.ingestion.repeated_ids import require_no_repeat
-from dask_al.ingestion.write_rows import text_columns, write_rows
+from dask_al.ingestion.checks import ClassOf, IngestChecks
+from dask_al.ingestion.id_index import remove_unused_runs
+from dask_al.ingestion.write_rows import write_rows
 from dask_al.storage import log
 from dask_al.storage.disk import Disk
 from dask_al.storage.folder import Folder
@@ -32,8 +30,9 @@ from dask_al.store.changes.marks import (
     Marks,
 )
 from dask_al.store.changes.rows import AddRows, Overwrite, SetSchema
+from dask_al.store.contents import Notation
 from dask_al.store.identity import pool_identity
-from dask_al.store.ids import IdChunks, Ids
+from dask_al.store.ids import Ids
 from dask_al.store.staging import (
     Replaced,
     Staging,
@@ -43,11 +42,10 @@ from dask_al.store.staging import (
     staged,
 )
 from dask_al.store.state import State, as_logged
-from dask_al.tables.source import Partitions, Sources
+from dask_al.tables.source import Sources
 
 # Gives an executor whose workers pass a check, which is a function that raises if they do not.
 ExecutorFor = Callable[[Callable[[], object]], Executor]
-ClassOf = Callable[[str], str]  # from a label in a table
 
 
 class Recipe(NamedTuple):
@@ -132,20 +130,23 @@ def _array_names(schema: Schema) -> list[str]:
 
 def _stage_pool(staging: Staging, recipe: Recipe, identity: str) -> _NewPool:
     sources, roles = recipe.sources, recipe.roles
-    executor, problems = recipe.executor_for(staging.require_open), Problems()
-    partitions = sources.partitions(executor, roles.label)
-    draft = draft_schema(partitions, roles, recipe.scaling, executor, problems)
-    class_of = _class_reader(None)
-    found = _checked(staging, partitions, sources, draft, None, class_of, executor)
-    found.statistics.problems.merge(problems)
-    schema = fitted_schema(draft, found, recipe.chunk_rows, executor)
-    arrays = row_arrays(schema)
-    for name, columns in text_columns(schema).items():
-        arrays[name] = fitted_to_text(arrays[name], [found.statistics.longest[c] for c in columns])
+    executor, class_of = recipe.executor_for(staging.require_open), _class_reader(None)
+    source = CheckedSource.for_new_schema(
+        sources.partitions(executor, roles.label),
+        roles,
+        recipe.scaling,
+        sources.dialect.decimal,
+        executor,
+        chunk_rows=recipe.chunk_rows,
+        checks=IngestChecks(staging, None, class_of, executor),
+    )
+    schema, longest = source.schema, source.found.statistics.longest
     write_group(staging, schema, identity)
-    written = write_rows(staging, arrays, found, schema, executor)
+    arrays = [fitted_to_text(array, longest) for array in row_arrays(schema).values()]
+    written = write_rows(staging, arrays, source, executor)
+    rows = AddRows(written.moments, notations=_notations(source, 0))
     labels = _label_changes(written.annotations, class_of)
-    return _NewPool(SetSchema(schema), AddRows(written.moments), labels, written.replaced)
+    return _NewPool(SetSchema(schema), rows, labels, written.replaced)
 
 
 def append(
@@ -169,12 +170,14 @@ def append(
                 for table in partitions.firsts:
                     table.require(label)
             old = Ids(state).chunks if schema.id_column else None
-            class_of = _class_reader(state)
-            found = _checked(staging, partitions, sources, schema, old, class_of, executor)
-            found.statistics.problems.raise_any()
-            found.check_new_values(schema)
-            arrays = {name: array.as_stored(folder) for name, array in row_arrays(schema).items()}
-            written = write_rows(staging, arrays, found, schema, executor)
+            require_columns(partitions, schema)
+            checks = IngestChecks(staging, old, _class_reader(state), executor)
+            source = CheckedSource.for_schema(
+                partitions, schema, sources.dialect.decimal, executor, checks=checks
+            )
+            found, arrays = source.found, row_arrays(schema)
+            stored = [array.as_stored(folder) for array in arrays.values()]
+            written = write_rows(staging, stored, source, executor)
             before, numbers = state.moments, found.statistics.numeric
             require_no_far_values(schema, before.merged(written.moments), numbers)
             written.replaced.update(write_consolidated(staging, arrays, start + found.rows))
@@ -188,7 +191,8 @@ def append(
             class_of = _class_reader(state)
             labels = _label_changes(written.annotations, class_of)
             added = AddRows.appended(state, written.moments)
-            return [replace(added, files=staging.claim(written.replaced)), *labels]
+            files = staging.claim(written.replaced)
+            return [replace(added, notations=_notations(source, start), files=files), *labels]
 
         state.commit(changes)
     warn_of_drift(schema, before, written.moments, numbers)
@@ -201,44 +205,17 @@ def append(
     notes.info(f"Added {counted(found.rows, 'row')}. {outcome}")
 
 
-def _checked(
-    staging: Staging,
-    partitions: Partitions,
-    sources: Sources,
-    schema: Schema,
-    old: IdChunks | None,
-    class_of: ClassOf,
-    executor: Executor,
-) -> Survey:
-    """The first pass, with the checks of the labels and the ids that span partitions."""
-    require_columns(partitions, schema)
-    if schema.id_column is None and any(table.has_own_index for table in partitions.firsts):
-        notes.warning("Ids will be row numbers from 0, and not the data frame's index.")
-    found = survey(
-        partitions,
-        schema,
-        sources.dialect.decimal,
-        executor,
-        is_draft=staging.start == 0,
-        sink_for=partial(Spiller, staging) if schema.id_column else None,
-    )
-    statistics = found.statistics
-    with statistics.problems.about("the labels"):
-        require_room_for(statistics.labels)
-        for name, place in statistics.classes.items():
-            try:
-                class_of(name)
-            except InputError as error:
-                raise InputError(f"{place()}: {error}") from None
-    if schema.id_column and schema.id_column not in statistics.problems and found.is_whole:
-        spills = [spill for summary in statistics.summaries for spill in summary.ids.files]
-        suspects = index_new_ids(staging, spills, old, staging.start + found.rows, executor)
-        with statistics.problems.about(schema.id_column):
-            if len(suspects):
-                require_no_repeat(
-                    suspects, partitions.parts, schema.id_column, old, staging.start, executor
-                )
-    return found
+def _notations(source: CheckedSource, start: int) -> list[Notation]:
+    """Where the way of writing numbers changes among the new rows, if the pool keeps any text."""
+    found, notations = source.found, list[Notation]()
+    if not (source.schema.kept or source.schema.id_column):
+        return []
+    parts = zip(found.partitions.parts, found.statistics.summaries, found.decimals, strict=True)
+    for table, summary, decimal in parts:
+        if not notations or notations[-1][1:] != (decimal, table.separator):
+            notations.append(Notation(start, decimal, table.separator))
+        start += summary.rows
+    return notations
 
 
 def _class_reader(state: State | None) -> ClassOf:

@@ -1,24 +1,27 @@
 """The second pass of an ingest: tasks encode their rows and write them into the staging."""
 
+import json
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import groupby
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from dask_al.columns.cells.numbers import long_numbers
 from dask_al.columns.schema import Schema
 from dask_al.core.annotations import Annotation
+from dask_al.core.arrays import LONG
 from dask_al.core.executor import Executor
 from dask_al.core.moments import NO_MOMENTS, Moments
-from dask_al.features.passes import Span, Survey, source_changed
-from dask_al.features.rows import ParsedRows, RowReader
+from dask_al.features.passes import CheckedSource, EncodedRows, Span, source_changed
+from dask_al.features.rows import ParsedRows
 from dask_al.ingestion.id_index import checksum_of
 from dask_al.kernels.columns import measured
 from dask_al.store.array_writer import ArrayWriter, Piece, StagedArray
-from dask_al.store.arrays import Array
+from dask_al.store.arrays import LONG_NUMBERS, Array, text_rows
 from dask_al.store.staging import Replaced, Staging
 from dask_al.tables.table import Table
 
@@ -43,66 +46,85 @@ class Written:
         )
 
 
+_Targets = dict[tuple[str, int], StagedArray]  # by array and block
+
+
 def write_rows(
-    staging: Staging, arrays: dict[str, Array], found: Survey, schema: Schema, executor: Executor
+    staging: Staging, arrays: list[Array], source: CheckedSource, executor: Executor
 ) -> Written:
+    found = source.found
     new = range(staging.start, staging.start + found.rows)
-    targets = {name: StagedArray(staging, array, new) for name, array in arrays.items()}
-    task = partial(_write_span, targets, schema)
-    written = executor.fold("Writing", task, Written.merged, *found.spans(schema), rows=found.rows)
+    blocks = (block for array in arrays for block in array.blocks)
+    targets = {(block.name, block.block): StagedArray(staging, block, new) for block in blocks}
+    task = partial(_write_span, targets, source.schema)
+    written = executor.fold("Writing", task, Written.merged, *source.spans(), rows=found.rows)
     # A Dask collection is computed anew for this pass, and may come out differently.
     checksums = (summary.ids.checksum for summary in found.statistics.summaries if summary.ids)
     if reduce(int.__xor__, checksums, 0) != written.id_checksum:
         raise source_changed()
-    chunks = [list(pieces) for _, pieces in groupby(sorted(written.pieces), lambda p: p[:2])]
-    for replaced in executor.map("Joining", partial(_join, targets), chunks):
+    shared = [list(pieces) for _, pieces in groupby(sorted(written.pieces), lambda p: p[:2])]
+    for replaced in executor.map("Joining", partial(_join, targets), shared):
         written.replaced.update(replaced)
-    for target in targets.values():
-        written.replaced.update(target.write_metadata())
+    for array in arrays:
+        written.replaced.update(targets[array.name, 0].write_metadata())
     return written
 
 
-def text_columns(schema: Schema) -> dict[str, list[str]]:
-    """The table's columns that go into each array of text."""
-    columns = {"id": [schema.id_column] if schema.id_column else [], "kept": schema.kept}
-    return {name: names for name, names in columns.items() if names}
-
-
-def _write_span(
-    targets: dict[str, StagedArray], schema: Schema, table: Table, span: Span
-) -> Written:
-    row = targets["features"].new.start + span.first
-    own = range(row, row + len(span.rows))
-    writers = {name: ArrayWriter(target, own) for name, target in targets.items()}
-    reader = RowReader(table, schema, span.decimal)
+def _write_span(targets: _Targets, schema: Schema, table: Table, span: Span) -> Written:
+    start = targets["features", 0].new.start
+    own = range(start + span.first, start + span.first + len(span.rows))
+    writers = {target.array: ArrayWriter(target, own) for target in targets.values()}
     moments, checksum = NO_MOMENTS, 0
     annotations: dict[int, Annotation] = {}
-    for rows in span.read(reader):
-        values = _array_values(rows, reader, schema)
-        for name, writer in writers.items():
-            writer.add(values[name])
-        moments = moments.merged(measured(values["features"])[0])
-        annotations |= _labels(rows, schema, row)
+    for rows in span.encoded(table, schema):
+        for array, writer in writers.items():
+            writer.add(_values_for(array, rows, schema))
+        moments = moments.merged(measured(rows.features)[0])
+        annotations |= _labels(rows.parsed, schema, start + rows.first)
         if schema.id_column:
-            checksum ^= checksum_of(rows.texts[schema.id_column])
-        row += len(rows)
+            checksum ^= checksum_of(rows.parsed.texts[schema.id_column])
     replaced = {key: old for writer in writers.values() for key, old in writer.replaced.items()}
     pieces = [piece for writer in writers.values() for piece in writer.pieces]
     return Written(moments, annotations, replaced, pieces, checksum)
 
 
-def _join(targets: dict[str, StagedArray], pieces: list[Piece]) -> Replaced:
-    return targets[pieces[0].array].join(pieces[0].chunk, [piece.start for piece in pieces])
+def _join(targets: _Targets, pieces: list[Piece]) -> Replaced:
+    """Write the chunks that some tasks share in one array."""
+    replaced: Replaced = {}
+    for (name, chunk, block), own in groupby(pieces, lambda piece: piece[:3]):
+        replaced |= targets[name, block].join(chunk, [piece.start for piece in own])
+    return replaced
 
 
-def _array_values(rows: ParsedRows, reader: RowReader, schema: Schema) -> dict[str, NDArray[Any]]:
-    values = {"features": reader.features(rows)}
-    if rows.prices is not None:
-        values["price"] = rows.prices
-    for name, columns in text_columns(schema).items():
-        cells = [rows.texts[column].to_numpy(zero_copy_only=False) for column in columns]
-        values[name] = cells[0] if name == "id" else np.column_stack(cells)
-    return values
+def _values_for(array: Array, rows: EncodedRows, schema: Schema) -> Any:
+    """What one block of an array holds of these rows."""
+    parsed = rows.parsed
+    if array.name == "features":
+        return rows.features
+    if array.name == "price":
+        return parsed.prices
+    if array.name == LONG_NUMBERS:
+        return text_rows([_long_numbers(parsed, schema)])
+    names = array.columns[array.block_columns]
+    spare = array.chunk_width - len(names)
+    if array.is_text:
+        texts = parsed.all_texts
+        return text_rows([texts[name] for name in names] + [pa.repeat("", len(parsed))] * spare)
+    numbers = parsed.numbers[:, array.block_columns]
+    return np.pad(numbers, ((0, 0), (0, spare)), constant_values=np.nan) if spare else numbers
+
+
+def _long_numbers(rows: ParsedRows, schema: Schema) -> pa.Array:
+    """For each row, a JSON object with its numbers that float64 would round, or nothing."""
+    numbers = rows.numbers
+    if not max(np.fmax.reduce(numbers, None), -np.fmin.reduce(numbers, None)) >= LONG:
+        return pa.repeat("", len(rows))
+    found: list[dict[str, int]] = [{} for _ in range(len(rows))]
+    for column, values in zip(schema.numeric, numbers.T, strict=True):
+        text = partial(rows.batch.text, rows.own_names[column.name])
+        for index, number in long_numbers(values, text).items():
+            found[index][column.name] = number
+    return pa.array([json.dumps(own) if own else "" for own in found], pa.string())
 
 
 def _labels(rows: ParsedRows, schema: Schema, first_row: int) -> dict[int, Annotation]:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dask_al.core import row_numbers
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, scrambled
@@ -68,7 +69,8 @@ class Gaussian(Neighbourhood):
     @classmethod
     def over(cls, moments: Moments, bandwidth: ArrayLike) -> "Gaussian":
         centre = moments.centre(coarseness=1 / 16)
-        factor = _factor(bandwidth, len(centre))
+        spare = row_numbers.WIDTH if row_numbers.are_among(moments) else 0
+        factor = np.pad(_factor(bandwidth, len(centre) - spare), (0, spare))
         reach = np.maximum(moments.high - centre, centre - moments.low).max()
         if not reach * np.abs(factor).sum() < _LARGEST_WHITENED:
             raise InputError(f"The bandwidth is too small for features that reach {reach:g}.")
@@ -195,6 +197,8 @@ def _equal_sums(features: Floats, references: Floats, weights: Floats) -> Floats
 def _fingerprints(features: Floats) -> NDArray[np.uint64]:
     prints = np.ones(len(features), np.uint64)
     for column in features.T:
-        bits = (column.astype(np.float64) + 0.0).view(np.uint64)  # adding zero turns -0 into 0
+        # This drops any row numbers, and turns -0 into 0.
+        values = np.where(np.abs(column) > row_numbers.NEGLIGIBLE, column, 0)
+        bits = values.astype(np.float64).view(np.uint64)
         prints = scrambled(prints + scrambled(bits))
     return prints

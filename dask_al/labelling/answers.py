@@ -4,20 +4,22 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from dask_al.columns.base import Kept
 from dask_al.columns.cells.labels import LabelReader
-from dask_al.columns.schema import Category, Numeric, Schema
+from dask_al.columns.schema import Schema
 from dask_al.core.annotations import Answer, require_room_for
 from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError
 from dask_al.core.executor import IN_TURN
 from dask_al.core.progress import notes
 from dask_al.labelling.matching import rows_of_answers
+from dask_al.labelling.sheets import shown_cells
 from dask_al.sheets import label_studio
 from dask_al.sheets.formulas import unescaped
 from dask_al.sheets.label_tools import ID_KEY, LABELLER_COLUMNS, ToolTable, is_from_a_tool
 from dask_al.sheets.sheet import unused_name
-from dask_al.store.ids import Ids
-from dask_al.store.recovery import as_cells
 from dask_al.store.references import Reference
 from dask_al.store.state import State
 from dask_al.tables.folders import SourceFile
@@ -116,12 +118,12 @@ def _without_table_values(
 def _shown_values(state: State, name: str, rows: list[int]) -> list[str]:
     """What a sheet would show in a column, or nothing if no sheet can show it."""
     schema = state.schema
-    if name in schema.kept:
-        return Ids(state).kept(rows)[name]
-    for column in schema.columns:
-        if column.name == name and isinstance(column, Numeric | Category):
-            return as_cells(column, Ids(state).features(rows)[:, schema.slices[name]])
-    return []
+    if name not in (*schema.kept, *schema.slices):
+        return []
+    column = Kept(name) if name in schema.kept else schema.column(name)
+    if not schema.is_legible(column):
+        return []
+    return shown_cells(state, [column], np.array(rows, np.int64))[name]
 
 
 def _tables(source: Any, dialect: Dialect, schema: Schema) -> Iterator[Table]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dask_al.core.annotations import Annotation
-from dask_al.core.arrays import Mask
+from dask_al.core.arrays import Floats, Mask
 from dask_al.core.errors import counted
 from dask_al.core.hashing import Hashes, row_hashes
 from dask_al.core.pool import Block
@@ -73,7 +73,7 @@ def _choice(
     show: Sequence[str],
     given: Mapping[str, Any],
 ) -> Choice:
-    label_state, shown = label_state_of(state), shown_columns(state.schema, show)
+    label_state, shown = label_state_of(state), shown_columns(state, show)
     if where is not None:
         from dask_al.labelling.conditions import parse_condition  # it imports pandas
 
@@ -100,11 +100,12 @@ def _copies_last(
     waiting = np.union1d(plan.label_state.pending, state.rows_that_are("skipped")).astype(np.int64)
     if plan.learner.strategy.is_draw or len(waiting) == 0 or len(picks.rows) == 0:
         return picks
-    copies = row_hashes(pool.take(waiting).features)
-    is_copy = np.isin(row_hashes(picks.chosen.features), copies)
+    hashes = partial(_hashes, len(state.moments.mean))
+    copies = hashes(pool.take(waiting).features)
+    is_copy = np.isin(hashes(picks.chosen.features), copies)
     if not is_copy.any():
         return picks
-    where = partial(_without_copies, plan.label_state.where, copies)
+    where = partial(_without_copies, plan.label_state.where, hashes, copies)
     narrowed = replace(plan, label_state=replace(plan.label_state, where=where))
     with held_notes():  # it has said all that once
         others = pick_by(pool, narrowed, count)
@@ -114,8 +115,17 @@ def _copies_last(
     return affordable(both, plan.label_state)
 
 
-def _without_copies(where: Callable[[Block], Mask] | None, copies: Hashes, block: Block) -> Mask:
-    is_new = ~np.isin(row_hashes(block.features), copies)
+def _hashes(width: int, features: Floats) -> Hashes:
+    return row_hashes(features[:, :width])  # without any row numbers
+
+
+def _without_copies(
+    where: Callable[[Block], Mask] | None,
+    hashes: Callable[[Floats], Hashes],
+    copies: Hashes,
+    block: Block,
+) -> Mask:
+    is_new = ~np.isin(hashes(block.features), copies)
     return is_new & where(block) if where else is_new
 
 

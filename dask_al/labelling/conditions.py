@@ -10,7 +10,7 @@ from typing import Any
 from dask_al.core.arrays import Mask
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Block
-from dask_al.labelling.condition_columns import Condition, Operand, operand
+from dask_al.labelling.comparisons import Comparisons, Condition
 from dask_al.store.state import State
 
 _LONGEST = 1_000_000  # characters
@@ -36,21 +36,23 @@ def parse_condition(state: State, text: str) -> Condition:
     """A function that tells which rows of a chunk meet the condition."""
     if not isinstance(text, str) or len(text) > _LONGEST:
         raise InputError(f"Give --where as text of at most {_LONGEST:,} characters. {_HINT}")
-    parser = _Parser(state)
+    parser = _Parser(comparisons := Comparisons(state))
     try:
         tree = ast.parse(_TOKEN.sub(parser.respelt, text).strip(), mode="eval")
-        return parser.condition(tree.body)
+        condition = parser.condition(tree.body)
     except InputError:
         raise
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise InputError(f"Cannot read the condition {text[:200]!r}. {_HINT}") from None
+    comparisons.table.warn_if_recovered(comparisons.used)
+    return condition
 
 
 class _Parser:
     """Its methods raise a ValueError at any syntax that a condition may not have."""
 
-    def __init__(self, state: State) -> None:
-        self._state, self._quoted = state, dict[str, str]()
+    def __init__(self, comparisons: Comparisons) -> None:
+        self._make, self._quoted = comparisons, dict[str, str]()
 
     def respelt(self, token: re.Match[str]) -> str:
         if not token[0].startswith("`"):
@@ -69,27 +71,27 @@ class _Parser:
             case ast.Compare(left=first, ops=signs, comparators=others):
                 links = list(map(self._comparison, [first, *others], signs, others))
                 return partial(_joined, operator.and_, links)
-        return self._column(node).being_true()
+        return self._make.being_true(self._name(node))
 
     def _comparison(self, left: ast.expr, sign: ast.cmpop, right: ast.expr) -> Condition:
         is_swapped = not isinstance(left, ast.Name)
-        column = self._column(right if is_swapped else left)
+        name = self._name(right if is_swapped else left)
         value = _value(left if is_swapped else right)
         is_membership = isinstance(sign, ast.In | ast.NotIn)
         if isinstance(value, list) != (is_membership and not is_swapped):
             raise ValueError
         if type(sign) in _ORDERS:
-            return column.ordered(_ORDERS[type(sign)][is_swapped], value)
+            return self._make.ordered(name, _ORDERS[type(sign)][is_swapped], value)
         if is_membership and is_swapped:
-            found = column.containing(value)
+            found = self._make.containing(name, value)
         else:
-            found = column.among(value if is_membership else [value])
+            found = self._make.among(name, value if is_membership else [value])
         return partial(_negated, found) if isinstance(sign, _NEGATIONS) else found
 
-    def _column(self, node: ast.expr) -> Operand:
+    def _name(self, node: ast.expr) -> str:
         if not isinstance(node, ast.Name):
             raise ValueError
-        return operand(self._state, self._quoted.get(node.id, node.id))
+        return self._quoted.get(node.id, node.id)
 
 
 def _value(node: ast.expr) -> Any:

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Callable
 
+import numpy as np
+
 from dask_al.core.annotations import Answer
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 from dask_al.labelling.changed_ids import are_serial_numbers, as_number, could_have_become
 from dask_al.sheets.formulas import unescaped
+from dask_al.store.arrays import row_arrays
 from dask_al.store.history import history
 from dask_al.store.ids import Ids
 from dask_al.store.references import Reference, code_for
@@ -68,7 +71,8 @@ def _rows_by_reference(
     known = state.references.rows
     # A dry run logs no refs, so those are checked against the rows themselves.
     unlogged = [r.row for r in references.values() if r.code not in known and r.row < state.size]
-    codes = map(code_for, unlogged, _ids_of(state, unlogged), Ids(state).features(unlogged))
+    features = row_arrays(state.schema)["features"].take(state.folder, np.array(unlogged, np.int64))
+    codes = map(code_for, unlogged, _ids_of(state, unlogged), features)
     computed = dict(zip(codes, unlogged, strict=True))
     if any(reference.code in computed for reference in references.values()):
         notes.warning(

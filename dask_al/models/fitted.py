@@ -10,9 +10,11 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.method import is_built_in
+from dask_al.core.pool import View
 from dask_al.models.base import Model
 from dask_al.models.pool_context import PoolContext
 from dask_al.models.probabilities import ClassFrequencies, cheapest
+from dask_al.models.sklearn_fitted import FittedSklearn
 
 RowValues = Callable[[Floats], Floats]
 # Takes a method's name, the method, and rows. It calls the method unless it has its values already.
@@ -62,6 +64,14 @@ class FittedModel:
         """Return a new model of the same kind, fitted on other labels. This one is unchanged."""
         costs = self._costs if costs is None else np.asarray(costs, np.float64)
         return FittedModel(self._model, np.asarray(X), np.asarray(y, np.int64), costs, self._pool)
+
+    def with_views(self, views: tuple[View, ...]) -> "FittedModel":
+        """Return the model for rows whose `views` look them up in another table."""
+        if not isinstance(self.estimator, FittedSklearn):
+            return self
+        other, own = copy(self.estimator), self.estimator.view.description
+        other.view = next(view for view in views if view.description == own)
+        return FittedModel.loaded(other, self._costs)
 
     def predict_proba(self, X: Floats) -> Floats:
         """Return a column of probabilities for every class."""

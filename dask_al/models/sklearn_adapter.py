@@ -16,6 +16,7 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import are_equal
 from dask_al.core.errors import InputError, listed
 from dask_al.core.method import stable_repr
+from dask_al.core.moments import Moments
 from dask_al.core.pool import View
 from dask_al.models.base import Model
 from dask_al.models.pool_context import PoolContext
@@ -73,6 +74,24 @@ class SklearnAdapter(Model):
             pool.note(f"{name} has its own threshold, so its predictions ignore the costs.")
         fitted.predicts_itself = True
         return fitted
+
+    def takes_arrays(self, moments: Moments) -> bool:
+        """Whether the classifier can use a pool's features. In doubt, made-up rows decide."""
+        from sklearn.pipeline import Pipeline
+
+        if not any(
+            isinstance(part, Pipeline)
+            or not type(part).__module__.startswith("sklearn.")
+            or isinstance(getattr(part, "categorical_features", None), list)
+            for part in parts(self.classifier)
+        ):
+            return True
+        y = np.arange(4 * _FEW_LABELS) % 2
+        X = np.random.default_rng(0).uniform(moments.low, moments.high, (len(y), len(moments.low)))
+        with suppress(Exception), warnings.catch_warnings(action="ignore"), redirect_stdout(None):
+            _seeded(self.classifier, 0).fit(X, y).predict(X)
+            return True
+        return False
 
     def _fitted(self, X: Floats, y: Ints) -> FittedSklearn:
         """Fits on the first view of the rows that works, or raises a group of each one's error."""

@@ -36,7 +36,7 @@ from dask_al.strategies.base import (
 )
 from dask_al.strategies.context import Fitter, QueryContext, fit_anew
 
-_FEWEST_BOUNDED_ROWS = 100_000  # on a smaller pool, scoring every row is as fast
+FEWEST_BOUNDED_ROWS = 100_000  # on a smaller pool, scoring every row is as fast
 
 
 @dataclass(eq=False)
@@ -220,7 +220,7 @@ class QueryPlan:
 
     def _label_sums(self, near: Neighbourhood) -> LabelSums | None:
         """What the strategy's bound needs, if it has one. A user's subclass may score otherwise."""
-        is_worthwhile = self.size >= _FEWEST_BOUNDED_ROWS and len(self.context.y) > 0
+        is_worthwhile = self.size >= FEWEST_BOUNDED_ROWS and len(self.context.y) > 0
         if not (is_worthwhile and is_built_in(self.learner.strategy)):
             return None
         bound = self._options.bound(self.context)

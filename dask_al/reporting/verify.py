@@ -77,9 +77,9 @@ def _of_pool(state: State) -> Iterator[Check]:
     for array, size in sizes.items():
         yield partial(_require_rows, state.folder, array, size)
         with suppress(StorageError):  # the check above reports it
-            stored = array.as_stored(state.folder) if array.is_text else array
-            chunks = range(math.ceil(size / stored.chunk_rows))
-            yield from (partial(stored.read, state.folder, chunk) for chunk in chunks)
+            for block in array.as_stored(state.folder).blocks:
+                chunks = range(math.ceil(size / block.chunk_rows))
+                yield from (partial(block.read, state.folder, chunk) for chunk in chunks)
 
 
 def _require_rows(folder: Folder, array: Array, size: int) -> None:

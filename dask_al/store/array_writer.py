@@ -10,13 +10,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dask_al.columns.schema import Schema
-from dask_al.core.errors import InputError
 from dask_al.core.version import __version__
-from dask_al.features.fitting import LARGEST_CHUNK_BYTES
-from dask_al.features.passes import WINDOW_ROWS
+from dask_al.features.survey import WINDOW_ROWS
 from dask_al.store.arrays import Array, coordinates, group_metadata
 from dask_al.store.identity import FORMAT, FORMAT_VERSION
 from dask_al.store.staging import Replaced, Staging
@@ -50,9 +47,12 @@ def write_consolidated(staging: Staging, arrays: Collection[str], rows: int) -> 
     return staging.write_shared("zarr.json", _as_json(group)) if members else {}
 
 
-def fitted_to_text(array: Array, longest: list[int]) -> Array:
+def fitted_to_text(array: Array, longest: dict[str, int]) -> Array:
     """The array, with smaller chunks if its text needs them. See `Statistics.longest`."""
-    windows = max(_TEXT_CHUNK_BYTES // sum(n + WINDOW_ROWS * _CELL_BYTES for n in longest), 1)
+    if not (array.is_text and array.columns):
+        return array
+    fullest = sorted(longest[name] for name in array.columns)[-array.chunk_width :]
+    windows = max(_TEXT_CHUNK_BYTES // sum(n + WINDOW_ROWS * _CELL_BYTES for n in fullest), 1)
     return array.with_chunk_rows(
         min(WINDOW_ROWS * 2 ** (windows.bit_length() - 1), array.chunk_rows)
     )
@@ -76,17 +76,9 @@ class StagedArray:
         step = self.array.chunk_rows
         return range(max(chunk * step, self.new.start), min((chunk + 1) * step, self.new.stop))
 
-    def write_chunk(self, chunk: int, pieces: list[NDArray[Any]]) -> Replaced:
+    def write_chunk(self, chunk: int, pieces: list[Any]) -> Replaced:
         """Write a chunk from all its new rows, after the rows that it already has."""
         array, rows = self.array, self.new_rows_of(chunk)
-        if (
-            array.is_text
-            and sum(sum(map(len, piece.flat)) for piece in pieces) > LARGEST_CHUNK_BYTES
-        ):
-            raise InputError(
-                "The new text is much longer than at the first ingest, so a chunk of "
-                f"{array.name!r} would pass the limit of 1 GiB. Make a new pool of all rows."
-            )
         if len(rows) == array.chunk_rows:
             self.staging.write(array.key(chunk), array.encoded(*pieces))
             return {}
@@ -95,20 +87,24 @@ class StagedArray:
         padding = array.fill_values(array.chunk_rows - filled - len(rows))
         return self.staging.write_shared(array.key(chunk), array.encoded(*old, *pieces, padding))
 
-    def write_piece(self, start: int, pieces: list[NDArray[Any]]) -> None:
-        self.staging.write_scratch(f"{self.array.name}-{start}", self.array.encoded(*pieces))
+    def write_piece(self, start: int, pieces: list[Any]) -> None:
+        self.staging.write_scratch(self._piece_name(start), self.array.encoded(*pieces))
 
     def join(self, chunk: int, starts: list[int]) -> Replaced:
         """Write a chunk from the stored pieces that begin at these rows."""
         pieces = []
-        for key in (self.staging.scratch_key(f"{self.array.name}-{start}") for start in starts):
+        for key in (self.staging.scratch_key(self._piece_name(start)) for start in starts):
             pieces.append(self.array.read_rows(self.staging.folder, key))
         return self.write_chunk(chunk, pieces)
+
+    def _piece_name(self, start: int) -> str:
+        return f"{self.array.name}-{self.array.block}-{start}"
 
 
 class Piece(NamedTuple):
     array: str
     chunk: int
+    block: int
     start: int
 
 
@@ -119,10 +115,10 @@ class ArrayWriter:
         self.replaced: Replaced = {}
         self.pieces: list[Piece] = []
         self._target, self._own = target, own
-        self._held: list[NDArray[Any]] = []
+        self._held: list[Any] = []
         self._start = self._next = own.start  # of the rows that are held
 
-    def add(self, values: NDArray[Any]) -> None:
+    def add(self, values: Any) -> None:
         step = self._target.array.chunk_rows
         while len(values):
             room = step - self._next % step
@@ -138,7 +134,7 @@ class ArrayWriter:
             self.replaced |= target.write_chunk(chunk, self._held)
         else:
             target.write_piece(self._start, self._held)
-            self.pieces.append(Piece(target.array.name, chunk, self._start))
+            self.pieces.append(Piece(target.array.name, chunk, target.array.block, self._start))
         self._held, self._start = [], self._next
 
 

@@ -26,5 +26,4 @@ class PriceChunks:
         return self.of(block.rows)
 
     def of(self, rows: Ints) -> Floats:
-        """The prices of these rows, which must be sorted."""
         return self.array.take(self.folder, rows)

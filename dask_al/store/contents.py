@@ -1,7 +1,7 @@
 """What a pool's log says: its schema, costs, annotations, audit and all else that changes set."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from dask_al.columns.schema import Schema
 from dask_al.core.annotations import Annotation, Status
@@ -10,6 +10,14 @@ from dask_al.core.costs import Costs
 from dask_al.core.moments import Moments
 from dask_al.store.audit import Audit
 from dask_al.store.references import References
+
+
+class Notation(NamedTuple):
+    """How the table behind the rows from `start` on writes numbers, as kept columns may."""
+
+    start: int
+    decimal: str | None  # if it was given, or a cell has shown it
+    separator: str | None
 
 
 class Contents:
@@ -24,6 +32,8 @@ class Contents:
 
     def clear(self, overwritten: int) -> None:
         self.overwritten = overwritten  # the number of rows that all overwrites have replaced
+        self.first_rows = 0  # from the first ingest; the others were appended
+        self.notations: list[Notation] = []
         self.costs: Costs | None = None
         self.annotations: dict[int, Annotation] = {}  # by row, oldest first
         self.audit: Audit | None = None  # its rows have no entry in `annotations`

@@ -10,7 +10,7 @@ from dask_al.storage.folder import Folder
 from dask_al.store import staging
 
 FORMAT = "dask-al pool"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def restore_if_set_aside(folder: Folder) -> None:

@@ -1,14 +1,11 @@
-"""Looks up the ids and kept text of rows, and the rows of ids."""
+"""Looks up the ids of rows, and the rows of ids."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dask_al.core.pool import Block
 from dask_al.core.progress import progress
 from dask_al.storage.folder import Folder
 from dask_al.store.arrays import Array, row_arrays
@@ -46,7 +43,9 @@ class Ids:
         self._numbered = state.schema.id_column is None
 
     def of(self, rows: list[int]) -> list[str]:
-        return [str(row) for row in rows] if self._numbered else self._take(self._stored, rows)
+        if self._numbered:
+            return list(map(str, rows))
+        return list(self._stored.take(self._state.folder, np.array(rows, np.int64)))
 
     @property
     def chunks(self) -> IdChunks:
@@ -56,27 +55,6 @@ class Ids:
     def between(self) -> IdsBetween:
         """A picklable function that gives the ids from one row up to another."""
         return range if self._numbered else self.chunks.between
-
-    def kept(self, rows: list[int]) -> dict[str, list[str]]:
-        names = self._state.schema.kept
-        cells = self._take(self._open("kept"), rows) if names else []
-        return {name: [row[index] for row in cells] for index, name in enumerate(names)}
-
-    def features(self, rows: list[int]) -> NDArray[Any]:
-        """The features of a few rows, read in this process."""
-        in_order, positions = np.unique(np.array(rows, np.int64), return_inverse=True)
-        array = row_arrays(self._state.schema)["features"]
-        values: NDArray[Any] = array.take(self._state.folder, in_order)[positions]
-        return values
-
-    def cells(self, name: str) -> Callable[[Block], NDArray[Any]]:
-        """A picklable function that gives a block's text in the id column or in a kept one."""
-        folder, kept = self._state.folder, self._state.schema.kept
-        if name not in kept:
-            ids = self._stored
-            return lambda block: ids.take(folder, block.rows)
-        array, position = self._open("kept"), kept.index(name)
-        return lambda block: array.take(folder, block.rows)[:, position]
 
     def rows(self, ids: Iterable[str]) -> dict[str, int]:
         """The row of each id that exists. Only ids without an annotation need a scan."""
@@ -100,12 +78,4 @@ class Ids:
 
     @cached_property
     def _stored(self) -> Array:
-        return self._open("id")
-
-    def _open(self, name: str) -> Array:
-        return row_arrays(self._state.schema)[name].as_stored(self._state.folder)
-
-    def _take(self, array: Array, rows: list[int]) -> list[Any]:
-        in_order, positions = np.unique(np.array(rows, np.int64), return_inverse=True)
-        values: list[Any] = array.take(self._state.folder, in_order)[positions].tolist()
-        return values
+        return row_arrays(self._state.schema)["id"].as_stored(self._state.folder)

@@ -1,120 +1,90 @@
-"""Turns features back into the columns of their table, as far as float32 has kept them."""
+"""Works a column's values back from its features, where a pool does not store them.
+
+That is so for an array, for an embedding, and for all features of a pool of formats 1 to 3.
+"""
 
 import math
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dask_al.columns.far_values import with_linear_tails, with_log_tails
-from dask_al.columns.schema import Category, Column, HashedCategory, Numeric, Schema
-from dask_al.core.arrays import Floats, Ints
-from dask_al.core.classes import as_text, typed_classes
-from dask_al.core.pool import AS_ARRAY, View
+from dask_al.columns.base import Column, ColumnValues
+from dask_al.columns.categories import Category, HashedCategory
+from dask_al.columns.numeric import Date, Numeric
+from dask_al.core.arrays import Floats, Mask
 
 _STEPS_IN_A_DAY = (1, 24, 24 * 60, 24 * 60 * 60)
 _DIGITS = 9  # more than float32 holds
 _FARTHEST_DIGITS = 30
 
 
-def views_of(schema: Schema) -> tuple[View, ...]:
-    return AS_ARRAY, View(
-        "a data frame with the table's feature columns", partial(as_frame, schema)
-    )
+def recovered(column: Column, own: Floats, is_appended: Mask) -> ColumnValues:
+    """The values behind a column's `own` features.
 
-
-def as_frame(schema: Schema, features: Floats) -> Any:
-    """A data frame with the table's feature columns. An embedding has a column for each number."""
-    import pandas as pd
-
-    columns: dict[str, Any] = {}
-    for column in schema.columns:
-        own = features[:, schema.slices[column.name]]
-        if isinstance(column, Numeric | Category | HashedCategory):
-            columns[column.name] = _as_pandas_reads(column, decoded(column, own))
-        else:
-            columns |= zip(column.features, own.T * column.scale, strict=True)
-    return pd.DataFrame(columns)
-
-
-def decoded(column: Numeric | Category | HashedCategory, own: Floats) -> NDArray[Any]:
-    """A column's values from its `own` features. A hashed category gives a code for each value."""
+    A category that is none of the levels is blank, and a hashed one gives a code for each value.
+    """
     match column:
+        case Numeric():
+            return column.decode(np.where(_is_missing(column, own, is_appended), np.nan, own[:, 0]))
         case Category():
-            levels = np.array([level or np.nan for level in [*column.levels, ""]], object)
-            return levels[level_numbers(own)]
+            levels = np.where(own.max(axis=1) > 0.5, own.argmax(axis=1), -1)
+            return np.array([*column.levels, ""], object)[levels]
         case HashedCategory():
-            return np.array([f"#{code:016x}" for code in hash_codes(own).tolist()], object)
-        case Numeric(kind="date"):
-            return np.round(86_400 * _numbers(column, own)).astype("datetime64[s]")
-    return _numbers(column, own)
+            bits = np.ascontiguousarray(np.packbits(own > 0, axis=1)).view("<u8")[:, 0]
+            codes, positions = np.unique(bits, return_inverse=True)
+            return np.array([f"#{code:016x}" for code in codes.tolist()], object)[positions]
+    return own.astype(np.float64) * getattr(column, "scale", 1)
 
 
-def as_cells(column: Numeric | Category, own: Floats) -> list[str]:
-    """A column's values as text for a sheet."""
-    values = decoded(column, own).tolist()
-    kind = column.kind if isinstance(column, Numeric) else None
-    if kind == "boolean":
-        values = [value if math.isnan(value) else bool(value) for value in values]
-    cells = list(map(as_text, values))
-    return [cell.removesuffix(" 00:00:00") for cell in cells] if kind == "date" else cells
+def as_recovered(column: Column, values: ColumnValues) -> ColumnValues:
+    """What `recovered` gives for rows with these values, so that the two compare as equal."""
+    if isinstance(column, Numeric):
+        return column.decode(column.encode(values.astype(np.float64)))
+    import pyarrow as pa
+
+    features = column.encode(pa.array(values, pa.string()))
+    return recovered(column, features, np.zeros(len(values), bool))
 
 
-def scaled_numbers(column: Numeric, own: Floats) -> Floats:
-    """The column's feature, with NaN where the value was missing."""
-    return np.where(own[:, 1] > 0.5, np.nan, own[:, 0]) if column.gaps else own[:, 0]
-
-
-def as_feature(column: Numeric, values: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        if column.tails == "log":
-            return with_log_tails(values, column.centre, column.scale).astype(np.float32)
-        return ((values - column.centre) / column.scale).astype(np.float32)
-
-
-def as_value(column: Numeric, feature: Floats) -> Floats:
-    """The inverse of `as_feature`."""
-    scaled: Floats = feature.astype(np.float64)
-    if column.tails == "log":
-        scaled = with_linear_tails(scaled)
-    return scaled * column.scale + column.centre
-
-
-def level_numbers(one_hot: Floats) -> Ints:
-    """Each row's position among the levels, or -1 if it has none of them."""
-    return np.where(one_hot.max(axis=1) > 0.5, one_hot.argmax(axis=1), -1)
-
-
-def hash_codes(own: Floats) -> NDArray[np.uint64]:
-    return np.ascontiguousarray(np.packbits(own > 0, axis=1)).view("<u8")[:, 0]
-
-
-def _as_pandas_reads(column: Column, values: NDArray[Any]) -> Any:
-    """Booleans as booleans, and a category of integers as numbers."""
-    if isinstance(column, Numeric) and column.kind == "boolean" and not column.gaps:
-        return values > 0.5
-    if isinstance(column, Category):
-        levels = [level for level in column.levels if level]
-        if typed_classes(levels).dtype.kind == "i":
-            return values.astype(np.float64)
-    return values
-
-
-def _numbers(column: Numeric, own: Floats) -> Floats:
-    """For each feature, the roundest number that gives it."""
-    feature = scaled_numbers(column, own)
-    values = as_value(column, feature)
-    coarsest = -math.floor(math.log10(column.scale))
+def roundest(column: Numeric, values: Floats) -> Floats:
+    """For each recovered value, the roundest number that has the same feature."""
+    feature, values = column.encode(values), values.copy()
     waiting = np.flatnonzero(~np.isnan(values))
-    # A far value has no more digits than an ordinary one, so its rounding starts earlier.
-    first = -_FARTHEST_DIGITS if column.tails == "log" else 0
-    for step in range(len(_STEPS_IN_A_DAY)) if column.kind == "date" else range(first, _DIGITS):
-        if column.kind == "date":
-            rounded = np.round(values[waiting] * _STEPS_IN_A_DAY[step]) / _STEPS_IN_A_DAY[step]
+    for step in _precisions(column):
+        if isinstance(column, Date):
+            rounded = np.round(values[waiting] * step) / step
         else:
-            rounded = np.round(values[waiting], coarsest + step)
-        fits = as_feature(column, rounded) == feature[waiting]
+            rounded = np.round(values[waiting], step)
+        fits = column.encode(rounded) == feature[waiting]
         values[waiting[fits]] = rounded[fits] + 0.0  # adding zero turns -0 into 0
         waiting = waiting[~fits]
-    return values
+    return np.round(values * 86_400) / 86_400 if isinstance(column, Date) else values
+
+
+def _precisions(column: Numeric) -> Sequence[int]:
+    """From coarse to fine: the steps in a day of a date, or the decimals of a number."""
+    if isinstance(column, Date):
+        return _STEPS_IN_A_DAY
+    coarsest = -math.floor(math.log10(column.scale))
+    # A far value has no more digits than an ordinary one, so its rounding starts earlier.
+    first = -_FARTHEST_DIGITS if column.tails == "log" else 0
+    return range(coarsest + first, coarsest + _DIGITS)
+
+
+def rounding(column: Numeric, values: Floats) -> Floats:
+    """How far float32 may have moved each recovered value."""
+    precision = 1e-5 if column.tails == "log" else 1e-6
+    size: Floats = np.abs(values - column.centre) + column.scale
+    return precision * size
+
+
+def _is_missing(column: Numeric, own: Floats, is_appended: Mask) -> Mask:
+    if column.gaps:
+        return own[:, 1] > 0.5
+    # An appended blank got the very mean. A real value hardly ever is that, unless the mean is
+    # round, or the column was constant and so got the scale 1.
+    fill = np.array([column.fill or 0], np.float32)
+    mean = column.decode(fill)
+    is_telling = column.scale != 1 and column.encode(np.round(mean, 1)) != fill
+    is_filled: Mask = is_appended & (own[:, 0] == fill) & is_telling
+    return is_filled

@@ -126,7 +126,7 @@ def staged(folder: Folder, start: int, overwritten: int = 0) -> Iterator[Staging
 def finish(folder: Folder, change: Fields) -> None:
     """Move the files of a committed `rows` change into place, unless that is done."""
     own, retired = _NAME.fullmatch(change["staged"]), change.get("retired", [])
-    if not own or not all(name.isalpha() for name in retired):
+    if not own or not all(name.isidentifier() for name in retired):
         raise StorageError(f"The log of {folder} is damaged. Restore it from a copy.")
     home = f"{_STAGED}/{change['staged']}"
     try:

@@ -38,7 +38,8 @@ class CsPal(BinaryStrategy):
         return utility
 
     def bound(self, context: QueryContext) -> Bound | None:
-        if type(context.model.estimator) is not Parzen:  # only its probabilities follow the sums
+        # Only the probabilities of a Parzen model that has seen all labels follow from their sums.
+        if type(context.model.estimator) is not Parzen or context.pool.settings.refit_every > 1:
             return None
         tau = tau_of(context.costs)
         return Bound(partial(gain_bound, tau=tau, prior=self._prior(tau)), by_class=True)

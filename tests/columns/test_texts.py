@@ -10,13 +10,14 @@ import pytest
 
 import dask_al
 from dask_al.columns.text import sentence_models
-from dask_al.columns.text.sentence_models import DEFAULT_DIGEST, DEFAULT_ENCODER, text_column
+from dask_al.columns.text.column import Text
+from dask_al.columns.text.sentence_models import DEFAULT_DIGEST, DEFAULT_ENCODER
 from tests.support.helpers import write
 from tests.support.sources import stored
 
 
 def embedded(texts, encoder):
-    return sentence_models.embed(text_column("body", str(encoder)), texts)
+    return Text.draft("body", str(encoder)).embed(texts)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +71,7 @@ def test_a_hashed_category_with_both_spellings_keeps_them_apart(tmp_path):
 def folder(tmp_path):
     from huggingface_hub import snapshot_download
 
-    revision = text_column("body", DEFAULT_ENCODER).revision
+    revision = Text.draft("body", DEFAULT_ENCODER).revision
     files = ["onnx/model.onnx", "*.json"]
     source = snapshot_download(DEFAULT_ENCODER, revision=revision, allow_patterns=files)
     return Path(shutil.copytree(source, tmp_path / "model"))
@@ -137,18 +138,18 @@ def test_a_setting_that_cannot_be_applied_is_refused(pooling, modules, cause, fo
 
 @pytest.mark.hub
 def test_the_digest_of_the_default_stays_and_covers_weights_that_lie_apart(folder, tmp_path):
-    assert text_column("body", str(folder)).digest == DEFAULT_DIGEST
+    assert Text.draft("body", str(folder)).digest == DEFAULT_DIGEST
     copies = [shutil.copytree(folder, tmp_path / name) for name in "ab"]
     for copy in copies:
         write(copy / "onnx/model.onnx_data", copy.name)
-    assert len({text_column("body", str(copy)).digest for copy in copies}) == 2
+    assert len({Text.draft("body", str(copy)).digest for copy in copies}) == 2
 
 
 @pytest.mark.hub
 def test_other_files_for_the_default_model_are_refused(monkeypatch):
     monkeypatch.setattr(sentence_models, "DEFAULT_DIGEST", "0")
     with pytest.raises(dask_al.InputError, match="not those that dask-al was released with"):
-        text_column("body", DEFAULT_ENCODER)
+        Text.draft("body", DEFAULT_ENCODER)
 
 
 @pytest.mark.hub
@@ -156,9 +157,9 @@ def test_a_long_text_is_read_to_its_end_unless_an_old_pool_cut_it(folder):
     ending = "A fire destroyed the whole warehouse. " * 45
     both, fire, parcel = embedded([LONG + ending, ending, LONG], DEFAULT_ENCODER)
     assert both @ fire > fire @ parcel + 0.2
-    old = dask_al.columns.schema.Text("body", str(folder), 384, None, DEFAULT_DIGEST)
+    old = Text("body", str(folder), 384, None, DEFAULT_DIGEST)
     cut = token_vectors(folder, " ".join(LONG.replace(".", " .").split()[:254]))
-    assert sentence_models.embed(old, [LONG + ending])[0] == unit(cut.mean(axis=0))
+    assert old.embed([LONG + ending])[0] == unit(cut.mean(axis=0))
 
 
 ENGLISH = [

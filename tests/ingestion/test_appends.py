@@ -32,7 +32,8 @@ def test_an_append_reads_only_the_last_chunk_of_old_rows(tmp_path, read_keys):
     dask_al.ingest(numbered(0, 1050), tmp_path / "p", id="id", chunk_rows=100)
     read_keys.clear()
     dask_al.ingest(numbered(1050, 1051), tmp_path / "p", append=True)
-    assert {key for key in read_keys if "/c/" in key} == {"features/c/10/0", "id/c/10"}
+    last = {"features/c/10/0", "id/c/10", "numbers/c/10/0", "long_numbers/c/10"}
+    assert {key for key in read_keys if "/c/" in key} == last
 
 
 @pytest.mark.parametrize("harm", [None, "lost", "flipped"])

@@ -120,7 +120,7 @@ def test_an_overwrite_deletes_the_old_arrays_and_nothing_of_the_users(old, claim
     dask_al.ingest(claims, path, overwrite=True, id="claim", ignore=["truth", "note"])
     assert sheet.read_text() == "mine"
     sheet.unlink()
-    assert set(xr.open_zarr(path, consolidated=False).variables) == {"features", "feature", "id"}
+    assert {"kept", "column"}.isdisjoint(xr.open_zarr(path, consolidated=False).variables)
     assert [file.name for file in (path / "features/c").iterdir()] == ["0"]
     assert not list((path / "log/staged").iterdir())
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import dask_al
 from dask_al import InputError
-from dask_al.columns.schema import Numeric
-from dask_al.store.recovery import as_feature, decoded
+from dask_al.columns.numeric import Number
+from dask_al.store.recovery import roundest
 from tests.support.helpers import contents
 
 
@@ -60,8 +60,7 @@ def test_hashed_categories_prices_row_numbers_and_kept_columns(tmp_path):
     assert meeting(pool, "`the shop` == 's7'") == {"7", "157", "307"}
     assert meeting(pool, "fee == 4 and id < 10") == {"3", "7"}
     assert meeting(pool, "size >= 199 or day < '2024-01-02'") == {"0", "398", "399"}
-    with pytest.raises(InputError, match="only as hashed"):
-        pool.ask(show="the shop")
+    assert pool.ask(where="id == 157", show="the shop").kept["the shop"] == ["s7"]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +81,7 @@ def test_hashed_categories_prices_row_numbers_and_kept_columns(tmp_path):
         ("age == 'old'", "not a number"),
         ("age", "not true or false"),
         ("day > '01/02/2025'", "2024-01-31"),
-        ("note > 3", "no plain number"),
+        ("note > 3", "not a plain number"),
         ("truth == 'ok'", "left out"),
     ],
 )
@@ -122,5 +121,5 @@ def test_a_column_that_ingest_shows_is_exact_and_still_a_feature(tmp_path):
 @given(st.integers(-99_999, 99_999), st.integers(0, 6), st.floats(-3, 3), st.floats(0.1, 10))
 def test_a_number_of_five_digits_comes_back(digits, decimals, centre, scale):
     value, size = digits / 10**decimals, 10.0 ** (5 - decimals)
-    column = Numeric("x", centre * size, scale * size)
-    assert decoded(column, as_feature(column, np.array([[value]]))).tolist() == [value]
+    column = Number("x", centre * size, scale * size)
+    assert roundest(column, column.decode(column.encode(np.array([value])))).tolist() == [value]

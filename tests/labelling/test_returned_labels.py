@@ -6,7 +6,7 @@ import pytest
 
 import dask_al
 from dask_al.core import classes
-from dask_al.features.in_memory import read_dataset
+from dask_al.experiments.table_data import read_dataset
 from dask_al.features.roles import Roles
 from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
@@ -101,6 +102,102 @@ def test_on_a_pool_a_pipeline_picks_the_tables_columns(claims_pool, claims, sche
         dask_al.InputError, match=r"with the table's feature columns, it says: .*column"
     ):
         claims_pool.predict(model=by_name((OneHotEncoder(), ["town"])))
+
+
+@pytest.fixture
+def notes_table(claims):
+    """A bag of words gives some of its texts, and float32 some of its accounts, equal features."""
+    note = [text.upper() if row % 3 else text for row, text in enumerate(texts(400))]
+    account, shop = 2**40 * (claims.index > 0) + claims.index, claims.index % 150
+    return claims.assign(note=note, account=account, shop=[f"s{n}" for n in shop], kept=note[::-1])
+
+
+def on_text(column):
+    return make_column_transformer((TfidfVectorizer(lowercase=False), column))
+
+
+def last_digit(frame):
+    return frame[["account"]] % 10
+
+
+@pytest.mark.parametrize(
+    ("first", "alone_on"),
+    [
+        (on_text("note"), slice(None)),
+        (on_text("kept"), slice(None)),
+        (TfidfVectorizer(lowercase=False), "note"),
+        (FunctionTransformer(last_digit), slice(None)),
+        (make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["shop"])), slice(None)),
+    ],
+    ids=["text", "kept", "only texts", "long numbers", "hashed"],
+)
+def test_on_a_pool_a_pipeline_gets_exact_values(notes_table, tmp_path, first, alone_on):
+    roles = {"id": "claim", "text": "note", "keep": "kept", "ignore": "truth"}
+    pool = dask_al.ingest(notes_table, tmp_path / "p", encoder="hashing", chunk_rows=70, **roles)
+    pool.label(notes_table.set_index("claim").truth[::5])
+    pipeline, X = make_pipeline(first, LogisticRegression()), notes_table.loc[:, alone_on]
+    alone = clone(pipeline).fit(X[::5], notes_table.truth[::5]).predict_proba(X)[:, 0]
+    assert pool.predict(model=pipeline).p_fraud.to_numpy() == pytest.approx(alone, abs=1e-9)
+    new = notes_table[::-1].reset_index(drop=True)
+    assert pool.predict(new, model=pipeline).p_fraud[::-1].to_numpy() == pytest.approx(alone)
+    scores = pool.score(strategy=Likeliest(), model=pipeline).score.to_numpy()
+    assert scores == pytest.approx(np.delete(alone, np.s_[::5]), abs=1e-9)
+    assert pool.label(pool.ask(3, model=pipeline).to_pandas().assign(label="ok")) == 3
+    pool.label(dict.fromkeys(pool.audit(20, model=pipeline).ids, "ok"))
+    assert pool.evaluate(model=pipeline)["audit"]["answered"] == 20
+
+
+def test_a_pipeline_may_still_name_the_columns_of_a_texts_embedding(notes_table, tmp_path):
+    pool = dask_al.ingest(notes_table[["note"]], tmp_path / "p", text="note", encoder="hashing")
+    pool.label(notes_table.truth[:60])
+    named = make_column_transformer(("passthrough", [f"note[{at}]" for at in range(1024)]))
+    found = pool.predict(model=make_pipeline(named, StandardScaler(), LogisticRegression()))
+    plain = pool.predict(model=make_pipeline(StandardScaler(), LogisticRegression()))
+    assert found.p_fraud.to_numpy() == pytest.approx(plain.p_fraud, abs=2e-3)  # float32
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"strategy": name} for name in ("auto", "opal", "bald", "badge", "typiclust", "xpal")),
+        {"strategy": "opal", "neighbourhood": "counts"},
+        {"bandwidth": [0.5, 2]},
+        {"bandwidth": [[1, 0.5], [0.5, 1]]},
+    ],
+    ids=str,
+)
+def test_reading_the_table_changes_no_pick(claims, tmp_path, settings):
+    table = claims[["amount"]].assign(size=claims.index % 7) // [30, 1]
+    pool = dask_al.ingest(table, tmp_path / "p", scale="none")
+    pool.label(claims.truth[:40])
+    pool.ask(2)
+    named = make_column_transformer(("passthrough", ["amount", "size"]))
+    by_names, plain = (
+        pool.ask(4, dry_run=True, model=make_pipeline(first, LogisticRegression()), **settings)
+        for first in (named, "passthrough")
+    )
+    assert (by_names.ids, by_names.reasons["ref"]) == (plain.ids, plain.reasons["ref"])
+
+
+def test_a_job_on_a_pool_gives_a_pipeline_its_text(tmp_path):
+    table = pd.DataFrame({"note": [f"{('Fire', 'FIRE')[n % 2]} w{n}" for n in range(80)]})
+    roles = {"text": "note", "keep": "y", "encoder": "hashing"}
+    dask_al.ingest(table.assign(y=table.index % 2), tmp_path / "p", **roles)
+    model = make_pipeline(TfidfVectorizer(lowercase=False), LogisticRegression())
+    data = [{"pool": str(tmp_path / "p"), "label": "y"}]
+    job = {"runs": 1, "checkpoints": [8], "first_labels": 3, "strategies": "margin"}
+    with dask_al.use_cluster("threads"):
+        results = dask_al.run(job | {"datasets": data, "model": model}, tmp_path / "out")
+    assert results.loss.item() == 0
+
+
+def test_select_detects_types_as_ingest_does(claims, tmp_path):
+    X = claims[["amount", "day", "member", "city"]].astype(str)
+    pool, y = dask_al.ingest(X, tmp_path / "p"), claims.truth[:30].to_dict()
+    pool.label(y)
+    assert dask_al.select(X, y, 5).tolist() == list(map(int, pool.ask(5).ids))
+    odd = X.assign(code=["7", "x"] * 200, key=claims.claim + "k", note=claims.note)
+    assert len(dask_al.select(odd, y, 5)) == 5
 
 
 def test_integer_categories_and_booleans_keep_their_types(claims, tmp_path):

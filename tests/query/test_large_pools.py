@@ -36,7 +36,7 @@ CLASSES = np.where(POSITIVE, "yes", "no")
 def _as_on_a_large_pool(monkeypatch):
     monkeypatch.setattr(estimate, "QUICK_WORK", 0)
     monkeypatch.setattr(estimate, "_MOST_SAMPLED_WORK", 0)
-    monkeypatch.setattr(plan, "_FEWEST_BOUNDED_ROWS", 0)
+    monkeypatch.setattr(plan, "FEWEST_BOUNDED_ROWS", 0)
     monkeypatch.setattr(ladder, "_HELD_ROWS", 4096)
 
 
@@ -99,7 +99,7 @@ def test_bounds_change_no_pick(tmp_path, monkeypatch, strategy):
         pool.ask(2)
         found = []
         for fewest in (0, 10**9):
-            monkeypatch.setattr(plan, "_FEWEST_BOUNDED_ROWS", fewest)
+            monkeypatch.setattr(plan, "FEWEST_BOUNDED_ROWS", fewest)
             found.append([asked(pool, 1), asked(pool, 8, where="`0` > 0")])
         assert found[0] == found[1]
 
@@ -211,10 +211,12 @@ def test_a_lazy_array_gives_the_picks_of_the_array():
 
 
 @pytest.mark.parametrize("refit_every", [1, 4])
-def test_a_runs_cache_changes_no_pick(monkeypatch, refit_every):
+def test_a_runs_cache_and_bounds_change_no_pick(monkeypatch, refit_every):
     run = Run(Dataset.of(ROWS, CLASSES.tolist()), Protocol(0, 15_000, 2, (12,)), 4)
     learner = Learner.of(Settings("opal", refit_every=refit_every))
     costs = Costs.from_tau("yes", "no", 0.5)
     cached = run.picks(learner, costs, 1)
     monkeypatch.setattr(MemoryCache, "load", lambda *_: None)
+    assert cached.tolist() == run.picks(learner, costs, 1).tolist()
+    monkeypatch.setattr("dask_al.query.plan.FEWEST_BOUNDED_ROWS", 10**9)
     assert cached.tolist() == run.picks(learner, costs, 1).tolist()

@@ -35,7 +35,7 @@ def test_a_used_pool_opens_in_xarray(frame, tmp_path, scale, expected):
     pool.label({pool.ask(3).ids[0]: "spam"})
     found = opened(tmp_path / "p")
     assert found["features"].dims == ("row", "feature")
-    assert found.attrs["format_version"] == 3
+    assert found.attrs["format_version"] == 4
     np.testing.assert_allclose(
         found["features"], expected(frame[["a", "b", "c"]].to_numpy(float)), atol=1e-6
     )
@@ -133,9 +133,9 @@ def test_a_newer_format_or_change_is_refused(pool, tmp_path):
         pool.status()
     file = tmp_path / "pool" / "zarr.json"
     group = json.loads(file.read_text())
-    group["attributes"]["format_version"] = 4
+    group["attributes"]["format_version"] = 5
     file.write_text(json.dumps(group))
-    with pytest.raises(dask_al.StorageError, match=r"format version 4.*Upgrade"):
+    with pytest.raises(dask_al.StorageError, match=r"format version 5.*Upgrade"):
         dask_al.open_pool(tmp_path / "pool")
 
 

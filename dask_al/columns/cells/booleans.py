@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dask_al.columns.cells.numbers import without_missing
+from dask_al.columns.cells.missing import without_missing
 from dask_al.core.arrays import Floats
 from dask_al.tables.table import Batch
 

@@ -1,5 +1,6 @@
 """Parses numbers with a decimal point or comma and thousands separators, or refuses to guess."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,11 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dask_al.core.arrays import Floats
-from dask_al.core.classes import MISSING_MARKERS
+from dask_al.columns.cells.booleans import read_booleans
+from dask_al.columns.cells.missing import without_missing
+from dask_al.core.arrays import LONG, Floats
 from dask_al.core.errors import InputError
 from dask_al.core.moments import LARGEST_VALUE
 from dask_al.core.progress import notes
+from dask_al.tables.arrow_types import periods_in
 from dask_al.tables.table import Batch, characters
 
 # A digit before any letter, as in 5 kg, $3 or 01-Jan-2024: meant as a number, not a category.
@@ -22,13 +25,6 @@ _FIRST_GROUP = r"^[+-]?[1-9]\d{0,2}"
 _SPACE = "[ '’\u00a0\u202f]"  # these can only separate thousands
 _OTHER = {",": ".", ".": ","}
 _MARK_NAMES = {",": "comma", ".": "point"}
-# How people and programs write that a number, a date or a boolean is missing, in lower case.
-MISSING = {marker.lower() for marker in MISSING_MARKERS} | {"", "nat", "?", "-", "."}
-
-
-def without_missing(text: pa.Array) -> pa.Array:
-    """The text, with nulls in place of missing-value markers such as `NA`."""
-    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
 
 
 def is_plain_number(cell: str) -> bool:
@@ -190,6 +186,29 @@ class NumberReader:
             _note(self.marks.thousands, mark, batch, text, grouped)
             text = pc.if_else(grouped, pc.replace_substring(text, mark, ""), text)
         return text
+
+
+def read_numbers(batch: Batch, name: str, numbers: NumberReader) -> Floats:
+    """A column of any type that a table may give a number, with NaN where it is missing."""
+    if (periods := periods_in(batch, name)) is not None:
+        ordinals: Floats = np.where(periods.isna(), np.nan, periods.asi8)
+        return ordinals
+    if pa.types.is_boolean(batch.data.column(name).type):
+        return read_booleans(batch, name)
+    return numbers.read(batch, name)
+
+
+def long_numbers(values: Floats, text: Callable[[], pa.Array]) -> dict[int, int]:
+    """By position, the whole numbers in some cells that have more digits than their `values`."""
+    if not len(long := np.flatnonzero(np.abs(values) >= LONG)):
+        return {}
+    found = {}
+    for index, cell in zip(long.tolist(), text().take(long).to_pylist(), strict=True):
+        digits = int(re.sub(r"[.,](0{1,2}|0{4,})$|\D", "", cell)[:100])
+        number = -digits if values[index] < 0 else digits
+        if float(number) == values[index]:  # or it has decimals or an exponent
+            found[index] = number
+    return found
 
 
 def require_in_range(batch: Batch, names: list[str], values: Floats) -> None:

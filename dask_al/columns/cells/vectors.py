@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dask_al.columns.cells.numbers import first_unparsed, without_missing
+from dask_al.columns.cells.missing import without_missing
+from dask_al.columns.cells.numbers import first_unparsed
 from dask_al.core.arrays import Floats
 from dask_al.core.classes import PLAIN_NUMBER
 from dask_al.core.moments import LARGEST_VALUE, first_unusable

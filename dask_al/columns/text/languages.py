@@ -4,8 +4,6 @@ import unicodedata
 from functools import cache
 from typing import Any
 
-from dask_al.columns.schema import Text
-from dask_al.columns.text.sentence_models import DEFAULT_DIGEST
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 
@@ -16,16 +14,14 @@ _SURE = 1e-3  # the highest probability of English in a foreign text
 _JUDGED_CHARACTERS = 500
 
 
-def require_readable(column: Text, sample: list[str], is_first_ingest: bool) -> None:
+def require_english(name: str, encoder: str, sample: list[str], is_first_ingest: bool) -> None:
     """Later rows may be a few of any pool's, so they are refused only if most are foreign."""
-    if column.digest != DEFAULT_DIGEST or column.method == "first":
-        return
     foreign = [text for text in sample if _is_foreign(text[:_JUDGED_CHARACTERS])]
     if len(foreign) <= _MOST_FOREIGN * len(sample):
         return
     message = (
-        f"The model {column.encoder} reads only English, but {len(foreign) / len(sample):.0%} of "
-        f"the texts in {column.name!r} seem to be in other languages, such as {foreign[0][:40]!r}. "
+        f"The model {encoder} reads only English, but {len(foreign) / len(sample):.0%} of "
+        f"the texts in {name!r} seem to be in other languages, such as {foreign[0][:40]!r}. "
         f"Make the pool with --encoder {_MULTILINGUAL}, or with --encoder hashing."
     )
     if is_first_ingest or len(foreign) > len(sample) / 2:

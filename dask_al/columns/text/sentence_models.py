@@ -1,29 +1,24 @@
-"""Turns texts into vectors of length 1, with a pretrained sentence model or a bag of words."""
+"""Pretrained sentence models, from the Hugging Face Hub or from a folder."""
 
 import hashlib
-import os
 import re
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dask_al.columns.schema import HASHING, Text
-from dask_al.columns.text import bag_of_words, model_settings
+from dask_al.columns.text import model_settings
 from dask_al.columns.text.model_settings import ModelSettings
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import advance
-from dask_al.storage.folder import PathLike
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers' model
 _DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DEFAULT_DIGEST = "1c0ffff672232c56787f9e97048151ada92600249c69b60a1fcff879307b1f2a"
-_HASHED_WORDS = 1024
 _MODEL_FILES = ("onnx/model.onnx", "model.onnx")
 _TOKENS_AT_ONCE = 2048
 _LOADING = threading.Lock()
@@ -36,60 +31,22 @@ _POOLINGS: dict[str, Callable[[Floats], Floats]] = {  # of an array of texts by 
 }
 
 
-def text_column(name: str, encoder: str) -> Text:
-    """A draft column, which records the model that `encoder` names now."""
-    if encoder == HASHING:
-        return Text(name, HASHING, _HASHED_WORDS, method="whole-text")
-    is_default = encoder == DEFAULT_ENCODER
-    model = _load(encoder, _DEFAULT_REVISION if is_default else None, "whole-text")
-    if is_default and model.digest != DEFAULT_DIGEST:
+def pinned_revision(encoder: str) -> str | None:
+    return _DEFAULT_REVISION if encoder == DEFAULT_ENCODER else None
+
+
+def load_current(encoder: str) -> "SentenceModel":
+    """The model for a new pool."""
+    model = load(encoder, pinned_revision(encoder), "whole-text")
+    if encoder == DEFAULT_ENCODER and model.digest != DEFAULT_DIGEST:
         raise InputError(
             f"The files of {encoder} are not those that dask-al was released with. Delete them "
             "from the cache of the Hugging Face Hub, or name another --encoder."
         )
-    return Text(name, encoder, model.length, model.revision, model.digest, method="whole-text")
+    return model
 
 
-def located(encoder: PathLike) -> str:
-    """The encoder's name, with a folder as its absolute path."""
-    folder = Path(encoder).expanduser()
-    return str(folder.resolve()) if encoder != HASHING and folder.is_dir() else os.fspath(encoder)
-
-
-def moved(column: Text, encoder: str) -> Text:
-    """The column, with its model in another place. Loading checks that it is the same model."""
-    if encoder == column.encoder:
-        return column
-    if HASHING in (encoder, column.encoder):
-        raise _other_model(column, encoder)
-    revision = _DEFAULT_REVISION if encoder == DEFAULT_ENCODER else None
-    return replace(column, encoder=encoder, revision=revision)
-
-
-def embed(column: Text, texts: list[str]) -> Floats:
-    """A float32 row for each text. That of a blank text is zero."""
-    if column.encoder == HASHING and column.method == "first":
-        vectors = bag_of_words.without_stop_words(texts, column.length)
-    elif column.encoder == HASHING:
-        vectors = bag_of_words.words_and_pairs(texts, column.length)
-    else:
-        model = _load(column.encoder, column.revision, column.method)
-        if model.digest != column.digest:
-            raise _other_model(column, column.encoder)
-        vectors = model(texts)
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    np.divide(vectors, lengths, out=vectors, where=lengths > 0)
-    return vectors
-
-
-def _other_model(column: Text, encoder: str) -> InputError:
-    return InputError(
-        f"{encoder} is not the model that embedded the pool's column {column.name!r}. Name a copy "
-        "of that model with --encoder, or make a new pool."
-    )
-
-
-class _SentenceModel:
+class SentenceModel:
     """An ONNX model with its tokenizer, in the layout of sentence-transformers."""
 
     def __init__(self, folder: Path, revision: str | None, method: str) -> None:
@@ -183,18 +140,18 @@ def _shared_start(one: list[int], other: list[int]) -> int:
     return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), 1)
 
 
-def _load(encoder: str, revision: str | None, method: str) -> _SentenceModel:
+def load(encoder: str, revision: str | None, method: str) -> SentenceModel:
     with _LOADING:  # threads share one copy
         return _loaded(encoder, revision, method)
 
 
 @lru_cache(maxsize=2)
-def _loaded(encoder: str, revision: str | None, method: str) -> _SentenceModel:
+def _loaded(encoder: str, revision: str | None, method: str) -> SentenceModel:
     try:
         if Path(encoder).is_absolute():
-            return _SentenceModel(Path(encoder), None, method)
+            return SentenceModel(Path(encoder), None, method)
         folder = _downloaded(encoder, revision)
-        return _SentenceModel(folder, folder.name, method)
+        return SentenceModel(folder, folder.name, method)
     except ImportError:
         raise InputError(
             "A sentence model needs an extra, on the workers too. In the clone, run: pip install "

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from dask_al.columns.schema import Schema
 from dask_al.core.moments import STATISTICS, Moments
 from dask_al.storage.log import Fields
 from dask_al.store.changes.base import Change
-from dask_al.store.contents import Contents
+from dask_al.store.contents import Contents, Notation
 
 _MOST_DRIFT = 0.05  # in the rows or the total variance, before a pool is measured anew
 
@@ -62,6 +62,7 @@ class AddRows(Change):
     moments: Moments
     data_version: str = field(default_factory=lambda: uuid.uuid4().hex)
     is_measured: bool = True
+    notations: list[Notation] = field(default_factory=list)  # of the new rows
     files: Fields = field(default_factory=dict)
 
     @classmethod
@@ -77,20 +78,30 @@ class AddRows(Change):
     @classmethod
     def from_json(cls, stored: Fields) -> Self:
         moments = Moments(stored["rows"], *(np.array(stored[name]) for name in STATISTICS))
-        return cls(moments, stored["data_version"], stored.get("measured", True))
+        notations = [Notation(*fields) for fields in stored.get("notations", ())]
+        return cls(moments, stored["data_version"], stored.get("measured", True), notations)
 
     def to_json(self) -> Fields:
         stored: Fields = {"rows": self.moments.count, "data_version": self.data_version}
         stored |= {name: getattr(self.moments, name).tolist() for name in STATISTICS}
-        return stored | ({} if self.is_measured else {"measured": False}) | self.files
+        if not self.is_measured:
+            stored["measured"] = False
+        if self.notations:
+            stored["notations"] = self.notations
+        return stored | self.files
 
     def apply(self, pool: Contents, entry: Collection[str]) -> None:
         pool.moments, pool.data_version = self.moments, self.data_version
+        pool.first_rows = pool.first_rows or self.moments.count
+        pool.notations = pool.notations + self.notations
         if self.is_measured:
             pool.measured, pool.measured_version = self.moments, self.data_version
             pool.schema = pool.schema.with_fills(self.moments.mean.tolist())
 
     @classmethod
     def snapshot(cls, pool: Contents) -> list[Self]:
-        latest = cls(pool.moments, pool.data_version, is_measured=False)
-        return [cls(pool.measured, pool.measured_version), latest]
+        return [
+            cls(replace(pool.measured, count=pool.first_rows)),
+            cls(pool.measured, pool.measured_version),
+            cls(pool.moments, pool.data_version, False, pool.notations),
+        ]

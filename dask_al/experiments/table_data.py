@@ -1,20 +1,17 @@
-"""Reads a table into memory, encoding its columns as `ingest` does."""
+"""Reads a job's table into memory, encoding its columns as `ingest` does."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from dask_al.columns.schema import Schema
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError
 from dask_al.core.executor import IN_TURN
-from dask_al.features.fitting import fitted_schema
-from dask_al.features.passes import Survey, survey
-from dask_al.features.problems import Problems
-from dask_al.features.roles import Roles, draft_schema
-from dask_al.features.rows import ParsedRows, RowReader, require_columns
+from dask_al.features.passes import CheckedSource
+from dask_al.features.roles import Roles
+from dask_al.features.rows import ParsedRows, require_columns
 from dask_al.tables.source import Partitions
 from dask_al.tables.table import Dialect, Table
 
@@ -33,31 +30,31 @@ def read_dataset(
     for batch in table.batches(table.columns[:1]):  # so that a huge table is refused early
         _require_room(table, count := count + len(batch), max(fewest_features, 1))
     roles = replace(roles, keep=[group]) if group else roles
-    schema, found = surveyed(table, roles, scaling, dialect.decimal, log_tails)
-    readers, size = [RowReader(table, schema, found.decimals[0])], found.rows
+    parts = Partitions.of([[table]])
+    first = CheckedSource.for_new_schema(
+        parts, roles, scaling, dialect.decimal, IN_TURN, log_tails=log_tails
+    )
+    schema, sources = first.schema, [first]
     if test:
         test.require(schema.label_column or "")
-        partitions = Partitions.of([[test]])
-        require_columns(partitions, schema)
-        tested = survey(partitions, schema, dialect.decimal, IN_TURN)
-        tested.statistics.problems.raise_any()
-        tested.check_new_values(schema)
-        readers.append(RowReader(test, schema, tested.decimals[0]))
-        size += tested.rows
+        require_columns(parts := Partitions.of([[test]]), schema)
+        sources.append(CheckedSource.for_schema(parts, schema, dialect.decimal, IN_TURN))
+    size = sum(source.found.rows for source in sources)
     _require_room(table, size, len(schema.features))
     normaliser = LabelNormaliser([], declared=False)
     features, labels, groups = [], list[str](), list[str]()
-    for reader in readers:
-        for rows in reader.rows():
-            features.append(reader.features(rows))
-            labels += _filled(rows, schema.label_column or "", "label", normaliser)
-            groups += _filled(rows, schema.kept[0], "group", str) if group else []
+    for source in sources:
+        for rows in source.encoded():
+            features.append(rows.features)
+            labels += _filled(rows.parsed, schema.label_column or "", "label", normaliser)
+            if group:
+                groups += _filled(rows.parsed, schema.kept[0], "group", str)
     normaliser.warn_of_missing_markers(labels)
     return replace(
         Dataset.of(np.concatenate(features), labels),
         groups=np.unique(groups, return_inverse=True)[1] if group else None,
         columns=schema.separate_values,
-        test_rows=size - found.rows,
+        test_rows=size - first.found.rows,
     )
 
 
@@ -70,17 +67,6 @@ def _filled(rows: ParsedRows, column: str, role: str, read: Callable[[str], str]
             yield read(text)
         except InputError as error:
             raise rows.batch.error(index, str(error)) from None
-
-
-def surveyed(
-    table: Table, roles: Roles, scaling: str, decimal: str | None, log_tails: bool = True
-) -> tuple[Schema, Survey]:
-    """An ingest's first pass, in this thread."""
-    partitions, problems = Partitions.of([[table]]), Problems()
-    draft = draft_schema(partitions, roles, scaling, IN_TURN, problems)
-    found = survey(partitions, draft, decimal, IN_TURN, is_draft=True)
-    found.statistics.problems.merge(problems)
-    return fitted_schema(draft, found, None, IN_TURN, log_tails), found
 
 
 def _require_room(table: Table, rows: int, width: int) -> None:

@@ -1,0 +1,103 @@
+"""The comparisons of a condition, each of one column of a stored pool with plain values."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dask_al.columns.base import Column, ColumnValues, Kept, Order, Textual
+from dask_al.columns.categories import Category
+from dask_al.columns.numeric import Boolean, Date, Number
+from dask_al.core.arrays import NO_ROWS, Mask
+from dask_al.core.classes import as_text
+from dask_al.core.errors import InputError
+from dask_al.core.pool import Block
+from dask_al.core.settings import require_one_of
+from dask_al.store.kept_numbers import parsed_as
+from dask_al.store.state import State
+from dask_al.store.table import StoredTable
+
+Condition = Callable[[Block], Mask]
+
+
+class Comparisons:
+    """Makes a condition for each comparison. `used` lists the columns that they read."""
+
+    def __init__(self, state: State) -> None:
+        self.table, self.used = StoredTable.of(state), list[Column]()
+        self._size = state.size
+
+    def among(self, name: str, values: list[Any]) -> Condition:
+        column = self._column(name)
+        if self._is_kept(column) and any(type(value) in (int, float) for value in values):
+            number = Number(column.name)
+            return self._parsing(number, number.among, list(map(number.literal, values)))
+        literals = [self.table.literal(column, value) for value in values]
+        if isinstance(column, Category):
+            for literal in literals:
+                self._require_known(column, literal)
+        return self._reading(column, column.among, literals)
+
+    def ordered(self, name: str, order: Order, value: Any) -> Condition:
+        column = self._column(name)
+        if self._is_kept(column):
+            kind = Date(column.name) if isinstance(value, str) else Number(column.name)
+            return self._parsing(kind, kind.ordered, order, kind.literal(value))
+        return self._reading(column, column.ordered, order, self.table.literal(column, value))
+
+    def containing(self, name: str, value: Any) -> Condition:
+        self.table.require_legible(column := self._column(name))
+        if column.name in self.table.schema.kept:  # a number that is shown too has its text
+            column = Kept(column.name)
+        return self._reading(column, column.containing, as_text(value))
+
+    def being_true(self, name: str) -> Condition:
+        if not isinstance(column := self._column(name), Boolean):
+            raise InputError(
+                f"The column {column.name!r} is not true or false. Compare it with a value."
+            )
+        return self.among(name, [True])
+
+    def _column(self, name: str) -> Column:
+        self.used.append(column := self.table.schema.column(name))
+        if column.is_vector and isinstance(column, Textual):
+            self.table.require_legible(column)
+        return column
+
+    def _is_kept(self, column: Column) -> bool:
+        """Whether a column is text that nothing has said to be a number or not."""
+        schema = self.table.schema
+        return isinstance(column, Textual) and column.name in (*schema.kept, schema.id_column)
+
+    def _reading(self, column: Column, compare: Callable[..., Mask], *given: Any) -> Condition:
+        compare(self.table.values(column, NO_ROWS), *given)  # raises now if it ever would
+        return partial(_compared, self.table, column, compare, given)
+
+    def _parsing(self, column: Column, compare: Callable[..., Mask], *given: Any) -> Condition:
+        table = self.table
+        return lambda block: compare(parsed_as(column, table, block.rows), *given)
+
+    def _require_known(self, column: Category, text: str) -> None:
+        """A value that no row has is a typo. Only appended rows can have one that is no level."""
+        if not text or column.level_of(text) >= 0:
+            return
+        if not self.table.schema.is_recovered(column):
+            step = self.table.schema.chunk_rows
+            for start in range(self.table.first_rows, self._size, step):
+                rows = np.arange(start, min(start + step, self._size))
+                if column.among(self.table.values(column, rows), [text]).any():
+                    return
+        self.table.warn_if_recovered([column])
+        require_one_of(f"value of {column.name!r}:", text, column.levels)
+
+
+def _compared(
+    table: StoredTable,
+    column: Column,
+    compare: Callable[..., Mask],
+    given: tuple[Any, ...],
+    block: Block,
+) -> Mask:
+    values: ColumnValues = table.values(column, block.rows, block.features)
+    return compare(values, *given)
