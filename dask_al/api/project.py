@@ -748,11 +748,11 @@ class Project:
         return self._rows
 
     def _pool_for(self, settings: Mapping[str, Any]) -> "StoredPool":
-        from dask_al.query.learner import model_from
+        from dask_al.query.learner import Learner
 
-        if not is_sklearn_model(model := settings.get("model")):
+        if not is_sklearn_model(settings.get("model")):  # a pool stores no such model
             return self._pool
-        return self._pool.for_model(model_from(model, Settings()))
+        return self._pool.for_learner(Learner.of(Settings.of(settings, self._state.settings)))
 
     def _trend(self, counts: list[int]) -> list[dict[str, Any]]:
         from dask_al.labelling.stability import shuffled_rows, trend

@@ -12,10 +12,11 @@ from dask_al.clusters.workers import require_fit, worker_memory
 from dask_al.core import row_numbers
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.executor import Executor
+from dask_al.core.method import is_built_in
 from dask_al.core.pool import Block
 from dask_al.engine.chunked_pool import Chunk, ChunkedPool, ChunkGroups
-from dask_al.models.base import Model
 from dask_al.models.sklearn_adapter import SklearnAdapter
+from dask_al.query.learner import Learner
 from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import FeatureChunks
 from dask_al.store.derived import Derived
@@ -43,9 +44,13 @@ class StoredPool(ChunkedPool):
         self.block_rows = step  # derived values are stored by chunk
         self._persisted: tuple[Any, ChunkGroups] = None, ChunkGroups([], [])
 
-    def for_model(self, model: Model) -> Self:
-        """The pool, with the views of its table if the model cannot use the features alone."""
-        if not isinstance(model, SklearnAdapter) or model.takes_arrays(self.moments):
+    def for_learner(self, learner: Learner) -> Self:
+        """The pool, with the views of its table if the model may need more than the features."""
+        model = learner.model
+        if not (isinstance(model, SklearnAdapter) and model.may_need_table):
+            return self
+        # Only a user's own strategy could notice the row numbers, so only then is a trial worth it.
+        if not is_built_in(learner.strategy) and model.takes_arrays(self.moments):
             return self
         pool = copy(self)
         pool.chunks = [replace(c, source=partial(_with_row_numbers, c)) for c in self.chunks]

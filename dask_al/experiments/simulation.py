@@ -59,8 +59,9 @@ class Run:
     def first_labels(self) -> Ints:
         """Some random rows of each class, and then some of any class."""
         protocol, picks = self.protocol, NO_ROWS
-        for index in range(len(self.data.classes) if protocol.first_labels else 0):
-            picks = np.append(picks, self._drawn(self.truth == index, protocol.first_labels))
+        if protocol.first_labels:
+            for index in range(len(self.data.classes)):
+                picks = np.append(picks, self._drawn(self.truth == index, protocol.first_labels))
         if protocol.random_labels:
             is_free = np.ones(len(self.truth), bool)
             is_free[picks] = False
@@ -108,7 +109,7 @@ class Run:
 
     def _pool_for(self, learner: Learner) -> MemoryPool | StoredPool:
         pool = self.pool
-        return pool.for_model(learner.model) if isinstance(pool, StoredPool) else pool
+        return pool.for_learner(learner) if isinstance(pool, StoredPool) else pool
 
     def _own(self, learner: Learner) -> Learner:
         """The learner with this run's seed, and a strategy that shares no state with other runs."""

@@ -75,17 +75,20 @@ class SklearnAdapter(Model):
         fitted.predicts_itself = True
         return fitted
 
-    def takes_arrays(self, moments: Moments) -> bool:
-        """Whether the classifier can use a pool's features. In doubt, made-up rows decide."""
+    @property
+    def may_need_table(self) -> bool:
+        """False for scikit-learn's plain classifiers, which take any array of numbers."""
         from sklearn.pipeline import Pipeline
 
-        if not any(
+        return any(
             isinstance(part, Pipeline)
             or not type(part).__module__.startswith("sklearn.")
             or isinstance(getattr(part, "categorical_features", None), list)
             for part in parts(self.classifier)
-        ):
-            return True
+        )
+
+    def takes_arrays(self, moments: Moments) -> bool:
+        """Whether the classifier can be fitted on an array of made-up features."""
         y = np.arange(4 * _FEW_LABELS) % 2
         X = np.random.default_rng(0).uniform(moments.low, moments.high, (len(y), len(moments.low)))
         with suppress(Exception), warnings.catch_warnings(action="ignore"), redirect_stdout(None):

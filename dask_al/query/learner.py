@@ -47,7 +47,7 @@ class Learner:
         if isinstance(settings.model, str) and settings.model == "auto":
             model = _auto_model(strategy, settings, as_published)
         else:
-            model = model_from(settings.model, settings)
+            model = _model(settings.model, settings)
         shared = replace(settings, strategy="auto", model="auto", given={}, inherited={})
         wants_proof = not _RACE_SETTINGS.isdisjoint([*settings.given, *settings.inherited])
         return cls(strategy, model, shared, wants_proof)
@@ -124,13 +124,13 @@ def require_known(name: str, value: Any, others: Iterable[str] = ()) -> None:
 def _auto_model(strategy: Strategy, settings: Settings, as_published: bool) -> Model:
     name = strategy.default_model
     if name in LOGISTIC_MODELS:
-        model = model_from("auto", settings)
+        model = _model("auto", settings)
         vars(model)["preferred"] = name
         return model
-    return model_from(name if as_published else MODELS[name].bayes_variant or name, settings)
+    return _model(name if as_published else MODELS[name].bayes_variant or name, settings)
 
 
-def model_from(wanted: Any, settings: Settings) -> Model:
+def _model(wanted: Any, settings: Settings) -> Model:
     if is_import_path(wanted) or not isinstance(wanted, str | Model):
         from dask_al.models.sklearn_adapter import SklearnAdapter, imported_model
 

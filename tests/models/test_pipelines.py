@@ -173,10 +173,19 @@ def test_reading_the_table_changes_no_pick(claims, tmp_path, settings):
     pool.ask(2)
     named = make_column_transformer(("passthrough", ["amount", "size"]))
     by_names, plain = (
-        pool.ask(4, dry_run=True, model=make_pipeline(first, LogisticRegression()), **settings)
-        for first in (named, "passthrough")
+        pool.ask(4, dry_run=True, model=model, **settings)
+        for model in (make_pipeline(named, LogisticRegression()), LogisticRegression())
     )
     assert (by_names.ids, by_names.reasons["ref"]) == (plain.ids, plain.reasons["ref"])
+
+
+def test_a_users_strategy_gets_only_the_features_if_the_pipeline_takes_them(claims_pool):
+    class Widest(dask_al.Strategy):
+        def scorer(self, context):
+            return lambda X: np.full(len(X), X.shape[1])
+
+    scores = claims_pool.score(strategy=Widest(), model=make_pipeline(LogisticRegression())).score
+    assert set(scores) == {claims_pool.status(advice=False)["features"]}
 
 
 def test_a_job_on_a_pool_gives_a_pipeline_its_text(tmp_path):

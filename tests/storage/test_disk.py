@@ -14,7 +14,7 @@ import zarr
 
 import dask_al
 from dask_al.storage.disk import Disk
-from dask_al.store import array_writer
+from dask_al.store import array_writer, arrays
 from tests.support.helpers import clusters, contents, write
 
 ROWS = clusters(160)[0]
@@ -66,7 +66,7 @@ def test_a_missing_ability_is_named_before_any_work(
     module, call, number, cause, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(module, call, failing(number))
-    monkeypatch.setattr("dask_al.ingestion.write.survey", None)
+    monkeypatch.setattr("dask_al.features.passes.survey", None)
     with pytest.raises(dask_al.StorageError, match=f"{tmp_path}.* does not support {cause}"):
         dask_al.ingest(ROWS, tmp_path / "p")
 
@@ -148,6 +148,6 @@ def test_long_text_gets_short_chunks(tmp_path, monkeypatch):
     sheet = pool.ask(300, strategy="random")
     assert sheet.kept["note"] == [kept[int(row)] for row in sheet.ids]
     assert dask_al.verify(tmp_path / "p")
-    monkeypatch.setattr(array_writer, "LARGEST_CHUNK_BYTES", 10_000)
+    monkeypatch.setattr(arrays, "LARGEST_CHUNK_BYTES", 10_000)
     with pytest.raises(dask_al.InputError, match="would pass the limit"):
         dask_al.ingest(table[:100], tmp_path / "p", append=True)

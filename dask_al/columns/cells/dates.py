@@ -29,8 +29,10 @@ _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 
 def formats_of(cell: str) -> list[str]:
     """Every known format that reads the cell. `01/02/2024` has two."""
+    if not re.search(r"\d", cell):
+        return []
     found = [ISO] if _LOOKS_ISO.match(cell) else []
-    for day, time in product(_DAYS, _TIMES) if re.search(r"\d", cell) else ():
+    for day, time in product(_DAYS, _TIMES):
         with suppress(ValueError):
             datetime.strptime(cell, day + time)
             # "May" matches both %b and %B with the same meaning, so only the first is kept.

@@ -68,7 +68,9 @@ def open_results(path: PathLike) -> xr.Dataset:
     for index, key in np.ndenumerate(np.array(grid.keys)):
         places[key].append(index)
     for cell in read_cells(folder):
-        for dataset, costs, strategy in places[cell.key] if cell.run < grid.runs else ():
+        if cell.run >= grid.runs:
+            continue
+        for dataset, costs, strategy in places[cell.key]:
             classes = len(grid.datasets[dataset]["classes"])
             _place(cell, arrays, (dataset, costs, strategy, cell.run), classes)
     variables = {name: (_VARIABLES[name][0], values) for name, values in arrays.items()}
