@@ -110,8 +110,11 @@ def _values_for(array: Array, rows: EncodedRows, schema: Schema) -> Any:
     if array.is_text:
         texts = parsed.all_texts
         return text_rows([texts[name] for name in names] + [pa.repeat("", len(parsed))] * spare)
-    numbers = parsed.numbers[:, array.block_columns]
-    return np.pad(numbers, ((0, 0), (0, spare)), constant_values=np.nan) if spare else numbers
+    numbers = np.ascontiguousarray(parsed.numbers, np.float64)[:, array.block_columns]
+    if spare:
+        return np.pad(numbers, ((0, 0), (0, spare)), constant_values=np.nan)
+    # NumPy copies a narrow slice much faster if each of its rows is one item.
+    return numbers.view(f"V{8 * len(names)}").copy().view(np.float64)
 
 
 def _long_numbers(rows: ParsedRows, schema: Schema) -> pa.Array:
