@@ -1,25 +1,17 @@
 """`dask_al.ingest`."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from dask_al.api.project import Project, Source
-from dask_al.columns.text.column import HASHING, located
+from dask_al.columns.text.column import located
 from dask_al.core.classes import as_text, as_texts
 from dask_al.core.errors import InputError
 from dask_al.core.moments import SCALINGS
 from dask_al.core.settings import require_one_of, whole_number
-from dask_al.engine.executor import executor_for
-from dask_al.features.roles import Roles, schema_for_append
-from dask_al.ingestion import write
-from dask_al.ingestion.summary import log_summary
-from dask_al.ingestion.take_over import carried_over, report_take_over
+from dask_al.features.roles import Roles
+from dask_al.ingestion.modes import Mode, ingested
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
-from dask_al.store.identity import restore_if_set_aside
-from dask_al.store.staging import is_vacant, require_vacant
-from dask_al.store.state import State
-from dask_al.tables.source import Sources
 from dask_al.tables.table import Dialect
 
 
@@ -114,26 +106,8 @@ def ingest(
     named = map(as_texts, (keep, ignore, category, number, date, text))
     encoder = located(encoder) if encoder else None
     roles = Roles(id, label, price, *named, encoder=encoder, show=as_texts(show))
-    folder, dialect = open_folder(pool), Dialect(encoding, separator, decimal)
     if append and overwrite:
         raise InputError("Give either --append or --overwrite.")
-    restore_if_set_aside(folder)
-    if not (append or overwrite):
-        require_vacant(folder)
-    sources = Sources(source, dialect)
-    if append:
-        state = State(folder)
-        schema = schema_for_append(state.schema, roles, scale, chunk_rows)
-        executor = partial(executor_for, sources, schema.is_slow)
-        write.append(state, sources, schema, label, executor)
-    else:
-        executor = partial(executor_for, sources, bool(roles.text) and encoder != HASHING)
-        recipe = write.Recipe(sources, roles, scale or "standard", chunk_rows, executor)
-        if overwrite and not is_vacant(folder):
-            write.overwrite(folder, recipe, carried_over)
-            report_take_over(state := State(folder))
-        else:
-            write.create(folder, recipe)
-            state = State(folder)
-    log_summary(state)
-    return Project(state)
+    mode: Mode = "append" if append else "overwrite" if overwrite else "create"
+    dialect = Dialect(encoding, separator, decimal)
+    return Project(ingested(open_folder(pool), mode, source, dialect, roles, scale, chunk_rows))

@@ -30,6 +30,7 @@ from dask_al.labelling.stored_settings import settings_for
 from dask_al.query.learner import Learner
 from dask_al.query.predict import Predictor
 from dask_al.selection.batch import LARGEST_BATCH
+from dask_al.sheets.refs import rows_by_code
 from dask_al.sheets.sheet import Sheet
 from dask_al.store import spending
 from dask_al.store.audit import Audit
@@ -40,7 +41,6 @@ from dask_al.store.changes.marks import (
     Marks,
 )
 from dask_al.store.ids import Ids
-from dask_al.store.references import rows_by_code
 from dask_al.store.state import State
 
 _MOST_ROWS = 100_000  # in all draws together

@@ -16,11 +16,11 @@ from dask_al.core.annotations import (
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
+from dask_al.sheets.refs import Reference
 from dask_al.store.changes.base import Change
 from dask_al.store.changes.marks import (
     marks_for,
 )
-from dask_al.store.references import Reference
 from dask_al.store.state import State
 
 RowsWithIds = list[tuple[int, str]]  # with their stored ids

@@ -4,9 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from dask_al.columns.base import Kept
 from dask_al.columns.cells.labels import LabelReader
 from dask_al.columns.schema import Schema
 from dask_al.core.annotations import Answer, require_room_for
@@ -14,13 +11,13 @@ from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError
 from dask_al.core.executor import IN_TURN
 from dask_al.core.progress import notes
-from dask_al.labelling.matching import rows_of_answers
-from dask_al.labelling.sheets import shown_cells
+from dask_al.labelling.matching import is_mapping, require_pool_ids, rows_of_answers
+from dask_al.labelling.sheets import cells_of
 from dask_al.sheets import label_studio
 from dask_al.sheets.formulas import unescaped
 from dask_al.sheets.label_tools import ID_KEY, LABELLER_COLUMNS, ToolTable, is_from_a_tool
+from dask_al.sheets.refs import Reference
 from dask_al.sheets.sheet import unused_name
-from dask_al.store.references import Reference
 from dask_al.store.state import State
 from dask_al.tables.folders import SourceFile
 from dask_al.tables.opening import find_sources, open_file
@@ -36,20 +33,16 @@ def read_for(
     answers = _read_answers(source, dialect, state)
     if not answers:
         notes.warning("No label is filled in, so nothing was stored.")
-    rows = rows_of_answers(state, answers, is_from_sheet=not _is_mapping(source))
-    _require_pool_ids(state, source, rows, answers)
+    rows = rows_of_answers(state, answers, is_from_sheet=not is_mapping(source))
+    require_pool_ids(state, source, rows, answers)
     return rows, _signed(_without_table_values(state, rows, answers), labeller, comment)
-
-
-def _is_mapping(source: Any) -> bool:
-    return hasattr(source, "items") and not hasattr(source, "columns")
 
 
 def _read_answers(source: Any, dialect: Dialect, state: State) -> list[Answer]:
     """The answers whose label is filled in."""
     if isinstance(source, list | tuple):
         raise InputError("Give answers as {id: class}, or as a file or frame with id and label.")
-    if not _is_mapping(source):
+    if not is_mapping(source):
         answers = []
         for table in _tables(source, dialect, state.schema):
             answers += _in_table(table, state.schema, LabelReader(state.classes))
@@ -66,39 +59,6 @@ def _signed(answers: list[Answer], labeller: object, comment: object) -> list[An
     return [a._replace(labeller=a.labeller or name, comment=a.comment or remark) for a in answers]
 
 
-def _require_pool_ids(
-    state: State, source: Any, rows: list[tuple[int, str]], answers: list[Answer]
-) -> None:
-    """Refuse answers that number their rows as the user's own table does, and not as the pool."""
-    schema, index = state.schema, getattr(source, "index", None)
-    unasked = [
-        key
-        for key, a in zip(rows, answers, strict=True)
-        if key[0] not in state.taken and not a.reference
-    ]
-    if _is_mapping(source) and index is not None and index.name is None and index.dtype.kind == "i":
-        are_positions = type(index).__name__ == "RangeIndex" and index.start == 0
-        if schema.lost_index and unasked:
-            raise InputError(
-                "The pool's ids are row numbers, and not the index of the frame that it was made "
-                "from. Give the labels as {row number: class}, or make the pool again from "
-                "frame.reset_index() with an --id."
-            )
-        if are_positions and any(str(row) != row_id for row, row_id in unasked):
-            raise InputError(
-                f"The index of this series counts its rows, but the pool's ids are those in "
-                f"{schema.id_column!r}. Make that column its index."
-            )
-    name = next((name for name in schema.slices if name.casefold() == "id"), None)
-    if name and schema.id_column is None and not _is_mapping(source):
-        own = _shown_values(state, name, [row for row, _ in unasked])
-        if own and own != [row_id for _, row_id in unasked]:
-            raise InputError(
-                f"The pool's ids are row numbers, and not those in its table's column {name!r}. "
-                "Make the pool again with --overwrite and --id."
-            )
-
-
 def _without_table_values(
     state: State, rows: list[tuple[int, str]], answers: list[Answer]
 ) -> list[Answer]:
@@ -108,22 +68,11 @@ def _without_table_values(
         filled = [index for index, answer in enumerate(answers) if getattr(answer, field)]
         for column in state.schema.source_columns:
             if filled and column.casefold() in names:
-                own = _shown_values(state, column, [rows[index][0] for index in filled])
+                own = cells_of(state, column, [rows[index][0] for index in filled])
                 for index, value in zip(filled, own, strict=False):
                     if getattr(answers[index], field) == value:
                         answers[index] = answers[index]._replace(**{field: ""})  # type: ignore[arg-type]
     return answers
-
-
-def _shown_values(state: State, name: str, rows: list[int]) -> list[str]:
-    """What a sheet would show in a column, or nothing if no sheet can show it."""
-    schema = state.schema
-    if name not in (*schema.kept, *schema.slices):
-        return []
-    column = Kept(name) if name in schema.kept else schema.column(name)
-    if not schema.is_legible(column):
-        return []
-    return shown_cells(state, [column], np.array(rows, np.int64))[name]
 
 
 def _tables(source: Any, dialect: Dialect, schema: Schema) -> Iterator[Table]:

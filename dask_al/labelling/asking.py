@@ -22,12 +22,12 @@ from dask_al.query.label_state import LabelState
 from dask_al.query.pick import Picks, affordable, pick_by, prices_of
 from dask_al.query.plan import QueryPlan
 from dask_al.query.reasons import reasons
+from dask_al.sheets.refs import rows_by_code
 from dask_al.sheets.sheet import Sheet
 from dask_al.store import spending
 from dask_al.store.changes.marks import (
     Marks,
 )
-from dask_al.store.references import rows_by_code
 from dask_al.store.state import State
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from dask_al.core.annotations import Answer
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
 from dask_al.labelling.changed_ids import are_serial_numbers, as_number, could_have_become
+from dask_al.labelling.sheets import cells_of
 from dask_al.sheets.formulas import unescaped
+from dask_al.sheets.refs import Reference, code_for
 from dask_al.store.arrays import row_arrays
 from dask_al.store.history import history
 from dask_al.store.ids import Ids
-from dask_al.store.references import Reference, code_for
 from dask_al.store.state import State
 
 
@@ -143,3 +145,40 @@ def resolve(
             raise InputError(f"{where}Unknown id {text!r}. No row of the pool has it.")
         resolved.append((found[stored], stored))
     return resolved
+
+
+def is_mapping(source: Any) -> bool:
+    return hasattr(source, "items") and not hasattr(source, "columns")
+
+
+def require_pool_ids(
+    state: State, source: Any, rows: list[tuple[int, str]], answers: list[Answer]
+) -> None:
+    """Refuse answers that number their rows as the user's own table does, and not as the pool."""
+    schema, index = state.schema, getattr(source, "index", None)
+    unasked = [
+        key
+        for key, a in zip(rows, answers, strict=True)
+        if key[0] not in state.taken and not a.reference
+    ]
+    if is_mapping(source) and index is not None and index.name is None and index.dtype.kind == "i":
+        are_positions = type(index).__name__ == "RangeIndex" and index.start == 0
+        if schema.lost_index and unasked:
+            raise InputError(
+                "The pool's ids are row numbers, and not the index of the frame that it was made "
+                "from. Give the labels as {row number: class}, or make the pool again from "
+                "frame.reset_index() with an --id."
+            )
+        if are_positions and any(str(row) != row_id for row, row_id in unasked):
+            raise InputError(
+                f"The index of this series counts its rows, but the pool's ids are those in "
+                f"{schema.id_column!r}. Make that column its index."
+            )
+    name = next((name for name in schema.slices if name.casefold() == "id"), None)
+    if name and schema.id_column is None and not is_mapping(source):
+        own = cells_of(state, name, [row for row, _ in unasked])
+        if own and own != [row_id for _, row_id in unasked]:
+            raise InputError(
+                f"The pool's ids are row numbers, and not those in its table's column {name!r}. "
+                "Make the pool again with --overwrite and --id."
+            )

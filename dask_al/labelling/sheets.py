@@ -39,6 +39,17 @@ def shown_cells(
     return {column.name: column.as_cells(values[column.name]) for column in columns}
 
 
+def cells_of(state: State, name: str, rows: list[int]) -> list[str]:
+    """What a sheet would show in a column, or nothing if no sheet can show it."""
+    schema = state.schema
+    if name not in (*schema.kept, *schema.slices):
+        return []
+    column = Kept(name) if name in schema.kept else schema.column(name)
+    if not schema.is_legible(column):
+        return []
+    return shown_cells(state, [column], np.array(rows, np.int64))[name]
+
+
 def sheet_for(state: State, pool: Pool, rows: list[int], shown: list[Column]) -> Sheet:
     """A sheet with nothing on it that could sway the labeller."""
     wanted = np.array(rows, np.int64)

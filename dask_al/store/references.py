@@ -1,52 +1,14 @@
-"""The `ref` on each line of a sheet, and what a pool must remember to read it back.
+"""What a pool must remember to read back the refs on its sheets."""
 
-A ref such as r12x9f3a07c1v1n2 has these parts:
-
-    r12         the row's number when it was handed out
-    x9f3a07c1   a hash of its id and its features, which another pool's row does not share
-    v1          how many of its answers had been withdrawn or corrected by then, if any
-    n2          how often classes had been renamed by then, if ever
-"""
-
-import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from dask_al.core.annotations import Annotation
 from dask_al.core.arrays import Floats
 from dask_al.core.classes import loose
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest
-
-_REFERENCE = re.compile(r"(r(\d{1,18})x[0-9a-f]{4,8})(?:v(\d{1,9}))?(?:n(\d{1,9}))?")
-
-
-class Reference(NamedTuple):
-    code: str  # its first two parts
-    row: int
-    revision: int
-    renames: int
-
-    @property
-    def has_counts(self) -> bool:
-        """False for the short refs of releases up to 0.4.0, which never counted anything."""
-        return len(self.code.partition("x")[2]) > 4 or self.revision > 0
-
-    @classmethod
-    def parse(cls, text: str) -> "Reference | None":
-        found = _REFERENCE.fullmatch(text.lower())
-        return found and cls(found[1], int(found[2]), int(found[3] or 0), int(found[4] or 0))
-
-
-def code_for(row: int, row_id: str, features: Floats) -> str:
-    return f"r{row}x{digest(row_id, features.astype('<f4').tobytes()) % 2**32:08x}"
-
-
-def rows_by_code(rows: list[int], references: list[str]) -> dict[str, int]:
-    """What the log records of a sheet's refs."""
-    codes = (found.code for found in map(Reference.parse, references) if found)
-    return dict(zip(codes, rows, strict=True))
+from dask_al.sheets.refs import code_for
 
 
 @dataclass
