@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from dask_al.columns import cells as parsers
 from dask_al.columns import drift
-from dask_al.core.arrays import Floats, Mask
+from dask_al.core.arrays import LONG, Floats, Mask
 from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError, counted
 from dask_al.core.moments import Moments
@@ -156,6 +157,21 @@ class Kept(Textual):
 
     def encode(self, cells: Any) -> Floats:
         return np.empty((len(cells), 0), np.float32)
+
+    def same(self, old: ColumnValues, new: ColumnValues) -> Mask:
+        """Formats write the same number or date in different ways."""
+        import pandas as pd
+
+        numbers = (pd.to_numeric(texts, errors="coerce") for texts in (old, new))
+        days = map(parsers.dates.iso_days_in, (old, new))
+        found: Mask = (old == new) | _are_close(*numbers) | _are_close(*days)
+        return found
+
+
+def _are_close(one: Floats, other: Floats) -> Mask:
+    is_short = (np.abs(one) < LONG) & (one % 1 == 0)
+    is_close: Mask = (one % 1 != 0) & np.isclose(one, other, 1e-9, 1e-10)
+    return np.where(is_short, one == other, is_close)
 
 
 def _where(texts: ColumnValues, holds: Callable[[str], bool]) -> Mask:

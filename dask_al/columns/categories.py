@@ -12,7 +12,7 @@ from dask_al.columns import cells as parsers
 from dask_al.columns import drift
 from dask_al.columns.base import Column, ColumnStatistics, ColumnValues, Textual
 from dask_al.columns.numeric import Boolean
-from dask_al.core.arrays import Floats, Ints
+from dask_al.core.arrays import LONG, Floats, Ints
 from dask_al.core.classes import loose, typed_classes
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import Hashes
@@ -84,7 +84,8 @@ class Category(Textual):
             text if at < 0 else self.levels[at] for text, at in zip(texts, levels, strict=True)
         ]
         found = np.array([text or np.nan for text in spelt], object)
-        if typed_classes([level for level in self.levels if level]).dtype.kind == "i":
+        typed = typed_classes([level for level in self.levels if level])
+        if typed.dtype.kind == "i" and (np.abs(typed) < LONG).all():
             found = pd.to_numeric(found, errors="coerce").astype(np.float64)
         return found[codes]
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _NAMED_LIKE_AN_ID = re.compile(r"(^|[\W_])(?i:id|key|no|nr|number|index)$|[a-z]I[dD]$")
 _FEWEST_TO_TELL_AN_ID = 20
 _MICROSECONDS = 86_400e6  # in a day
+_LAST_DAY = 2_932_897 - 1 / 86_400e3  # the last millisecond of the year 9999
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,11 @@ class Numeric(Column):
             return order(*map(self._comparable, (values, np.array([literal], values.dtype))))
 
     def same(self, old: ColumnValues, new: ColumnValues) -> Mask:
-        old, new = self._comparable(old), self._comparable(new)
-        found: Mask = (old == new) | ((old != old) & (new != new))
-        return found
+        """Whole numbers must be equal. Others may have been rounded when they were saved."""
+        one, other = old.astype(np.float64), new.astype(np.float64)
+        allowed = 1e-6 * (np.abs(one - self.centre) + self.scale)
+        is_close = np.isclose(one, other, 1e-7, np.nan_to_num(allowed), equal_nan=True)
+        return np.where((one % 1 == 0) & (other % 1 == 0), old == new, is_close)
 
     def as_pandas(self, values: ColumnValues) -> Any:
         return values.astype(np.float64)
@@ -108,24 +111,18 @@ class Number(Numeric):
     def read(self, batch: "Batch", name: str, numbers: "NumberReader") -> Floats:
         return parsers.numbers.read_numbers(batch, name, numbers)
 
-    def same(self, old: ColumnValues, new: ColumnValues) -> Mask:
-        """Whole numbers must be equal. Others may have been saved as float32, or with 15 digits."""
-        one, other = old.astype(np.float64), new.astype(np.float64)
-        with np.errstate(over="ignore"):
-            is_rounded = (one.astype(np.float32) == other) | (other.astype(np.float32) == one)
-        is_close: Mask = is_rounded | np.isclose(one, other, rtol=1e-14, atol=0)
-        is_fraction: Mask = (one % 1 != 0) | (other % 1 != 0)
-        return super().same(old, new) | (is_close & is_fraction)
-
     def as_cells(self, values: ColumnValues) -> list[str]:
-        if self.dtype == "float64":
-            return super().as_cells(values)
-        pairs = zip(values.tolist(), values.astype(np.float32), strict=True)
-        return [as_text(short if float(short) == value else value) for value, short in pairs]
+        """A fraction that was float32 gets only that type's digits, so that 0.1 stays 0.1."""
+        cells = values.tolist()
+        if self.dtype == "float32":
+            cells = [np.float32(v) if v % 1 and float(np.float32(v)) == v else v for v in cells]
+        return list(map(as_text, cells))
 
     def _comparable(self, values: ColumnValues) -> ColumnValues:
-        with np.errstate(over="ignore"):
-            return values.astype(np.float32) if self.dtype == "float32" else values
+        if self.dtype == "float64":
+            return values
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.where(values % 1 == 0, values, values.astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -144,7 +141,7 @@ class Boolean(Numeric):
         return ["" if math.isnan(value) else str(value > 0.5) for value in values.tolist()]
 
     def as_pandas(self, values: ColumnValues) -> Any:
-        return values if self.gaps else values > 0.5
+        return values if self.gaps or np.isnan(values).any() else values > 0.5
 
 
 @dataclass(frozen=True)
@@ -182,13 +179,21 @@ class Date(Numeric):
         return math.nan if value is None else float(time.timestamp() / 86_400)
 
     def as_cells(self, values: ColumnValues) -> list[str]:
-        return [cell.removesuffix(" 00:00:00") for cell in super().as_cells(self.as_pandas(values))]
+        cells = super().as_cells(self.as_pandas(values))
+        return [cell.removesuffix(" 00:00:00") for cell in cells]
 
     def as_pandas(self, values: ColumnValues) -> Any:
-        return self._comparable(values).astype("datetime64[us]")
+        microseconds = self._comparable(values)
+        times = microseconds.astype("datetime64[us]")
+        return np.where(
+            np.abs(values) < 2**16, times, np.round(microseconds / 1000).astype("M8[ms]")
+        )
 
     def _comparable(self, values: ColumnValues) -> ColumnValues:
-        microseconds: Floats = np.round(values * _MICROSECONDS)
+        """In microseconds. Far from 1970, float64 holds only milliseconds."""
+        days, rest = np.divmod(np.minimum(values, _LAST_DAY), 1)
+        step = np.where(np.abs(days) < 2**16, 1, 1000)
+        microseconds: Floats = days * _MICROSECONDS + np.round(rest * _MICROSECONDS / step) * step
         return microseconds
 
 
@@ -202,17 +207,17 @@ class Duration(Date):
     def detect(cls, name: str, first: "FirstCells") -> Self | None:
         return cls(name) if first.are_durations else None
 
+    def read(self, batch: "Batch", name: str, numbers: "NumberReader") -> Floats:
+        return parsers.dates.read_durations(batch, name)
+
     def roughly(self, value: float) -> str:
         return self.as_cells(np.round(np.array([value]) * 86_400) / 86_400)[0]
 
     def literal(self, value: Any) -> float:
-        parts = re.fullmatch(r"(-?)(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?", str(value))
-        if not parts and value is not None:
+        days = float(parsers.dates.durations_in([as_text(value)])[0])
+        if math.isnan(days) and value is not None:
             raise InputError(f"Compare {self.name!r} with a time such as '1:30:00', not {value!r}.")
-        if not parts:
-            return math.nan
-        seconds = 3600 * int(parts[2]) + 60 * int(parts[3]) + float(parts[4] or 0)
-        return (-seconds if parts[1] else seconds) / 86_400
+        return days
 
     def as_cells(self, values: ColumnValues) -> list[str]:
         return list(map(_as_clock, self._comparable(values).tolist()))
@@ -248,5 +253,5 @@ def _warn_if_an_id(name: str, values: Any) -> None:
 def warn_of_gaps(name: str) -> None:
     notes.warning(
         f"The column {name!r} has missing values, but had none at the first ingest. For the "
-        "model, they are replaced with its mean."
+        "built-in models, they are replaced with its mean."
     )

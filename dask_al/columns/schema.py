@@ -1,6 +1,6 @@
 """The schema: how a table's columns become features. The first ingest fixes it for good."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Literal
@@ -20,6 +20,7 @@ _OMITTED = {
     "method": "first",
     "lost_index": False,
     "table": "absent",
+    "empty": [],
 }
 
 
@@ -42,6 +43,8 @@ class Schema:
     lost_index: bool = False  # whether the ids are row numbers, though a source had its own index
     # Whether the pool stores the feature columns' values. Of an array, it leaves out the numbers.
     table: Literal["stored", "array", "absent"] = "absent"
+    # Columns that had no value at the first ingest. Any later values are stored as text.
+    empty: list[str] = field(default_factory=list)
 
     @property
     def features(self) -> list[str]:
@@ -83,7 +86,7 @@ class Schema:
     def source_columns(self) -> set[str]:
         """The names of the table's columns, whatever their role."""
         roles = filter(None, (self.id_column, self.label_column, self.price_column))
-        return {*roles, *self.kept, *self.ignored, *(column.name for column in self.columns)}
+        return {*roles, *self.kept, *self.ignored, *self.empty, *self.slices}
 
     def column(self, name: str) -> Column:
         """A column that the pool holds, by any spelling. Row numbers go by the name `id`."""
@@ -134,7 +137,7 @@ class Schema:
     @cached_property
     def _held(self) -> dict[str, Column]:
         others: list[Column] = [Kept(self.id_column) if self.id_column else Number("id")]
-        others += map(Kept, self.kept)
+        others += map(Kept, [*self.kept, *self.empty])
         if self.price_column:
             others.append(Number(self.price_column))
         return {column.name: column for column in (*others, *self.columns)}
@@ -154,5 +157,5 @@ def _column_from(stored: dict[str, Any]) -> Column:
 
 
 def _stored(value: Column | Schema) -> dict[str, Any]:
-    pairs = ((field.name, getattr(value, field.name)) for field in fields(value))
+    pairs = ((one.name, getattr(value, one.name)) for one in fields(value))
     return dict(pair for pair in pairs if pair not in _OMITTED.items())

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from dask_al.clusters.workers import require_fit, worker_memory
+from dask_al.columns.base import Column
 from dask_al.core import row_numbers
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.executor import Executor
@@ -22,7 +23,6 @@ from dask_al.store.chunks import FeatureChunks
 from dask_al.store.derived import Derived
 from dask_al.store.state import State
 from dask_al.store.table import StoredTable
-from dask_al.store.views import StoredValues, table_views
 
 _SHARE_OF_WORKER_MEMORY = 0.4  # Dask starts to spill to disk at 0.6
 
@@ -36,7 +36,8 @@ class StoredPool(ChunkedPool):
         read = FeatureChunks(state.folder, row_arrays(state.schema)["features"])
         bounds = [(at, min(at + step, state.size)) for at in range(0, state.size, step)]
         super().__init__([Chunk(*pair, partial(read, *pair)) for pair in bounds], width, executor)
-        self.table, self.has_row_numbers = StoredTable.of(state), False
+        self.table = StoredTable.of(state)
+        self.kept: list[Column] | None = None  # as for `table_views`, if it has those
         self.folder, self.data_version = state.folder, state.data_version
         self.moments, self.measured_rows = state.measured, state.measured.count
         chunks = math.ceil(self.measured_rows / step)
@@ -52,11 +53,15 @@ class StoredPool(ChunkedPool):
         # Only a user's own strategy could notice the row numbers, so only then is a trial worth it.
         if not is_built_in(learner.strategy) and model.takes_arrays(self.moments):
             return self
-        pool = copy(self)
+        from dask_al.store.kept_values import kind_of  # these two import Arrow
+        from dask_al.store.views import StoredValues, table_views
+
+        pool, table = copy(self), self.table
         pool.chunks = [replace(c, source=partial(_with_row_numbers, c)) for c in self.chunks]
-        pool.width, pool.has_row_numbers = self.width + row_numbers.WIDTH, True
+        pool.width = self.width + row_numbers.WIDTH
         pool.moments = row_numbers.widened(self.moments)
-        pool.views = table_views(self.table.schema, StoredValues(self.table))
+        pool.kept = [kind_of(column.name, table) for column in table.schema.only_kept]
+        pool.views = table_views(table.schema, pool.kept, StoredValues(table))
         version = f"{self.cache.data_version}/numbered"
         pool.cache = replace(self.cache, data_version=version, width=pool.width)
         pool._persisted = None, ChunkGroups([], [])

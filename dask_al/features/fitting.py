@@ -26,13 +26,13 @@ def fitted_schema(
     fitted = _fitted_columns(draft, found, executor, log_tails)
     measured = [pair for column in draft.columns if (pair := fitted[column.name])]
     if empty := [column.name for column in draft.columns if not fitted[column.name]]:
-        notes.warning(f"Left out, since they hold no value: {listed(empty)}.")
+        notes.warning(f"Left out of the features, since they hold no value: {listed(empty)}.")
     columns = [column for column, _ in measured] if draft.scaling == "none" else _weighed(measured)
     width = sum(len(column.features) for column in columns)
     require_width(width)
     chunk_rows = _chunk_rows(found.rows, width, chunk_rows)
-    ignored, decimal = draft.ignored + empty, "," if "," in found.decimals else "."
-    return replace(draft, columns=columns, chunk_rows=chunk_rows, ignored=ignored, decimal=decimal)
+    decimal = "," if "," in found.decimals else "."
+    return replace(draft, columns=columns, chunk_rows=chunk_rows, empty=empty, decimal=decimal)
 
 
 def most_padded_rows(width: int) -> int:

@@ -4,14 +4,14 @@ The first pass checks every row and measures the columns, and the second encodes
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dask_al.columns.schema import Schema
 from dask_al.core.arrays import Floats
-from dask_al.core.errors import InputError
+from dask_al.core.errors import InputError, listed
 from dask_al.core.executor import IN_TURN, Executor
-from dask_al.core.progress import held_notes
+from dask_al.core.progress import held_notes, notes
 from dask_al.features.detection import infer_columns
 from dask_al.features.fitting import fitted_schema
 from dask_al.features.problems import Problems
@@ -36,14 +36,15 @@ class Span(NamedTuple):
     first: int  # the number of the first, among all rows of the source
     rows: range  # their numbers within the partition
     is_last: bool  # of the partition
-    decimal: str
+    decimal: str | None
 
     def encoded(self, table: Table, schema: Schema) -> Iterator[EncodedRows]:
-        reader, count = RowReader(table, schema, self.decimal), 0
+        reader, count = RowReader(table, schema, self.decimal or "."), 0
         for parsed in reader.rows(range(self.rows.start, self.rows.stop + self.is_last)):
             if count + len(parsed) > len(self.rows):
                 raise source_changed()
-            yield EncodedRows(self.first + count, parsed, reader.features(parsed))
+            features = reader.features(parsed)
+            yield EncodedRows(self.first + count, replace(parsed, decimal=self.decimal), features)
             count += len(parsed)
         if count != len(self.rows):
             raise source_changed()
@@ -95,6 +96,11 @@ class CheckedSource:
             found.require_rows()
         found.statistics.problems.raise_any()
         found.statistics.numeric.warn_of_new_gaps(schema.numeric)
+        if filled := [name for name in schema.empty if found.statistics.longest.get(name)]:
+            notes.warning(
+                f"The first ingest had no value in {listed(filled)}, so the model does not use the "
+                "new ones. To use them, make the pool again from all rows with --overwrite."
+            )
         for statistics in found.statistics.others.values():
             statistics.check_new_values()
         return cls(schema, found)
@@ -114,7 +120,7 @@ class CheckedSource:
             for start in range(0, size, step):
                 rows = range(start, min(start + step, size))
                 tables.append(table)
-                spans.append(Span(first + start, rows, rows.stop == size, decimal or "."))
+                spans.append(Span(first + start, rows, rows.stop == size, decimal))
             first += size
         return tables, spans
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from dask_al.columns.cells.labels import LabelReader
 from dask_al.columns.cells.numbers import NumberReader
 from dask_al.columns.matrix import Scaler
-from dask_al.columns.numeric import Number, Numeric
+from dask_al.columns.numeric import Duration, Number, Numeric
 from dask_al.columns.schema import Schema
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError, listed
@@ -40,6 +40,7 @@ class ParsedRows:
     texts: dict[str, pa.Array]  # the id, the kept columns and the label, which is blank if missing
     prices: Floats | None
     own_names: dict[str, str]  # as the batch spells them
+    decimal: str | None = None  # the mark of its table, once the first pass has seen one
 
     def __len__(self) -> int:
         return len(self.batch)
@@ -62,6 +63,7 @@ class RowReader:
         self._labels, self._scaler = LabelReader(), Scaler(self._numeric)
         label = schema.label_column if table.find(schema.label_column or "") else None
         self._textual = [name for name in (schema.id_column, *schema.kept, label) if name]
+        self._textual += [n for n in schema.empty if table.find(n) and n not in schema.ignored]
         needed = [*(column.name for column in schema.columns), *self._textual, schema.price_column]
         self._own = table.require_all([name for name in needed if name])
         used = {*self._own.values(), *schema.ignored}
@@ -152,6 +154,9 @@ class RowReader:
 
     def _text(self, batch: Batch, name: str) -> pa.Array:
         text = batch.text(self._own[name])
+        if name in self._schema.kept and pa.types.is_duration(batch.data[self._own[name]].type):
+            days = Duration(name).read(batch, self._own[name], self.numbers)
+            return pa.array(Duration(name).as_cells(days), pa.string())  # and not a bare count
         role = {self._schema.id_column: "id", self._schema.label_column: "label"}.get(name)
         if role == "id":
             batch.refuse(pc.equal(text, ""), "the id is blank.")

@@ -32,7 +32,7 @@ def fitted(state: State, pool: StoredPool, given: Mapping[str, Any]) -> TablePre
             "The model cannot know what another class looks like. Label more rows to find one."
         )
     facts = state.schema, state.moments, str(model), shape.labels
-    return TablePredictor(predictor, *facts, pool.has_row_numbers)
+    return TablePredictor(predictor, *facts, pool.kept)
 
 
 def fitted_for_pass(state: State, pool: StoredPool, given: Mapping[str, Any]) -> TablePredictor:

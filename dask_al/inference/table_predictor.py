@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dask_al.columns.base import Column, ColumnValues
+from dask_al.columns.base import Column, ColumnValues, Textual
 from dask_al.columns.schema import Schema
 from dask_al.core import row_numbers
 from dask_al.core.arrays import Floats, Ints
@@ -23,6 +23,7 @@ from dask_al.inference.columns import PredictionColumns
 from dask_al.kernels.columns import measured
 from dask_al.query.predict import Predictions, Predictor
 from dask_al.sheets.export import Output
+from dask_al.store.kept_values import read_checked
 from dask_al.store.recovery import recovered
 from dask_al.store.views import table_views
 from dask_al.tables.source import Sources
@@ -46,7 +47,7 @@ class TablePredictor:
     moments: Moments
     name: str  # of the model
     labels: int
-    reads_table: bool = False  # whether the model gets values, and so needs `row_numbers`
+    kept: list[Column] | None = None  # as for `table_views`, if the model gets its rows from those
 
     def with_roles(self, roles: Roles) -> "TablePredictor":
         """For tables with other date formats, or for a sentence model that has moved."""
@@ -73,9 +74,9 @@ class TablePredictor:
 
     def predict(self, block: Block, batch: ParsedRows, first: int) -> Predictions:
         """The predictions for some rows of a batch, whose `first` row has that number."""
-        if not self.reads_table:
+        if self.kept is None:
             return self.predictor(block)
-        views = table_views(self.schema, partial(_new_values, self.schema, batch))
+        views = table_views(self.schema, self.kept, partial(_new_values, self.schema, batch))
         predictor = replace(self.predictor, model=self.predictor.model.with_views(views))
         return predictor(
             Block(block.rows, row_numbers.appended(block.rows - first, block.features))
@@ -89,10 +90,15 @@ class TablePredictor:
             name = partitions.parts[0].name
             notes.warning(f"{name} has no column {id_column!r}, so its rows are numbered from 0.")
             id_column = None
-        offered = self.schema.kept if self.reads_table else []
+        offered = [column.name for column in self.kept or ()]
         kept = [name for name in offered if all(t.find(name) for t in partitions.firsts)]
         schema = replace(
-            self.schema, id_column=id_column, label_column=None, kept=kept, price_column=None
+            self.schema,
+            id_column=id_column,
+            label_column=None,
+            kept=kept,
+            empty=[],
+            price_column=None,
         )
         decimal = sources.dialect.decimal
         return CheckedSource.for_schema(partitions, schema, decimal, executor, may_be_empty=True)
@@ -183,6 +189,9 @@ def _new_values(
         elif not schema.is_legible(column):
             own = X[:, schema.slices[column.name]]
             found[column.name] = recovered(column, own, np.zeros(len(rows), bool))
+        elif column.name in texts and not isinstance(column, Textual):
+            own_name = parsed.own_names[column.name]
+            found[column.name] = read_checked(column, parsed.batch, own_name, parsed.decimal)[rows]
         elif column.name in texts:
             found[column.name] = texts[column.name].take(rows).to_numpy(zero_copy_only=False)
     return found

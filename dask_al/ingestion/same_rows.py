@@ -142,7 +142,7 @@ def _cells(table: StoredTable, rows: list[int]) -> dict[str, _Cells]:
         is_recovered = schema.is_recovered(column)
         rounding: Floats = np.zeros(len(rows))
         if isinstance(column, Numeric) and is_recovered:
-            rounding = recovery.rounding(column, values)
+            rounding = recovery.rounding(column, np.nan_to_num(values, nan=column.centre))
         elif values.ndim == 2:
             values = values[:, 0]
             rounding = 1e-6 * (np.abs(values) + getattr(column, "scale", 1))
@@ -158,6 +158,10 @@ def _agree(old: _Cells, new: _Cells) -> Mask:
         return old.column.same(old.values[:count], new.values)
     if not old.is_text:
         one, other = (cells.values[:count].astype(np.float64) for cells in (old, new))
+        if isinstance(column := old.column, Numeric) and not column.gaps:
+            # Its features do not tell an appended blank from the mean.
+            mean = column.decode(np.array([column.fill]))
+            one, other = (np.where(np.isnan(values), mean, values) for values in (one, other))
         allowed = np.nan_to_num(old.rounding[:count] + new.rounding)
         return np.isclose(one, other, rtol=1e-15, atol=allowed, equal_nan=True)
     # What only the features tell is compared with what they would tell of the other's value.

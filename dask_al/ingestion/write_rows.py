@@ -108,8 +108,8 @@ def _values_for(array: Array, rows: EncodedRows, schema: Schema) -> Any:
     names = array.columns[array.block_columns]
     spare = array.chunk_width - len(names)
     if array.is_text:
-        texts = parsed.all_texts
-        return text_rows([texts[name] for name in names] + [pa.repeat("", len(parsed))] * spare)
+        texts, blank = parsed.all_texts, pa.repeat("", len(parsed))
+        return text_rows([texts.get(name, blank) for name in names] + [blank] * spare)
     numbers = np.ascontiguousarray(parsed.numbers, np.float64)[:, array.block_columns]
     if spare:
         return np.pad(numbers, ((0, 0), (0, spare)), constant_values=np.nan)

@@ -99,7 +99,9 @@ def _remark_column(table: Table, schema: Schema, *names: str) -> str | None:
     """The column with one of these names. One that dask-al itself named goes first."""
     own = [unused_name(name, schema.source_columns) for name in names]
     # The pool's own table, with labels added, has columns that no sheet shows.
-    unshown = [name for name in [*schema.slices, *schema.ignored] if name not in schema.kept]
+    unshown = [
+        name for name in [*schema.slices, *schema.ignored, *schema.empty] if name not in schema.kept
+    ]
     is_source = not table.find("ref") and len(unshown) > 1 and all(map(table.find, unshown))
     return next(filter(None, map(table.find, own if is_source else [*own, *names])), None)
 

@@ -1,6 +1,7 @@
 """The comparisons of a condition, each of one column of a stored pool with plain values."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,13 +9,14 @@ import numpy as np
 
 from dask_al.columns.base import Column, ColumnValues, Kept, Order, Textual
 from dask_al.columns.categories import Category
-from dask_al.columns.numeric import Boolean, Date, Number
+from dask_al.columns.cells import dates
+from dask_al.columns.numeric import Boolean, Date, Duration, Number
 from dask_al.core.arrays import NO_ROWS, Mask
 from dask_al.core.classes import as_text
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Block
 from dask_al.core.settings import require_one_of
-from dask_al.store.kept_numbers import parsed_as
+from dask_al.store.kept_values import kind_of, parsed_as
 from dask_al.store.state import State
 from dask_al.store.table import StoredTable
 
@@ -30,9 +32,11 @@ class Comparisons:
 
     def among(self, name: str, values: list[Any]) -> Condition:
         column = self._column(name)
-        if self._is_kept(column) and any(type(value) in (int, float) for value in values):
-            number = Number(column.name)
-            return self._parsing(number, number.among, list(map(number.literal, values)))
+        if self._is_kept(column) and (kind := self._compared_as(column, values)):
+            literals = list(map(kind.literal, values))
+            if isinstance(kind, Date) and None not in values:
+                return self._reading(column, partial(_among_times, kind), literals)
+            return self._parsing(kind, kind.among, literals)
         literals = [self.table.literal(column, value) for value in values]
         if isinstance(column, Category):
             for literal in literals:
@@ -42,7 +46,7 @@ class Comparisons:
     def ordered(self, name: str, order: Order, value: Any) -> Condition:
         column = self._column(name)
         if self._is_kept(column):
-            kind = Date(column.name) if isinstance(value, str) else Number(column.name)
+            kind = self._compared_as(column, [value]) or Date(column.name)
             return self._parsing(kind, kind.ordered, order, kind.literal(value))
         return self._reading(column, column.ordered, order, self.table.literal(column, value))
 
@@ -68,7 +72,23 @@ class Comparisons:
     def _is_kept(self, column: Column) -> bool:
         """Whether a column is text that nothing has said to be a number or not."""
         schema = self.table.schema
-        return isinstance(column, Textual) and column.name in (*schema.kept, schema.id_column)
+        return isinstance(column, Textual) and column.name in (
+            *schema.kept,
+            *schema.empty,
+            schema.id_column,
+        )
+
+    def _compared_as(self, column: Column, values: list[Any]) -> Column | None:
+        """The kind as which a kept column is compared with these values. None for text."""
+        if any(type(value) in (int, float) for value in values):
+            return Number(column.name)
+        kind = kind_of(column.name, self.table)
+        if isinstance(kind, Number):  # '007' is not '7'
+            return kind if set(values) == {None} else None
+        with suppress(InputError):
+            list(map(kind.literal, values))
+            return kind if isinstance(kind, Date) else None
+        return None
 
     def _reading(self, column: Column, compare: Callable[..., Mask], *given: Any) -> Condition:
         compare(self.table.values(column, NO_ROWS), *given)  # raises now if it ever would
@@ -101,3 +121,9 @@ def _compared(
 ) -> Mask:
     values: ColumnValues = table.values(column, block.rows, block.features)
     return compare(values, *given)
+
+
+def _among_times(kind: Date, texts: ColumnValues, literals: list[Any]) -> Mask:
+    """Text that is no time equals none, and is no error."""
+    parse = dates.durations_in if isinstance(kind, Duration) else dates.iso_days_in
+    return kind.among(parse(texts), literals)

@@ -20,7 +20,7 @@ def shown_columns(state: State, names: Sequence[str]) -> list[Column]:
     schema, table = state.schema, StoredTable.of(state)
     shown: list[Column] = list(map(Kept, schema.kept))
     for column in map(schema.column, names):
-        if column.name in schema.kept or column.name not in schema.slices:
+        if column.name in schema.kept or column.name not in (*schema.slices, *schema.empty):
             continue  # the id and the price are on every sheet too
         if column.name.casefold() in SHEET_COLUMNS:
             raise InputError(

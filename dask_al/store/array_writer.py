@@ -51,7 +51,7 @@ def fitted_to_text(array: Array, longest: dict[str, int]) -> Array:
     """The array, with smaller chunks if its text needs them. See `Statistics.longest`."""
     if not (array.is_text and array.columns):
         return array
-    fullest = sorted(longest[name] for name in array.columns)[-array.chunk_width :]
+    fullest = sorted(longest.get(name, 0) for name in array.columns)[-array.chunk_width :]
     windows = max(_TEXT_CHUNK_BYTES // sum(n + WINDOW_ROWS * _CELL_BYTES for n in fullest), 1)
     return array.with_chunk_rows(
         min(WINDOW_ROWS * 2 ** (windows.bit_length() - 1), array.chunk_rows)

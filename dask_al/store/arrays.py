@@ -243,6 +243,7 @@ def row_arrays(schema: Schema) -> dict[str, Array]:
         arrays.append(Array("numbers", "float64", ("row", "number"), shape, numbers, 0, True))
         arrays.append(Array(LONG_NUMBERS, "string", ("row",), (rows,)))
     strings = tuple(column.name for column in schema.textual if column.name not in kept)
+    strings += tuple(schema.empty)
     if strings and schema.table != "absent":
         shape = _table_chunk(rows, len(strings))
         arrays.append(Array("strings", "string", ("row", "string"), shape, strings))

@@ -13,7 +13,7 @@ from dask_al.columns.categories import Category
 from dask_al.columns.numeric import Numeric
 from dask_al.columns.schema import Schema
 from dask_al.core.arrays import LONG, Floats, Ints
-from dask_al.core.errors import InputError
+from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
 from dask_al.storage.folder import Folder
 from dask_al.store import recovery
@@ -44,12 +44,14 @@ class StoredTable:
             for column in columns
             if self.schema.is_recovered(column) and not column.is_vector
         )
-        if names and self.schema.table == "absent":
+        cause = f"the values of {listed(names)} are worked back from the features"
+        if names and self.schema.table == "array":
+            notes.info(f"An array is not stored twice, so {cause}, to a millionth of their spread.")
+        elif names:
             notes.warning(
-                "This pool is from a release that did not store the table, so the values of "
-                f"{', '.join(map(repr, names))} are worked back from the features. Numbers have "
-                "about seven digits. In appended rows, a new category is blank, and a blank may be "
-                "the mean. For exact values, make the pool again with `ingest --overwrite`."
+                f"This pool is from a release that did not store the table, so {cause}. Numbers "
+                "are rounded. In appended rows, a new category is blank, and a blank may be the "
+                "mean. For exact values, make the pool again with `dask-al ingest --overwrite`."
             )
 
     def values(self, column: Column, rows: Ints, features: Floats | None = None) -> ColumnValues:

@@ -1,7 +1,7 @@
 """The forms in which a scikit-learn pipeline may get a table's rows, with the table's values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,16 +12,20 @@ from dask_al.columns.schema import Schema
 from dask_al.core import row_numbers
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.pool import AS_ARRAY, View
+from dask_al.store.kept_values import parsed_as
 from dask_al.store.table import StoredTable
 
 # Gives some columns' values in some rows, of which it also gets the features.
 ValueSource = Callable[[list[Column], Ints, Floats], dict[str, ColumnValues]]
 
 
-def table_views(schema: Schema, source: ValueSource) -> tuple[View, ...]:
-    """The views of rows whose features end in their `row_numbers`."""
+def table_views(schema: Schema, kept: list[Column], source: ValueSource) -> tuple[View, ...]:
+    """The views of rows whose features end in their `row_numbers`.
+
+    `kept` are the columns that are no features, each of the kind that its cells have.
+    """
     texts = [c for c in schema.textual if c.is_vector and schema.is_legible(c)]
-    frame, columns, kept = partial(_as_frame, schema, source), schema.columns, schema.only_kept
+    frame, columns = partial(_as_frame, schema, source), schema.columns
     views = [
         AS_ARRAY._replace(of=_without_numbers),
         View("a data frame with the table's feature columns", partial(frame, columns, texts)),
@@ -44,19 +48,26 @@ class StoredValues:
 
     table: StoredTable
     _rows: Ints | None = None
-    _values: dict[str, ColumnValues] | None = None
+    _values: dict[str, ColumnValues] = field(default_factory=dict)
 
     def __call__(self, columns: list[Column], rows: Ints, X: Floats) -> dict[str, ColumnValues]:
-        if self._rows is None or self._values is None:
+        known, firsts = np.unique(rows, return_index=True)
+        if self._rows is None:
             self.table.warn_if_recovered(columns)
-            known, firsts = np.unique(rows, return_index=True)
-            schema = self.table.schema
-            every = [*schema.columns, *schema.only_kept]
-            self._values, self._rows = self.table.tidied(every, known, X[firsts]), known
-        if not np.isin(rows, self._rows).all():
-            return self.table.tidied(columns, rows, X)
+            self._rows = known
+        unread = [column for column in columns if column.name not in self._values]
+        if unread and np.array_equal(known, self._rows):
+            self._values |= self._read(unread, known, X[firsts])
+        elif unread or not np.isin(known, self._rows).all():
+            return self._read(columns, rows, X)
         positions = np.searchsorted(self._rows, rows)
         return {column.name: self._values[column.name][positions] for column in columns}
+
+    def _read(self, columns: list[Column], rows: Ints, X: Floats) -> dict[str, ColumnValues]:
+        features = self.table.schema.slices
+        parsed = [c for c in columns if c.name not in features and not isinstance(c, Textual)]
+        found = {column.name: parsed_as(column, self.table, rows) for column in parsed}
+        return found | self.table.tidied([c for c in columns if c.name not in found], rows, X)
 
     def __getstate__(self) -> dict[str, Any]:
         """A task reads only its own rows."""

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 import dask_al
+from tests.support.helpers import write
 
 
 class Likeliest(dask_al.Strategy):
@@ -145,6 +146,22 @@ def test_on_a_pool_a_pipeline_gets_exact_values(notes_table, tmp_path, first, al
     assert pool.label(pool.ask(3, model=pipeline).to_pandas().assign(label="ok")) == 3
     pool.label(dict.fromkeys(pool.audit(20, model=pipeline).ids, "ok"))
     assert pool.evaluate(model=pipeline)["audit"]["answered"] == 20
+
+
+def test_kept_numbers_and_blank_booleans_reach_a_pipeline_as_such(tmp_path):
+    lines = [f"{('yes', 'no')[n % 2]};{n}.250" for n in range(1, 9)]
+    source = write(tmp_path / "t.csv", "\n".join(["m;k", *lines, "yes;"]))
+    pool = dask_al.ingest(source, tmp_path / "p", keep="k", decimal=",")
+    pool.label({0: "low", 1: "low", 6: "high", 7: "high"})
+    seen = []
+    numbers = FunctionTransformer(lambda frame: seen.append(frame) or frame[["k"]])
+    model = make_pipeline(numbers, SimpleImputer(), StandardScaler(), LogisticRegression())
+    new = pd.DataFrame({"m": [None, "no"], "k": [1250, 8250]})
+    assert pool.predict(new, model=model).prediction.tolist() == ["low", "high"]
+    assert seen[-1].m.isna().tolist() == [True, False]
+    again = pool.predict(source, decimal=",", model=model)
+    assert again.p_low.equals(pool.predict(model=model).p_low)
+    assert seen[-1].k.fillna(0).tolist() == [*range(1250, 9000, 1000), 0]
 
 
 def test_a_pipeline_may_still_name_the_columns_of_a_texts_embedding(notes_table, tmp_path):

@@ -76,7 +76,7 @@ def test_typed_columns_keep_their_precision(tmp_path):
         "share == 0.1",
         "share <= 0.1",
         "when == '2023-11-14T23:13:20.000001+01:00'",
-        "'0:00' < took <= '0:01:30'",
+        "'0:00:00' < took <= '0:01:30'",
     ):
         assert meeting(pool, condition) == [0]
 
@@ -90,9 +90,74 @@ def test_a_kept_column_is_compared_by_the_decimal_mark_of_its_own_file(tmp_path,
     pool = dask_al.open_pool(tmp_path / "p")
     assert meeting(pool, "betrag > 5000") == [4, 5, 6, 7, 9]
     assert meeting(pool, "betrag == 7.25") == [8]
+    typed = pd.DataFrame({"x": [1], "betrag": [1.125]})
+    both = dask_al.ingest([tmp_path / "a.csv", typed], tmp_path / "r", keep="betrag", decimal=",")
+    assert meeting(both, "betrag < 2000") == [0, 8]
     doubtful = dask_al.ingest(tmp_path / "a.csv", tmp_path / "q", keep="betrag")
     with pytest.raises(InputError, match="mark decimals or thousands"):
         meeting(doubtful, "betrag > 5000")
+
+
+def test_values_of_another_format_are_appended_exactly(tmp_path):
+    first = {"a": np.float32([1250000, 0.1, 3e7]), "took": pd.to_timedelta([1, 2, 3], "h")}
+    dask_al.ingest(pd.DataFrame(first).assign(day="2024-01-01"), tmp_path / "p")
+    lines = ["16777217,1:30:00,2099-12-31 23:59:59.999999", "16777216,,9999-12-31 23:59:59"]
+    later = write(tmp_path / "t.csv", "\n".join(["a,took,day", *lines]))
+    pool = dask_al.ingest(later, tmp_path / "p", append=True)
+    assert shown(pool, "a") == ["1250000", "0.1", "30000000", "16777217", "16777216"]
+    assert meeting(pool, "a == 16777217") == meeting(pool, "took == '1:30:00'") == [3]
+    assert shown(pool, "day")[3:] == [line.rpartition(",")[2] for line in lines]
+
+
+def test_kept_dates_durations_and_gaps_are_compared_as_such(tmp_path):
+    kept = {
+        "day": pd.to_datetime(["2024-01-02", "2024-01-03", None]),
+        "took": pd.to_timedelta([1, 2, None], "h"),
+        "size": ["007", "7", "NA"],
+        "land": ["NO", "NA", ""],
+    }
+    pool = dask_al.ingest(pd.DataFrame(kept).assign(x=1), tmp_path / "p", keep=list(kept))
+    assert shown(pool, "took") == ["1:00:00", "2:00:00", ""]
+    for condition in ("day == '2024-01-02'", "took < '1:30:00'", "size == '007'"):
+        assert meeting(pool, condition) == [0]
+    for name in kept:
+        assert meeting(pool, f"{name} is None") == [2]
+    later = pd.DataFrame(kept)[:1].assign(x=1, day="soon")
+    assert meeting(dask_al.ingest(later, tmp_path / "p", append=True), "day != '2024-01-02'") == [
+        1,
+        2,
+        3,
+    ]
+
+
+def test_a_column_that_was_empty_at_first_keeps_later_values(tmp_path, notes):
+    dask_al.ingest(pd.DataFrame({"x": [1, 2], "late": None}), tmp_path / "p")
+    dask_al.ingest(pd.DataFrame({"x": [3]}), tmp_path / "p", append=True)
+    assert "no value in 'late'" not in notes.text
+    pool = dask_al.ingest(pd.DataFrame({"x": [4], "late": [5]}), tmp_path / "p", append=True)
+    assert "no value in 'late'" in notes.text
+    assert (shown(pool, "late"), meeting(pool, "late > 4")) == (["", "", "", "5"], [3])
+
+
+def test_a_rebuild_takes_kept_columns_from_another_format(tmp_path):
+    table = pd.DataFrame(
+        {"x": 1, "k": np.arange(40.0) ** 2, "day": pd.date_range("2024", periods=40)}
+    )
+    table.to_csv(tmp_path / "t.csv", index=False)
+    dask_al.ingest(tmp_path / "t.csv", tmp_path / "p", keep=["k", "day"]).label({3: "a"})
+    with pytest.raises(InputError, match="another value"):
+        dask_al.ingest(table[::-1], tmp_path / "p", keep=["k", "day"], overwrite=True)
+    assert (
+        len(dask_al.ingest(table, tmp_path / "p", keep=["k", "day"], overwrite=True).export()) == 1
+    )
+
+
+def test_a_blank_that_features_cannot_tell_from_the_mean_stops_no_rebuild(tmp_path):
+    values = np.column_stack([[30.0, 40, 50] * 10, np.arange(30) ** 2])
+    dask_al.ingest(values, tmp_path / "p")
+    later = np.array([[np.nan, 7]])
+    dask_al.ingest(later, tmp_path / "p", append=True).label({30: "a"})
+    assert len(dask_al.ingest([values, later], tmp_path / "p", overwrite=True).export()) == 1
 
 
 def test_xarray_shows_the_table(claims, tmp_path, monkeypatch, small_partitions):
@@ -121,7 +186,7 @@ def test_an_array_and_an_embedding_are_not_stored_twice(tmp_path, notes):
         assert list(xr.open_zarr(tmp_path / name, consolidated=False).data_vars) == ["features"]
     assert list(map(float, shown(pool, "x1"))) == values[:, 1].tolist()
     assert meeting(pool, f"x1 <= {values[7, 1]}") == [*np.flatnonzero(values[:, 1] <= values[7, 1])]
-    assert "worked back" not in notes.text
+    assert "An array is not stored twice" in notes.text
     for call in ({"show": "vector"}, {"where": "vector == 1"}):
         with pytest.raises(InputError, match="is an embedding"):
             lists.ask(**call)
@@ -145,7 +210,7 @@ def test_a_rebuild_tells_neighbouring_account_numbers_apart(tmp_path):
 def test_a_rebuild_allows_for_the_rounding_of_another_format(tmp_path):
     table = pd.DataFrame({"x": np.random.default_rng(0).random(30)})
     dask_al.ingest(table, tmp_path / "p").label({0: "a", 1: "b"})
-    for rounded in (table.map("{:.15g}".format), table.astype(np.float32)):
+    for rounded in (table.map("{:.15g}".format), table.round(10), table.astype(np.float32)):
         assert dask_al.ingest(rounded, tmp_path / "p", overwrite=True).status()["labelled"] == 2
 
 

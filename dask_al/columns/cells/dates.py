@@ -1,6 +1,7 @@
 """Parses dates as days since 1970, and refuses to guess the order of day and month."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from itertools import product
@@ -76,6 +77,31 @@ def read_days(batch: Batch, name: str, date_format: str | None) -> Floats:
         )
         raise batch.cell_error(unread[0], name, problem)
     return days
+
+
+def read_durations(batch: Batch, name: str) -> Floats:
+    """A column as days, with NaN where missing."""
+    if pa.types.is_temporal((column := batch.data.column(name)).type):
+        return _typed_days(column)
+    text = without_missing(batch.text(name))
+    days = durations_in(text.fill_null("").to_pylist())
+    unread = np.flatnonzero(np.isnan(days) & text.is_valid().to_numpy(zero_copy_only=False))
+    if len(unread):
+        raise batch.cell_error(unread[0], name, "is no time of the form 1:30:00. Fix that line.")
+    return days
+
+
+def durations_in(texts: Iterable[str]) -> Floats:
+    """The days in each text such as 1:30:00, or else NaN."""
+    import pandas as pd
+
+    times = pd.to_timedelta([text if ":" in text else None for text in texts], errors="coerce")
+    return _typed_days(pa.array(times))
+
+
+def iso_days_in(texts: Iterable[str]) -> Floats:
+    """The days since 1970 in each text such as 2024-01-31, or else NaN."""
+    return _days(pa.array(texts, pa.string()), ISO)
 
 
 def _finite(text: pa.Array) -> pa.Array:

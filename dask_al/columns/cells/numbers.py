@@ -204,10 +204,11 @@ def long_numbers(values: Floats, text: Callable[[], pa.Array]) -> dict[int, int]
         return {}
     found = {}
     for index, cell in zip(long.tolist(), text().take(long).to_pylist(), strict=True):
-        digits = int(re.sub(r"[.,](0{1,2}|0{4,})$|\D", "", cell)[:100])
-        number = -digits if values[index] < 0 else digits
-        if float(number) == values[index]:  # or it has decimals or an exponent
-            found[index] = number
+        # Final zeros after a mark may be decimals or thousands. Any other decimals fit neither.
+        for whole in (cell, re.sub(r"[.,]0+$", "", cell)):
+            digits = int(re.sub(r"\D", "", whole)[:100])
+            if float(digits) == abs(values[index]):
+                found[index] = -digits if values[index] < 0 else digits
     return found
 
 
