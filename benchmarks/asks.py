@@ -31,7 +31,8 @@ def main():
     compile_kernels()
     with tempfile.TemporaryDirectory() as scratch:
         pool, _ = build(Path(scratch), ROWS, 16, labels=FIRST_LABELS)
-        whole_commands(pool)
+        tight, _ = build(Path(scratch), ROWS, 16, 20, FIRST_LABELS, spread=0.25)
+        whole_commands(pool, tight)
         in_a_running_process(pool)
         with_many_labels(pool)
 
@@ -52,12 +53,15 @@ class Asks:
         return command("ask", self.pool, "--dry-run", *self.flags)
 
 
-def whole_commands(pool):
+def whole_commands(pool, tight):
     asks = [Asks(twin(pool, f"whole-{n}"), flags) for n, flags in enumerate(COMMANDS.values())]
+    asks.append(Asks(tight, [*OPAL, "--set", "effort=5", "--set", "bandwidth=1.5"]))
     peer, *times = in_turns([peer_timer(), *asks], ROUNDS, np.mean)
     print(f"\nscikit-activeml scores {PEER_ROWS / peer:,.0f} rows a second.")
     heading("Command", "First: s", "Later: s", "Per row ×", "Peak MiB", "Proved")
-    for name, each, time in zip(COMMANDS, asks, times, strict=True):
+    for name, each, time in zip(
+        [*COMMANDS, "The same, 20 tight clusters"], asks, times, strict=True
+    ):
         first, *later = each.runs
         speed_up, peak = ROWS / time / (PEER_ROWS / peer), max(run.mebibytes for run in each.runs)
         proved = ", ".join(sorted({run.proved for run in later}))

@@ -39,6 +39,7 @@ def main():
         heading("Ingest", "Seconds", "Baseline: s", "Ratio")
         stream = partial(python, "-c", _ONLY_STREAM, table)
         beside("10 million × 16, CSV with ids", partial(ingest, table, "--id", "id"), stream)
+        sizes(table, folder / "pool")
         wide(folder)
         second_worker(table)
         ingest(table, "--id", "id")
@@ -70,6 +71,18 @@ def labelled(pool):
 def beside(name, *calls):
     ours, baseline = in_turns([lambda call=call: call().seconds for call in calls], ROUNDS)
     line(name, f"{ours:.1f}", f"{baseline:.1f}", f"{ours / baseline:.2f}")
+
+
+def sizes(table, pool):
+    def gibibytes(*paths):
+        files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+        return f"{sum(file.stat().st_size for file in files) / 2**30:.2f}"
+
+    parts = [pool / "features"], [pool / name for name in ("numbers", "long_numbers", "id")]
+    features, values = (gibibytes(*paths) for paths in parts)
+    print(
+        f"GiB: CSV {gibibytes(table)}, features {features}, table {values}, pool {gibibytes(pool)}"
+    )
 
 
 def wide(folder):

@@ -11,23 +11,23 @@ from benchmarks.measure import command
 SETTINGS = {"strategy": "opal", "lookahead": 40}
 
 
-def generate(path, rows, width, clusters=12):
-    """Unit Gaussians around random centres, in a `.npy` file."""
+def generate(path, rows, width, clusters=12, spread=1):
+    """Gaussians with this standard deviation around random centres, in a `.npy` file."""
     generator = np.random.default_rng(0)
     centres = 2 * generator.standard_normal((clusters, width))
     values = np.lib.format.open_memmap(path, "w+", np.float32, (rows, width))
     for start in range(0, rows, 100_000):
         count = min(100_000, rows - start)
-        noise = generator.standard_normal((count, width), np.float32)
+        noise = spread * generator.standard_normal((count, width), np.float32)
         values[start : start + count] = centres[generator.integers(clusters, size=count)] + noise
     values.flush()
     return values
 
 
-def build(folder, rows, width, clusters=12, labels=100, **options):
+def build(folder, rows, width, clusters=12, labels=100, spread=1, **options):
     """A labelled pool's path, and the run that ingested it."""
     pool, source = folder / f"{rows}-{width}-{clusters}-{labels}", folder / "source.npy"
-    generate(source, rows, width, clusters)
+    generate(source, rows, width, clusters, spread)
     ingest = command("ingest", source, pool, **options)
     source.unlink()
     dask_al.open_pool(pool).set_costs(positive="yes", negative="no", tau=0.25)

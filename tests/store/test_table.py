@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xarray as xr
+import zarr
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -101,12 +102,15 @@ def test_a_kept_column_is_compared_by_the_decimal_mark_of_its_own_file(tmp_path,
 def test_values_of_another_format_are_appended_exactly(tmp_path):
     first = {"a": np.float32([1250000, 0.1, 3e7]), "took": pd.to_timedelta([1, 2, 3], "h")}
     dask_al.ingest(pd.DataFrame(first).assign(day="2024-01-01"), tmp_path / "p")
-    lines = ["16777217,1:30:00,2099-12-31 23:59:59.999999", "16777216,,9999-12-31 23:59:59"]
+    lines = ["16777217,1:30:00,2099-12-31 23:59:59.999999", "16777216,,2024-01-02"]
     later = write(tmp_path / "t.csv", "\n".join(["a,took,day", *lines]))
     pool = dask_al.ingest(later, tmp_path / "p", append=True)
     assert shown(pool, "a") == ["1250000", "0.1", "30000000", "16777217", "16777216"]
     assert meeting(pool, "a == 16777217") == meeting(pool, "took == '1:30:00'") == [3]
     assert shown(pool, "day")[3:] == [line.rpartition(",")[2] for line in lines]
+    last = pd.DataFrame(first)[:1].assign(day=np.array(["9999-12-31T23:59:59"], "M8[s]"))
+    pool = dask_al.ingest(last, tmp_path / "q")
+    assert shown(pool, "day") == ["9999-12-31 23:59:59"]
 
 
 def test_kept_dates_durations_and_gaps_are_compared_as_such(tmp_path):
@@ -160,14 +164,16 @@ def test_a_blank_that_features_cannot_tell_from_the_mean_stops_no_rebuild(tmp_pa
     assert len(dask_al.ingest([values, later], tmp_path / "p", overwrite=True).export()) == 1
 
 
-def test_xarray_shows_the_table(claims, tmp_path, monkeypatch, small_partitions):
+def test_xarray_shows_the_table(claims, tmp_path, monkeypatch):
+    monkeypatch.setattr("dask_al.tables.text_file.BLOCK_BYTES", 4000)
+    monkeypatch.setattr("dask_al.tables.source._LEAST_PARTITION_BYTES", 4000)
     monkeypatch.setattr("dask_al.store.arrays._TABLE_CHUNK_VALUES", 100)
     table = claims.assign(zone=claims.city[::-1].to_numpy(), size=claims.amount / 3)
     table[:310].to_csv(tmp_path / "t.csv", index=False)
     dask_al.ingest(tmp_path / "t.csv", tmp_path / "p", id="claim", keep="note", chunk_rows=37)
     dask_al.ingest(table[310:], tmp_path / "p", append=True)
     found = xr.open_zarr(tmp_path / "p", consolidated=False)
-    assert found.numbers.encoding["chunks"] == found.strings.encoding["chunks"] == (37, 2)
+    assert {zarr.open_array(tmp_path / "p" / n).chunks for n in ("numbers", "strings")} == {(37, 2)}
     assert found.number.values.tolist() == ["amount", "age", "member", "day", "size"]
     for name in ("amount", "age", "member", "size"):
         np.testing.assert_array_equal(found.numbers.sel(number=name), table[name].astype(float))
