@@ -196,6 +196,14 @@ def test_reading_the_table_changes_no_pick(claims, tmp_path, settings):
     assert (by_names.ids, by_names.reasons["ref"]) == (plain.ids, plain.reasons["ref"])
 
 
+def test_copies_of_a_skipped_row_wait_although_their_numbers_differ(tmp_path):
+    pool = dask_al.ingest(pd.DataFrame({"x": [0, 9, *[4.5] * 20, 1, 2, 7]}), tmp_path / "p")
+    pool.label({0: "a", 1: "b"})
+    pool.skip([2])
+    model = make_pipeline(make_column_transformer(("passthrough", ["x"])), LogisticRegression())
+    assert sorted(pool.ask(3, model=model).ids) == ["22", "23", "24"]
+
+
 def test_a_users_strategy_gets_only_the_features_if_the_pipeline_takes_them(claims_pool):
     class Widest(dask_al.Strategy):
         def scorer(self, context):

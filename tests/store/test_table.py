@@ -31,11 +31,13 @@ def people(ages, cities):
     return pd.DataFrame({"age": ages, "city": cities})
 
 
-def test_appended_blanks_and_new_categories_are_what_they_were(tmp_path, scheduler):
+def test_appended_blanks_and_new_categories_are_what_they_were(tmp_path, scheduler, monkeypatch):
+    monkeypatch.setattr("dask_al.store.state._SNAPSHOT_EVERY", 1)
     first = people([20, 41, 70, 65, 33, 29], ["Oslo", "Bergen"] * 3)
     dask_al.ingest(first, tmp_path / "p", chunk_rows=4)
     later = people([None, 50, 43], ["Tromsø", None, "OSLO"])
-    pool = dask_al.ingest(later, tmp_path / "p", append=True)
+    dask_al.ingest(later, tmp_path / "p", append=True)
+    pool = dask_al.open_pool(tmp_path / "p")
     assert shown(pool, "age")[6:] == ["", "50", "43"]
     assert shown(pool, "city")[6:] == ["Tromsø", "", "OSLO"]
     assert meeting(pool, "age is None") == meeting(pool, "city == 'tromsø'") == [6]
