@@ -153,7 +153,7 @@ def test_a_text_has_the_same_bits_in_any_batch_and_on_any_workers(tmp_path, clie
     with dask_al.use_cluster("threads", 1):
         pool = dask_al.ingest(tmp_path / "t.csv", tmp_path / "thread", text="body")
     assert pool_files(tmp_path / "workers") == pool_files(tmp_path / "thread")
-    assert State(open_folder(tmp_path / "thread")).schema.texts[0].revision == model.name
+    assert State(open_folder(tmp_path / "thread")).schema.columns[0].revision == model.name
     pool.label({0: "lost", 2: "money"})
     assert pool.predict().prediction[[1, 3]].tolist() == ["lost", "money"]
     assert pool.predict(table[3:4]).p_lost[0] == pool.predict().p_lost[3]
