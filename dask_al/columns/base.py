@@ -76,6 +76,10 @@ class Column(ABC):
     def among(self, values: ColumnValues, literals: list[Any]) -> Mask:
         raise NotImplementedError
 
+    def among_by_features(self, own: Floats, literals: list[Any]) -> Mask | None:
+        """`among` from the column's `own` features, if those tell exactly. That spares reading."""
+        return None
+
     def ordered(self, values: ColumnValues, order: Order, literal: Any) -> Mask:
         raise InputError(f"The column {self.name!r} holds categories, which have no order.")
 

@@ -12,7 +12,7 @@ from dask_al.columns import cells as parsers
 from dask_al.columns import drift
 from dask_al.columns.base import Column, ColumnStatistics, ColumnValues, Textual
 from dask_al.columns.numeric import Boolean
-from dask_al.core.arrays import LONG, Floats, Ints
+from dask_al.core.arrays import LONG, Floats, Ints, Mask
 from dask_al.core.classes import loose, typed_classes
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import Hashes
@@ -64,6 +64,10 @@ class Category(Textual):
         known = np.flatnonzero(levels >= 0)
         one_hot[known, levels[known]] = 1
         return one_hot
+
+    def among_by_features(self, own: Floats, literals: list[Any]) -> Mask | None:
+        levels = list(map(self.level_of, literals))
+        return None if -1 in levels else np.asarray(own[:, levels].any(axis=1))
 
     def statistics(self, is_draft: bool) -> "CategoryStatistics":
         return CategoryStatistics(self, is_draft)
@@ -125,6 +129,15 @@ class HashedCategory(Textual):
         codes: Floats = (2 * bits.astype(np.float32) - 1) / np.float32(_HASH_BITS**0.5)
         rows: Ints = coded.indices.to_numpy()
         return codes[rows]
+
+    def hashes_in(self, own: Floats) -> Hashes:
+        return np.ascontiguousarray(np.packbits(own > 0, axis=1)).view("<u8")[:, 0]
+
+    def among_by_features(self, own: Floats, literals: list[Any]) -> Mask:
+        import pyarrow as pa
+
+        wanted = self.encode(pa.array(literals, pa.string()))
+        return np.isin(self.hashes_in(own), self.hashes_in(wanted))
 
     def describe(self) -> str:
         return (

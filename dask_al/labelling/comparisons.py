@@ -41,7 +41,10 @@ class Comparisons:
         if isinstance(column, Category):
             for literal in literals:
                 self._require_known(column, literal)
-        return self._reading(column, column.among, literals)
+        reading = self._reading(column, column.among, literals)
+        if (features := self.table.schema.slices.get(column.name)) is None:
+            return reading
+        return partial(_by_features_or, reading, column, features, literals)
 
     def ordered(self, name: str, order: Order, value: Any) -> Condition:
         column = self._column(name)
@@ -121,6 +124,13 @@ def _compared(
 ) -> Mask:
     values: ColumnValues = table.values(column, block.rows, block.features)
     return compare(values, *given)
+
+
+def _by_features_or(
+    reading: Condition, column: Column, features: slice, literals: list[Any], block: Block
+) -> Mask:
+    found = column.among_by_features(block.features[:, features], literals)
+    return reading(block) if found is None else found
 
 
 def _among_times(kind: Date, texts: ColumnValues, literals: list[Any]) -> Mask:

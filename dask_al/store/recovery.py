@@ -30,8 +30,7 @@ def recovered(column: Column, own: Floats, is_appended: Mask) -> ColumnValues:
             levels = np.where(own.max(axis=1) > 0.5, own.argmax(axis=1), -1)
             return np.array([*column.levels, ""], object)[levels]
         case HashedCategory():
-            bits = np.ascontiguousarray(np.packbits(own > 0, axis=1)).view("<u8")[:, 0]
-            codes, positions = np.unique(bits, return_inverse=True)
+            codes, positions = np.unique(column.hashes_in(own), return_inverse=True)
             return np.array([f"#{code:016x}" for code in codes.tolist()], object)[positions]
     return own.astype(np.float64) * getattr(column, "scale", 1)
 

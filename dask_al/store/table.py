@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from dask_al.columns.base import Column, ColumnValues, Textual
-from dask_al.columns.categories import Category
 from dask_al.columns.numeric import Numeric
 from dask_al.columns.schema import Schema
 from dask_al.core.arrays import LONG, Floats, Ints
@@ -96,7 +95,7 @@ class StoredTable:
     def literal(self, column: Column, value: Any) -> Any:
         """A value in a condition, in the form in which `values` gives a row that has it."""
         literal = column.literal(value)
-        if not self.schema.is_recovered(column) or isinstance(column, Category):
+        if not (self.schema.is_recovered(column) and isinstance(column, Numeric)):
             return literal
         return recovery.as_recovered(column, np.array([literal], object))[0]
 

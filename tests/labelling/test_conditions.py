@@ -58,6 +58,7 @@ def test_hashed_categories_prices_row_numbers_and_kept_columns(tmp_path):
     table = table.assign(size=row / 2, day=pd.Timestamp("2024-01-01") + pd.to_timedelta(row, "D"))
     pool = dask_al.ingest(table, tmp_path / "p", price="fee", keep=["size", "day"])
     assert meeting(pool, "`the shop` == 's7'") == {"7", "157", "307"}
+    assert meeting(pool, "`the shop` in [] or `the shop` is None") == set()
     assert meeting(pool, "fee == 4 and id < 10") == {"3", "7"}
     assert meeting(pool, "size >= 199 or day < '2024-01-02'") == {"0", "398", "399"}
     assert pool.ask(where="id == 157", show="the shop").kept["the shop"] == ["s7"]

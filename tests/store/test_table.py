@@ -44,6 +44,8 @@ def test_appended_blanks_and_new_categories_are_what_they_were(tmp_path, schedul
     assert meeting(pool, "age < 65") == [0, 1, 4, 5, 7, 8]
     assert meeting(pool, "city is None") == [7]
     assert meeting(pool, "city == 'Oslo'") == meeting(pool, "'sl' in city") == [0, 2, 4, 8]
+    assert meeting(pool, "city in ['Bergen', 'Tromsø']") == [1, 3, 5, 6]
+    assert meeting(pool, "city in []") == []
     with pytest.raises(InputError, match="Did you mean 'Oslo'"):
         meeting(pool, "city != 'Osloo'")
 
