@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from dask_al.columns.base import Kept
 from dask_al.core.arrays import Floats, Ints, Mask
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
@@ -23,8 +24,8 @@ from dask_al.engine.stored_pool import StoredPool
 from dask_al.experiments.copies import copies_in
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
-from dask_al.store.arrays import row_arrays
 from dask_al.store.state import State
+from dask_al.store.table import StoredTable
 
 _SAMPLE_VALUES = 2**22
 
@@ -114,6 +115,6 @@ def _classes(state: State, column: str | None) -> Iterator[np.ndarray]:
             "Ingest the pool with --keep for its column of true classes, and name that with the "
             f"key 'label'. Its kept columns are: {listed(kept) if kept else 'none'}."
         )
-    array = row_arrays(state.schema)["kept"].as_stored(state.folder)
-    for chunk, start in enumerate(range(0, state.size, array.chunk_rows)):
-        yield array.read(state.folder, chunk)[: state.size - start, kept.index(column)]
+    table, step = StoredTable.of(state), state.schema.chunk_rows
+    for start in range(0, state.size, step):
+        yield table.values(Kept(column), np.arange(start, min(start + step, state.size)))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dask_al.core.annotations import Annotation
-from dask_al.core.arrays import Floats, Mask
+from dask_al.core.arrays import Mask
 from dask_al.core.errors import counted
 from dask_al.core.hashing import Hashes, row_hashes
 from dask_al.core.pool import Block
@@ -100,12 +100,12 @@ def _copies_last(
     waiting = np.union1d(plan.label_state.pending, state.rows_that_are("skipped")).astype(np.int64)
     if plan.learner.strategy.is_draw or len(waiting) == 0 or len(picks.rows) == 0:
         return picks
-    hashes = partial(_hashes, len(state.moments.mean))
-    copies = hashes(pool.take(waiting).features)
-    is_copy = np.isin(hashes(picks.chosen.features), copies)
+    width = len(state.moments.mean)  # without any row numbers
+    copies = row_hashes(pool.take(waiting).features[:, :width])
+    is_copy = np.isin(row_hashes(picks.chosen.features[:, :width]), copies)
     if not is_copy.any():
         return picks
-    where = partial(_without_copies, plan.label_state.where, hashes, copies)
+    where = partial(_without_copies, plan.label_state.where, width, copies)
     narrowed = replace(plan, label_state=replace(plan.label_state, where=where))
     with held_notes():  # it has said all that once
         others = pick_by(pool, narrowed, count)
@@ -115,17 +115,10 @@ def _copies_last(
     return affordable(both, plan.label_state)
 
 
-def _hashes(width: int, features: Floats) -> Hashes:
-    return row_hashes(features[:, :width])  # without any row numbers
-
-
 def _without_copies(
-    where: Callable[[Block], Mask] | None,
-    hashes: Callable[[Floats], Hashes],
-    copies: Hashes,
-    block: Block,
+    where: Callable[[Block], Mask] | None, width: int, copies: Hashes, block: Block
 ) -> Mask:
-    is_new = ~np.isin(hashes(block.features), copies)
+    is_new = ~np.isin(row_hashes(block.features[:, :width]), copies)
     return is_new & where(block) if where else is_new
 
 

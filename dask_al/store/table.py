@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +32,7 @@ class StoredTable:
     schema: Schema
     first_rows: int  # from the first ingest; the others were appended
     notations: list[Notation]
+    _opened: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of(cls, state: State) -> "StoredTable":
@@ -71,11 +72,8 @@ class StoredTable:
                     )
                 found[column.name] = self._with_long(array, column, blocks[key][:, position], rows)
             elif column.name in self.schema.slices:
-                features = (
-                    self._arrays["features"].take(self.folder, rows)
-                    if features is None
-                    else features
-                )
+                if features is None:
+                    features = self._open("features").take(self.folder, rows)
                 own = features[:, self.schema.slices[column.name]]
                 found[column.name] = recovery.recovered(column, own, rows >= self.first_rows)
             else:  # the ids of a pool without an id column
@@ -111,13 +109,19 @@ class StoredTable:
 
     @cached_property
     def _arrays(self) -> dict[str, Array]:
-        return {name: a.as_stored(self.folder) for name, a in row_arrays(self.schema).items()}
+        return row_arrays(self.schema)
+
+    def _open(self, name: str) -> Array:
+        """An array as it is stored. Its metadata is read once, and only if it is needed."""
+        if name not in self._opened:
+            self._opened[name] = self._arrays[name].as_stored(self.folder)
+        return self._opened[name]
 
     def _array_of(self, column: Column) -> Array | None:
         """A column of numbers that is also kept as text has its values among the numbers."""
         is_text = isinstance(column, Textual)
         fitting = (array for array in self._arrays.values() if array.is_text == is_text)
-        return next((array for array in fitting if column.name in array.positions), None)
+        return next((self._open(a.name) for a in fitting if column.name in a.positions), None)
 
     def _with_long(
         self, array: Array, column: Column, values: ColumnValues, rows: Ints
@@ -126,8 +130,7 @@ class StoredTable:
         if array.name != "numbers" or not len(long := np.flatnonzero(np.abs(values) >= LONG)):
             return values
         exact = values.astype(object)
-        for index, text in zip(
-            long, self._arrays[LONG_NUMBERS].take(self.folder, rows[long]), strict=True
-        ):
+        texts = self._open(LONG_NUMBERS).take(self.folder, rows[long])
+        for index, text in zip(long, texts, strict=True):
             exact[index] = json.loads(text or "{}").get(column.name, exact[index])
         return exact
