@@ -16,7 +16,7 @@ import dask_al
 from tests.support.answers import assert_as_recorded
 from tests.support.helpers import FIXTURES, write
 
-RELEASES = ["0.2.0", "0.4.0", "0.5.0"]
+RELEASES = ["0.2.0", "0.4.0", "0.5.0", "0.6.0"]
 every_release = pytest.mark.parametrize("release", RELEASES)
 since_0_4 = pytest.mark.parametrize("release", RELEASES[1:])
 
@@ -41,8 +41,8 @@ def test_the_log_is_read_whole(release, recorded, has_cache):
         shutil.rmtree("pool/derived")
     pool, expected = dask_al.open_pool("pool"), recorded["status"]
     status = pool.status(advice=False)
-    # The setting is now called lookahead. The scores show that it keeps its meaning.
-    del expected["settings"]["budget"], expected["stored_settings"]["budget"]
+    if release < "0.6.0":  # the setting is now called lookahead, and the scores are the same
+        del expected["settings"]["budget"], expected["stored_settings"]["budget"]
     if release == "0.2.0":
         del expected["auto"]  # it stands for other methods now
     assert_as_recorded(expected, status)
@@ -68,7 +68,7 @@ def test_the_stored_settings_give_the_same_scores_and_picks(recorded, pool):
 @every_release
 def test_the_pool_is_predicted_the_same(release, recorded, pool):
     expected, found = pd.DataFrame(recorded["predictions"]), pool.predict()
-    if release != "0.5.0":  # since then, a labelled row gets its label
+    if release < "0.5.0":  # since then, a labelled row gets its label
         labels = pool.export().set_index("id").label
         assert found.set_index("id").prediction[labels.index].tolist() == labels.tolist()
         expected, found = (table[~table.id.isin(labels.index)] for table in (expected, found))
