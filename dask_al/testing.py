@@ -104,7 +104,7 @@ def _scores(strategy: Any, pool: MemoryPool, state: LabelState, seed: int) -> Ro
 
 def _outputs(learner: Learner, pool: MemoryPool, state: LabelState, seed: int) -> RowFunction:
     rows, y, costs = pool.whole.features, state.classes, state.costs
-    context = context_of(pool, replace(learner, settings=Settings(seed=seed)), costs.classes, {})
+    context = context_of(pool, replace(learner, settings=Settings(seed=seed)), state, {})
     fitted = FittedModel(learner.model, rows[state.labelled], y, costs.matrix, context)
     before = fitted.predict_proba(rows)
     fitted.fit(-rows[state.labelled[::-1]], y)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, overload
 
+from dask_al.auditing.search_status import search_status
 from dask_al.core.classes import as_texts
 from dask_al.core.errors import InputError
 from dask_al.core.settings import Settings, is_sklearn_model, number
@@ -83,13 +84,15 @@ class Project:
             summary = f": {summary_in_words(self.status(advice=False))}"
         return f"<dask_al.Project at {self._state.folder}, {self._state.size:,} rows{summary}>"
 
-    def status(self, *, advice: bool = True) -> dict[str, Any]:
+    def status(self, *, advice: bool = True, recall: float | str | None = None) -> dict[str, Any]:
         """Summarise the pool, as ``dask-al status --json`` does.
 
         Parameters
         ----------
         advice : bool, default True
             Include ``stop``. Its ``trend`` fits the model four times.
+        recall : float or str, optional
+            The recall that a search should reach, such as 0.95 or ``"95%"``. The default is 0.9.
 
         Returns
         -------
@@ -98,6 +101,10 @@ class Project:
             ``features``; the number of labels in each of the ``classes``; the ``pending_ids``;
             the ``costs``, the ``budget`` and what is ``spent``; and the ``settings`` in force.
             ``audit`` is None, or counts the audit's ``rows``, which are in no other count.
+            Each of the ``hints`` has a ``class``, and a ``text`` or a number of ``rows``.
+            For each class that was searched for, ``search`` holds the ``count`` and ``recall`` as
+            in `evaluate`, whether the ``target`` is ``shown``, and how many more ``audit_labels``
+            would show it if none is a find. That is None if no number would.
             With `advice`, ``stop`` holds ``advised``, which is true once no row is left, its
             ``reason``, and the ``trend``: what the last tenths of the labels changed.
 
@@ -111,7 +118,7 @@ class Project:
         ({'fraud': 1, 'ok': 1}, 18, False)
         """
         with self._state.reading() as state:
-            found = status.counts(state)
+            found = status.counts(state) | {"search": search_status(state, recall)}
             if advice:
                 trend = status.recent_trend(found, self._trend)
                 found["stop"] = status.advice(found) | {"trend": trend}
@@ -167,6 +174,46 @@ class Project:
             dialect = encoding, separator, decimal
             read = cost_setting.cost_reader(costs, positive, negative, tau, dialect)
         cost_setting.set_costs(self._state, read, rename or {})
+
+    def hint(
+        self,
+        label: Hashable = None,
+        *,
+        text: str | None = None,
+        rows: "Source | Sequence[Source] | None" = None,
+        clear: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+    ) -> None:
+        """Say what a class looks like. That guides the asks and the model until labels overrule it.
+
+        Give one of `text`, `rows` and `clear`. A new hint joins the earlier ones.
+
+        Parameters
+        ----------
+        label : str or number
+            The class. With `clear`, leave it out to mean all classes.
+        text : str, optional
+            A few words that describe the class's rows. The pool needs a column of text.
+        rows : path, data frame or array, optional
+            Examples of the class from outside the pool, with the pool's feature columns.
+        clear : bool, default False
+            Remove the class's hints.
+        encoding, separator, decimal : str, optional
+            Needed only for a text file in which they cannot be detected.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(pd.DataFrame({"amount": range(20)}), "pool.zarr")
+        >>> pool.hint("fraud", rows=pd.DataFrame({"amount": [25, 30]}))
+        >>> pool.ask(1).ids
+        ['19']
+        """
+        from dask_al.labelling.hints import change_hints
+        from dask_al.tables.table import Dialect
+
+        change_hints(self._state, label, text, rows, clear, Dialect(encoding, separator, decimal))
 
     def set_budget(self, amount: float | None) -> None:
         """Limit the total price of the labelled, pending and audit rows.
@@ -239,7 +286,8 @@ class Project:
             Feature columns to put on this sheet.
         **settings
             Any of the settings, such as `strategy`, `model` or `seed`. They override the stored
-            settings for this call.
+            settings for this call. ``find=CLASS`` asks for the rows that most likely have that
+            class, and puts each row's ``probability`` on the sheet.
 
         Returns
         -------
@@ -469,6 +517,8 @@ class Project:
             ``constant`` prediction and the ``saving`` over it have the same form. So do the
             ``share``, ``precision`` and ``recall`` of each of the ``classes``, with None for what
             is undefined. ``labels_to_halve`` is how many more answers would halve the interval.
+            For each class, ``found`` has the ``count`` of the rows with its label, in the audit
+            too, and their ``recall``: the share that they are of all its rows in the pool.
 
         Examples
         --------

@@ -6,10 +6,13 @@ from dask_al.core.errors import counted
 
 TextTable = list[list[str]]  # its first row is the header
 
+FINDS_INTRODUCTION = "The rows that have been found by labelling them, with those in the audit:"
+
 
 def evaluation_in_words(found: dict[str, Any]) -> str:
     tables = (_aligned(table) for table in (cost_table(found), class_table(found)))
-    return "\n\n".join([introduction(found), *tables, " ".join(conclusions(found))])
+    finds = [FINDS_INTRODUCTION, _aligned(finds_table(found))]
+    return "\n\n".join([introduction(found), *tables, " ".join(conclusions(found)), *finds])
 
 
 def introduction(found: dict[str, Any]) -> str:
@@ -34,10 +37,18 @@ def cost_table(found: dict[str, Any]) -> TextTable:
 def class_table(found: dict[str, Any]) -> TextTable:
     names = ("share", "precision", "recall")
     body = [
-        [name, f"{figures['predicted']:,}", *(_percentage(figures[key]) for key in names)]
+        [name, f"{figures['predicted']:,}", *(percentage(figures[key]) for key in names)]
         for name, figures in found["classes"].items()
     ]
     return [["Class", "predicted rows", *names], *body]
+
+
+def finds_table(found: dict[str, Any]) -> TextTable:
+    body = [
+        [name, f"{figures['count']:,}", percentage(figures["recall"])]
+        for name, figures in found["found"].items()
+    ]
+    return [["Class", "found", "of all its rows in the pool"], *body]
 
 
 def conclusions(found: dict[str, Any]) -> list[str]:
@@ -77,7 +88,7 @@ def _amount(value: dict[str, float], times: int) -> str:
     return "{:,.15g} ({:,.15g} to {:,.15g})".format(*numbers)
 
 
-def _percentage(value: dict[str, float | None]) -> str:
+def percentage(value: dict[str, float | None]) -> str:
     if value["low"] is None:
         return "undefined"
     estimate, low, high = (

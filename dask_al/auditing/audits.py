@@ -12,6 +12,7 @@ import numpy as np
 from dask_al.auditing import design
 from dask_al.auditing.audit_wording import doubts_about
 from dask_al.auditing.estimates import evaluation
+from dask_al.auditing.recall import found_by_class
 from dask_al.auditing.totals import UNKNOWN
 from dask_al.core.annotations import Annotation
 from dask_al.core.arrays import Ints
@@ -25,6 +26,7 @@ from dask_al.engine.stored_pool import StoredPool
 from dask_al.inference.fitting import fitted_for_pass
 from dask_al.labelling import status
 from dask_al.labelling.handing_out import Choice, hand_out
+from dask_al.labelling.label_states import label_state_of
 from dask_al.labelling.sheets import sheet_for, shown_columns
 from dask_al.labelling.stored_settings import settings_for
 from dask_al.query.learner import Learner
@@ -33,7 +35,7 @@ from dask_al.selection.batch import LARGEST_BATCH
 from dask_al.sheets.refs import rows_by_code
 from dask_al.sheets.sheet import Sheet
 from dask_al.store import spending
-from dask_al.store.audit import Audit
+from dask_al.store.audit import MOST_AUDIT_ROWS, Audit
 from dask_al.store.changes.base import Change
 from dask_al.store.changes.marks import (
     DrawAudit,
@@ -42,8 +44,6 @@ from dask_al.store.changes.marks import (
 )
 from dask_al.store.ids import Ids
 from dask_al.store.state import State
-
-_MOST_ROWS = 100_000  # in all draws together
 
 
 def draw(
@@ -60,9 +60,8 @@ def draw(
     def choose() -> Choice:
         audit, rows, price = _topped_up(state, pool(), count, given)
         sheet = sheet_for(state, pool(), rows, shown)
-        return Choice(
-            rows, sheet, price, DrawAudit(audit, rows_by_code(rows, sheet.reasons["ref"]))
-        )
+        refs = rows_by_code(rows, sheet.reasons["ref"])
+        return Choice(rows, sheet, price, [DrawAudit(audit, refs)])
 
     return hand_out(state, choose, lambda: state.audit and list(state.audit.inclusion))
 
@@ -90,11 +89,11 @@ def evaluate(state: State, pool: StoredPool, given: Mapping[str, Any]) -> dict[s
     audit = _audit_of(state)
     if not audit.rows_that_are("labelled"):
         raise InputError("The audit has no answers yet. Store its sheet with `dask-al label`.")
-    if not state.labels:
+    if not (state.labels or state.hints):
         raise InputError("There is no model yet, since the audit trains nothing. Ask and label.")
     model = fitted_for_pass(state, pool, given)
     # Without declared costs, the audit may have found a class that the model does not know.
-    costs = state.costs or Costs.equal(state.answered_classes)
+    costs = state.costs or Costs.equal({*state.answered_classes, *model.predictor.costs.classes})
     position = {name: index for index, name in enumerate(costs.classes)}
     renumbered = np.array([position[name] for name in model.predictor.costs.classes])
     outside = np.array(sorted(state.labels.keys() | audit.left_out), np.int64)
@@ -107,6 +106,7 @@ def evaluate(state: State, pool: StoredPool, given: Mapping[str, Any]) -> dict[s
     inclusion = np.array([audit.inclusion[row] for row in rows])
     found = evaluation(predicted, truth, inclusion, counts, costs)
     found["rows_not_covered"] = state.size - model.labels - found["rows"]
+    found["found"] = found_by_class(state, costs.classes)
     found |= {"model": model.name, "labels": model.labels, "audit": status.audit_counts(state)}
     for doubt in doubts_about(found):
         notes.warning(doubt)
@@ -131,14 +131,16 @@ def _topped_up(
 ) -> tuple[Audit, list[int], float]:
     """The audit after a draw, its new rows, and their price."""
     settings = settings_for(state, given)
-    if not state.labels:  # or else the fit checks them
+    # The rows that a search has missed lie where the model does not expect them.
+    by_model = bool(state.labels) and not label_state_of(state, settings).searched
+    if not by_model:  # or else the fit checks them
         Learner.of(settings).warn_of_unused(settings.given)
     seed, taken = settings.seed, np.array(sorted(state.taken), np.int64)
     # After a hand-over, other rows are taken, so that the next audit has new random numbers.
     fresh = Audit(digest("audit", seed, taken.astype("<i8").tobytes()), 0, set(), {}, {}, [])
     earlier = state.audit or fresh
     salt = _salt_for_more(earlier, count)
-    model = fitted_for_pass(state, pool, given) if state.labels else None
+    model = fitted_for_pass(state, pool, given) if by_model else None
     sizes = design.row_sizes(pool, model.predictor if model else None)
     found = design.highest_priorities(pool, sizes, taken, count + 1, salt)
     size, price = _affordable(state, found.rows[:count], count)
@@ -163,6 +165,7 @@ def _topped_up(
         },
         annotations=earlier.annotations | dict(zip(new, pending, strict=True)),
         draws=[*earlier.draws, record],
+        taken_since={},  # applying the change keeps the earlier ones
     )
     return audit, new, price
 
@@ -173,8 +176,8 @@ def _salt_for_more(audit: Audit, count: int) -> int:
             "This audit came from a pool with its rows in another order, so it cannot be topped "
             "up. End it with `dask-al audit --train`, and draw a new one."
         )
-    if len(audit.inclusion) + count > _MOST_ROWS:
-        raise InputError(f"An audit holds at most {_MOST_ROWS:,} rows.")
+    if len(audit.inclusion) + count > MOST_AUDIT_ROWS:
+        raise InputError(f"An audit holds at most {MOST_AUDIT_ROWS:,} rows.")
     return audit.salt
 
 

@@ -21,6 +21,7 @@ from dask_al.labelling.wording import (
     budget_in_words,
     costs_as_table,
     costs_in_words,
+    hints_in_words,
     settings_in_words,
 )
 
@@ -147,6 +148,34 @@ def _pairs(flag: str, items: tuple[str, ...], keys: Collection[str]) -> dict[str
             raise InputError(f"{flag} names the class {key!r} twice.")
         pairs[key] = item[len(key) + 1 :]
     return pairs
+
+
+@group.command()
+@click.argument("pool")
+@click.argument("label", metavar="[CLASS]", required=False)
+@click.option("--text", metavar="SENTENCE", multiple=True, help="Words that describe the class.")
+@click.option("--rows", metavar="FILE", multiple=True, help="Examples from outside the pool.")
+@click.option("--clear", is_flag=True, help="Remove the hints of CLASS, or else all hints.")
+@number_options
+def hint(
+    pool: str,
+    label: str | None,
+    text: tuple[str, ...],
+    rows: tuple[str, ...],
+    clear: bool,
+    **dialect: str | None,
+) -> None:
+    """Say what a class looks like, or show the hints.
+
+    Hints guide the asks and the model, and labels overrule them. A new hint joins the earlier ones.
+    """
+    project = dask_al.open_pool(pool)
+    if len(text) > 1:
+        raise InputError("Give one --text at a time. Each command adds a hint.")
+    if label or text or rows or clear:
+        sentence = text[0] if text else None
+        project.hint(label, text=sentence, rows=rows or None, clear=clear, **dialect)
+    echo("\n".join(hints_in_words(project.status(advice=False))) or "The pool has no hints.")
 
 
 @group.command()

@@ -5,6 +5,7 @@ import json
 import click
 
 import dask_al
+from dask_al.auditing.search_wording import search_in_words
 from dask_al.cli.options import cluster_options, force_option
 from dask_al.cli.printing import echo
 from dask_al.cli.root import group
@@ -49,7 +50,10 @@ def cancel(results: str) -> None:
 @group.command()
 @click.argument("folder", metavar="POOL|DIR")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
-def status(folder: str, as_json: bool) -> None:
+@click.option(
+    "--recall", metavar="TARGET", help="The recall that a search should show.  [default: 0.9]"
+)
+def status(folder: str, as_json: bool, recall: str | None) -> None:
     """Show how the labelling of a pool stands, or how a job does."""
     from dask_al.experiments.results.grids import holds_results
     from dask_al.storage import open_folder
@@ -57,11 +61,13 @@ def status(folder: str, as_json: bool) -> None:
     if holds_results(open_folder(folder)):
         from dask_al.experiments.watching import job_in_words
 
+        if recall is not None:
+            raise InputError("--recall is for a pool, and this folder holds a job's results.")
         found = dask_al.job_status(folder)
         words = job_in_words(found)
     else:
-        found = dask_al.open_pool(folder).status(advice=as_json)
-        words = status_in_words(found)
+        found = dask_al.open_pool(folder).status(advice=as_json, recall=recall)
+        words = status_in_words(found, search_in_words(found))
     echo(json.dumps(found, indent=2) if as_json else words)
 
 

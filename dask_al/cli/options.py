@@ -56,6 +56,7 @@ model_options = _all_of(
     cluster_options,
 )
 strategy_options = _all_of(
+    click.option("--find", metavar="CLASS", help="Search: the rows that most likely have a class."),
     click.option("--strategy", metavar="NAME", help="See `dask-al strategies`.  [default: auto]"),
     click.option(
         "--lookahead",
@@ -88,7 +89,7 @@ def settings_from(extra: tuple[str, ...], **flags: Any) -> dict[str, Any]:
             raise InputError(f"Give a setting as KEY=VALUE, not {item!r}.")
         if key in settings:
             raise InputError(f"The setting {key!r} is given twice.")
-        settings[key] = _parsed(value) if value else None
+        settings[key] = (value if key == "find" else _parsed(value)) if value else None
     # A bad setting is refused before a cluster starts.
     for name, value in Settings.of(settings).given.items():
         require_known(name, value)

@@ -12,6 +12,7 @@ from dask_al.core.classes import LabelNormaliser
 from dask_al.core.costs import sorted_classes
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import digest
+from dask_al.core.hints import Hint
 
 LARGEST_DATA_BYTES = 2**30  # every worker holds all the data sets of a job
 
@@ -28,6 +29,7 @@ class Dataset:
     test_rows: int = 0  # so many of the last rows are the test set of every run
     copies: Ints | None = None  # if any rows are copies, a number for each that its copies share
     columns: Sequence[slice] = ()  # of a user's table; see `Schema.separate_values`
+    hints: tuple[Hint, ...] = ()
 
     @classmethod
     def of(cls, features: Floats, labels: Sequence[str]) -> "Dataset":
@@ -38,12 +40,14 @@ class Dataset:
         truth = np.array([position[label] for label in labels], np.int64)
         return cls(np.ascontiguousarray(features, np.float32), truth, classes)
 
-    def one_against_the_rest(self, positive: str) -> Self:
-        known = listed(self.classes)
+    def class_named(self, name: str) -> str:
         try:
-            positive = LabelNormaliser(self.classes, declared=True)(positive)
+            return LabelNormaliser(self.classes, declared=True)(name)
         except InputError:
-            raise InputError(f"The class {positive!r} is not among {known}.") from None
+            raise InputError(f"The class {name!r} is not among {listed(self.classes)}.") from None
+
+    def one_against_the_rest(self, positive: str) -> Self:
+        positive = self.class_named(positive)
         others = [name for name in self.classes if name != positive]
         classes = sorted_classes([positive, others[0] if len(others) == 1 else f"not {positive}"])
         is_second = (self.truth == self.classes.index(positive)) == (classes[1] == positive)
@@ -56,10 +60,7 @@ class Dataset:
 
     @cached_property
     def class_sizes(self) -> Ints:
-        # In pieces, because NumPy would widen a whole stored pool's classes to 64 bits.
-        pieces = np.array_split(self.truth, len(self.truth) // 2**20 + 1)
-        sizes: Ints = np.sum([np.bincount(p, minlength=len(self.classes)) for p in pieces], axis=0)
-        return sizes
+        return class_counts(self.truth, len(self.classes))
 
     @cached_property
     def salt(self) -> int:
@@ -71,8 +72,21 @@ class Dataset:
         """A hash of the whole data set."""
         values = self.features.astype("<f4").tobytes()
         key = digest(self.salt, values, repr(self.classes), repr(self.positive))
+        key = self._with_hints(key)
         if self.copies is not None:
             key = digest(key, "copies")
         if self.groups is not None:
             return digest(key, self.groups.astype("<i8").tobytes())
         return digest(key, self.test_rows) if self.test_rows else key
+
+    def _with_hints(self, key: int) -> int:
+        for hint in self.hints:
+            key = digest(key, hint.label, hint.text or "", hint.features.astype("<f4").tobytes())
+        return key
+
+
+def class_counts(truth: Ints, classes: int) -> Ints:
+    # In pieces, because NumPy would widen a whole stored pool's classes to 64 bits.
+    pieces = np.array_split(truth, len(truth) // 2**20 + 1)
+    counts: Ints = np.sum([np.bincount(piece, minlength=classes) for piece in pieces], axis=0)
+    return counts

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from dask_al.core.errors import InputError, listed
@@ -38,6 +39,7 @@ class Settings:
     sample: int = 4096
     refit_every: int = 1
     spread_batches: bool | None = None
+    find: Any = None  # the class to search for; "" overrides a stored one
     given: Mapping[str, Any] = field(default_factory=dict)
     inherited: Mapping[str, Any] = field(default_factory=dict)
 
@@ -62,6 +64,8 @@ class Settings:
             object.__setattr__(self, "spread_batches", _BOOLEANS.get(word.lower(), word))
         if self.spread_batches not in (None, True, False):
             raise InputError(f"spread_batches must be true or false, not {self.spread_batches!r}.")
+        if not isinstance(self.find, str | Real | np.bool_ | None):
+            raise InputError(f"find must name one class, not {self.find!r}.")
         number("tolerance", self.tolerance, 0, 0.5)
         number("confidence", self.confidence, 0.5, 0.999999999)
         number("effort", self.effort, 0, math.inf)

@@ -46,7 +46,9 @@ def select(
     """The work of `dask_al.select`."""
     array, views, method = _unwrapped(X, settings)
     pool = ChunkedPool(_chunks_of(array), array.shape[1], views=views)
-    label_state = given_label_state(y, pool.size, tau, positive, costs)
+    label_state = given_label_state(y, pool.size, tau, positive, costs).guided(
+        (), (), settings.find
+    )
     require_same_order(X, y)
     if len(label_state.labelled) == pool.size:
         raise InputError("Every row is labelled. In y, mark the unlabelled rows with NaN or None.")
@@ -59,11 +61,13 @@ def score(
     """The work of `dask_al.score`."""
     array, views, method = _unwrapped(X, settings)
     pool = ChunkedPool(_chunks_of(array), array.shape[1], views=views)
-    label_state = given_label_state(y, pool.size, tau, positive, costs)
+    label_state = given_label_state(y, pool.size, tau, positive, costs).guided(
+        (), (), settings.find
+    )
     require_same_order(X, y)
     if not is_dask_collection(array):
         pool = _scaled(pool, method)
-    plan = QueryPlan.of(label_state, settings, pool)
+    plan = QueryPlan.of(label_state, settings, pool).for_scores()
     plan.announce(pool)
     if is_dask_collection(array):
         scores = _lazy_scores(pool, plan, method)

@@ -22,3 +22,4 @@ class Cell(NamedTuple):
     cost_matrix: Floats = np.empty(0)
     picks: Ints = NO_ROWS
     answers: Ints = NO_ROWS
+    class_sizes: Ints = NO_ROWS  # in the run's pool; cells of releases before 0.7 lack them

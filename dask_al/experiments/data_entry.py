@@ -1,6 +1,7 @@
 """The `[[datasets]]` entries of a job."""
 
 import re
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dask_al import datasets
+from dask_al.columns.schema import Schema
 from dask_al.core.annotations import MOST_LABELS
 from dask_al.core.classes import as_text, as_texts
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
@@ -19,6 +21,7 @@ from dask_al.core.settings import Settings, require_one_of, whole_number
 from dask_al.datasets import openml
 from dask_al.experiments.copies import with_copies
 from dask_al.experiments.cost_specs import named_costs
+from dask_al.experiments.hint_entry import HintEntries
 from dask_al.experiments.stored_data import read_pool
 from dask_al.experiments.table_data import read_dataset
 from dask_al.features.roles import Roles
@@ -27,15 +30,16 @@ from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect
 
 _DIALECT = ("encoding", "separator", "decimal")
-_COLUMNS = ("ignore", "category", "number", "date")
+_COLUMNS = ("ignore", "category", "number", "date", "text")
 # The keys that each kind of source takes. A built-in data set takes only `scale`.
 _SOURCES = {
-    "pool": ("label",),
-    "openml": ("label", "id", "group", "scale", *_COLUMNS),
-    "path": ("label", "id", "group", "scale", "test", *_COLUMNS, *_DIALECT),
+    "pool": ("label", "hint"),
+    "openml": ("label", "id", "group", "scale", "encoder", "hint", *_COLUMNS),
+    "path": ("label", "id", "group", "scale", "test", "encoder", "hint", *_COLUMNS, *_DIALECT),
 }
 _SOURCE_KEYS = (*_SOURCES, *_SOURCES["path"])
-_SETTINGS = ("bandwidth", "refit_every", "sample")  # those that suit one data set and not another
+# The settings that suit one data set and not another.
+_SETTINGS = ("bandwidth", "refit_every", "sample", "find")
 KEYS = ("name", "as", "positive", "train", "label_budget", "cost_file", *_SETTINGS, *_SOURCE_KEYS)
 _DEFAULT_TRAIN = 0.6
 _MOST_POOL_TEST_ROWS, _MOST_POOL_TEST_VALUES = 100_000, 2**25  # by default
@@ -70,6 +74,7 @@ class DataEntry:
         self.first_labels = self._built_in.first_labels if self._built_in else 0
         budget = keys.whole("label_budget", 1, 1, MOST_LABELS)
         self.label_budget = budget if "label_budget" in keys else None
+        self._hints = HintEntries(keys.several("hint") if "hint" in keys else [], folder)
         self.costs = named_costs(keys.text("cost_file"), folder) if "cost_file" in keys else None
 
     def settings(self, of_job: dict[str, Any]) -> dict[str, Any]:
@@ -85,24 +90,26 @@ class DataEntry:
 
     def load(self, as_stored: bool = False) -> Dataset:
         """`as_stored` is as for `Design`. Built-in data sets follow their papers in any case."""
-        keys = self._keys
+        keys, schema = self._keys, None
         if self._built_in:
             data = datasets.load(keys.text("name"), self._scale)
         elif self.is_pool:
             place = keys.text("pool")
             place = place if is_s3(place) else str(self._path("pool"))
             data = stored = read_pool(place, keys.optional_text("label"))
+            schema = stored.pool.table.schema
             if not as_stored:
                 data = stored.with_copies()
-        elif as_stored:
-            data = self._table(log_tails=False)
         else:
-            data = with_copies(self._table(log_tails=True), self.name)
+            data, schema = self._table(log_tails=not as_stored)
+            data = data if as_stored else with_copies(data, self.name)
         positive = keys.values.get("positive", self._built_in and self._built_in.positive)
         data = data if positive is None else data.one_against_the_rest(as_text(positive))
         if data.test_rows:
             _require_shared_classes(data, self.name)
-        return data
+        if schema is None:
+            return data
+        return replace(data, hints=self._hints.load(data, schema, Dialect(**keys.only(_DIALECT))))
 
     def train_rows(self, data: Dataset) -> int:
         rows, width = len(data.truth) - data.test_rows, data.features.shape[1]
@@ -132,7 +139,7 @@ class DataEntry:
     def _path(self, key: str) -> Path:
         return self._folder / local_path(self._keys.text(key))
 
-    def _table(self, log_tails: bool) -> Dataset:
+    def _table(self, log_tails: bool) -> tuple[Dataset, Schema]:
         keys = self._keys
         for key, value in keys.only(_DIALECT).items():
             if not isinstance(value, str):  # not `keys.text`, which would refuse a tab
@@ -147,7 +154,9 @@ class DataEntry:
             columns["category"] += [name for name in found.categories if name not in named]
         else:
             source, label = self._path("path"), keys.text("label")
-        roles = Roles(row_id, label, None, (), *columns.values())
+        if (encoder := keys.optional_text("encoder")) and self._path("encoder").is_dir():
+            encoder = str(self._path("encoder").resolve())
+        roles = Roles(row_id, label, None, (), *columns.values(), encoder=encoder)
         try:
             table = open_table(source, dialect, expected=(label,))
             test = open_table(self._path("test"), dialect, (label,)) if "test" in keys else None

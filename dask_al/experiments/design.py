@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dask_al.core.arrays import NO_ROWS
+from dask_al.core.classes import as_text
 from dask_al.core.costs import Costs
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError, listed
@@ -101,10 +102,11 @@ class Design:
         for cost_spec in cost_specs:
             cost_spec.costs(data, 0)
         pool = data.pool if isinstance(data, StoredDataset) else MemoryPool(data.features)
-        skipped, most = [], protocol.checkpoints[-1]
+        skipped, most, sought = [], protocol.checkpoints[-1], set[str]()
         for strategy in self._with_one_judge(entry.settings(job.settings), most):
             with within(f"strategy {strategy.name!r}"):
-                settings = Settings.of(strategy.settings, entry.settings(job.settings))
+                settings = _settings_on(data, strategy, entry.settings(job.settings))
+                sought |= {settings.find} if settings.find else set()
                 learner = Learner.of(settings, as_published=True).for_labels(most)
                 judge = (judge_for(strategy.judge, settings.inherited) or learner).for_labels(most)
                 trial = Trial(protocol, learner, judge, strategy.batch, CostSpec(), {})
@@ -120,7 +122,7 @@ class Design:
             keys.append([])
             for cost_spec in cost_specs:
                 selecting = strategy.selecting or cost_spec
-                if not learner.strategy.uses_costs:
+                if not (learner.strategy.uses_costs or settings.find or data.hints):
                     selecting = CostSpec()
                 trials.setdefault(selecting, replace(trial, selecting=selecting, judged={}))
                 keys[-1].append(key := cell_key(data, trials[selecting], method, cost_spec))
@@ -140,7 +142,31 @@ class Design:
                 "labels": list(protocol.checkpoints),
                 "credit": entry.credit,
             }
+            | _sought_entry(sought, data)
         )
+
+
+def _settings_on(data: Dataset, strategy: StrategyEntry, shared: dict[str, Any]) -> Settings:
+    """In a job, `find` may be false, or true for the positive class or else the rarest."""
+    settings = Settings.of(strategy.settings, shared)
+    if settings.find is None:
+        return settings
+    if settings.find is True:
+        name = data.positive or data.classes[data.class_sizes.argmin()]
+    elif name := "" if settings.find is False else as_text(settings.find):
+        name = data.class_named(name)
+    return replace(settings, find=name)
+
+
+def _sought_entry(searched: set[str], data: Dataset) -> dict[str, str]:
+    """The class whose recall the results give: the one that is searched for, or else hinted."""
+    if len(searched) > 1:
+        raise InputError(
+            f"Its strategies search for {listed(sorted(searched))}. List the data set once for "
+            "each class, with its own 'find'."
+        )
+    names = [*searched, *(hint.label for hint in data.hints)]
+    return {"sought": names[0]} if names else {}
 
 
 def _require_able(trial: Trial, costs: Costs, pool: Pool) -> None:

@@ -69,6 +69,8 @@ def method_values(
         spelt |= {name: v for name, v in strategy.get_params().items() if name not in _IN_EVERY_KEY}
     if learner.settings.spread_batches is not None:
         spelt["spread_batches"] = learner.spreads
+    if settings.find:
+        spelt["find"] = settings.find
     power = strategy.density_power or learner.settings.density_power
     if power and not is_exact(*shape, learner.settings):
         spelt["estimated density"] = [2, built_in_options(strategy).races or learner.wants_proof]

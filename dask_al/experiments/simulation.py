@@ -10,7 +10,7 @@ from dask_al.core import row_numbers
 from dask_al.core.arrays import NO_ROWS, Ints, Mask
 from dask_al.core.cache import MemoryCache
 from dask_al.core.costs import Costs
-from dask_al.core.dataset import Dataset
+from dask_al.core.dataset import Dataset, class_counts
 from dask_al.core.hashing import digest
 from dask_al.core.pool import MemoryPool
 from dask_al.engine.stored_pool import StoredPool
@@ -19,10 +19,11 @@ from dask_al.experiments.refitting import RunBlock, RunFitter
 from dask_al.experiments.stored_data import StoredDataset
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
-from dask_al.query.pick import pick_quietly
+from dask_al.query.pick import pick_in_shares
 from dask_al.query.plan import QueryPlan
 from dask_al.query.pool_context import context_of
 from dask_al.query.predict import Predictor
+from dask_al.query.scoring import ChunkScorer
 from dask_al.strategies.context import Fitter, fit_anew
 from dask_al.strategies.opal import Opal
 from dask_al.strategies.probabilistic import McPal
@@ -31,11 +32,14 @@ from dask_al.strategies.probabilistic import McPal
 class Run:
     """A split, an oracle, first labels and a seed, which all strategies share.
 
-    Picks are positions in `pool`, and `truth` has the oracle's answers for them.
+    Picks are positions in `pool`, and `truth` has the oracle's answers for them. `find` is the
+    class that the run searches for, which the model that judges it must know too.
     """
 
-    def __init__(self, data: Dataset, protocol: Protocol, number: int) -> None:
-        self.data, self.protocol = data, protocol
+    def __init__(
+        self, data: Dataset, protocol: Protocol, number: int, find: str | None = None
+    ) -> None:
+        self.data, self.protocol, self._find = data, protocol, find
         self.seed = digest(protocol.seed, data.salt, number)
         self.warnings: dict[str, str] = {}  # as in `PoolContext`
         self.pool: MemoryPool | StoredPool
@@ -54,6 +58,12 @@ class Run:
     def rows_of(self, picks: Ints) -> Ints:
         """The data set's row numbers."""
         return picks if self.train is None else self.train[picks]
+
+    @property
+    def class_sizes(self) -> Ints:
+        """Among the rows that can be picked, by the oracle's answers."""
+        classes = len(self.data.classes)
+        return class_counts(self.truth, classes) - class_counts(self.truth[self._aside], classes)
 
     @property
     def first_labels(self) -> Ints:
@@ -84,13 +94,16 @@ class Run:
             pool.cache = MemoryCache()
             fitter = RunFitter(whole, learner.model, learner.settings.refit_every)
         plan = QueryPlan.for_learner(self._label_state(picks, costs), learner, pool, self.warnings)
+
+        def scorer_of(share: QueryPlan) -> ChunkScorer:
+            known = pool.whole if isinstance(pool, MemoryPool) else pool.take(share.rows_needed)
+            return share.chunk_scorer(known, pool.moments)
+
         while (left := self.protocol.checkpoints[-1] - len(picks)) > 0:
             if isinstance(strategy := learner.strategy, Opal | McPal):
                 strategy.lookahead = min(strategy.lookahead, left)
             plan = replace(plan, label_state=self._label_state(picks, costs), fitter=fitter)
-            known = pool.whole if isinstance(pool, MemoryPool) else pool.take(plan.rows_needed)
-            chunk_scorer = plan.chunk_scorer(known, pool.moments)
-            picks = np.append(picks, pick_quietly(pool, plan, chunk_scorer, min(batch, left)).rows)
+            picks = np.append(picks, pick_in_shares(pool, plan, scorer_of, min(batch, left)).rows)
             yield picks
 
     def confusions(
@@ -100,7 +113,8 @@ class Run:
         classes, pool, test = len(costs.classes), self._pool_for(learner), self._test
         if pool is not self.pool:
             test = row_numbers.appended(self._aside, test)
-        context = context_of(pool, self._own(learner), costs.classes, self.warnings)
+        whole = self._label_state(picks, costs)
+        context = context_of(pool, self._own(learner), whole, self.warnings)
         for count in counts:
             state = self._label_state(picks[:count], costs)
             predicted = Predictor.fitted(pool, state, learner, context).predict(test)
@@ -118,7 +132,8 @@ class Run:
 
     def _label_state(self, picks: Ints, costs: Costs) -> LabelState:
         rows = np.sort(picks)
-        return LabelState(rows, self.truth[rows].astype(np.int64), costs, skipped=self._aside)
+        state = LabelState(rows, self.truth[rows].astype(np.int64), costs, skipped=self._aside)
+        return state.guided(self.data.hints, (), self._find)
 
     def _drawn(self, is_wanted: Mask, count: int) -> Ints:
         is_wanted[self._aside] = False

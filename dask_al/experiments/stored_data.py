@@ -74,6 +74,7 @@ class StoredDataset(Dataset):
     @cached_property
     def key(self) -> int:
         key = digest(self.salt, self.pool.data_version, repr(self.classes), repr(self.positive))
+        key = self._with_hints(key)
         return digest(key, "copies") if self.has_copies else key
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dask_al.columns.schema import Schema
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError
@@ -24,7 +25,7 @@ def read_dataset(
     test: Table | None = None,
     group: str | None = None,
     log_tails: bool = True,
-) -> Dataset:
+) -> tuple[Dataset, Schema]:
     """The `test` table is encoded as `table` is. The column `group` is no feature."""
     count, fewest_features = 0, len(table.columns) - len(roles.ignore) - len(roles.keep) - 2
     for batch in table.batches(table.columns[:1]):  # so that a huge table is refused early
@@ -50,12 +51,13 @@ def read_dataset(
             if group:
                 groups += _filled(rows.parsed, schema.kept[0], "group", str)
     normaliser.warn_of_missing_markers(labels)
-    return replace(
+    data = replace(
         Dataset.of(np.concatenate(features), labels),
         groups=np.unique(groups, return_inverse=True)[1] if group else None,
         columns=schema.separate_values,
         test_rows=size - first.found.rows,
     )
+    return data, schema
 
 
 def _filled(rows: ParsedRows, column: str, role: str, read: Callable[[str], str]) -> Iterator[str]:

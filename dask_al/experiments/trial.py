@@ -30,7 +30,7 @@ class Trial:
 
     def outcome(self, data: Dataset, number: int) -> tuple[list[Cell], dict[str, str]]:
         """The cells, and the run's warnings."""
-        run = Run(data, self.protocol, number)
+        run = Run(data, self.protocol, number, self.learner.settings.find)
         start = time.perf_counter()
         picks = run.picks(self.learner, self.selecting.costs(data, run.seed), self.batch)
         seconds, cells = time.perf_counter() - start, []
@@ -40,7 +40,7 @@ class Trial:
             confusion = np.array(list(run.confusions(picks, self.judge, costs, counts)))
             loss = (confusion * costs.matrix).sum(axis=(1, 2)) / confusion[0].sum()
             outcome = (loss, confusion, costs.matrix, run.rows_of(picks), run.truth[picks])
-            cells.append(Cell(key, number, "", seconds, *outcome))
+            cells.append(Cell(key, number, "", seconds, *outcome, run.class_sizes))
         return cells, run.warnings
 
     def failures(self, number: int, error: BaseException) -> list[Cell]:
@@ -48,7 +48,8 @@ class Trial:
 
     def timed(self, data: Dataset) -> tuple[float, float]:
         """Forecasts of the seconds that a run takes to pick, and to judge under one cost."""
-        run, total = Run(data, self.protocol, 0), self.protocol.checkpoints[-1]
+        run = Run(data, self.protocol, 0, self.learner.settings.find)
+        total = self.protocol.checkpoints[-1]
         costs, rounds = self.selecting.costs(data, run.seed), total - len(run.first_labels)
         typical = np.arange(int(_TYPICAL_SHARE * total))
         # The first try only loads or compiles the kernels.

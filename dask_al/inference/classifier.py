@@ -62,6 +62,8 @@ class FittedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         `costs_[i, j]` is the cost of predicting `classes_[j]` when the truth is `classes_[i]`.
     feature_names_in_ : ndarray of str
         The columns that a table needs. Any others are ignored.
+    hints_ : list of dict
+        The hints that shaped the model, as `Project.status` lists them.
 
     Examples
     --------
@@ -80,6 +82,7 @@ class FittedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = self._values[self._order]
         self.costs_ = costs.matrix[np.ix_(self._order, self._order)]
         self.feature_names_in_ = np.array([c.name for c in fitted.schema.columns], object)
+        self.hints_ = fitted.hints
         self.n_features_in_ = len(self.feature_names_in_)
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:

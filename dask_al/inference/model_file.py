@@ -37,7 +37,7 @@ def model_output(path: PathLike, force: bool) -> OutputFile | S3OutputFile:
 def write_model(model: TablePredictor, path: PathLike, force: bool) -> None:
     estimator = model.predictor.model.estimator
     kind = next((name for name, kind in _kinds().items() if type(estimator) is kind), None)
-    if kind is None or not isinstance(estimator, SavableModel):
+    if kind is None or not isinstance(estimator, SavableModel) or model.kept is not None:
         raise InputError(
             f"The model {estimator} cannot be saved, since loading it would run code. Use a "
             "built-in model. In Python, you can also pickle what `fit` returns, at your own risk."
@@ -50,6 +50,7 @@ def write_model(model: TablePredictor, path: PathLike, force: bool) -> None:
         "written_by": __version__,
         "model": kind,
         "labels": model.labels,
+        **({"hints": model.hints} if model.hints else {}),
         "classes": costs.classes,
         "layout": replace(model.schema, table="absent").to_json(),
         "pool_rows": moments.count,
@@ -84,9 +85,11 @@ def read_model(path: PathLike) -> TablePredictor:
             for name in set(archive.namelist()) - {_HEADER}:
                 member = io.BytesIO(archive.read(name))
                 arrays[name.removesuffix(".npy")] = np.load(member, allow_pickle=False)
-        return _assembled(header, arrays)
+        model = _assembled(header, arrays)
     except (BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
         raise StorageError(f"{file} is damaged ({error}). Restore it from a copy.") from None
+    model.warn_if_unlabelled()
+    return model
 
 
 def _kinds() -> dict[str, type[SavableModel]]:
@@ -125,4 +128,5 @@ def _assembled(header: dict[str, Any], arrays: dict[str, Any]) -> TablePredictor
     estimator.restore(stored)
     unseen = arrays["unseen"].reshape(stored.classes) if "unseen" in arrays else None
     predictor = Predictor(FittedModel.loaded(estimator, costs.matrix), costs, unseen)
-    return TablePredictor(predictor, schema, moments, header["model"], header["labels"])
+    facts = header["model"], header["labels"], header.get("hints", [])
+    return TablePredictor(predictor, schema, moments, *facts)

@@ -11,7 +11,7 @@ from dask_al.core.pool import Block
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.inference.columns import PredictionColumns
 from dask_al.inference.fitting import fitted_for_pass
-from dask_al.labelling.asking import label_state_of
+from dask_al.query.label_state import LabelState
 from dask_al.query.predict import Predictions, Predictor
 from dask_al.sheets.export import Output, Prepare
 from dask_al.store.ids import Ids, IdsBetween
@@ -34,7 +34,7 @@ def predictions(
             known = {row: a.label for row, a in sorted(state.taken.items()) if a.label is not None}
             labels = np.array(list(known), np.int64), list(known.values())
         columns = PredictionColumns(predictor.costs.classes, integers, labels)
-        trained = label_state_of(state)
+        trained = LabelState.of(state.labels, predictor.costs)
         part = partial(_keeping_labels, predictor, trained.labelled, trained.classes)
         finish = partial(_stored_piece, Ids(state).between, columns, output.prepare)
         yield from pool.stream(part, finish, "Predicting", columns.most_rows)

@@ -47,7 +47,15 @@ class TablePredictor:
     moments: Moments
     name: str  # of the model
     labels: int
+    hints: list[dict[str, Any]]  # the summaries of those that the model uses
     kept: list[Column] | None = None  # as for `table_views`, if the model gets its rows from those
+
+    def warn_if_unlabelled(self) -> None:
+        if self.labels == 0:
+            notes.warning(
+                "No label backs these predictions. They rest on the hints alone, so use them only "
+                "to rank the rows."
+            )
 
     def with_roles(self, roles: Roles) -> "TablePredictor":
         """For tables with other date formats, or for a sentence model that has moved."""

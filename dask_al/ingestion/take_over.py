@@ -6,11 +6,13 @@ from itertools import groupby
 from dask_al.core.annotations import Annotation, require_room_for
 from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
+from dask_al.features.hints import for_other_schema
 from dask_al.ingestion.same_rows import begin_alike, find_rows
-from dask_al.labelling.costs import require_named
+from dask_al.labelling.costs import require_hinted_named, require_named
 from dask_al.store.audit import Audit
 from dask_al.store.changes.base import Change
 from dask_al.store.changes.configuration import SetCosts
+from dask_al.store.changes.guidance import SetHints, SetSearched
 from dask_al.store.changes.marks import (
     AuditMarks,
     DrawAudit,
@@ -87,6 +89,7 @@ def carried_over(new: State, old: State, is_logged: bool = False) -> list[Change
         changes += _replayed(audit_records, moved, AuditMarks)
     changes.append(SetReferences(old.references.moved({r: to for r, (to, _) in moved.items()})))
     changes += _costs(new, old, {a.label or "" for a in from_table.values()})
+    changes += _guidance(new, old)
     return changes + [own for change in old.latest.values() if (own := change.taken_over(old, new))]
 
 
@@ -182,6 +185,9 @@ def _moved_audit(audit: Audit, new: State, old: State, moved: Moved) -> Audit:
         salt=audit.salt if is_in_order else None,
         left_out={moved[row][0] for row in audit.left_out if row in moved},
         inclusion={moved[row][0]: chance for row, chance in audit.inclusion.items()},
+        taken_since={
+            moved[row][0]: size for row, size in audit.taken_since.items() if row in moved
+        },
         annotations={moved[r][0]: Annotation(moved[r][1], "pending") for r in audit.annotations},
     )
 
@@ -190,8 +196,23 @@ def _costs(new: State, old: State, new_classes: set[str]) -> list[Change]:
     """The old pool's costs, unless the new one has its own. The table's classes must fit them."""
     if costs := new.costs or old.costs:
         require_named(new_classes | old.answered_classes, costs)
+        require_hinted_named(new.hinted_classes | old.hinted_classes, costs)
         return [SetCosts(costs)]
     normaliser = old.normaliser()
     for name in sorted(new_classes):
         normaliser(name)
     return []
+
+
+def _guidance(new: State, old: State) -> list[Change]:
+    """The old pool's searches, and its hints with new features unless the new pool has its own."""
+    changes: list[Change] = [SetSearched(old.searched)] if old.searched else []
+    if new.hints or not old.hints:
+        return changes
+    try:
+        return [*changes, SetHints(tuple(for_other_schema(h, new.schema) for h in old.hints))]
+    except InputError as error:
+        raise InputError(
+            "The pool's hints do not fit the new columns. To go on without them, remove them with "
+            f"`dask-al hint POOL --clear`. {error}"
+        ) from None

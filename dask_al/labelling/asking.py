@@ -16,31 +16,21 @@ from dask_al.core.pool import Block
 from dask_al.core.progress import held_notes, notes
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.labelling.handing_out import Choice, hand_out
+from dask_al.labelling.label_states import label_state_of
 from dask_al.labelling.sheets import sheet_with, shown_columns
 from dask_al.labelling.stored_settings import settings_for
-from dask_al.query.label_state import LabelState
 from dask_al.query.pick import Picks, affordable, pick_by, prices_of
 from dask_al.query.plan import QueryPlan
 from dask_al.query.reasons import reasons
 from dask_al.sheets.refs import rows_by_code
 from dask_al.sheets.sheet import Sheet
 from dask_al.store import spending
+from dask_al.store.changes.base import Change
+from dask_al.store.changes.guidance import SetSearched
 from dask_al.store.changes.marks import (
     Marks,
 )
 from dask_al.store.state import State
-
-
-def label_state_of(state: State) -> LabelState:
-    # To a query, the audit's rows are like skipped ones: it neither picks nor avoids them.
-    aside = [*state.rows_that_are("skipped"), *(state.audit.annotations if state.audit else ())]
-    return replace(
-        LabelState.of(state.labels, state.costs),
-        pending=np.array(state.rows_that_are("pending"), np.int64),
-        skipped=np.array(sorted(aside), np.int64),
-        prices=spending.prices_of(state),
-        money=spending.left(state),
-    )
 
 
 def ask(
@@ -59,7 +49,7 @@ def ask(
         with state.reading():
             sheet = choose().sheet
     else:
-        sheet = hand_out(state, choose, lambda: (state.costs, state.settings))
+        sheet = hand_out(state, choose, lambda: (state.costs, state.settings, state.searched))
     if len(sheet) < count:
         notes.warning(_shortage(state, len(sheet), dry_run, where))
     return sheet
@@ -73,12 +63,13 @@ def _choice(
     show: Sequence[str],
     given: Mapping[str, Any],
 ) -> Choice:
-    label_state, shown = label_state_of(state), shown_columns(state, show)
+    settings = settings_for(state, given)
+    label_state, shown = label_state_of(state, settings), shown_columns(state, show)
     if where is not None:
         from dask_al.labelling.conditions import parse_condition  # it imports pandas
 
         label_state = replace(label_state, where=parse_condition(state, where))
-    plan = QueryPlan.of(label_state, settings_for(state, given), pool)
+    plan = QueryPlan.of(label_state, settings, pool)
     picks = _copies_last(state, pool, plan, pick_by(pool, plan, count), count)
     rows, extra = picks.rows.tolist(), reasons(pool, plan, picks)
     prices, scores = prices_of(picks, label_state).tolist(), picks.scores.tolist()
@@ -86,8 +77,10 @@ def _choice(
         extra["price"] = prices
     sheet = sheet_with(state, rows, picks.chosen.features, shown, scores, picks.tolerance, extra)
     pending = {row: Annotation(name, "pending") for row, name in zip(rows, sheet.ids, strict=True)}
-    change = Marks(pending, rows_by_code(rows, sheet.reasons["ref"]))
-    return Choice(rows, sheet, math.fsum(prices), change)
+    changes: list[Change] = [Marks(pending, rows_by_code(rows, sheet.reasons["ref"]))]
+    if label_state.is_searching and list(label_state.searched) != state.searched:
+        changes.append(SetSearched(list(label_state.searched)))
+    return Choice(rows, sheet, math.fsum(prices), changes)
 
 
 def _copies_last(
@@ -98,7 +91,8 @@ def _copies_last(
     Such copies come only once no other row is left. A random draw stays one.
     """
     waiting = np.union1d(plan.label_state.pending, state.rows_that_are("skipped")).astype(np.int64)
-    if plan.learner.strategy.is_draw or len(waiting) == 0 or len(picks.rows) == 0:
+    is_draw = plan.learner.strategy.is_draw and not plan.label_state.is_searching
+    if is_draw or len(waiting) == 0 or len(picks.rows) == 0:
         return picks
     width = len(state.moments.mean)  # without any row numbers
     copies = row_hashes(pool.take(waiting).features[:, :width])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -11,7 +12,8 @@ from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
 from dask_al.core.settings import require_one_of
 from dask_al.store.changes.base import Change
-from dask_al.store.changes.configuration import SetCosts
+from dask_al.store.changes.configuration import SetCosts, SetSettings
+from dask_al.store.changes.guidance import SetHints, SetSearched
 from dask_al.store.changes.marks import (
     Rename,
     marks_for,
@@ -44,12 +46,12 @@ def cost_reader(
 def set_costs(state: State, read: CostReader | None, rename: Mapping[Any, Any]) -> None:
     """Stores the new names and the new costs in one entry, since each needs the other."""
     names = {as_text(old): as_text(new) for old, new in rename.items()}
-    labelled = {names.get(name, name) for name in state.refreshed().answered_classes}
-    given, relabelled = read(labelled) if read else None, 0
+    named = state.refreshed().answered_classes | state.hinted_classes
+    given, relabelled = read({names.get(name, name) for name in named}) if read else None, 0
 
     def changes() -> list[Change]:
         nonlocal relabelled
-        _require_renamable(names, state.costs.classes if state.costs else state.answered_classes)
+        _require_renamable(names, state.classes)
         annotations = {
             row: annotation._replace(label=names[annotation.label])
             for row, annotation in state.taken.items()
@@ -58,10 +60,11 @@ def set_costs(state: State, read: CostReader | None, rename: Mapping[Any, Any]) 
         relabelled = len(annotations)
         new = given or (state.costs and _renamed(state.costs, names))
         found: list[Change] = [Rename(names)] if names else []
-        found += marks_for(state, annotations)
+        found += marks_for(state, annotations) + _renamed_guidance(state, names)
         if new is None:
             return found
         require_named({names.get(name, name) for name in state.answered_classes}, new)
+        require_hinted_named({names.get(name, name) for name in state.hinted_classes}, new)
         is_same = state.costs and state.costs.pairs() == new.pairs()
         return found if is_same else [*found, SetCosts(new)]
 
@@ -77,6 +80,28 @@ def require_named(labelled: set[str], costs: Costs) -> None:
             f"{listed(costs.classes)}. Add the class, give it another name with --rename, or "
             "withdraw those labels with `dask-al release --correct`."
         )
+
+
+def require_hinted_named(hinted: set[str], costs: Costs) -> None:
+    if left_out := sorted(hinted - set(costs.classes)):
+        raise InputError(
+            f"The pool has hints for {listed(left_out)}, but the costs name only "
+            f"{listed(costs.classes)}. Add the class, give it another name with --rename, or "
+            "remove its hints with `dask-al hint --clear`."
+        )
+
+
+def _renamed_guidance(state: State, names: dict[str, str]) -> list[Change]:
+    """The changes that give hints, searches and the stored setting `find` the new names."""
+    changes: list[Change] = []
+    if not state.hinted_classes.isdisjoint(names):
+        hints = (replace(hint, label=names.get(hint.label, hint.label)) for hint in state.hints)
+        changes.append(SetHints(tuple(hints)))
+    if not names.keys().isdisjoint(state.searched):
+        changes.append(SetSearched(list({names.get(name, name): 0 for name in state.searched})))
+    if (sought := state.settings.get("find")) in names:
+        changes.append(SetSettings(state.settings | {"find": names[sought]}))
+    return changes
 
 
 def _spelt(given: Hashable, known: set[str]) -> str:

@@ -10,12 +10,12 @@ from dask_al.store.state import State
 
 
 class Choice(NamedTuple):
-    """Some rows, their sheet, their total price, and the change that makes them pending."""
+    """Some rows, their sheet, their total price, and the changes that make them pending."""
 
     rows: list[int]
     sheet: Sheet
     price: float
-    change: Change
+    changes: list[Change]
 
 
 def hand_out(state: State, choose: Callable[[], Choice], basis: Callable[[], object]) -> Sheet:
@@ -33,7 +33,7 @@ def hand_out(state: State, choose: Callable[[], Choice], basis: Callable[[], obj
         return is_free and current() == before and choice.price <= spending.left(state)
 
     def changes() -> list[Change]:
-        return [choice.change] if state.entries == entries or still_holds() else []
+        return choice.changes if state.entries == entries or still_holds() else []
 
     while True:
         with state.reading():

@@ -9,7 +9,7 @@ import numpy as np
 from dask_al.core.arrays import Floats
 from dask_al.core.pool import Block
 from dask_al.engine.stored_pool import StoredPool
-from dask_al.labelling.asking import label_state_of
+from dask_al.labelling.label_states import label_state_of
 from dask_al.labelling.stored_settings import settings_for
 from dask_al.query.plan import QueryPlan
 from dask_al.sheets.export import Output, Prepare, text_column
@@ -23,7 +23,8 @@ def scores(
     with state.reading():
         output.require_room_for(state.size - len(state.taken))
         pool = current_pool()
-        plan = QueryPlan.of(label_state_of(state), settings_for(state, given), pool)
+        settings = settings_for(state, given)
+        plan = QueryPlan.of(label_state_of(state, settings), settings, pool).for_scores()
         plan.announce(pool)
         plan.describe(pool.moments)
         part = partial(_scored, plan.chunk_scorer_for(pool).scores)

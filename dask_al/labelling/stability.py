@@ -1,6 +1,7 @@
 """How a sample's predictions change as labels are added."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +12,7 @@ from dask_al.core.hashing import digest, sampled, uniform
 from dask_al.core.pool import Block
 from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
+from dask_al.labelling.label_states import label_state_of
 from dask_al.query.forecast import announce_fits, shape_of
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
@@ -48,14 +50,15 @@ def predictions_after(
     state: State, pool: StoredPool, rows: list[int], counts: list[int]
 ) -> Iterator[Predictions]:
     """The sample's predictions from the labels of the first so many of these rows."""
-    labels = state.labels
-    whole, learner = LabelState.of(labels, state.costs), Learner.of(Settings.of({}, state.settings))
+    labels, settings = state.labels, Settings.of({}, state.settings)
+    whole, learner = label_state_of(state, settings), Learner.of(settings)
     sample, shape = fixed_sample(pool), shape_of(whole, pool)
     announce_fits([shape._replace(labels=count) for count in counts], len(sample.rows), learner)
     pool.take(whole.labelled)  # reads them all in one pass, and keeps them
-    quiet = context_of(pool, learner, whole.two_or_more.classes, warnings={})
+    quiet = context_of(pool, learner, whole, warnings={})
     for count in counts:
-        label_state = LabelState.of({row: labels[row] for row in rows[:count]}, whole.costs)
+        some = LabelState.of({row: labels[row] for row in rows[:count]}, whole.costs)
+        label_state = replace(whole, labelled=some.labelled, classes=some.classes)
         yield Predictor.fitted(pool, label_state, learner, quiet)(sample)
 
 
@@ -66,7 +69,8 @@ def trend(
 
     `avoidable` is what the best constant prediction would cost a row, beyond right predictions.
     """
-    costs, points = regrets(LabelState.of(state.labels, state.costs).costs.matrix), []
+    whole = label_state_of(state, Settings.of({}, state.settings))
+    costs, points = regrets(whole.costs.matrix), []
     steps = pairwise(predictions_after(state, pool, rows, counts))
     for count, (old, new) in zip(counts[1:], steps, strict=True):
         changed = new.classes != old.classes

@@ -32,12 +32,16 @@ _ASK_AN_AUDIT = (
     "with `dask-al evaluate`. Measure it again after more labels, to see what they saved. A model "
     "whose predictions have stopped changing may still be a poor one."
 )
+_ASK_FOR_RECALL = (
+    "Stop searching only when the audit shows the recall that you need. Sheets without a find show "
+    "only that the model knows of no more."
+)
 
 
 def counts(state: State) -> dict[str, Any]:
     by_status = Counter(annotation.status for annotation in state.annotations.values())
     by_class = Counter(state.labels.values())
-    classes = state.costs.classes if state.costs else sorted(by_class)
+    classes = state.costs.classes if state.costs else sorted({*by_class, *state.hinted_classes})
     pairs = state.costs.pairs() if state.costs else {}
     return {
         "rows": state.size,
@@ -49,6 +53,7 @@ def counts(state: State) -> dict[str, Any]:
         "features": len(state.schema.features),
         "classes": {name: by_class[name] for name in classes},
         "costs": [{"truth": t, "predicted": p, "cost": cost} for (t, p), cost in pairs.items()],
+        "hints": [hint.summary() for hint in state.hints],
         "pending_ids": [
             annotation.id
             for annotation in state.annotations.values()
@@ -93,7 +98,7 @@ def advice(found: dict[str, Any]) -> dict[str, Any]:
     unseen = [name for name, count in found["classes"].items() if count == 0]
     if found["unlabelled"] + found["pending"] == 0:
         return {"advised": True, "reason": "No row is left to label."}
-    reason = _ASK_AN_AUDIT
+    reason = _ASK_FOR_RECALL if found["search"] else _ASK_AN_AUDIT
     if labels == 0:
         reason = "There are no labels yet."
     elif unseen or len(found["classes"]) < 2:

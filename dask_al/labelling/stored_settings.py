@@ -12,8 +12,8 @@ from dask_al.core.method import Method, Registry
 from dask_al.core.progress import notes
 from dask_al.core.settings import SHARED_SETTINGS, Settings, is_import_path, require_no_budget
 from dask_al.kernels.neighbourhoods import choose_neighbourhood
+from dask_al.labelling.label_states import label_state_of
 from dask_al.models import MODELS
-from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner, known_settings, require_known
 from dask_al.store import spending
 from dask_al.store.state import State
@@ -54,7 +54,10 @@ def storable(state: State, given: Mapping[str, Any]) -> dict[str, Any]:
         settings = Settings.of(new, kept)
         learner = Learner.of(settings)
         learner.warn_of_unused(settings.given)
-        learner.require_able(LabelState.of(state.labels, state.costs).costs)
+        label_state = label_state_of(state, settings)
+        learner.require_able(label_state.costs)
+        if "find" in new:
+            new["find"] = label_state.sought or ""
         choose_neighbourhood(settings, state.measured)
     return kept | {name: _plain(name, value) for name, value in new.items()}
 

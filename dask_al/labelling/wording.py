@@ -103,7 +103,15 @@ def summary_in_words(status: dict[str, Any]) -> str:
     return ", ".join(parts)
 
 
-def status_in_words(status: dict[str, Any]) -> str:
+def hints_in_words(status: dict[str, Any]) -> list[str]:
+    return [
+        f"Hint for {hint['class']!r}: "
+        + (repr(hint["text"]) if hint["text"] else counted(hint["rows"], "example row"))
+        for hint in status["hints"]
+    ]
+
+
+def status_in_words(status: dict[str, Any], searches: list[str]) -> str:
     names = ("rows", "labelled", "pending", "skipped", "unlabelled", "features")
     lines = [f"{name:<11}{status[name]:>13,}" for name in names]
     details = {
@@ -115,5 +123,5 @@ def status_in_words(status: dict[str, Any]) -> str:
     ]
     if audit := status["audit"]:
         lines.insert(4, f"{'audit':<11}{audit['rows']:>13,}  {audit_in_words(audit)}")
-    parts = (costs_in_words, budget_in_words, settings_in_words, advice_in_words)
-    return "\n".join([*lines, *(part(status) for part in parts)])
+    lines += [part(status) for part in (costs_in_words, budget_in_words, settings_in_words)]
+    return "\n".join([*lines, *hints_in_words(status), *searches, advice_in_words(status)])

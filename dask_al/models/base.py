@@ -41,6 +41,7 @@ class Model(Method):
     pool_context: "PoolContext"  # set before `fit`
     uses_rbf_kernel = False  # as opposed to the neighbourhood's narrower kernel, or none
     uses_power_transform = False  # which takes a sample of the pool
+    uses_hints = False  # and allows for the way in which a search chooses its labels
     bayes_variant: str | None = None  # a model that is the same, but predicts the cheapest class
 
     def fit(self, X: Floats, y: Ints, costs: Floats) -> "Model":

@@ -128,7 +128,8 @@ class FittedModel:
 
 def fitted_copy(model: Model, X: Floats, y: Ints, costs: Floats, pool: PoolContext) -> Model:
     """The fitted estimator. It shares no state with `model`, and cannot change the labels."""
-    if np.count_nonzero(np.bincount(y)) < model.min_classes:
+    has_hints = model.uses_hints and bool(pool.hints)
+    if np.count_nonzero(np.bincount(y)) < model.min_classes and not has_hints:
         if len(y):
             pool.note("Until two classes have labels, the model rates all rows alike.")
         return ClassFrequencies().fit(X, y, costs)

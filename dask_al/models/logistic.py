@@ -9,15 +9,13 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError
 from dask_al.core.hashing import digest, sampled
 from dask_al.core.work import Shape, Work
-from dask_al.kernels import gaussian
-from dask_al.kernels.classwise import dots, product
+from dask_al.kernels.classwise import product
 from dask_al.models import auto, newton, rbf
 from dask_al.models.base import Model
+from dask_al.models.logits import KernelBasis, Logits
 from dask_al.models.probabilities import normalised, sigmoid
 from dask_al.models.saving import Arrays, StoredArrays, kernel_arrays
 
-# The prior variance of a logit from each kernel. The linear one's is that of an average row.
-_RBF, _LINEAR, _CONSTANT = 12.0, 8.0, 4.0
 _MOST_CENTRES = 512  # with more labels, the function is built on a sample of them
 
 
@@ -32,34 +30,11 @@ class KernelLogistic(rbf.KernelModel):
                 f"{len(y):,} labels pass {self}'s limit of {auto.MOST_LOGISTIC_LABELS:,}. "
                 "Use --model parzen, or a scikit-learn classifier."
             )
-        kernel, self.axes_ = self.pool_context.rbf_kernel, self.pool_context.linear_kernel
-        views = self._views(X)
-        near = kernel.whiten(views[0])
-        along = np.hstack([self.axes_.whiten(view) for view in views]).astype(np.float64)
-        centres = sampled(digest("centres"), len(near), _MOST_CENTRES)
-        variances = np.array([_RBF, _LINEAR / rbf.DEFAULT_VARIANCE, _CONSTANT])
-        rbf_prior, linear_prior, intercept_prior = variances / self.regularisation
-        matrix = (
-            rbf_prior * gaussian.matrix(near, near[centres]).T
-            + linear_prior * along @ along[centres].T
-            + intercept_prior
-        )
-        # In this basis the prior is a unit normal. The smallest eigenvalues are only rounding.
-        sizes, directions = np.linalg.eigh(matrix[centres])
-        kept = sizes > 1e-5 * rbf_prior
-        basis = directions[:, kept] / np.sqrt(sizes[kept])
-        modes, offsets = self._solved(matrix @ basis, y, costs)
-        weights = basis @ modes.T
-        intercepts = offsets + intercept_prior * weights.sum(axis=0)
-        self.rbf_term_ = rbf.Expansion(kernel, near[centres], rbf_prior * weights, intercepts)
-        self.coefs_ = np.hsplit(linear_prior * weights.T @ along[centres], len(views))
+        self.logits_ = self._fitted_logits(X, y, costs)
         return self
 
     def decision_function(self, X: Floats) -> Floats:
-        views = self._views(X)
-        logits = self.rbf_term_(views[0])
-        for view, coef in zip(views, self.coefs_, strict=True):
-            logits += dots(self.axes_.whiten(view), coef)
+        logits = self.logits_(self._views(X))
         # For two classes, one logit serves both.
         return product(logits, np.array([[-1.0, 1.0]])) if logits.shape[1] == 1 else logits
 
@@ -67,13 +42,16 @@ class KernelLogistic(rbf.KernelModel):
         return normalised(sigmoid(self.decision_function(X)))
 
     def to_arrays(self) -> Arrays:
-        linear = kernel_arrays("linear", self.axes_) | {"coefs": np.array(self.coefs_)}
-        return self.rbf_term_.to_arrays() | linear
+        own = self.logits_
+        linear = kernel_arrays("linear", own.axes) | {"coefs": np.array(own.coefs)}
+        return own.rbf_term.to_arrays() | linear
 
     def restore(self, stored: StoredArrays) -> None:
         logits, views = len(fitted_classes(stored.classes)), 2 if self.uses_power_transform else 1
-        self.rbf_term_, self.axes_ = rbf.Expansion.restored(stored, logits), stored.kernel("linear")
-        self.coefs_ = list(stored.array("coefs", views, logits, stored.width))
+        coefs = list(stored.array("coefs", views, logits, stored.width))
+        self.logits_ = Logits(
+            rbf.Expansion.restored(stored, logits), stored.kernel("linear"), coefs
+        )
 
     def work(self, shape: Shape) -> Work:
         centres = min(shape.labels, _MOST_CENTRES)
@@ -82,15 +60,22 @@ class KernelLogistic(rbf.KernelModel):
         return fitting.plus(rbf.expansion_work(centres + shape.width, shape.classes))
 
     def _views(self, X: Floats) -> list[Floats]:
-        """Versions of the rows. The RBF term uses the first, and each gets a linear term."""
+        """The versions of the rows that `Logits` takes."""
         return [X]
 
-    def _solved(self, design: Floats, y: Ints, costs: Floats) -> tuple[Floats, Floats]:
-        """The weights and the offset of each of the `fitted_classes`."""
+    def _fitted_logits(self, X: Floats, y: Ints, costs: Floats) -> Logits:
+        """A logit for each of the `fitted_classes`."""
+        basis = KernelBasis(self.pool_context, [X], centres_among(len(X)), self.regularisation)
         classes = fitted_classes(len(costs))
-        problems = newton.Regressions(classes, np.zeros(classes.shape), np.ones(classes.shape))
-        exact = newton.is_exact(len(costs), design.shape[1])
-        return newton.modes(design, y, problems, exact, damped=not exact), problems.offsets[:, 0]
+        ones = np.ones(classes.shape)
+        problems = newton.Regressions(classes, 0 * ones, ones, ones)
+        exact = newton.is_exact(len(costs), basis.design.shape[1])
+        modes = newton.modes(basis.design, y, problems, exact, damped=not exact)
+        return basis.logits(modes, problems.offsets[:, 0])
+
+
+def centres_among(labels: int) -> Ints:
+    return sampled(digest("centres"), labels, _MOST_CENTRES)
 
 
 def fitted_classes(count: int) -> Ints:

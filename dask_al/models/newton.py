@@ -19,18 +19,25 @@ class Regressions:
     """Logistic regressions of one class against the rest. Each is a line of these columns.
 
     A row's logit is the offset plus the row times the weights, whose prior is normal around zero.
+    The `offsets` and the `sample_weights` have one column, or one for each row.
     """
 
     classes: Ints
     offsets: Floats
     precisions: Floats
+    sample_weights: Floats
 
     def __getitem__(self, lines: slice | Ints) -> "Regressions":
-        return Regressions(self.classes[lines], self.offsets[lines], self.precisions[lines])
+        return Regressions(*(column[lines] for column in vars(self).values()))
+
+    def curvatures(self, probabilities: Floats) -> Floats:
+        """Each row's term in the hessian, over the precision. So all lines have the same prior."""
+        return self.sample_weights * probabilities * (1 - probabilities) / self.precisions
 
     def losses(self, members: Mask, weights: Floats, logits: Floats) -> Floats:
         """Each line's negative log posterior, but for a constant."""
         misfit = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - members * logits
+        misfit *= self.sample_weights
         total: Floats = misfit.sum(axis=1) + (self.precisions * weights**2).sum(axis=1) / 2
         return total
 
@@ -49,7 +56,8 @@ def modes(design: Floats, y: Ints, problems: Regressions, exact: bool, damped: b
     if not exact:
         axes = np.linalg.eigh(design.T @ design)[1]  # along these the hessian is nearly diagonal
         design = design @ axes
-    length = max(_PIECE_VALUES // (design.size if exact else 8 * len(design)), 1)
+    values = design.size if exact else 8 * len(design)  # none if there are only hints
+    length = max(_PIECE_VALUES // max(values, 1), 1)
     pieces = (problems[at : at + length] for at in range(0, len(problems.classes), length))
     weights = np.concatenate([_newton(design, y, piece, exact, damped) for piece in pieces])
     return weights if exact else weights @ axes.T
@@ -58,9 +66,8 @@ def modes(design: Floats, y: Ints, problems: Regressions, exact: bool, damped: b
 def log_evidence(design: Floats, y: Ints, problems: Regressions, weights: Floats) -> Floats:
     """Each regression's log marginal likelihood, by Laplace's approximation at its mode."""
     logits = problems.offsets + weights @ design.T
-    probabilities = sigmoid(logits)
-    variances = probabilities * (1 - probabilities) / problems.precisions
-    volumes = [_log_volume(design * np.sqrt(line)[:, None]) for line in variances]
+    curvatures = problems.curvatures(sigmoid(logits))
+    volumes = [_log_volume(design * np.sqrt(line)[:, None]) for line in curvatures]
     evidence: Floats = -problems.losses(problems.classes == y, weights, logits)
     return evidence - np.array(volumes, np.float64) / 2
 
@@ -78,10 +85,10 @@ def _newton(design: Floats, y: Ints, problems: Regressions, exact: bool, damped:
     for _ in range(_NEWTON_STEPS):
         logits = problems.offsets + weights @ design.T
         probabilities = sigmoid(logits)
-        gradient = (members - probabilities) @ design - precisions * weights
-        # Dividing by the precision gives every line's hessian the same prior term.
+        residuals = problems.sample_weights * (members - probabilities)
+        gradient = residuals @ design - precisions * weights
         step = (_exact_step if exact else _conjugate_step)(
-            design, probabilities * (1 - probabilities) / precisions, gradient / precisions
+            design, problems.curvatures(probabilities), gradient / precisions
         )
         gain = (gradient * step).sum(axis=1).max()
         if damped:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from dask_al.core.arrays import Floats
+from dask_al.core.hints import Hint
 from dask_al.core.moments import Moments
 from dask_al.core.pool import AS_ARRAY, View
 from dask_al.core.progress import notes
@@ -25,6 +27,9 @@ class PoolContext:
     warnings: dict[str, str] | None = None
     power_transform: PowerTransform | None = None  # only for a model that uses it
     views: tuple[View, ...] = (AS_ARRAY,)
+    hints: tuple[Hint, ...] = ()
+    searched: tuple[str, ...] = ()  # the classes that a search has looked for, the latest last
+    sample: Floats | None = None  # random rows, if there are hints or searches
     _neighbourhoods: dict[float, Neighbourhood] = field(default_factory=dict)
 
     def neighbourhood(self, bandwidth_factor: float = 1) -> Neighbourhood:

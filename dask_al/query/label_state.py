@@ -1,14 +1,17 @@
 """Where the labelling of a pool stands."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from dask_al.core.arrays import NO_ROWS, Ints, Mask
+from dask_al.core.classes import LabelNormaliser, as_text
 from dask_al.core.costs import Costs
+from dask_al.core.errors import InputError, listed
+from dask_al.core.hints import Hint
 from dask_al.core.pool import Block, RowFunction
 
 
@@ -27,6 +30,9 @@ class LabelState:
     prices: RowFunction | None = None  # of the rows' labels, where they are not all 1
     money: float = math.inf  # that is left for labels
     where: Callable[[Block], Mask] | None = None  # which rows may be asked for, if not all
+    hints: tuple[Hint, ...] = ()
+    searched: tuple[str, ...] = ()  # the classes that a search has looked for, the latest last
+    sought: str | None = None  # the class that this ask searches for
 
     @classmethod
     def of(cls, labels: Mapping[int, str], costs: Costs | None) -> "LabelState":
@@ -36,6 +42,35 @@ class LabelState:
         rows = sorted(labels)
         classes = [position[labels[row]] for row in rows]
         return cls(np.array(rows, np.int64), np.array(classes, np.int64), costs)
+
+    def guided(self, hints: Sequence[Hint], searched: Sequence[str], find: object) -> "LabelState":
+        """This state with hints, earlier searches and the setting `find`.
+
+        If they are about the only known class, the other rows get the class "not ...".
+        """
+        sought = self._class_to_find(find)
+        names = [name for name in searched if name != sought] + [sought or ""]
+        known = tuple(name for name in names if name in self.costs.classes)
+        state = replace(self, hints=tuple(hints), searched=known, sought=sought)
+        if len(self.costs.classes) != 1 or not state.is_guided:
+            return state
+        (only,) = self.costs.classes
+        costs = Costs.equal([only, f"not {only}"])
+        return replace(state, costs=costs, classes=self.classes + costs.classes.index(only))
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether the default model has a hint, or the labels of a search."""
+        return bool(self.hints) or not self.labelled_classes.isdisjoint(self.searched)
+
+    @property
+    def is_searching(self) -> bool:
+        """A search needs a label or a hint that shows what it looks for."""
+        return self.sought in self.labelled_classes | {hint.label for hint in self.hints}
+
+    @cached_property
+    def labelled_classes(self) -> set[str]:
+        return {self.costs.classes[index] for index in np.unique(self.classes)}
 
     @cached_property
     def taken(self) -> Ints:
@@ -47,3 +82,17 @@ class LabelState:
         if len(self.costs.classes) > 1:
             return self.costs
         return Costs((*self.costs.classes, "(unseen)", "(also unseen)")[:2], 1 - np.eye(2))
+
+    def _class_to_find(self, find: object) -> str | None:
+        """Until two classes are known, it may be one that has not turned up yet."""
+        classes = LabelNormaliser(self.costs.classes, declared=True)
+        if not (name := as_text(find)):
+            return None
+        if name not in classes and len(self.costs.classes) < 2:
+            return name
+        if name not in classes:
+            raise InputError(
+                f"Cannot find the class {name!r}, since the classes are "
+                f"{listed(self.costs.classes)}. A new class needs a hint, a label or its costs."
+            )
+        return classes(name)

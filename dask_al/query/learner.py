@@ -9,6 +9,7 @@ from dask_al.core.errors import InputError, listed
 from dask_al.core.method import M, Registry, parameters_of
 from dask_al.core.progress import notes
 from dask_al.core.settings import (
+    AUTO_MODEL,
     AUTO_STRATEGY,
     SHARED_SETTINGS,
     Settings,
@@ -63,6 +64,12 @@ class Learner:
     def for_labels(self, labels: int) -> "Learner":
         """This learner, with `auto` replaced by the model that it chooses for so many labels."""
         return replace(self, model=self.model.chosen_for(labels, self.settings))
+
+    def with_stand_in(self, labels: int) -> "Learner":
+        """This learner with a model that can start from hints, or from the labels of one class."""
+        if self.for_labels(labels).model.uses_hints:
+            return self
+        return replace(self, model=_model(AUTO_MODEL, self.settings))
 
     def unused(self, values: Mapping[str, Any]) -> list[str]:
         """The names in `values` that have no effect on this strategy and this model."""

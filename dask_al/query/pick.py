@@ -1,7 +1,9 @@
 """One ask: a fold that keeps a shortlist, the race for the first row, and the rest of the batch."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -14,12 +16,14 @@ from dask_al.query.batch_rule import batch_by_rule
 from dask_al.query.label_state import LabelState
 from dask_al.query.plan import QueryPlan
 from dask_al.query.scoring import ChunkScorer
+from dask_al.query.search import shares
 from dask_al.query.shortlist import shortlist
 from dask_al.selection.batch import LARGEST_BATCH, batch_rankings, spread
 from dask_al.selection.candidates import Candidates
 from dask_al.selection.rankings import Ranking, by_score, top_rows
 from dask_al.selection.tolerance import unproved
 from dask_al.strategies.base import has_batch_rule
+from dask_al.strategies.search import Exploring
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +60,35 @@ def pick_by(pool: Pool, plan: QueryPlan, count: int) -> Picks:
         count = math.floor(min(count, label_state.money))
     if len(label_state.taken) == pool.size or count < 1:
         return Picks(Candidates.none_of(pool.take(NO_ROWS), 0), np.empty(0))
-    plan.announce(pool)
-    plan.describe(pool.moments)
-    picks = pick_quietly(pool, plan, plan.chunk_scorer_for(pool), count)
+
+    def scorer_of(share: QueryPlan) -> ChunkScorer:
+        share.announce(pool)
+        if not isinstance(share.learner.strategy, Exploring):
+            share.describe(pool.moments)
+        return share.chunk_scorer_for(pool)
+
+    picks = pick_in_shares(pool, plan, scorer_of, count)
     if picks.outcome:
         picks.outcome.report(settings)
     return affordable(picks, label_state)
+
+
+def pick_in_shares(
+    pool: Pool, plan: QueryPlan, scorer_of: Callable[[QueryPlan], ChunkScorer], count: int
+) -> Picks:
+    """The core of `pick_by`, without its checks, its notes and its limit on a batch's price.
+
+    To each share of the rows, those of the earlier shares are pending. The plan gets the context
+    of the first.
+    """
+    state, found = plan.label_state, list[Picks]()
+    for learner, rows in shares(state, plan.learner, count):
+        share = replace(plan, label_state=state, learner=learner)
+        found.append(pick_quietly(pool, share, scorer_of(share), rows))
+        state = replace(state, pending=np.union1d(state.pending, found[-1].rows))
+        if len(found) == 1:
+            plan.context = share.context
+    return reduce(Picks.joined, found)
 
 
 def prices_of(picks: Picks, label_state: LabelState) -> Floats:
@@ -81,7 +108,7 @@ def affordable(picks: Picks, label_state: LabelState) -> Picks:
 
 
 def pick_quietly(pool: Pool, plan: QueryPlan, chunk_scorer: ChunkScorer, count: int) -> Picks:
-    """The core of `pick_by`, without its checks, its notes and its limit on a batch's price."""
+    """The rows that the plan's own strategy chooses."""
     settings = plan.settings
     salt = digest(settings.seed, plan.label_state.taken.astype("<i8").tobytes())
     near, spreads = chunk_scorer.neighbourhood, plan.learner.spreads

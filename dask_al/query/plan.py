@@ -1,6 +1,6 @@
 """Prepares the scoring of a pool, and says what that will take."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,7 @@ from dask_al.query.label_sums import LabelSums
 from dask_al.query.learner import Learner
 from dask_al.query.pool_context import context_from, transform_rows
 from dask_al.query.scoring import ChunkScorer, Utilities
+from dask_al.query.search import scoring_learner, warn_of_guidance
 from dask_al.strategies.base import (
     BuiltInStrategy,
     Strategy,
@@ -35,16 +36,26 @@ from dask_al.strategies.base import (
     indifferent,
 )
 from dask_al.strategies.context import Fitter, QueryContext, fit_anew
+from dask_al.strategies.search import Likeliest
 
 FEWEST_BOUNDED_ROWS = 100_000  # on a smaller pool, scoring every row is as fast
+
+
+@dataclass(eq=False)
+class _Reused:
+    """What does not depend on the labels, once it has been computed."""
+
+    pool: PoolContext | None = None
+    sample: Block | None = None
+    densities: dict[int, tuple[RowFunction, bool]] = field(default_factory=dict)  # by the kernel
 
 
 @dataclass(eq=False)
 class QueryPlan:
     """One round's query on a pool. It holds none of the pool's chunks, so a task can carry it.
 
-    A copy with another `label_state` is the plan of a later round. It reuses the private fields,
-    which do not depend on the labels.
+    A copy with another `label_state` is the plan of a later round, and one with another `learner`
+    is that of a share of the rows. All copies have the same `_reused`.
     """
 
     label_state: LabelState
@@ -55,9 +66,7 @@ class QueryPlan:
     cache: Cache
     warnings: dict[str, str] | None = None  # as in `PoolContext`
     fitter: Fitter = fit_anew
-    _pool: PoolContext | None = None
-    _sample: Block | None = None
-    _density: tuple[RowFunction, bool] | None = None
+    _reused: _Reused = field(default_factory=_Reused)
     context: QueryContext = field(init=False)  # set by `chunk_scorer`
 
     @classmethod
@@ -66,6 +75,7 @@ class QueryPlan:
         learner = Learner.of(settings)
         learner.warn_of_unused(settings.given)
         learner.require_able(label_state.costs)
+        warn_of_guidance(label_state, learner)
         return cls.for_learner(label_state, learner, pool)
 
     @classmethod
@@ -74,6 +84,10 @@ class QueryPlan:
     ) -> "QueryPlan":
         density = DensityPlan(pool.size, pool.measured_rows, pool.width, learner.settings)
         return cls(state, learner, pool.size, density, pool.views, pool.cache, warnings)
+
+    def for_scores(self) -> "QueryPlan":
+        """The plan whose scores rank the pool."""
+        return replace(self, learner=scoring_learner(self.label_state, self.learner))
 
     @property
     def settings(self) -> Settings:
@@ -108,7 +122,7 @@ class QueryPlan:
     def rows_needed(self) -> Ints:
         state = self.label_state
         rows = [state.labelled, state.pending, self._sample_rows]
-        rows.append(transform_rows(self.learner, self.density.measured))
+        rows.append(transform_rows(self.learner, state, self.density.measured))
         if self.power:
             rows.append(self.density.rows_needed)
         return np.unique(np.concatenate(rows))
@@ -116,20 +130,22 @@ class QueryPlan:
     def chunk_scorer(self, known: Block, moments: Moments) -> ChunkScorer:
         """Runs the strategy. `known` holds at least the `rows_needed`."""
         state, strategy = self.label_state, self.learner.strategy
-        if self._pool is None or self._sample is None:
-            given = (moments, self.learner, state.two_or_more.classes, self.warnings, self.views)
-            self._pool = context_from(known.features_of, *given)
-            self._sample = Block(self._sample_rows, known.features_of(self._sample_rows))
-            self._sample.features.flags.writeable = False  # later rounds share it
+        reused = self._reused
+        if reused.pool is None:
+            given = (moments, self.learner, state, self.warnings, self.views)
+            reused.pool = context_from(known.features_of, *given)
+        if reused.sample is None or len(reused.sample.rows) != len(self._sample_rows):
+            reused.sample = Block(self._sample_rows, known.features_of(self._sample_rows))
+            reused.sample.features.flags.writeable = False  # later rounds share it
         self.context = QueryContext(
             X=known.features_of(state.labelled),
             y=state.classes.copy(),
             rows=state.labelled.copy(),
             costs=state.two_or_more.matrix.copy(),
             pending=known.features_of(state.pending),
-            pool=self._pool,
+            pool=reused.pool,
             _model=self.learner.model,
-            _sample=self._sample,
+            _sample=reused.sample,
             _fitter=self.fitter,
         )
         scorer = strategy.scorer(self.context) if self.can_start else indifferent
@@ -140,8 +156,9 @@ class QueryPlan:
         near = self.context.pool.neighbourhood(self._options.bandwidth_factor)
         density, is_sampled = None, False
         if self.power:
-            self._density = self._density or self.density.function(known, near, self.cache)
-            density, is_sampled = self._density
+            if near.key not in reused.densities:
+                reused.densities[near.key] = self.density.function(known, near, self.cache)
+            density, is_sampled = reused.densities[near.key]
         return ChunkScorer(
             utilities,
             state,
@@ -184,7 +201,7 @@ class QueryPlan:
             parts.append("exact density")
         if self._options.skips_density(self.label_state.classes):
             parts.append("all labels have one class, so it searches far from them")
-        if not strategy.is_draw and labels == 0:
+        if not strategy.is_draw and labels == 0 and not isinstance(strategy, Likeliest):
             sees_pool = strategy.uses_sample or type(strategy).scorer is Strategy.scorer
             by_sample = sees_pool and not strategy.uses_costs and not strategy.min_labels
             decider = "density" if self.power or by_sample else "chance"

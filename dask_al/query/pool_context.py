@@ -8,14 +8,15 @@ from dask_al.core.moments import Moments
 from dask_al.core.pool import Pool, View
 from dask_al.kernels.tails import PowerTransform
 from dask_al.models.pool_context import PoolContext
+from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
 
 _TRANSFORM_ROWS = 1024
 
 
-def transform_rows(learner: Learner, size: int) -> Ints:
-    """The rows on which the model's power transform is fitted, if it has one."""
-    if not learner.for_labels(0).model.uses_power_transform:
+def transform_rows(learner: Learner, state: LabelState, size: int) -> Ints:
+    """The rows on which a power transform is fitted, if the model or its stand-in has one."""
+    if not (state.hints or state.searched or learner.for_labels(0).model.uses_power_transform):
         return NO_ROWS
     return sampled(digest("transform"), size, _TRANSFORM_ROWS)
 
@@ -24,19 +25,22 @@ def context_from(
     features_of: Callable[[Ints], Floats],
     moments: Moments,
     learner: Learner,
-    classes: tuple[str, ...],
+    state: LabelState,
     warnings: dict[str, str] | None,
     views: tuple[View, ...],
 ) -> PoolContext:
-    """`features_of` must know the `transform_rows`."""
-    rows = transform_rows(learner, moments.count)
-    transform = PowerTransform.fitted(features_of(rows), moments) if len(rows) else None
-    return PoolContext(moments, classes, learner.settings, warnings, transform, views)
+    """`features_of` must know the `transform_rows`. The result holds for any labels."""
+    rows, classes = transform_rows(learner, state, moments.count), state.two_or_more.classes
+    sample = features_of(rows) if len(rows) else None
+    transform = None if sample is None else PowerTransform.fitted(sample, moments)
+    # A fitted model travels to the workers with its context, so the sample stays only if needed.
+    guidance = (state.hints, state.searched, sample if state.hints or state.searched else None)
+    return PoolContext(moments, classes, learner.settings, warnings, transform, views, *guidance)
 
 
 def context_of(
-    pool: Pool, learner: Learner, classes: tuple[str, ...], warnings: dict[str, str] | None = None
+    pool: Pool, learner: Learner, state: LabelState, warnings: dict[str, str] | None = None
 ) -> PoolContext:
     return context_from(
-        lambda rows: pool.take(rows).features, pool.moments, learner, classes, warnings, pool.views
+        lambda rows: pool.take(rows).features, pool.moments, learner, state, warnings, pool.views
     )

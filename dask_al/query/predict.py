@@ -50,15 +50,18 @@ class Predictor:
         context: PoolContext | None = None,
     ) -> "Predictor":
         """Fits the learner's model on the labels. Several fits may share one `context`."""
-        if len(label_state.labelled) == 0:
+        if len(label_state.labelled) == 0 and not label_state.hints:
             raise InputError(
-                "The pool has no labels to predict from. Ask and label some rows first."
+                "The pool has no labels to predict from. Ask and label some rows first, or give "
+                "a hint."
             )
+        learner = predicting_learner(learner, label_state)
         X, costs = pool.take(label_state.labelled).features, label_state.two_or_more
-        context = context or context_of(pool, learner, costs.classes)
+        context = context or context_of(pool, learner, label_state)
         model = FittedModel(learner.model, X, label_state.classes, costs.matrix, context)
         lacking = np.bincount(label_state.classes, minlength=len(costs.classes)) == 0
-        unseen = lacking / lacking.sum() / (len(X) + 2) if (~lacking).sum() == 1 else None
+        is_blind = (~lacking).sum() == 1 and not label_state.is_guided
+        unseen = lacking / lacking.sum() / (len(X) + 2) if is_blind else None
         return cls(model, label_state.costs, unseen)
 
     def __call__(self, block: Block) -> Predictions:
@@ -100,3 +103,10 @@ class Predictor:
             return []
         step = self.piece_rows
         return [slice(at, at + step) for at in range(0, count, step)]
+
+
+def predicting_learner(learner: Learner, label_state: LabelState) -> Learner:
+    """Until two classes have labels, only the default model can use hints or a search's finds."""
+    if label_state.is_guided and len(label_state.labelled_classes) < 2:
+        return learner.with_stand_in(len(label_state.labelled))
+    return learner

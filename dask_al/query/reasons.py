@@ -1,5 +1,6 @@
 """Why rows were picked, in terms that the person who labels them can check."""
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -10,10 +11,11 @@ from dask_al.core.errors import InputError
 from dask_al.core.pool import Pool
 from dask_al.core.progress import notes
 from dask_al.core.work import announce_seconds
+from dask_al.models.fitted import FittedModel
 from dask_al.query.forecast import announce_fits, shape_of
 from dask_al.query.pick import Picks
 from dask_al.query.plan import QueryPlan
-from dask_al.query.predict import Predictor
+from dask_al.query.predict import Predictor, predicting_learner
 
 _NEAREST = 5
 _PIECE_VALUES = 2**22
@@ -22,6 +24,7 @@ _PIECE_VALUES = 2**22
 def reasons(pool: Pool, plan: QueryPlan, picks: Picks) -> dict[str, list[Any]]:
     label_state, count = plan.label_state, len(picks.rows)
     predictions, nearby, names = [""] * count, [""] * count, label_state.costs.classes
+    probabilities = [math.nan] * count
     if count and len(label_state.labelled):
         task = f"Finding the nearest of {len(label_state.labelled):,} labels for {count:,} rows"
         seconds = count * len(label_state.labelled) * (10 + pool.width / 15) / 1e9
@@ -30,19 +33,31 @@ def reasons(pool: Pool, plan: QueryPlan, picks: Picks) -> dict[str, list[Any]]:
         for index, nearest in enumerate(_nearest(picks.chosen.features, labelled)):
             votes = Counter(names[c] for c in label_state.classes[nearest]).most_common()
             nearby[index] = " / ".join(f"{name} x{times}" for name, times in votes)
+    if count and (len(label_state.labelled) or label_state.hints):
         try:
             if plan.learner.strategy.is_draw:  # any other strategy's forecast has the fit in it
                 announce_fits([shape_of(label_state, pool)], count, plan.learner)
-            predictor = Predictor(plan.context.model, label_state.costs)
-            predictions = [names[c] for c in predictor.predict(picks.chosen.features)]
+            model, X = _model_of(plan), picks.chosen.features
+            predictions = [names[c] for c in Predictor(model, label_state.costs).predict(X)]
+            if label_state.is_searching:
+                probabilities = model.predict_proba(X)[
+                    :, names.index(label_state.searched[-1])
+                ].tolist()
         except InputError as error:  # a random draw must work without its model
             notes.warning(f"The sheet has no predictions. {error}")
     return {
         "rank": list(range(1, count + 1)),
         "prediction": predictions,
+        **({"probability": probabilities} if label_state.is_searching else {}),
         "nearby": nearby,
         "gain": picks.chosen.utility.tolist(),
     }
+
+
+def _model_of(plan: QueryPlan) -> FittedModel:
+    """The model that chose the rows, or its stand-in if it cannot predict yet."""
+    learner = predicting_learner(plan.learner, plan.label_state)
+    return plan.context.model if learner is plan.learner else plan.context.fit(learner.model)
 
 
 def _nearest(rows: Floats, labelled: Floats) -> list[list[int]]:

@@ -11,12 +11,16 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dask_al.api.project import Project
 from dask_al.auditing import audit_wording, audits
+from dask_al.auditing.search_wording import search_in_words
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.errors import InputError, counted
 from dask_al.core.progress import notes
+from dask_al.core.settings import Settings
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.labelling import stability, wording
+from dask_al.labelling.label_states import label_state_of
 from dask_al.labelling.status import MOST_JUDGED_LABELS
+from dask_al.reporting.finds import finds_figure
 from dask_al.reporting.rendering import house_style, png, render
 from dask_al.reporting.views import PageTable
 from dask_al.storage.folder import Folder
@@ -37,12 +41,14 @@ def pool_page(folder: Folder) -> str:
 def _page(state: State) -> str:
     status = Project(state).status(advice=False)
     pool = StoredPool(state)
-    names = list(status["classes"])
+    names = list(label_state_of(state, Settings.of({}, state.settings)).costs.classes)
     labels = {row: state.annotations[row].label for row in stability.rows_as_labelled(state)}
     position = {name: index for index, name in enumerate(names)}
     answers = np.array([position[name or ""] for name in labels.values()], np.int64)
     sample = stability.fixed_sample(pool).features
-    predicted, trend = _predictions(state, pool, list(labels)) if labels else (None, [])
+    predicted, trend = (
+        _predictions(state, pool, list(labels)) if labels or state.hints else (None, [])
+    )
     project, explained = _principal_components(sample)
 
     def projected(rows: list[int]) -> Floats:
@@ -54,9 +60,14 @@ def _page(state: State) -> str:
         pending = projected(state.rows_that_are("pending"))
         picture = _map(project(sample), predicted, marked, pending, names)
         progress = _progress(answers, names, trend) if labels else None
+        finds = [
+            finds_figure(name, answers == position[name], search)
+            for name, search in status["search"].items()
+        ]
+    counts_by_class = np.bincount(answers, minlength=len(names))
     by_class = [
         [name, f"{count:,}", "" if predicted is None else f"{100 * np.mean(predicted == at):.1f} %"]
-        for at, (name, count) in enumerate(status["classes"].items())
+        for at, (name, count) in enumerate(zip(names, counts_by_class, strict=True))
     ]
     counts = {name: status[name] for name in _COUNTS}
     if status["audit"]:
@@ -68,6 +79,8 @@ def _page(state: State) -> str:
         counts=PageTable(list(counts), [[f"{count:,}" for count in counts.values()]], 0),
         classes=PageTable(["class", "labels", "predicted for"], by_class, 1),
         advice=wording.advice_in_words(status),
+        searches=list(zip(search_in_words(status), finds, strict=True)),
+        hints=wording.hints_in_words(status),
         audit=_audit(state, pool),
         costs=wording.costs_in_words(status),
         lines=[wording.budget_in_words(status), wording.settings_in_words(status)],

@@ -22,6 +22,7 @@ from dask_al.sheets.formulas import csv_line
 from dask_al.storage.folder import Folder
 
 _RECONSTRUCTION_MARK = "\N{NO-BREAK SPACE}‡"
+_AXIS_TITLES = {"loss": "mean cost of a test row", "search_recall": "recall of the search"}
 
 
 def results_page(folder: Folder, reference: str | None, measure: str | None) -> tuple[str, Parts]:
@@ -71,6 +72,7 @@ def results_page(folder: Folder, reference: str | None, measure: str | None) -> 
         level=comparisons.WILCOXON_LEVEL,
         missing=views.missing_cells(tables["missing"]),
         figures=figures,
+        recall_figures=_figures(results, "search_recall", names) if shown["searches"] else {},
         job=results.job,
         versions=json.loads(results.versions),
         **{name.replace("-", "_"): view for name, view in shown.items()},
@@ -90,6 +92,7 @@ def _tables(
         "win-shares": comparisons.win_shares(results, reference),
         "paired-differences": comparisons.paired_differences(results, reference),
         "labels-needed": summaries.labels_needed(results),
+        "searches": summaries.searches(results),
         "run-times": summaries.run_times(results),
         "classes-labelled": summaries.classes_labelled(results),
         "missing": summaries.missing_cells(results),
@@ -106,6 +109,7 @@ def _views(
         "win-shares": views.win_shares(tables["win-shares"], others),
         "verdicts": views.verdicts(tables["paired-differences"], results, others),
         "labels-needed": views.labels_needed(tables["labels-needed"], names),
+        "searches": views.searches(tables["searches"], names),
         "run-times": views.run_times(tables["run-times"], names),
         "classes": views.classes_labelled(tables["classes-labelled"], names),
         "datasets": views.datasets(results),
@@ -129,7 +133,7 @@ def _figures(results: xr.Dataset, measure: str, names: dict[str, str]) -> dict[s
     constants, figures = summaries.constant_loss(results).mean("run"), {}
     for name, table in summaries.curves(results, measure).groupby("dataset", sort=False):
         constant = constants.sel(dataset=name).to_series() if measure == "loss" else None
-        title = "mean cost of a test row" if measure == "loss" else MEASURES[measure].title
+        title = _AXIS_TITLES.get(measure) or MEASURES[measure].title
         figures[str(name)] = learning_curves(table, constant, names, title)
     return figures
 

@@ -93,6 +93,27 @@ def labels_needed(results: xr.Dataset) -> pd.DataFrame:
     return pd.concat(tables).dropna(subset="target")
 
 
+def searches(results: xr.Dataset) -> pd.DataFrame:
+    """The mean recall at the last checkpoint, and the median labels to each level of recall.
+
+    The median is infinite if half the runs or more do not reach the level.
+    """
+    if "search_recall" not in results:
+        return pd.DataFrame()
+    recall = results.search_recall.isel(checkpoint=-1, drop=True)
+    needed = results.labels_to_recall.fillna(np.inf).where(recall.notnull())
+    medians = needed.to_series().groupby(["dataset", "costs", "strategy", "level"]).median()
+    last = results.labels.isel(checkpoint=-1, drop=True)
+    columns = {
+        "recall": recall.mean("run"),
+        "of": last,
+        "class": results.sought.reset_coords(drop=True),
+    }
+    table = long_table(xr.Dataset(columns)).dropna()
+    by_level = medians.unstack("level").rename(columns="labels_to_{:.0%}".format)
+    return table.join(by_level, ["dataset", "costs", "strategy"])
+
+
 def run_times(results: xr.Dataset) -> pd.DataFrame:
     return long_table(results.seconds.mean(["costs", "run"]).to_dataset()).dropna()
 

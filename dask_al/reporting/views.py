@@ -1,12 +1,13 @@
 """Formats the long-format tables as the tables of text that the page shows."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import pandas as pd
 import xarray as xr
 
-from dask_al.experiments.results.measures import MEASURES
+from dask_al.experiments.results.measures import MEASURES, RECALL_LEVELS
 from dask_al.reporting.comparisons import WILCOXON_LEVEL, checkpoint_name, shown_checkpoints
 
 
@@ -109,6 +110,19 @@ def labels_needed(table: pd.DataFrame, names: dict[str, str]) -> PageTable | Non
         return "\N{EN DASH}" if pd.isna(row.needed) else f"{row.needed:,.0f}"
 
     return _pivot(table, ["dataset", "costs"], names, text)
+
+
+def searches(table: pd.DataFrame, names: dict[str, str]) -> PageTable | None:
+    if table.empty:
+        return None
+    rows = []
+    for _, row in table.iterrows():
+        needed = row.filter(like="labels_to_")
+        counts = [f"> {row.of:,}" if math.isinf(count) else f"{count:,.0f}" for count in needed]
+        keys = [row.dataset, row["class"], row.costs, names[row.strategy]]
+        rows.append([*keys, f"{100 * row.recall:.1f} %", *counts])
+    levels = [f"labels to {100 * level:.0f} %" for level in RECALL_LEVELS]
+    return PageTable(["data set", "class", "costs", "strategy", "recall", *levels], rows, 4)
 
 
 def run_times(table: pd.DataFrame, names: dict[str, str]) -> PageTable | None:

@@ -1,9 +1,11 @@
 """A pool's audit as the log stores it: rows that were drawn at random, and train nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from dask_al.core.annotations import Annotation, Status
+
+MOST_AUDIT_ROWS = 100_000  # in all draws together
 
 
 @dataclass
@@ -20,6 +22,11 @@ class Audit:
     inclusion: dict[int, float]
     annotations: dict[int, Annotation]
     draws: list[dict[str, Any]]  # each one's size, seed, model and number of labels
+    # Rows that it could have drawn and that were taken later, each with the audit's size by then.
+    taken_since: dict[int, int] = field(default_factory=dict)
+
+    def could_draw(self, row: int) -> bool:
+        return row < self.pool_rows and row not in self.left_out
 
     def rows_that_are(self, status: Status) -> list[int]:
         """In the order of the sheets."""

@@ -7,6 +7,7 @@ from dask_al.columns.schema import Schema
 from dask_al.core.annotations import Annotation, Status
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.costs import Costs
+from dask_al.core.hints import Hint
 from dask_al.core.moments import Moments
 from dask_al.store.audit import Audit
 from dask_al.store.references import References
@@ -35,6 +36,8 @@ class Contents:
         self.first_rows = 0  # from the first ingest; the others were appended
         self.notations: list[Notation] = []
         self.costs: Costs | None = None
+        self.hints: tuple[Hint, ...] = ()
+        self.searched: list[str] = []  # the classes that asks have searched for, the latest last
         self.annotations: dict[int, Annotation] = {}  # by row, oldest first
         self.audit: Audit | None = None  # its rows have no entry in `annotations`
         self.given: set[int] = set()  # rows whose labels came with the table
@@ -57,7 +60,13 @@ class Contents:
 
     @property
     def classes(self) -> set[str]:
-        return set(self.costs.classes) if self.costs else self.answered_classes
+        return (
+            set(self.costs.classes) if self.costs else self.answered_classes | self.hinted_classes
+        )
+
+    @property
+    def hinted_classes(self) -> set[str]:
+        return {hint.label for hint in self.hints}
 
     def is_audited(self, row: int) -> bool:
         return self.audit is not None and row in self.audit.annotations
@@ -75,11 +84,15 @@ class Contents:
         if annotation.label is not None:
             self.labels[row] = annotation.label
         if annotation.status != "unlabelled":
+            if self.audit and not before and self.audit.could_draw(row):
+                self.audit.taken_since[row] = len(self.audit.inclusion)
             self.annotations[row] = annotation
             self.take(row, annotation)
             return
         self.take(row, None)
         self.given.discard(row)
+        if self.audit:
+            self.audit.taken_since.pop(row, None)
         if self.audit and before and before.status == "labelled":  # it may have had no chance
             self.audit.left_out.add(row)
 

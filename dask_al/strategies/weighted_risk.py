@@ -27,7 +27,7 @@ class WeightedRisk(BuiltInStrategy):
 
     def scorer(self, context: QueryContext) -> Scorer:
         near, labelled = context.pool.neighbourhood(self.bandwidth_factor), context.X
-        if len(np.unique(context.y)) < 2:  # no row has a risk yet, so it explores
+        if self._explores(context.y):
             return lambda X: near.penaliser(X, labelled) ** 2
         model, costs = context.model, regrets(context.costs)
         costs, utility = self._picking_costs(costs / costs.max()), self._utility
@@ -39,20 +39,25 @@ class WeightedRisk(BuiltInStrategy):
         return scorer
 
     def bound(self, context: QueryContext) -> Bound | None:
-        if len(np.unique(context.y)) < 2:  # since 1 - K ≤ exp(-K)
+        if self._explores(context.y):  # since 1 - K ≤ exp(-K)
             return Bound(lambda sums: 1.001 * np.exp(-1.999 * sums[:, 0].astype(float)), False)
         costs = regrets(context.costs)
         most = 1.002 * _highest_risk(self._picking_costs(costs / costs.max()))
         return Bound(lambda sums: most / (1 + sums[:, 0].astype(float)) ** 2, False)
 
     def skips_density(self, y: Ints) -> bool:
-        """While all labels have one class, half the rounds ignore the density.
+        """While it explores, half the rounds ignore the density.
 
         The missing class may be rare, and lie apart from the other rows. A hash chooses those
         rounds, since batches can keep the number of labels even.
         """
-        is_overdue = len(y) >= _PATIENCE and y.min() == y.max()
+        is_overdue = len(y) >= _PATIENCE and self._explores(y)
         return bool(is_overdue and digest("outliers", len(y)) % 2)
+
+    @staticmethod
+    def _explores(y: Ints) -> bool:
+        """Until two classes have labels, no row has a risk."""
+        return len(np.unique(y)) < 2
 
     @staticmethod
     def _picking_costs(costs: Floats) -> Floats:

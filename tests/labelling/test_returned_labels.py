@@ -103,7 +103,7 @@ def test_a_mark_among_declared_classes(letters, tmp_path, notes):
 def test_a_mark_in_the_data_set_of_a_job(tmp_path, notes):
     def read(text):
         table = open_table(write(tmp_path / "d.csv", text), Dialect())
-        return read_dataset(table, Roles("id", "label"), "none", Dialect())
+        return read_dataset(table, Roles("id", "label"), "none", Dialect())[0]
 
     with pytest.raises(dask_al.InputError, match="line 3: the label is blank"):
         read(FROM_R)

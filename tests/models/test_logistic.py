@@ -4,7 +4,6 @@ from scipy.special import expit
 from sklearn.gaussian_process import GaussianProcessClassifier, kernels
 
 import dask_al
-from dask_al.models import logistic
 from dask_al.query.label_state import LabelState
 from tests.support.helpers import blobs, query_context
 
@@ -22,8 +21,8 @@ def test_the_logits_are_the_mode_of_a_gaussian_process_classifier(classes, width
     centred = rows - rows.mean(axis=0, dtype=float)
     total, shrink = centred.var(axis=0).sum(), settings.get("regularisation", 1)
     bend = kernels.RBF(settings.get("bandwidth", np.sqrt(total / 2)))
-    kernel = logistic._RBF * bend + logistic._LINEAR / total * kernels.DotProduct(1e-9)
-    kernel = (kernel + logistic._CONSTANT) * (1 / shrink)
+    kernel = 12 * bend + 8 / total * kernels.DotProduct(1e-9)
+    kernel = (kernel + 4) * (1 / shrink)
     for index in range(classes):
         peer = GaussianProcessClassifier(kernel, optimizer=None).fit(
             centred[:50], truth[:50] == index
@@ -40,7 +39,7 @@ def test_thousands_of_labels_recover_the_true_probabilities():
     chances = expit(2 * rows[:, 0] - rows[:, 1] ** 2)
     model = fitted(rows, (generator.random(6000) < chances).astype(int))
     assert np.abs(model.predict_proba(rows)[:, 1] - chances).mean() < 0.02
-    assert len(model.rbf_term_.references) == 512
+    assert len(model.logits_.rbf_term.references) == 512
 
 
 def test_outliers_and_copies_give_finite_probabilities():

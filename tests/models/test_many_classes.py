@@ -106,7 +106,7 @@ def test_many_costs_and_classes_are_summed_up(tmp_path):
     project.set_costs(by_name(matrix))
     project.label(dict(enumerate(truth[:50])))
     status = project.status(advice=False)
-    words = status_in_words(status)
+    words = status_in_words(status, [])
     assert len(status["costs"]) == 40 * 39
     assert len(words) < 1000
     assert f"from {matrix[matrix > 0].min():.10g} to {matrix.max():.10g}" in words

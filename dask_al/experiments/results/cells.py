@@ -19,6 +19,7 @@ _ARRAYS = {
     "cost_matrix": pa.float64(),
     "picks": pa.int32(),
     "answers": pa.int16(),
+    "class_sizes": pa.int32(),
 }
 
 
@@ -52,7 +53,9 @@ def _decoded(folder: Folder, name: str, data: bytes) -> list[Cell]:
         )
     table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
     columns = [table[column].to_pylist() for column in _SCALARS]
-    for lists in (table[column].combine_chunks() for column in _ARRAYS):
+    for lists in (
+        table[column].combine_chunks() for column in _ARRAYS if column in table.column_names
+    ):
         columns.append(np.split(lists.values.to_numpy(), lists.offsets.to_numpy()[1:-1]))
     return [Cell(*values) for values in zip(*columns, strict=True)]
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from dask_al.experiments.cell import Cell
 from dask_al.experiments.results.cells import read_cells
 from dask_al.experiments.results.grids import FORMAT_VERSION, SKIPPED, Grid, latest_grid
-from dask_al.experiments.results.measures import with_measures
+from dask_al.experiments.results.measures import with_measures, with_search_measures
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
 
@@ -28,6 +28,7 @@ _VARIABLES: dict[str, tuple[tuple[str, ...], Any, Any]] = {
     "seconds": (_CELL, np.nan, np.float64),
     "error": (_CELL, "", object),
     "cost_matrix": (("dataset", "costs", "run", "truth", "predicted"), np.nan, np.float64),
+    "class_sizes": (("dataset", "run", "truth"), -1, np.int32),
 }
 
 
@@ -48,6 +49,9 @@ def open_results(path: PathLike) -> xr.Dataset:
         ``seconds``, ``error`` and ``cost_matrix``. The measures ``accuracy``,
         ``balanced_accuracy``, ``macro_f1`` and ``rare_recall`` have the dimensions of ``loss``.
         The area under each one's learning curve is in ``loss_area``, ``accuracy_area`` and so on.
+        If the job has a search or a hint, ``search_recall`` is the share of the ``sought`` class's
+        rows in the pool that are labelled, and ``labels_to_recall`` is the number of labels at
+        which it reached each ``level``: 0.8, 0.9 and 0.95.
 
     Examples
     --------
@@ -80,7 +84,8 @@ def open_results(path: PathLike) -> xr.Dataset:
         "job": grid.job,
         "versions": json.dumps(grid.versions),
     }
-    return with_measures(xr.Dataset(variables, _coordinates(grid, sizes), attributes))
+    results = with_measures(xr.Dataset(variables, _coordinates(grid, sizes), attributes))
+    return with_search_measures(results) if any(results.sought.to_numpy()) else results
 
 
 def bytes_when_open(grid: Grid) -> int:
@@ -116,6 +121,7 @@ def _place(cell: Cell, arrays: dict[str, NDArray[Any]], at: tuple[int, ...], cla
     arrays["picks"][at][: len(cell.picks)] = cell.picks
     arrays["answers"][at][: len(cell.picks)] = cell.answers
     arrays["confusion"][at][:, :classes, :classes] = cell.confusion.reshape(-1, classes, classes)
+    arrays["class_sizes"][at[0], at[3], : len(cell.class_sizes)] = cell.class_sizes
     matrix = arrays["cost_matrix"][at[0], at[1], at[3]]
     matrix[:classes, :classes] = cell.cost_matrix.reshape(classes, classes)
 
@@ -134,6 +140,7 @@ def _coordinates(grid: Grid, sizes: dict[str, int]) -> dict[str, Any]:
         "run": np.arange(grid.runs),
         "checkpoint": np.arange(sizes["checkpoint"]),
         "classes": (("dataset", "truth"), classes),
+        "sought": ("dataset", [dataset.get("sought", "") for dataset in grid.datasets]),
         "tau": ("costs", np.array(_column(grid.costs, "tau"), float)),
         **{n: ("dataset", _column(grid.datasets, n)) for n in _OF_DATASETS},
         **{n: ("strategy", _column(strategies, n)) for n in _OF_STRATEGIES},

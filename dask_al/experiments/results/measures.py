@@ -20,6 +20,7 @@ MEASURES = {
     "macro_f1": Measure("macro-F1"),
     "rare_recall": Measure("rare-class recall"),
 }
+RECALL_LEVELS = [0.8, 0.9, 0.95]
 
 
 def with_measures(results: xr.Dataset) -> xr.Dataset:
@@ -33,6 +34,29 @@ def with_measures(results: xr.Dataset) -> xr.Dataset:
     weights = results.labels.copy(data=[_weights(row) for row in results.labels.to_numpy()])
     areas = {name: (results[name] * weights).sum("checkpoint", skipna=False) for name in MEASURES}
     return results.assign({f"{name}_area": area for name, area in areas.items()})
+
+
+def with_search_measures(results: xr.Dataset) -> xr.Dataset:
+    """They are NaN on a data set without a `sought` class, and for a level that is not reached."""
+    recall = np.full(results.loss.shape, np.nan)
+    needed = np.full((*results.seconds.shape, len(RECALL_LEVELS)), np.nan)
+    for at, name in enumerate(results.sought.to_numpy()):
+        if not name:
+            continue
+        index = results.classes.to_numpy()[at].tolist().index(name)
+        sizes = results.class_sizes.to_numpy()[at, :, index]
+        is_known = results.seconds.notnull().to_numpy()[at] & (sizes > 0)
+        finds = (results.answers.to_numpy()[at] == index).cumsum(axis=-1, dtype=np.int32)
+        totals = np.where(is_known, sizes, np.nan)[..., None]
+        recall[at] = finds[..., results.labels.to_numpy()[at] - 1] / totals
+        for place, level in enumerate(RECALL_LEVELS):
+            is_reached = finds >= np.ceil(np.round(level * totals, 6))
+            labels = is_reached.argmax(axis=-1) + 1
+            needed[at, ..., place] = np.where(is_reached[..., -1], labels, np.nan)
+    return results.assign_coords(level=RECALL_LEVELS).assign(
+        search_recall=(results.loss.dims, recall),
+        labels_to_recall=((*results.seconds.dims, "level"), needed),
+    )
 
 
 def _of(confusions: Ints) -> dict[str, Floats]:

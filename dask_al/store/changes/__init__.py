@@ -2,6 +2,7 @@
 
 from dask_al.store.changes.base import Change
 from dask_al.store.changes.configuration import SetBudget, SetCosts, SetSettings
+from dask_al.store.changes.guidance import SetHints, SetSearched
 from dask_al.store.changes.marks import (
     AuditMarks,
     DrawAudit,
@@ -18,13 +19,15 @@ _KINDS: list[type[Change]] = [
     SetSchema,
     AddRows,
     SetCosts,
-    DrawAudit,
     Marks,
+    DrawAudit,  # after the marks, which would otherwise count as taken since the draw
     AuditMarks,
     EndAudit,
     Rename,
     SetReferences,
     SetBudget,
     SetSettings,
+    SetHints,
+    SetSearched,
 ]
 CHANGES = {kind.kind: kind for kind in _KINDS}

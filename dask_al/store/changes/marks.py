@@ -106,23 +106,26 @@ class DrawAudit(Change):
             {row: probability for row, _, probability in stored["drawn"]},
             {row: Annotation(row_id, "pending") for row, row_id, _ in stored["drawn"]},
             stored["draws"],
+            dict(stored.get("taken_since", ())),
         )
         return cls(audit, stored.get("refs"))
 
     def to_json(self) -> Fields:
         audit = self.audit
+        optional = {"refs": self.refs, "taken_since": list(audit.taken_since.items())}
         return {
             "salt": audit.salt,
             "pool_rows": audit.pool_rows,
             "left_out": sorted(audit.left_out),
             "drawn": [[row, a.id, audit.inclusion[row]] for row, a in audit.annotations.items()],
             "draws": audit.draws,
-        } | ({"refs": self.refs} if self.refs else {})
+        } | {name: value for name, value in optional.items() if value}
 
     def apply(self, pool: Contents, entry: Collection[str]) -> None:
         pool.references.hand_out(self.refs, self.audit.annotations)
         if pool.audit:
             self.audit.annotations |= pool.audit.annotations
+            self.audit.taken_since = pool.audit.taken_since
         pool.audit = self.audit
         for row, annotation in self.audit.annotations.items():
             pool.take(row, annotation)

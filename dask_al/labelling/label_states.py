@@ -1,0 +1,30 @@
+"""Turns a stored pool's log into the `LabelState` that asks and models take."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dask_al.core.costs import Costs
+from dask_al.core.settings import Settings
+from dask_al.query.label_state import LabelState
+from dask_al.store import spending
+from dask_al.store.state import State
+
+
+def label_state_of(state: State, settings: Settings) -> LabelState:
+    # To a query, the audit's rows are like skipped ones: it neither picks nor avoids them.
+    aside = [*state.rows_that_are("skipped"), *(state.audit.annotations if state.audit else ())]
+    return replace(
+        LabelState.of(state.labels, state.costs or _equal_costs(state)),
+        pending=np.array(state.rows_that_are("pending"), np.int64),
+        skipped=np.array(sorted(aside), np.int64),
+        prices=spending.prices_of(state),
+        money=spending.left(state),
+    ).guided(state.hints, state.searched, settings.find)
+
+
+def _equal_costs(state: State) -> Costs:
+    """A model that must tell one class from the rest takes the rest's name from the audit."""
+    names = set(state.labels.values()) | state.hinted_classes
+    is_guided = bool(state.hints) or not names.isdisjoint(state.searched)
+    return Costs.equal(state.classes if len(names) == 1 and is_guided else names)

@@ -1,0 +1,50 @@
+"""Random rows that are presumed not to have a class that was searched for.
+
+A search labels the rows that likely have the class, so its labels say little about the ordinary
+rows. Without these, a model would take much of the pool to have the class too.
+"""
+
+import numpy as np
+
+from dask_al.core.arrays import Floats, Ints
+from dask_al.models.logistic import fitted_classes
+from dask_al.models.pool_context import PoolContext
+from dask_al.models.probabilities import sigmoid
+
+_NO_CLASS = -1
+_MOST_ROWS = 256
+_MOST_WEIGHT, _MOST_SHARE = 100, 0.1  # of all the rows together: in labels, and of the pool's rows
+_WRONG_LABELS = 2  # their weight is lowered until about so many of those labels are wrong
+_SETTLED = 0.8  # a smaller change of the weight is not worth another fit
+
+
+class PresumedLabels:
+    """The labels `y`, followed by those of the presumed rows, and each logit's weights for them."""
+
+    def __init__(self, pool: PoolContext, y: Ints, classes: int) -> None:
+        known = {pool.classes[index] for index in np.unique(y)} | {h.label for h in pool.hints}
+        searched = [pool.classes.index(name) for name in pool.searched if name in known]
+        lines = fitted_classes(classes)
+        self.is_empty, self._labels = not searched, len(y)
+        self.y, self.sample_weights = y, np.ones(lines.shape)
+        if self.is_empty:
+            return
+        assert pool.sample is not None
+        self.features = pool.sample[:: 2 * max(len(pool.sample) // (2 * _MOST_ROWS), 1)]
+        rows = len(self.features)
+        # Two classes share a logit, so only the latest search can count.
+        self._sign = -1 if classes == 2 and searched[-1] == 0 else 1
+        self.y = np.append(y, np.full(rows, 1 if self._sign < 0 else _NO_CLASS))
+        total = min(_MOST_WEIGHT, _MOST_SHARE * pool.moments.count)
+        self.sample_weights = np.ones((len(lines), len(self.y)))
+        self.sample_weights[:, len(y) :] = (
+            total / rows * (np.isin(lines, searched) | (classes == 2))
+        )
+
+    def weaken(self, logits: Floats) -> bool:
+        """Lower the weights where a fit finds the class common. Returns whether to fit again."""
+        weights = self.sample_weights[:, self._labels :]
+        wrong = (weights * sigmoid(self._sign * logits[:, self._labels :])).sum(axis=1)
+        factors = _WRONG_LABELS / np.maximum(wrong, _WRONG_LABELS)
+        weights *= factors[:, None]
+        return bool(factors.min() < _SETTLED)
