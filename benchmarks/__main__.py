@@ -8,6 +8,7 @@ from importlib import import_module
 USUAL = ["kernels", "asks", "growth", "workers", "shapes", "grids", "alce", "baselines", "servers"]
 ON_REQUEST = [
     *("batches", "absorbing", "paper_grid", "large_pools", "audits", "stopping"),  # data sets
+    *("searches", "million_search"),  # data sets too
     *("scheduler", "billion"),  # minutes each
     *("ingests", "huge"),  # 15 and 7 GB of disk
 ]

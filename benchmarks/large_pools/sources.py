@@ -64,14 +64,19 @@ def magic():
     return labelled(*BUILT_IN["magic"].read())
 
 
-def fashion():
+def fashion_images():
     def read(name, header):
         path = SHARE / f"datasets/fashion-mnist/train-{name}-ubyte.gz"
         return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
 
     names = "top trouser pullover dress coat sandal shirt sneaker bag boot"
-    pixels = read("images-idx3", 16).reshape(-1, 28 * 28) / 255
-    return labelled(principal_components(pixels), np.array(names.split())[read("labels-idx1", 8)])
+    pixels = read("images-idx3", 16).reshape(-1, 28 * 28)
+    return pixels, np.array(names.split())[read("labels-idx1", 8)]
+
+
+def fashion():
+    pixels, names = fashion_images()
+    return labelled(principal_components(pixels / 255), names)
 
 
 def glyphs():

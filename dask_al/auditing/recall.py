@@ -56,7 +56,7 @@ class _Search:
     population: int  # the rows for which the audit stands
     not_covered: int  # rows without a label that the audit could not draw
     unknown: int  # all rows without a label or an audit answer
-    found_since: Floats  # for each find after a draw, the share of today's audit that was drawn
+    found_since: Ints  # for each row that was found after a draw, the audit's size at that time
 
     def recall(self) -> Estimate:
         fewest, likely, most = self._missed()
@@ -90,9 +90,12 @@ class _Search:
         weights = sample.weights[: len(known)]
         rate = np.average(self.members[known], weights=weights[known])
         others = max(rate * self.population - hits, 0)
-        after_all_draws = min(int((self.found_since == 1).sum()), others)
-        fewest = low - hits - len(self.found_since)
-        likely = max(others - self.found_since.sum(), 0) + rate * self.not_covered
+        then, now = self.found_since, len(known)
+        after_all_draws = min(int((then == now).sum()), others)
+        # Of a row that was found between two draws, the audit stands only for this much.
+        parts = then * (self.population - now) / (now * (self.population - then))
+        fewest = low - hits - len(then)
+        likely = max(others - parts.sum(), 0) + rate * self.not_covered
         most = high - hits - after_all_draws + self.not_covered
         ends = np.clip([min(fewest, likely), likely, max(most, likely)], 0, self.unknown)
         return float(ends[0]), float(ends[1]), float(ends[2])
@@ -103,14 +106,17 @@ class _Evidence:
 
     def __init__(self, state: State) -> None:
         self._state, audit = state, state.audit or Audit(None, 0, set(), {}, {}, [])
-        self._audit, self._labels = audit, state.labels
+        self._labels = state.labels
         self._counts = Counter(annotation.label for annotation in state.taken.values())
         self._answers = np.array([a.label or "" for a in audit.annotations.values()], object)
         self._inclusion = np.array([audit.inclusion[row] for row in audit.annotations])
-        self._since: dict[str, list[float]] = {}
+        self._is_waiting = np.array(
+            [a.status == "pending" for a in audit.annotations.values()], bool
+        )
+        self._since: dict[str, list[int]] = {}
         for row, size in audit.taken_since.items():
             if row in self._labels:
-                self._since.setdefault(self._labels[row], []).append(size / len(audit.inclusion))
+                self._since.setdefault(self._labels[row], []).append(size)
         self._labelled_since = sum(map(len, self._since.values()))
         within = sum(row < audit.pool_rows for row in self._labels.keys() | audit.left_out)
         self._covered = audit.pool_rows - within
@@ -124,7 +130,7 @@ class _Evidence:
             self._covered + self._labelled_since,
             unlabelled - self._covered,
             unlabelled - int(is_answered.sum()),
-            np.array(self._since.get(name, ())),
+            np.array(self._since.get(name, ()), np.int64),
         )
 
     def labels_to_show(self, search: _Search, target: float) -> int | None:
@@ -149,10 +155,6 @@ class _Evidence:
             too_few, enough = (too_few, middle) if is_enough else (middle, enough)
         return enough + int(waiting)
 
-    @property
-    def _is_waiting(self) -> Any:
-        return np.array([a.status == "pending" for a in self._audit.annotations.values()], bool)
-
     def _topped_up(self, search: _Search, rows: int) -> _Search:
         """The search after a uniform draw of more rows, where no new answer has the class."""
         waiting = self._is_waiting
@@ -167,14 +169,16 @@ class _Evidence:
             inclusion=np.append(np.maximum(self._inclusion, chance), np.full(rows, chance)),
             population=covered + self._labelled_since,
             not_covered=len(self._state.annotations) - len(self._labels),
-            found_since=search.found_since * len(self._inclusion) / len(members),
         )
 
     def _chance_of_draw(self, covered: int, rows: int) -> float:
         """The inclusion probability at which a uniform draw is expected to add so many rows."""
-        low, high = 0.0, 1.0
+        earlier, undrawn = self._inclusion, self._covered - len(self._inclusion)
+        # Each audit row stands for some undrawn rows, whose random numbers lie above its own limit.
+        per_row = undrawn / (np.sum(1 / earlier - 1) or 1) / earlier
+        low, high, new = 0.0, 1.0, max(covered - self._covered, 0)
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
-            added = covered * middle - np.minimum(middle / self._inclusion, 1).sum()
+            added = new * middle + per_row @ np.maximum(middle - earlier, 0)
             low, high = (middle, high) if added < rows else (low, middle)
         return high

@@ -12,7 +12,7 @@ from dask_al.models.logits import VARIANCES, Logits
 from dask_al.models.pool_context import PoolContext
 
 # A class's logit rises by the slope for each standard deviation of a row's similarity to its hints.
-_SLOPE, _AT_MEAN = 1.5, -2.0
+_SLOPE, _AT_MEAN = 1.0, -1.5
 
 Views = Callable[[Floats], list[Floats]]
 

@@ -3,14 +3,24 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from dask_al.core.arrays import Floats
 from dask_al.core.hints import Hint
 from dask_al.core.moments import Moments
 from dask_al.core.pool import AS_ARRAY, View
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
-from dask_al.kernels.neighbourhoods import Gaussian, Neighbourhood, choose_neighbourhood, rbf_width
+from dask_al.kernels.neighbourhoods import (
+    Gaussian,
+    Neighbourhood,
+    choose_neighbourhood,
+    default_bandwidth,
+    rbf_width,
+)
 from dask_al.kernels.tails import PowerTransform
+
+_COPY_REACH = 0.15  # of the usual distance between neighbours in the sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +63,19 @@ class PoolContext:
     def linear_kernel(self) -> Gaussian:
         """The default RBF kernel with a more exact centre. It whitens rows for the linear term."""
         return Gaussian(self.moments.centre(2**-20), self.default_rbf_kernel.factor)
+
+    @cached_property
+    def copy_kernel(self) -> Gaussian:
+        """A kernel that reaches only a row's near copies, whatever the number of features."""
+        assert self.sample is not None
+        distinct = np.unique(self.sample[:, self.moments.spread > 0], axis=0).astype(np.float64)
+        distinct -= distinct.mean(axis=0)
+        norms = (distinct**2).sum(axis=1)
+        squares = norms + norms[:, None] - 2 * distinct @ distinct.T
+        np.fill_diagonal(squares, np.inf)
+        gap = np.float32(np.sqrt(max(np.median(squares.min(axis=1)), 0)))  # to the nearest row
+        usual = default_bandwidth(self.moments)
+        return Gaussian.over(self.moments, np.clip(_COPY_REACH * gap, usual / 100, usual))
 
     def note(self, text: str) -> None:
         if self.warnings is None:

@@ -1,4 +1,4 @@
-"""Random rows that are presumed not to have a class that was searched for.
+"""Random rows that are presumed not to have a class that a search has found.
 
 A search labels the rows that likely have the class, so its labels say little about the ordinary
 rows. Without these, a model would take much of the pool to have the class too.
@@ -15,6 +15,7 @@ _NO_CLASS = -1
 _MOST_ROWS = 256
 _MOST_WEIGHT, _MOST_SHARE = 100, 0.1  # of all the rows together: in labels, and of the pool's rows
 _WRONG_LABELS = 2  # their weight is lowered until about so many of those labels are wrong
+_COMMON = 0.2  # with this share of the pool, a class gets no presumed labels
 _SETTLED = 0.8  # a smaller change of the weight is not worth another fit
 
 
@@ -22,8 +23,7 @@ class PresumedLabels:
     """The labels `y`, followed by those of the presumed rows, and each logit's weights for them."""
 
     def __init__(self, pool: PoolContext, y: Ints, classes: int) -> None:
-        known = {pool.classes[index] for index in np.unique(y)} | {h.label for h in pool.hints}
-        searched = [pool.classes.index(name) for name in pool.searched if name in known]
+        searched = [index for index in map(pool.classes.index, pool.searched) if index in y]
         lines = fitted_classes(classes)
         self.is_empty, self._labels = not searched, len(y)
         self.y, self.sample_weights = y, np.ones(lines.shape)
@@ -44,7 +44,10 @@ class PresumedLabels:
     def weaken(self, logits: Floats) -> bool:
         """Lower the weights where a fit finds the class common. Returns whether to fit again."""
         weights = self.sample_weights[:, self._labels :]
-        wrong = (weights * sigmoid(self._sign * logits[:, self._labels :])).sum(axis=1)
-        factors = _WRONG_LABELS / np.maximum(wrong, _WRONG_LABELS)
+        shares, before = (
+            sigmoid(self._sign * logits[:, self._labels :]).mean(axis=1),
+            weights.sum(1),
+        )
+        factors = (shares < _COMMON) * _WRONG_LABELS / np.maximum(before * shares, _WRONG_LABELS)
         weights *= factors[:, None]
-        return bool(factors.min() < _SETTLED)
+        return bool((factors[before > 0] < _SETTLED).any())

@@ -153,7 +153,7 @@ class QueryPlan:
         if len(state.labelled) and not is_built_in(strategy):
             # A scorer that first uses `context.model` when called must not fit it in every task.
             utilities(Block(state.labelled[:1], self.context.X[:1]))
-        near = self.context.pool.neighbourhood(self._options.bandwidth_factor)
+        near = self._options.neighbourhood(self.context.pool)
         density, is_sampled = None, False
         if self.power:
             if near.key not in reused.densities:
@@ -191,6 +191,11 @@ class QueryPlan:
         """Logs the strategy, the model and the bandwidth that this query uses."""
         labels, settings = len(self.label_state.labelled), self.settings
         strategy, model = self.learner.strategy, self.learner.for_labels(labels).model
+        if isinstance(strategy, Likeliest):
+            notes.info(
+                f"Ranking the rows by their chance of {strategy.label!r}, by the model {model}."
+            )
+            return
         remark = " (a reconstruction)" if self._options.reconstruction else ""
         parts = [f"Strategy {strategy}{remark}"]
         if not strategy.is_draw:
@@ -201,7 +206,7 @@ class QueryPlan:
             parts.append("exact density")
         if self._options.skips_density(self.label_state.classes):
             parts.append("all labels have one class, so it searches far from them")
-        if not strategy.is_draw and labels == 0 and not isinstance(strategy, Likeliest):
+        if not strategy.is_draw and labels == 0:
             sees_pool = strategy.uses_sample or type(strategy).scorer is Strategy.scorer
             by_sample = sees_pool and not strategy.uses_costs and not strategy.min_labels
             decider = "density" if self.power or by_sample else "chance"

@@ -10,6 +10,8 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.method import Method
 
 if TYPE_CHECKING:
+    from dask_al.kernels.neighbourhoods import Neighbourhood
+    from dask_al.models.pool_context import PoolContext
     from dask_al.strategies.context import QueryContext
 
 Scorer = Callable[..., ArrayLike]
@@ -137,6 +139,10 @@ class BuiltInStrategy(Strategy):
     races = True  # whether an ask proves its first row without being told to
     bandwidth_factor = 1.0  # widens the default bandwidth, for the density and for batches
     reconstruction = False  # whether its source leaves the method partly to be guessed
+
+    def neighbourhood(self, pool: "PoolContext") -> "Neighbourhood":
+        """The kernel of the density and of batches."""
+        return pool.neighbourhood(self.bandwidth_factor)
 
     def skips_density(self, y: Ints) -> bool:
         """Whether a round whose labels have these classes leaves out the density."""

@@ -1,6 +1,8 @@
 """The two strategies that share the rows of a search. No name selects them."""
 
 from dask_al.core.arrays import Ints
+from dask_al.kernels.neighbourhoods import Neighbourhood
+from dask_al.models.pool_context import PoolContext
 from dask_al.strategies.base import BuiltInStrategy, Scorer
 from dask_al.strategies.context import QueryContext
 from dask_al.strategies.weighted_risk import WeightedRisk
@@ -9,13 +11,12 @@ from dask_al.strategies.weighted_risk import WeightedRisk
 class Likeliest(BuiltInStrategy):
     """The rows that most likely have one class."""
 
-    bandwidth_factor = 0.5  # so that a batch loses near copies, but not a find's other neighbours
-
     def __init__(self, label: str) -> None:
         self.label = label
 
-    def __str__(self) -> str:
-        return f"likeliest {self.label!r} first"
+    def neighbourhood(self, pool: PoolContext) -> Neighbourhood:
+        """A batch should lose a row's copies, but keep its other neighbours."""
+        return pool.copy_kernel
 
     def scorer(self, context: QueryContext) -> Scorer:
         model, index = context.model, context.classes.index(self.label)

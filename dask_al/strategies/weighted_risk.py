@@ -26,7 +26,7 @@ class WeightedRisk(BuiltInStrategy):
     races = False  # a heuristic's best row is no better for being proved
 
     def scorer(self, context: QueryContext) -> Scorer:
-        near, labelled = context.pool.neighbourhood(self.bandwidth_factor), context.X
+        near, labelled = self.neighbourhood(context.pool), context.X
         if self._explores(context.y):
             return lambda X: near.penaliser(X, labelled) ** 2
         model, costs = context.model, regrets(context.costs)

@@ -30,9 +30,9 @@ def kernel_of(rows, *views):
 
 def mode(kernel, members, mean=0.0):
     """Every row's logit, and the log evidence, as in Rasmussen and Williams's section 3.4."""
-    own = kernel[:LABELS]
-    found = root(lambda w: members - expit(mean + own @ w) - w, np.zeros(LABELS), method="lm")
-    weights, logits = found.x, mean + own @ found.x
+    own, start = kernel[:LABELS], np.broadcast_to(mean, len(kernel))[:LABELS]
+    found = root(lambda w: members - expit(start + own @ w) - w, np.zeros(LABELS), method="lm")
+    weights, logits = found.x, start + own @ found.x
     assert np.abs(found.fun).max() < 1e-8
     curvature = expit(logits) * expit(-logits)
     volume = np.linalg.slogdet(np.eye(LABELS) + curvature * own)[1]
@@ -88,3 +88,22 @@ def test_a_class_without_labels_is_never_predicted(seen, tmp_path):
     np.testing.assert_allclose(found[:, seen:], 1 / 44 if seen == 1 else 0)
     np.testing.assert_allclose(found.sum(axis=1), 1)
     assert "2" not in set(dask_al.open_pool(tmp_path / "pool").predict().prediction)
+
+
+@pytest.mark.parametrize("hinted", [0, 1])
+def test_a_hint_is_a_prior_mean_that_the_evidence_weighs(hinted, tmp_path):
+    rows, truth, _ = blobs(80, 2)
+    examples = [row for row in range(LABELS) if truth[row] == 1][:3]  # misleading for the class 0
+    pool = dask_al.ingest(rows, tmp_path / "pool", scale="none")
+    pool.label(dict(enumerate(truth[:LABELS])))
+    pool.hint(hinted, rows=rows[examples])
+    kernel = kernel_of(rows, transformed(rows), rows)
+    similarity = kernel[:, examples].mean(axis=1)
+    mean = (2 * hinted - 1) * ((similarity - similarity.mean()) / similarity.std() - 1.5)
+    logits, weights = [], []
+    for s in 1 / np.array([1, 4, 16, 64]):
+        for own, variance, chance in ((0 * mean, s, 0.2), (mean, s / 4, 0.8)):
+            found, evidence = mode(1.5 * variance * kernel, truth[:LABELS] == 1, own)
+            logits.append(found)
+            weights.append(evidence + np.log(chance) - (np.log(s) / 1.2) ** 2 / 2)
+    np.testing.assert_allclose(pool.predict().p_1, expit(softmax(weights) @ logits), atol=1e-3)
