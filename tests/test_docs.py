@@ -125,6 +125,8 @@ def test_the_commands_of_the_guide_run(tmp_path, monkeypatch):
     assert (status["labelled"], status["audit"]["rows"]) == (1 + 2 + 25 + 25, 200)
     exec(*blocks("guide/predicting.md", "python"), names := {})
     assert names["predictions"].tolist() == pd.read_csv("decisions.csv").prediction.tolist()
+    run_commands("".join(blocks("guide/searching.md", "sh")), truth)
+    assert dask_al.open_pool("claims.zarr").status()["search"]["fraud"]["count"] > 10
 
 
 @pytest.mark.slow
@@ -187,15 +189,19 @@ def roughly(text):
 @pytest.mark.hub
 def test_the_tutorial_on_texts(tmp_path):
     text, said = follow("guide/text-tutorial.md", tmp_path)
-    assert "fitted on the labels so far (200)" in said
     assert "Text 'remarks': 384 features" in said
-    assert "values, hashed into 64 features" in said
-    assert re.search(r"Flagged [\d,]+ of 3,891", said)
-    assert int(re.search(r"Found (\d+) of 103", said)[1]) >= 90
-    none, every, ours = map(float, re.findall(r"([\d.]+) for each report", said))
-    assert (none, every) == (0.79, 0.97)
-    claimed = float(re.search(r"these predictions cost about ([\d.]+)\.", text)[1])
-    assert ours == pytest.approx(claimed, abs=0.1)
+    assert "No label backs" in said
+    assert "ABORTED TAKEOFF AFTER 2 DEER" in (tmp_path / "sheet-1.csv").read_text()
+    for block in blocks("guide/text-tutorial.md", "text"):
+        number = r"\d[\d,.]*\d"
+        pattern = f"({number})".join(map(re.escape, re.split(number, block)))
+        expected = [float(each.replace(",", "")) for each in re.findall(number, block)]
+        found = [float(each.replace(",", "")) for each in re.search(pattern, said).groups()]
+        assert found == pytest.approx(expected, rel=0.15)
+    low, high = map(float, re.search(r"recall is \S+ % \((\S+) to (\S+) %", said).groups())
+    true = int(re.search(r"of 544 aborted take-offs, which is (\d+) %", said)[1])
+    assert low < true < high
+    assert true == pytest.approx(int(re.search(r"true recall is about (\d+) %", text)[1]), abs=3)
 
 
 @pytest.mark.datasets

@@ -1,17 +1,21 @@
 """An audit and its evaluation in words and tables."""
 
+import math
 from typing import Any
 
 from dask_al.core.errors import counted
 
 TextTable = list[list[str]]  # its first row is the header
 
-FINDS_INTRODUCTION = "The rows that have been found by labelling them, with those in the audit:"
+_FINDS_INTRODUCTION = (
+    "The recall above is the model's. The recall of a search is the share of a class's rows that have "
+    "been found by labelling them, in the audit too:"
+)
 
 
 def evaluation_in_words(found: dict[str, Any]) -> str:
     tables = (_aligned(table) for table in (cost_table(found), class_table(found)))
-    finds = [FINDS_INTRODUCTION, _aligned(finds_table(found))]
+    finds = [_FINDS_INTRODUCTION, _aligned(_finds_table(found))]
     return "\n\n".join([introduction(found), *tables, " ".join(conclusions(found)), *finds])
 
 
@@ -37,18 +41,18 @@ def cost_table(found: dict[str, Any]) -> TextTable:
 def class_table(found: dict[str, Any]) -> TextTable:
     names = ("share", "precision", "recall")
     body = [
-        [name, f"{figures['predicted']:,}", *(percentage(figures[key]) for key in names)]
+        [name, f"{figures['predicted']:,}", *(_percentage(figures[key]) for key in names)]
         for name, figures in found["classes"].items()
     ]
     return [["Class", "predicted rows", *names], *body]
 
 
-def finds_table(found: dict[str, Any]) -> TextTable:
+def _finds_table(found: dict[str, Any]) -> TextTable:
     body = [
-        [name, f"{figures['count']:,}", percentage(figures["recall"])]
+        [name, f"{figures['count']:,}", recall_in_words(figures["recall"])]
         for name, figures in found["found"].items()
     ]
-    return [["Class", "found", "of all its rows in the pool"], *body]
+    return [["Class", "found", "recall of the search"], *body]
 
 
 def conclusions(found: dict[str, Any]) -> list[str]:
@@ -88,7 +92,13 @@ def _amount(value: dict[str, float], times: int) -> str:
     return "{:,.15g} ({:,.15g} to {:,.15g})".format(*numbers)
 
 
-def percentage(value: dict[str, float | None]) -> str:
+def recall_in_words(recall: dict[str, Any]) -> str:
+    """The ends are rounded outwards, so that they never seem to show a target that they miss."""
+    low, high = math.floor(1000 * recall["low"]), math.ceil(1000 * recall["high"])
+    return _percentage(recall | {"low": low / 1000, "high": high / 1000})
+
+
+def _percentage(value: dict[str, float | None]) -> str:
     if value["low"] is None:
         return "undefined"
     estimate, low, high = (

@@ -1,8 +1,8 @@
 """How far a search has come, in words."""
 
-import math
 from typing import Any
 
+from dask_al.auditing.audit_wording import recall_in_words
 from dask_al.core.errors import counted
 from dask_al.store.audit import MOST_AUDIT_ROWS
 
@@ -10,7 +10,7 @@ from dask_al.store.audit import MOST_AUDIT_ROWS
 def search_in_words(status: dict[str, Any]) -> list[str]:
     """A paragraph for each class that was searched for."""
     return [
-        " ".join([_progress(name, search), *_verdict(search, status)])
+        "\n".join([_progress(name, search), *_verdict(search, status)])
         for name, search in status["search"].items()
     ]
 
@@ -19,12 +19,7 @@ def _progress(name: str, search: dict[str, Any]) -> str:
     found, recall = f"Found {counted(search['count'], 'row')} of {name!r}.", search["recall"]
     if recall["estimate"] is None:
         return f"{found} Only an audit can tell how many are left."
-    # The ends are rounded outwards, so that they never seem to show a target that they miss.
-    low, high = math.floor(1000 * recall["low"]) / 10, math.ceil(1000 * recall["high"]) / 10
-    return (
-        f"{found} By the audit, that is {100 * recall['estimate']:.3g} % of them all, with a 95 % "
-        f"interval from {low:g} to {high:g} %."
-    )
+    return f"{found} By the audit, the recall is {recall_in_words(recall)}."
 
 
 def _verdict(search: dict[str, Any], status: dict[str, Any]) -> list[str]:
@@ -42,11 +37,11 @@ def _verdict(search: dict[str, Any], status: dict[str, Any]) -> list[str]:
             "a label, since each of them might be a find.",
         ]
     if (search["recall"]["estimate"] or 1) < search["target"]:
-        sentences.append("The audit suggests that too many are left, so search on first.")
+        sentences[0] += " The audit suggests that too many are left, so search on first."
     waiting = audit.get("unanswered", 0)
     among = f", counting the {waiting:,} that are unanswered" if waiting else ""
     more = counted(needed, "more audit label" if audit else "audit label")
-    sentences.append(f"It would take {more}{among}, if none of them is a find.")
+    sentences.append(f"Showing it would take {more}{among}, if none of them is a find.")
     if needed + audit.get("rows", 0) - waiting > MOST_AUDIT_ROWS:
         sentences.append(f"That is past an audit's limit of {MOST_AUDIT_ROWS:,} rows.")
     return sentences

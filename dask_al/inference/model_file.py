@@ -37,7 +37,8 @@ def model_output(path: PathLike, force: bool) -> OutputFile | S3OutputFile:
 def write_model(model: TablePredictor, path: PathLike, force: bool) -> None:
     estimator = model.predictor.model.estimator
     kind = next((name for name, kind in _kinds().items() if type(estimator) is kind), None)
-    if kind is None or not isinstance(estimator, SavableModel) or model.kept is not None:
+    stands_in = model.kept is not None and estimator.uses_hints  # for a pipeline, with row numbers
+    if kind is None or not isinstance(estimator, SavableModel) or stands_in:
         raise InputError(
             f"The model {estimator} cannot be saved, since loading it would run code. Use a "
             "built-in model. In Python, you can also pickle what `fit` returns, at your own risk."

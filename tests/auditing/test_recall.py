@@ -166,7 +166,7 @@ def test_empty_sheets_never_show_a_recall(tmp_path):
     status = pool.status()
     assert not status["stop"]["advised"]
     assert status["search"]["rare"]["recall"] == {"estimate": None, "low": 100 / 1680, "high": 1}
-    assert "Only an audit can tell how many are left. A recall of 90 % is not shown." in said(
+    assert "Only an audit can tell how many are left.\nA recall of 90 % is not shown." in said(
         tmp_path / "pool"
     )
     answer(pool, pool.audit(300), truth)
