@@ -8,8 +8,8 @@ from dask_al.core.errors import counted
 TextTable = list[list[str]]  # its first row is the header
 
 _FINDS_INTRODUCTION = (
-    "The recall above is the model's. The recall of a search is the share of a class's rows that have "
-    "been found by labelling them, in the audit too:"
+    "The recall above is the model's. The recall of a search is the share of a class's rows that "
+    "have been found by labelling them, in the audit too:"
 )
 
 
