@@ -185,6 +185,8 @@ class Project:
         encoding: str | None = None,
         separator: str | None = None,
         decimal: str | None = None,
+        date: str | Iterable[str] = (),
+        encoder: PathLike | None = None,
     ) -> None:
         """Say what a class looks like. That guides the asks and the model until labels overrule it.
 
@@ -200,8 +202,8 @@ class Project:
             Examples of the class from outside the pool, with the pool's feature columns.
         clear : bool, default False
             Remove the class's hints.
-        encoding, separator, decimal : str, optional
-            Needed only for a text file in which they cannot be detected.
+        encoding, separator, decimal, date, encoder : optional
+            As for `predict`.
 
         Examples
         --------
@@ -210,10 +212,12 @@ class Project:
         >>> pool.ask(1).ids
         ['19']
         """
+        from dask_al.features.roles import Roles
         from dask_al.labelling.hints import change_hints
         from dask_al.tables.table import Dialect
 
-        change_hints(self._state, label, text, rows, clear, Dialect(encoding, separator, decimal))
+        dialect, roles = Dialect(encoding, separator, decimal), Roles.for_new_rows(date, encoder)
+        change_hints(self._state, label, text, rows, clear, dialect, roles)
 
     def set_budget(self, amount: float | None) -> None:
         """Limit the total price of the labelled, pending and audit rows.

@@ -41,6 +41,7 @@ def progress_by_class(
             "recall": recall,
             "target": target,
             "shown": shown,
+            "rows_not_covered": search.not_covered,
             "audit_labels": 0 if shown else evidence.labels_to_show(search, target),
         }
     return found

@@ -19,8 +19,8 @@ def search_status(state: State, recall: float | str | None) -> dict[str, dict[st
         return progress_by_class(state, classes, target)
     if recall is not None:
         raise InputError(
-            "A target for the recall needs a search. Start one with `dask-al ask --find CLASS`, or "
-            "name its class with `dask-al settings POOL find=CLASS`."
+            "A target for the recall needs a search. That starts once a class has a label or a "
+            "hint, and `dask-al ask --find CLASS` or `dask-al settings POOL find=CLASS` names it."
         )
     return {}
 

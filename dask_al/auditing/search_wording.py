@@ -19,11 +19,15 @@ def _progress(name: str, search: dict[str, Any]) -> str:
     found, recall = f"Found {counted(search['count'], 'row')} of {name!r}.", search["recall"]
     if recall["estimate"] is None:
         return f"{found} Only an audit can tell how many are left."
-    return f"{found} By the audit, the recall is {recall_in_words(recall)}."
+    words = f"{found} By the audit, the recall is {recall_in_words(recall)}."
+    if outside := search["rows_not_covered"]:
+        rows = counted(outside, "row")
+        words += f" Its low end counts as missed the {rows} that the audit could not draw."
+    return words
 
 
 def _verdict(search: dict[str, Any], status: dict[str, Any]) -> list[str]:
-    goal, needed = f"recall of {100 * search['target']:.6g} %", search["audit_labels"]
+    goal, needed = f"recall of {100 * search['target']:.10g} %", search["audit_labels"]
     if search["shown"]:
         return [f"A {goal} is shown."]
     if search["count"] == 0:

@@ -10,6 +10,7 @@ import dask_al
 from dask_al.cli.options import (
     cluster_options,
     force_option,
+    new_rows_options,
     number_options,
     settings_from,
 )
@@ -156,14 +157,14 @@ def _pairs(flag: str, items: tuple[str, ...], keys: Collection[str]) -> dict[str
 @click.option("--text", metavar="SENTENCE", multiple=True, help="Words that describe the class.")
 @click.option("--rows", metavar="FILE", multiple=True, help="Examples from outside the pool.")
 @click.option("--clear", is_flag=True, help="Remove the hints of CLASS, or else all hints.")
-@number_options
+@new_rows_options
 def hint(
     pool: str,
     label: str | None,
     text: tuple[str, ...],
     rows: tuple[str, ...],
     clear: bool,
-    **dialect: str | None,
+    **reading: Any,
 ) -> None:
     """Say what a class looks like, or show the hints.
 
@@ -174,7 +175,7 @@ def hint(
         raise InputError("Give one --text at a time. Each command adds a hint.")
     if label or text or rows or clear:
         sentence = text[0] if text else None
-        project.hint(label, text=sentence, rows=rows or None, clear=clear, **dialect)
+        project.hint(label, text=sentence, rows=rows or None, clear=clear, **reading)
     echo("\n".join(hints_in_words(project.status(advice=False))) or "The pool has no hints.")
 
 

@@ -29,6 +29,18 @@ number_options = _all_of(
     text_options,
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
 )
+new_rows_options = _all_of(
+    number_options,
+    click.option(
+        "--date",
+        metavar="COL=FORMAT",
+        multiple=True,
+        help="The format of a date column, if it is not the pool's.",
+    ),
+    click.option(
+        "--encoder", metavar="DIR", help="Where the pool's sentence model is, if it has moved."
+    ),
+)
 force_option = click.option(
     "--force", is_flag=True, help="Replace a file even if it is not an earlier output."
 )

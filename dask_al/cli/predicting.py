@@ -11,7 +11,7 @@ from dask_al.auditing.audit_wording import evaluation_in_words
 from dask_al.cli.options import (
     force_option,
     model_options,
-    number_options,
+    new_rows_options,
     settings_from,
     strategy_options,
 )
@@ -42,20 +42,11 @@ def score(
 @click.argument("source", required=False)
 @click.option("--out", metavar="FILE|DIR/", help=f"{_TABLE_OR_PARTS}  [default: print CSV]")
 @click.option(
-    "--encoder", metavar="DIR", help="Where the pool's sentence model is, if it has moved."
-)
-@click.option(
-    "--date",
-    metavar="COL=FORMAT",
-    multiple=True,
-    help="The format of a date column, if SOURCE has another.",
-)
-@click.option(
     "--labels", is_flag=True, help="Show each of the pool's labels beside its prediction."
 )
 @force_option
 @model_options
-@number_options
+@new_rows_options
 def predict(
     pool: str,
     source: str | None,

@@ -1,4 +1,4 @@
-"""What a user says that a class looks like, before or beside any label."""
+"""What a user says that a class looks like, and which classes they have searched for."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,6 +6,10 @@ from typing import Any
 from dask_al.core.arrays import Floats
 
 MOST_HINT_ROWS = 1000  # sentences and example rows, in all the hints of a pool
+
+# The classes that asks have searched for, the latest last. Each has the number of labels of other
+# classes that there were before its search.
+Searched = dict[str, int]
 
 
 @dataclass(frozen=True, eq=False)

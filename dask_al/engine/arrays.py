@@ -47,7 +47,7 @@ def select(
     array, views, method = _unwrapped(X, settings)
     pool = ChunkedPool(_chunks_of(array), array.shape[1], views=views)
     label_state = given_label_state(y, pool.size, tau, positive, costs).guided(
-        (), (), settings.find
+        (), {}, settings.find, {}
     )
     require_same_order(X, y)
     if len(label_state.labelled) == pool.size:
@@ -62,7 +62,7 @@ def score(
     array, views, method = _unwrapped(X, settings)
     pool = ChunkedPool(_chunks_of(array), array.shape[1], views=views)
     label_state = given_label_state(y, pool.size, tau, positive, costs).guided(
-        (), (), settings.find
+        (), {}, settings.find, {}
     )
     require_same_order(X, y)
     if not is_dask_collection(array):

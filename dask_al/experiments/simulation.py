@@ -1,8 +1,10 @@
 """One simulated run: a data set's true classes answer what a strategy asks."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -78,6 +80,10 @@ class Run:
             picks = np.append(picks, self._drawn(is_free, protocol.random_labels))
         return picks
 
+    @cached_property
+    def _first_counts(self) -> dict[str, int]:
+        return Counter(self.data.classes[index] for index in self.truth[self.first_labels])
+
     def picks(self, learner: Learner, costs: Costs, batch: int) -> Ints:
         """All the labelled rows at the last checkpoint, in the order of their labelling."""
         picks = self.first_labels
@@ -133,7 +139,7 @@ class Run:
     def _label_state(self, picks: Ints, costs: Costs) -> LabelState:
         rows = np.sort(picks)
         state = LabelState(rows, self.truth[rows].astype(np.int64), costs, skipped=self._aside)
-        return state.guided(self.data.hints, (), self._find)
+        return state.guided(self.data.hints, {}, self._find, self._first_counts)
 
     def _drawn(self, is_wanted: Mask, count: int) -> Ints:
         is_wanted[self._aside] = False

@@ -1,6 +1,8 @@
 """Gives a hint's sentence or example rows the features of a pool."""
 
+import os
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,13 +12,14 @@ from dask_al.columns.embeddings import Embedding
 from dask_al.columns.schema import Schema
 from dask_al.columns.text.column import Text
 from dask_al.core.arrays import Floats
+from dask_al.core.classes import loose
 from dask_al.core.errors import InputError, listed
 from dask_al.core.executor import IN_TURN
 from dask_al.core.hints import MOST_HINT_ROWS, Hint
 from dask_al.core.progress import notes
 from dask_al.features.passes import CheckedSource
 from dask_al.features.rows import ParsedRows
-from dask_al.tables.source import Sources
+from dask_al.tables.source import Partitions, Sources
 from dask_al.tables.table import Dialect
 
 _LONGEST_SENTENCE = 100_000  # characters
@@ -32,7 +35,11 @@ def sentence_hint(schema: Schema, label: str, text: str) -> Hint:
             "example rows with --rows, or make the pool again with `dask-al ingest --overwrite` "
             "and --text COL."
         )
-    if not isinstance(text, str) or not 0 < len(text := text.strip()) <= _LONGEST_SENTENCE:
+    if not isinstance(text, str):
+        raise InputError(
+            f"A hint's text is one string, not {type(text).__name__}. Give each alone."
+        )
+    if not 0 < len(text := text.strip()) <= _LONGEST_SENTENCE:
         raise InputError(f"A hint's text must have from 1 to {_LONGEST_SENTENCE:,} characters.")
     features = np.full((1, len(schema.features)), np.nan, np.float32)
     for column in columns:
@@ -45,16 +52,46 @@ def sentence_hint(schema: Schema, label: str, text: str) -> Hint:
 def rows_hint(schema: Schema, label: str, rows: Any, dialect: Dialect) -> Hint:
     """`rows` is any source with the pool's feature columns. Its other columns are ignored."""
     bare = replace(schema, id_column=None, label_column=None, price_column=None, kept=[], empty=[])
+    _require_table(rows)
     partitions = Sources(rows, dialect).partitions(IN_TURN, columns=schema.source_columns)
     source = CheckedSource.for_schema(partitions, bare, dialect.decimal, IN_TURN)
     if source.found.rows > MOST_HINT_ROWS:
         raise too_many_rows(source.found.rows)
+    _require_one_class(partitions, schema)
     features, cells = [], {column.name: list[Any]() for column in schema.columns}
     for encoded in source.encoded():
         features.append(encoded.features)
         for name, own in _cells(bare, encoded.parsed).items():
             cells[name] += own
-    return Hint(label, np.vstack(features), None, cells)
+    is_filled = np.array([any(row) for row in zip(*cells.values(), strict=True)])
+    if not is_filled.any():
+        raise InputError(
+            "The example rows are blank in all the columns that the model learns from."
+        )
+    cells = {name: list(compress(own, is_filled)) for name, own in cells.items()}
+    return Hint(label, np.vstack(features)[is_filled], None, cells)
+
+
+def _require_table(rows: Any) -> None:
+    for one in rows if isinstance(rows, list | tuple) else [rows]:
+        if not isinstance(one, str | os.PathLike) and len(getattr(one, "shape", ())) != 2:
+            raise InputError(
+                "Give example rows as a file, a data frame or an array of two dimensions. For one "
+                "row, that is frame.iloc[[0]] or pandas.DataFrame([row])."
+            )
+
+
+def _require_one_class(partitions: Partitions, schema: Schema) -> None:
+    """A table of labelled rows, given whole, would make examples of the other classes too."""
+    name = schema.label_column or "label"
+    for table in partitions.parts:
+        if (own := table.find(name)) and name not in schema.slices:
+            cells = (text for batch in table.batches([own]) for text in batch.text(own).to_pylist())
+            if len(classes := set(map(loose, cells)) - {""}) > 1:
+                raise InputError(
+                    f"The column {own!r} of {table.name} holds {listed(sorted(classes))}, but all "
+                    "example rows must have the hint's class. Leave out the other rows."
+                )
 
 
 def too_many_rows(count: int) -> InputError:
@@ -79,7 +116,7 @@ def for_other_schema(hint: Hint, schema: Schema) -> Hint:
     frame = pd.DataFrame({column.name: spelt[column.name.casefold()] for column in shared})
     own = replace(schema, columns=shared, decimal=".")
     encoded = rows_hint(own, hint.label, frame, Dialect(decimal=".")).features
-    features = np.full((len(frame), len(schema.features)), np.nan, np.float32)
+    features = np.full((len(encoded), len(schema.features)), np.nan, np.float32)
     for column in shared:
         features[:, schema.slices[column.name]] = encoded[:, own.slices[column.name]]
     return replace(hint, features=features)

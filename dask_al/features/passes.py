@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dask_al.columns.schema import Schema
 from dask_al.core.arrays import Floats
-from dask_al.core.errors import InputError, listed
+from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.executor import IN_TURN, Executor
 from dask_al.core.progress import held_notes, notes
 from dask_al.features.detection import infer_columns
@@ -91,6 +91,14 @@ class CheckedSource:
         checks: Checks | None = None,
     ) -> "CheckedSource":
         """Check new rows against a pool's schema. This raises all problems."""
+        for table in partitions.firsts:
+            # An array's columns have no names, so a further one may have shifted the others.
+            is_unnamed = table.is_array and table.columns[-1] == f"x{len(table.columns) - 1}"
+            if is_unnamed and not set(table.columns) <= schema.source_columns:
+                raise InputError(
+                    f"{table.name} has {counted(len(table.columns), 'column')} without names, "
+                    f"which are not the pool's: {listed(schema.slices)}."
+                )
         found = survey(partitions, schema, decimal, executor, is_draft=False, checks=checks)
         if not may_be_empty:
             found.require_rows()

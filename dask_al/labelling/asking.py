@@ -70,6 +70,11 @@ def _choice(
 
         label_state = replace(label_state, where=parse_condition(state, where))
     plan = QueryPlan.of(label_state, settings, pool)
+    if not label_state.is_searching and label_state.sought in state.answered_classes:
+        notes.warning(
+            f"The audit has found {label_state.sought!r}, but its answers train nothing. To search "
+            "from them, end it with `dask-al audit --train`."
+        )
     picks = _copies_last(state, pool, plan, pick_by(pool, plan, count), count)
     rows, extra = picks.rows.tolist(), reasons(pool, plan, picks)
     prices, scores = prices_of(picks, label_state).tolist(), picks.scores.tolist()
@@ -78,8 +83,8 @@ def _choice(
     sheet = sheet_with(state, rows, picks.chosen.features, shown, scores, picks.tolerance, extra)
     pending = {row: Annotation(name, "pending") for row, name in zip(rows, sheet.ids, strict=True)}
     changes: list[Change] = [Marks(pending, rows_by_code(rows, sheet.reasons["ref"]))]
-    if label_state.is_searching and list(label_state.searched) != state.searched:
-        changes.append(SetSearched(list(label_state.searched)))
+    if label_state.is_searching and list(label_state.searched) != list(state.searched):
+        changes.append(SetSearched(label_state.searched))
     return Choice(rows, sheet, math.fsum(prices), changes)
 
 

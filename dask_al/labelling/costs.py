@@ -98,7 +98,9 @@ def _renamed_guidance(state: State, names: dict[str, str]) -> list[Change]:
         hints = (replace(hint, label=names.get(hint.label, hint.label)) for hint in state.hints)
         changes.append(SetHints(tuple(hints)))
     if not names.keys().isdisjoint(state.searched):
-        changes.append(SetSearched(list({names.get(name, name): 0 for name in state.searched})))
+        changes.append(
+            SetSearched({names.get(name, name): count for name, count in state.searched.items()})
+        )
     if (sought := state.settings.get("find")) in names:
         changes.append(SetSettings(state.settings | {"find": names[sought]}))
     return changes

@@ -1,5 +1,6 @@
 """Turns a stored pool's log into the `LabelState` that asks and models take."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ def label_state_of(state: State, settings: Settings) -> LabelState:
         skipped=np.array(sorted(aside), np.int64),
         prices=spending.prices_of(state),
         money=spending.left(state),
-    ).guided(state.hints, state.searched, settings.find)
+    ).guided(state.hints, state.searched, settings.find, Counter(state.labels.values()))
 
 
 def _equal_costs(state: State) -> Costs:

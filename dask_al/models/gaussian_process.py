@@ -125,7 +125,7 @@ def _seen_classes(pool: PoolContext, y: Ints, classes: int) -> Mask:
     if not (pool.hints or pool.searched):
         return seen
     is_hinted = np.isin(pool.classes, [hint.label for hint in pool.hints])
-    is_other = ~is_hinted & ~np.isin(pool.classes, pool.searched)
+    is_other = ~is_hinted & ~np.isin(pool.classes, list(pool.searched))
     return seen | is_hinted | (is_other & ~(seen & is_other).any())
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dask_al.core.arrays import Floats
-from dask_al.core.hints import Hint
+from dask_al.core.hints import Hint, Searched
 from dask_al.core.moments import Moments
 from dask_al.core.pool import AS_ARRAY, View
 from dask_al.core.progress import notes
@@ -38,7 +38,7 @@ class PoolContext:
     power_transform: PowerTransform | None = None  # only for a model that uses it
     views: tuple[View, ...] = (AS_ARRAY,)
     hints: tuple[Hint, ...] = ()
-    searched: tuple[str, ...] = ()  # the classes that a search has looked for, the latest last
+    searched: Searched = field(default_factory=dict)
     sample: Floats | None = None  # random rows, if there are hints or searches
     _neighbourhoods: dict[float, Neighbourhood] = field(default_factory=dict)
 

@@ -11,7 +11,7 @@ from dask_al.core.arrays import NO_ROWS, Ints, Mask
 from dask_al.core.classes import LabelNormaliser, as_text
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
-from dask_al.core.hints import Hint
+from dask_al.core.hints import Hint, Searched
 from dask_al.core.pool import Block, RowFunction
 
 
@@ -31,7 +31,7 @@ class LabelState:
     money: float = math.inf  # that is left for labels
     where: Callable[[Block], Mask] | None = None  # which rows may be asked for, if not all
     hints: tuple[Hint, ...] = ()
-    searched: tuple[str, ...] = ()  # the classes that a search has looked for, the latest last
+    searched: Searched = field(default_factory=dict)
     sought: str | None = None  # the class that this ask searches for
 
     @classmethod
@@ -43,14 +43,19 @@ class LabelState:
         classes = [position[labels[row]] for row in rows]
         return cls(np.array(rows, np.int64), np.array(classes, np.int64), costs)
 
-    def guided(self, hints: Sequence[Hint], searched: Sequence[str], find: object) -> "LabelState":
+    def guided(
+        self, hints: Sequence[Hint], searched: Searched, find: object, before: Mapping[str, int]
+    ) -> "LabelState":
         """This state with hints, earlier searches and the setting `find`.
 
-        If they are about the only known class, the other rows get the class "not ...".
+        If they are about the only known class, the other rows get the class "not ...". `before`
+        counts the labels of each class that came before the search, if that is a new one.
         """
-        sought = self._class_to_find(find)
-        names = [name for name in searched if name != sought] + [sought or ""]
-        known = tuple(name for name in names if name in self.costs.classes)
+        sought = self._class_to_find(find, is_open=len(self.costs.classes) < 2 and not hints)
+        known = {name: count for name, count in searched.items() if name in self.costs.classes}
+        if sought is not None and sought in self.costs.classes:
+            others = sum(count for name, count in before.items() if name != sought)
+            known[sought] = known.pop(sought, others)
         state = replace(self, hints=tuple(hints), searched=known, sought=sought)
         if len(self.costs.classes) != 1 or not state.is_guided:
             return state
@@ -83,16 +88,17 @@ class LabelState:
             return self.costs
         return Costs((*self.costs.classes, "(unseen)", "(also unseen)")[:2], 1 - np.eye(2))
 
-    def _class_to_find(self, find: object) -> str | None:
-        """Until two classes are known, it may be one that has not turned up yet."""
+    def _class_to_find(self, find: object, is_open: bool) -> str | None:
+        """With `is_open`, it may be a class that has not turned up yet."""
         classes = LabelNormaliser(self.costs.classes, declared=True)
         if not (name := as_text(find)):
             return None
-        if name not in classes and len(self.costs.classes) < 2:
+        if name not in classes and is_open:
             return name
         if name not in classes:
             raise InputError(
                 f"Cannot find the class {name!r}, since the classes are "
-                f"{listed(self.costs.classes)}. A new class needs a hint, a label or its costs."
+                f"{listed(self.costs.classes)}. A new class needs a label, its costs, or in a "
+                "pool a hint."
             )
         return classes(name)

@@ -41,7 +41,7 @@ def reasons(pool: Pool, plan: QueryPlan, picks: Picks) -> dict[str, list[Any]]:
             predictions = [names[c] for c in Predictor(model, label_state.costs).predict(X)]
             if label_state.is_searching:
                 probabilities = model.predict_proba(X)[
-                    :, names.index(label_state.searched[-1])
+                    :, names.index(label_state.sought or "")
                 ].tolist()
         except InputError as error:  # a random draw must work without its model
             notes.warning(f"The sheet has no predictions. {error}")

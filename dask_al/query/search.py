@@ -12,6 +12,7 @@ from dask_al.strategies.search import Exploring, Likeliest
 _EXPLORES_EVERY = 8  # rows of a search
 _PATIENCE = 25  # rows that follow a hint before its class has a label
 _FOLLOWS_EVERY = 4  # rows after those, since the hint may be misleading
+_FEWEST_OTHERS = 10  # labels of other classes, unless the finds are even fewer
 _MOST_FOLLOWED = 10  # hinted classes in one ask, since each takes a fold
 
 
@@ -21,9 +22,9 @@ def shares(state: LabelState, learner: Learner, count: int) -> list[tuple[Learne
     A row's turn follows from the number of rows taken so far, so asks of one row share them too.
     """
     turns = range(len(state.taken) + 1, len(state.taken) + count + 1)
-    if state.is_searching:
+    if state.sought and state.is_searching:
         far = sum(turn % _EXPLORES_EVERY == 0 for turn in turns)
-        found = [(_likeliest(state, learner, state.searched[-1]), count - far)]
+        found = [(_likeliest(state, learner, state.sought), count - far)]
         found.append((_with_strategy(learner, Exploring()), far))
     else:
         followed = Counter(_followed_hints(state, learner, turns))
@@ -62,7 +63,9 @@ def _followed_hints(state: LabelState, learner: Learner, turns: range) -> list[s
 
 
 def _likeliest(state: LabelState, learner: Learner, name: str) -> Learner:
-    if name not in state.labelled_classes or len(state.labelled_classes) < 2:
+    """Other models than the default need some labels of both kinds to rank the ordinary rows."""
+    finds = int((state.classes == state.costs.classes.index(name)).sum())
+    if finds == 0 or len(state.labelled) - finds < min(finds, _FEWEST_OTHERS):
         learner = learner.with_stand_in(len(state.labelled))
     return _with_strategy(learner, Likeliest(name))
 

@@ -120,7 +120,7 @@ def _predictions(
     predicted, trend = None, []
     try:
         predicted = next(stability.predictions_after(state, pool, rows, [labels])).classes
-        if labels <= MOST_JUDGED_LABELS:
+        if 0 < labels <= MOST_JUDGED_LABELS:
             trend = stability.trend(state, pool, rows, list(range(labels, 0, -step))[::-1])
     except InputError as error:
         notes.warning(f"The report leaves out some predictions. {error}")

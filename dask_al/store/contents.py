@@ -7,7 +7,7 @@ from dask_al.columns.schema import Schema
 from dask_al.core.annotations import Annotation, Status
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.costs import Costs
-from dask_al.core.hints import Hint
+from dask_al.core.hints import Hint, Searched
 from dask_al.core.moments import Moments
 from dask_al.store.audit import Audit
 from dask_al.store.references import References
@@ -37,7 +37,7 @@ class Contents:
         self.notations: list[Notation] = []
         self.costs: Costs | None = None
         self.hints: tuple[Hint, ...] = ()
-        self.searched: list[str] = []  # the classes that asks have searched for, the latest last
+        self.searched: Searched = {}
         self.annotations: dict[int, Annotation] = {}  # by row, oldest first
         self.audit: Audit | None = None  # its rows have no entry in `annotations`
         self.given: set[int] = set()  # rows whose labels came with the table

@@ -1,5 +1,7 @@
 """Hints: how they are given and kept, and what they do before and after there are labels."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -162,6 +164,14 @@ def test_hints_are_shown_added_once_and_cleared(hinted, tmp_path):
         ("spam", {"rows": pd.DataFrame({"a": ["x"], "b": 2, "c": 3})}, "'x'"),
         ("spam", {"rows": pd.DataFrame({"a": [], "b": [], "c": []})}, "no rows"),
         ("spam", {"rows": pd.DataFrame({"a": range(1001), "b": 2, "c": 3})}, "limit for hints"),
+        ("spam", {"rows": pd.DataFrame({"a": [None], "b": np.nan, "c": ""})}, "blank|no rows"),
+        ("spam", {"rows": {"a": 1, "b": 2, "c": 3}}, "pandas.DataFrame"),
+        ("spam", {"rows": np.ones((1, 3))}, "without names"),
+        (
+            "spam",
+            {"rows": pd.DataFrame({"a": 1, "b": 2, "c": 3, "Label": ["spam", "ham"]})},
+            "other rows",
+        ),
         ("spam", {}, "one of"),
         ("spam", {"text": "x", "clear": True}, "one of"),
         (None, {"text": "x"}, "Name the class"),
@@ -177,8 +187,32 @@ def test_a_bad_hint_is_refused(pool, tmp_path, label, given, message):
 
 @pytest.mark.parametrize("text", [" ", "?!", ["soup"]])
 def test_a_sentence_needs_words(hinted, text):
-    with pytest.raises(InputError, match=r"no word|characters"):
+    with pytest.raises(InputError, match=r"no word|characters|one string"):
         hinted[0].hint("food", text=text)
+
+
+def test_an_array_with_a_further_column_is_refused(tmp_path):
+    pool = dask_al.ingest(np.eye(4), tmp_path / "pool")
+    pool.label({0: "a", 1: "b"})
+    for call in (pool.predict, lambda rows: pool.hint("a", rows=rows)):
+        with pytest.raises(InputError, match="5 columns without names"):
+            call(np.eye(5))
+
+
+def test_example_rows_may_have_another_date_format(claims_pool, claims, tmp_path):
+    claims_pool.hint("fraud", rows=claims[:3])
+    claims.assign(day=claims.day.dt.strftime("%d.%m.%Y"))[:3].to_csv(
+        path := tmp_path / "rows.csv", index=False
+    )
+    result = run("hint", tmp_path / "claims", "fraud", "--rows", path, "--date", "day=%d.%m.%Y")
+    assert result.output.count("3 example rows") == 1  # the same hint again
+
+
+def test_a_pool_with_only_a_hint_has_a_report(hinted, tmp_path):
+    with pytest.raises(InputError, match="Cannot find the class 'fod'"):
+        hinted[0].ask(3, find="fod")
+    hinted[0].ask(3, find="food")
+    assert "Found 0 rows" in Path(dask_al.report(tmp_path / "pool")).read_text()
 
 
 def test_a_hinted_class_is_spelt_one_way_and_follows_a_rename(hinted):

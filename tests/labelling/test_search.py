@@ -91,12 +91,36 @@ def test_a_search_leaves_the_odds_between_other_classes_alone(tmp_path):
     rows, truth = rare_clusters()
     truth = np.where(truth == "rare", "rare", np.where(rows[:, 1] > 0, "up", "down"))
     pool = started(tmp_path / "pool", rows, truth)
-    pool.label(dict(enumerate(truth[:60])))
-    plain, searched = pool.predict(), pool.predict(find="rare")
+    other = started(tmp_path / "other", rows, truth)
+    pool.ask(1, find="rare")
+    for each in (pool, other):
+        each.label(dict(enumerate(truth[:60])))
+    plain, searched = other.predict(), pool.predict()
     np.testing.assert_allclose(
         *(p.p_up / (p.p_up + p.p_down) for p in (plain, searched)), atol=0.02
     )
     assert searched.p_rare[:2970].mean() < plain.p_rare[:2970].mean()
+
+
+def test_a_search_after_many_ordinary_labels_changes_no_prediction(claims_pool):
+    before = claims_pool.predict()
+    claims_pool.ask(5, find="fraud")
+    pd.testing.assert_frame_equal(claims_pool.predict(), before)
+
+
+def test_the_default_model_searches_while_the_finds_outnumber_few_other_labels(tmp_path, notes):
+    rows, truth = rare_clusters()
+    pool = dask_al.ingest(rows, tmp_path / "pool")
+    for others, name in ((1, "gaussian-process"), (7, "LogisticRegression()")):
+        pool.label({row: truth[row] for row in [*range(others), *range(2993, 3000)]})
+        pool.ask(1, find="rare", model=LogisticRegression(), dry_run=True)
+        assert notes.messages[-1].endswith(f"by the model {name}.")
+
+
+def test_it_says_that_finds_in_the_audit_train_nothing(pool, frame, notes):
+    pool.label(frame.set_index("id").truth[pool.audit(20).ids])
+    pool.ask(1, find="spam")
+    assert "The audit has found 'spam'" in notes.text
 
 
 def test_it_keeps_to_a_condition_prices_and_the_budget(tmp_path):

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from dask_al.core.hints import Hint
+from dask_al.core.hints import Hint, Searched
 from dask_al.storage.log import Fields
 from dask_al.store.changes.base import Change
 from dask_al.store.contents import Contents
@@ -38,7 +38,7 @@ class SetHints(Change):
 class SetSearched(Change):
     kind = "searched"
 
-    classes: list[str]
+    classes: Searched
 
     def apply(self, pool: Contents, entry: Collection[str]) -> None:
         pool.searched = self.classes
