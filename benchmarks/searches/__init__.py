@@ -3,6 +3,9 @@
 An interrupted call resumes.
 """
 
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
 import numpy as np
 import xarray as xr
 
@@ -63,23 +66,25 @@ def recalls(results):
     return results.search_recall.isel(costs=0, checkpoint=-1).mean("run")
 
 
-def bounds(half, client, all_results):
+def bounds(half, processes, all_results):
     heading(f"Problem, {half}", "Rare rows", "Recall", "The bound holds", "With a hidden cluster")
     for results in all_results:
         first = results.sel(strategy="find").isel(costs=0, run=0, checkpoint=-1)
         sizes = first.class_sizes.clip(min=0)
         rare = sizes.where(first.classes == first.sought, 0).sum("truth")
         counts = [sizes.sum("truth"), rare, first.labels, np.round(first.search_recall * rare)]
-        shares = client.gather(client.map(coverage, *(c.values.astype(int) for c in counts)))
+        shares = list(processes.map(coverage, *(c.values.astype(int) for c in counts)))
         for at, name in enumerate(first.dataset.values):
             recall = recalls(results).sel(strategy="find")[at]
             line(name, int(rare[at]), f"{recall:.2f}", *(f"{100 * s:.1f} %" for s in shares[at]))
 
 
 def main():
-    from distributed import get_client
-
+    results = {}
     with dask_al.use_cluster("local"):
         for half, (topics, tables) in HALVES.items():
             hints(half, topics)
-            bounds(half, get_client(), searches(half, topics, tables))
+            results[half] = searches(half, topics, tables)
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as processes:
+        for half, found in results.items():
+            bounds(half, processes, found)

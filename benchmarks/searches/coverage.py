@@ -9,7 +9,7 @@ import numpy as np
 
 import dask_al
 
-AUDITS, AUDIT_ROWS = 400, 1000
+AUDITS, AUDIT_ROWS = 300, 1000
 
 
 def coverage(rows, rare, labels, found):
