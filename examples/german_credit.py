@@ -26,8 +26,10 @@ def judge(path):
     decisions = pd.read_csv(path, dtype=str).set_index("id").prediction
     decisions = decisions.drop(pd.read_csv("labels.csv", dtype=str).id)
     bad = outcomes()[decisions.index] == "bad"
+    table = pd.read_csv("applications.csv", dtype={"application": str}, index_col="application")
     for name, refused in (("accept all", False), ("refuse all", True), (path, decisions == "bad")):
-        print(f"{name}: {(5 * (bad > refused) + (bad < refused)).mean():.2f} for each application")
+        costs = table.amount[decisions.index] * (bad > refused) + 700 * (bad < refused)
+        print(f"{name}: {costs.mean():.0f} for each application")
 
 
 if __name__ == "__main__":

@@ -213,11 +213,12 @@ def test_the_tutorial(tmp_path):
     assert evaluation in said
     assert "To decide whether to stop" in said
     accept, refuse, ours = map(float, re.findall(r"([\d.]+) for each application", said))
-    assert (accept, refuse) == pytest.approx((1.45, 0.7), abs=0.06)
+    assert (accept, refuse) == pytest.approx((1120, 500), rel=0.05)
     assert ours == pytest.approx(
-        float(re.search(r"these decisions cost about ([\d.]+)\.", text)[1]), abs=0.05
+        float(re.search(r"these decisions cost about ([\d.]+)\.", text)[1]), rel=0.05
     )
     assert ours < refuse
+    assert len((tmp_path / "riskiest.csv").read_text().splitlines()) == 1 + 20
     low, high = re.search(r"The model +[\d.]+ \(([\d.]+) to ([\d.]+)\)", evaluation).groups()
     assert float(low) < ours < float(high)
 

@@ -27,7 +27,7 @@ def select(
     *,
     tau: float | None = None,
     positive: Hashable = None,
-    costs: Mapping[Any, float] | None = None,
+    costs: Mapping[Any, float | str] | None = None,
     **settings: object,
 ) -> Ints:
     """Choose the rows of an array to label next, without making a stored pool.
@@ -50,7 +50,8 @@ def select(
         The positive class for `tau`. The default is 1 or True.
     costs : mapping, optional
         ``{(truth, predicted): cost}`` or ``{class: the cost of missing it}``, instead of `tau`.
-        With neither, all errors cost the same.
+        With neither, all errors cost the same. A cost may be a formula of X's columns, such as
+        ``"0.75 * amount"``. Those of an array are called ``x0``, ``x1`` and so on.
     **settings
         Any of the settings, such as `seed`. `strategy` and `model` take a name or an object.
 
@@ -82,7 +83,7 @@ def score(
     *,
     tau: float | None = None,
     positive: Hashable = None,
-    costs: Mapping[Any, float] | None = None,
+    costs: Mapping[Any, float | str] | None = None,
     **settings: object,
 ) -> Any:
     """Score every row of an array. A higher score means a more useful label.
@@ -103,7 +104,8 @@ def score(
         The positive class for `tau`. The default is 1 or True.
     costs : mapping, optional
         ``{(truth, predicted): cost}`` or ``{class: the cost of missing it}``, instead of `tau`.
-        With neither, all errors cost the same.
+        With neither, all errors cost the same. A cost may be a formula of X's columns, such as
+        ``"0.75 * amount"``. Those of an array are called ``x0``, ``x1`` and so on.
     **settings
         Any of the settings, such as `seed`. `strategy` and `model` take a name or an object.
 

@@ -101,6 +101,8 @@ class Project:
             ``features``; the number of labels in each of the ``classes``; the ``pending_ids``;
             the ``costs``, the ``budget`` and what is ``spent``; and the ``settings`` in force.
             ``audit`` is None, or counts the audit's ``rows``, which are in no other count.
+            ``appended`` is None, or gives the latest append's ``rows``, how many of them are
+            ``labelled`` and ``audited``, and its ``drift``: a sentence for each changed column.
             Each of the ``hints`` has a ``class``, and a ``text`` or a number of ``rows``.
             For each class that was searched for, ``search`` holds the ``count`` and ``recall`` as
             in `evaluate`, whether the ``target`` is ``shown``, and how many more ``audit_labels``
@@ -126,7 +128,7 @@ class Project:
 
     def set_costs(
         self,
-        costs: "Mapping[Any, float] | PathLike | pd.DataFrame | None" = None,
+        costs: "Mapping[Any, float | str] | PathLike | pd.DataFrame | None" = None,
         *,
         positive: Hashable = None,
         negative: Hashable = None,
@@ -147,7 +149,7 @@ class Project:
             ``{(truth, predicted): cost}`` for every pair of different classes, or ``{class: the
             cost of missing it}``. Or a table: with the columns ``truth``, ``predicted`` and
             ``cost``, with ``truth`` and ``cost``, or square, with ``truth`` or ``predicted`` as
-            the name of its rows.
+            the name of its rows. A cost may be a formula of columns, as in ``"0.75 * amount"``.
         positive, negative : str or number, optional
             The two classes.
         tau : float or str, optional
@@ -172,8 +174,10 @@ class Project:
         read = None
         if not rename or any(value is not None for value in (costs, positive, negative, tau)):
             dialect = encoding, separator, decimal
-            read = cost_setting.cost_reader(costs, positive, negative, tau, dialect)
-        cost_setting.set_costs(self._state, read, rename or {})
+            read = cost_setting.cost_reader(
+                costs, positive, negative, tau, dialect, lambda: self._pool
+            )
+        cost_setting.set_costs(self._state, lambda: self._pool, read, rename or {})
 
     def hint(
         self,
@@ -505,11 +509,13 @@ class Project:
             self._state, partial(self._pool_for, settings), n, as_texts(show), settings
         )
 
-    def evaluate(self, **settings: object) -> dict[str, Any]:
+    def evaluate(self, *, where: str | None = None, **settings: object) -> dict[str, Any]:
         """Estimate from the audit how good `predict` is on the rows that train nothing.
 
         Parameters
         ----------
+        where : str, optional
+            A condition as for `ask`, such as ``"month == 7"``. The figures are then for those rows.
         **settings
             Any of the settings, such as `model`, as for `predict`.
 
@@ -518,7 +524,8 @@ class Project:
         dict
             ``cost`` is the mean cost of a row, as a dictionary of the ``estimate`` and the ends
             ``low`` and ``high`` of its 95 % interval. ``total_cost``, the ``cost`` of the best
-            ``constant`` prediction and the ``saving`` over it have the same form. So do the
+            ``constant`` prediction and the ``saving`` over it have the same form. If costs come
+            from columns, that is the best rule that sees only a row's costs. The same goes for the
             ``share``, ``precision`` and ``recall`` of each of the ``classes``, with None for what
             is undefined. ``labels_to_halve`` is how many more answers would halve the interval.
             For each class, ``found`` has the ``count`` of the rows with its label, in the audit
@@ -535,10 +542,10 @@ class Project:
         >>> cost["low"] < 0.25 < cost["high"]
         True
         """
-        from dask_al.auditing.audits import evaluate
+        from dask_al.auditing.evaluating import evaluate
 
         with self._state.reading() as state:
-            return evaluate(state, self._pool_for(settings), settings)
+            return evaluate(state, self._pool_for(settings), settings, where)
 
     def train_on_audit(self) -> int:
         """End the audit, and hand its answers over to training. They then evaluate nothing.
@@ -582,10 +589,11 @@ class Project:
         <dask_al.FittedClassifier: gaussian-process on 2 labels of 'fraud', 'ok'>
         """
         from dask_al.inference.classifier import FittedClassifier
-        from dask_al.inference.fitting import fitted
+        from dask_al.inference.fitting import fitted, with_commonest
 
         with self._state.reading() as state:
-            return FittedClassifier(fitted(state, self._pool_for(settings), settings))
+            pool = self._pool_for(settings)
+            return FittedClassifier(with_commonest(fitted(state, pool, settings), pool))
 
     @overload
     def score(
@@ -647,6 +655,8 @@ class Project:
         source: "Source | Sequence[Source] | None" = None,
         out: PathOrFile | None = None,
         *,
+        top: int | None = None,
+        show: str | Iterable[str] = (),
         encoding: str | None = None,
         separator: str | None = None,
         decimal: str | None = None,
@@ -671,6 +681,12 @@ class Project:
             Where to write the table. A path or an ``s3://`` URL must end in ``.csv``, ``.tsv``,
             ``.parquet`` or ``.xlsx``, or in ``/`` for a folder of Parquet files that the workers
             write. An open file receives CSV.
+        top : int, optional
+            Give only so many rows, without labelled ones: those where acting saves most, best
+            first. The column ``saving`` is what a row's best other class is expected to save over
+            the commonest class.
+        show : str or iterable of str, optional
+            Columns to add to those rows.
         encoding, separator, decimal : str, optional
             Needed only for a text file in which they cannot be detected.
         date : str or iterable of str, optional
@@ -706,26 +722,30 @@ class Project:
         """
         from dask_al.engine.executor import executor_for
         from dask_al.features.roles import Roles
-        from dask_al.inference.fitting import fitted
+        from dask_al.inference.fitting import fitted, with_commonest
         from dask_al.inference.pool_predictions import predictions
+        from dask_al.inference.requests import Request
         from dask_al.sheets.export import require_other_file
         from dask_al.tables.source import Sources
         from dask_al.tables.table import Dialect
 
         require_other_file(source, out, force)
         output, dialect = self._output(out, force), Dialect(encoding, separator, decimal)
+        pool, request = (
+            partial(self._pool_for, settings),
+            Request(top, as_texts(show), labels, integers),
+        )
         if source is None:
-            pieces = predictions(
-                self._state, partial(self._pool_for, settings), settings, output, labels, integers
-            )
+            pieces = predictions(self._state, pool, settings, output, request)
         elif labels:
             raise InputError("Only the pool's own rows have labels. Leave out --labels.")
         else:
             sources, roles = Sources(source, dialect), Roles.for_new_rows(date, encoder)
             with self._state.reading() as state:
-                model = fitted(state, self._pool_for(settings), settings).with_roles(roles)
+                model = fitted(state, pool(), settings).with_roles(roles)
+                model = model if top is None else with_commonest(model, pool())
             executor = executor_for(sources, model.schema.is_slow)
-            pieces = model.pieces(sources, executor, output, integers)
+            pieces = request.of_new_rows(model, sources, executor, output)
         frame: pd.DataFrame | None = output.write(pieces)
         return frame
 

@@ -20,10 +20,11 @@ def evaluation_in_words(found: dict[str, Any]) -> str:
 
 
 def introduction(found: dict[str, Any]) -> str:
+    part = "" if found["where"] is None else f" and meet the condition {found['where']}"
     return (
         f"The model {found['model']}, fitted on {counted(found['labels'], 'label')}, as judged by "
         f"{counted(found['audit']['answered'], 'audit answer')}. The figures are for the "
-        f"{found['rows']:,} rows that train nothing, with 95 % intervals."
+        f"{found['rows']:,} rows that train nothing{part}, with 95 % intervals."
     )
 
 
@@ -31,7 +32,9 @@ def cost_table(found: dict[str, Any]) -> TextTable:
     constant, rows = found["constant"], found["rows"]
     lines = {
         "The model": found["cost"],
-        f"Always {constant['class']!r}": constant["cost"],
+        "By the costs alone"
+        if constant["class"] is None
+        else f"Always {constant['class']!r}": constant["cost"],
         "The model saves": found["saving"],
     }
     body = [[name, _amount(value, 1), _amount(value, rows)] for name, value in lines.items()]
@@ -55,8 +58,14 @@ def _finds_table(found: dict[str, Any]) -> TextTable:
     return [["Class", "found", "recall of the search"], *body]
 
 
+def baseline_in_words(found: dict[str, Any]) -> str:
+    if (name := found["constant"]["class"]) is None:
+        return "the best rule that sees only a row's costs"
+    return f"always predicting {name!r}"
+
+
 def conclusions(found: dict[str, Any]) -> list[str]:
-    saving, constant = found["saving"], f"always predicting {found['constant']['class']!r}"
+    saving, constant = found["saving"], baseline_in_words(found)
     if saving["low"] > 0:
         verdict = f"The model costs less than {constant}."
     elif saving["high"] < 0:
@@ -88,8 +97,14 @@ def doubts_about(found: dict[str, Any]) -> list[str]:
 
 
 def _amount(value: dict[str, float], times: int) -> str:
-    numbers = (float(f"{times * value[key]:.3g}") for key in ("estimate", "low", "high"))
-    return "{:,.15g} ({:,.15g} to {:,.15g})".format(*numbers)
+    return "{} ({} to {})".format(
+        *(rounded(times * value[key]) for key in ("estimate", "low", "high"))
+    )
+
+
+def rounded(amount: float) -> str:
+    """To three digits, as in 436,000."""
+    return f"{float(f'{amount:.3g}'):,.15g}"
 
 
 def recall_in_words(recall: dict[str, Any]) -> str:

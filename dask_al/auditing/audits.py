@@ -1,36 +1,26 @@
-"""The audit of a stored pool: drawing it, evaluating the model on it, and ending it."""
+"""The audit of a stored pool: drawing it, and ending it."""
 
 import math
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dask_al.auditing import design
-from dask_al.auditing.audit_wording import doubts_about
-from dask_al.auditing.estimates import evaluation
-from dask_al.auditing.recall import found_by_class
-from dask_al.auditing.totals import UNKNOWN
 from dask_al.core.annotations import Annotation
 from dask_al.core.arrays import Ints
-from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, counted
 from dask_al.core.hashing import digest, uniform
-from dask_al.core.pool import Block
 from dask_al.core.progress import notes
 from dask_al.core.settings import whole_number
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.inference.fitting import fitted_for_pass
-from dask_al.labelling import status
 from dask_al.labelling.handing_out import Choice, hand_out
 from dask_al.labelling.label_states import label_state_of
 from dask_al.labelling.sheets import sheet_for, shown_columns
 from dask_al.labelling.stored_settings import settings_for
 from dask_al.query.learner import Learner
-from dask_al.query.predict import Predictor
 from dask_al.selection.batch import LARGEST_BATCH
 from dask_al.sheets.refs import rows_by_code
 from dask_al.sheets.sheet import Sheet
@@ -67,7 +57,7 @@ def draw(
 
 
 def unanswered(state: State, pool: StoredPool, show: Sequence[str]) -> Sheet:
-    rows = _audit_of(state).rows_that_are("pending")
+    rows = audit_of(state).rows_that_are("pending")
     return sheet_for(state, pool, rows, shown_columns(state, show))
 
 
@@ -77,7 +67,7 @@ def hand_over(state: State) -> int:
 
     def changes() -> list[Change]:
         nonlocal answers
-        audit = _audit_of(state)
+        audit = audit_of(state)
         answers = len(audit.rows_that_are("labelled"))
         return [EndAudit(), *Marks.of(audit.annotations)]
 
@@ -85,45 +75,10 @@ def hand_over(state: State) -> int:
     return answers
 
 
-def evaluate(state: State, pool: StoredPool, given: Mapping[str, Any]) -> dict[str, Any]:
-    audit = _audit_of(state)
-    if not audit.rows_that_are("labelled"):
-        raise InputError("The audit has no answers yet. Store its sheet with `dask-al label`.")
-    if not (state.labels or state.hints):
-        raise InputError("There is no model yet, since the audit trains nothing. Ask and label.")
-    model = fitted_for_pass(state, pool, given)
-    # Without declared costs, the audit may have found a class that the model does not know.
-    costs = state.costs or Costs.equal({*state.answered_classes, *model.predictor.costs.classes})
-    position = {name: index for index, name in enumerate(costs.classes)}
-    renumbered = np.array([position[name] for name in model.predictor.costs.classes])
-    outside = np.array(sorted(state.labels.keys() | audit.left_out), np.int64)
-    counts = np.zeros(len(position), np.int64)
-    count = partial(_count_predictions, model.predictor, outside, audit.pool_rows)
-    counts[renumbered] = pool.fold(count, operator.add, "Predicting")
-    rows = sorted(audit.annotations)
-    predicted = renumbered[model.predictor.predict(pool.take(np.array(rows)).features)]
-    truth = np.array([position.get(audit.annotations[row].label or "", UNKNOWN) for row in rows])
-    inclusion = np.array([audit.inclusion[row] for row in rows])
-    found = evaluation(predicted, truth, inclusion, counts, costs)
-    found["rows_not_covered"] = state.size - model.labels - found["rows"]
-    found["found"] = found_by_class(state, costs.classes)
-    found |= {"model": model.name, "labels": model.labels, "audit": status.audit_counts(state)}
-    for doubt in doubts_about(found):
-        notes.warning(doubt)
-    return found
-
-
-def _audit_of(state: State) -> Audit:
+def audit_of(state: State) -> Audit:
     if state.audit is None:
         raise InputError("The pool has no audit. Draw one with `dask-al audit`.")
     return state.audit
-
-
-def _count_predictions(predictor: Predictor, outside: Ints, stop: int, block: Block) -> Ints:
-    is_covered = block.rows < stop
-    is_covered[block.positions_of(outside)] = False
-    classes = predictor.predict(block.features)[is_covered]
-    return np.bincount(classes, minlength=len(predictor.costs.classes))
 
 
 def _topped_up(

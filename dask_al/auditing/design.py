@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dask_al.core.arrays import Floats, Ints
-from dask_al.core.costs import regrets
 from dask_al.core.hashing import uniform
 from dask_al.core.pool import Block, Pool, RowFunction
+from dask_al.core.row_costs import costs_by_truth
 from dask_al.kernels.classwise import row_sums
 from dask_al.query.predict import Predictor
 
@@ -35,12 +35,12 @@ def row_sizes(pool: Pool, predictor: Predictor | None) -> RowFunction:
     """A function that gives each row its size. Without a model, all sizes are equal."""
     if predictor is None or len(predictor.costs.classes) < 2:
         return lambda block: np.ones(len(block.rows))
-    counts, doubts = pool.fold(partial(_sums_by_class, predictor), operator.add, "Measuring")
-    doubt = float(np.float32(doubts.sum()))  # rounding hides the order of the sum
-    prices = regrets(predictor.costs.matrix).max(axis=0)
-    by_price = prices / (prices @ counts or 1)
+    counts, *sums = pool.fold(partial(_sums_by_class, predictor), operator.add, "Measuring")
+    doubt, price = (
+        float(np.float32(each.sum())) or 1 for each in sums
+    )  # rounding hides their order
     by_class = 1 / np.maximum(counts * np.count_nonzero(counts), 1)
-    return _Sizes(predictor, _BY_DOUBT / (doubt or 1), _BY_PRICE * by_price + _BY_CLASS * by_class)
+    return _Sizes(predictor, _BY_DOUBT / doubt, _BY_PRICE / price, _BY_CLASS * by_class)
 
 
 def highest_priorities(pool: Pool, sizes: RowFunction, taken: Ints, count: int, salt: int) -> Draw:
@@ -67,29 +67,37 @@ def inclusion_probabilities(sizes: Floats, threshold: float) -> Floats:
 class _Sizes:
     predictor: Predictor
     per_doubt: float
+    per_price: float
     of_class: Floats
 
     def __call__(self, block: Block) -> Floats:
-        classes, doubts = _doubts(self.predictor, block)
-        return self.per_doubt * doubts + self.of_class[classes]
+        classes, doubts, prices = _risks(self.predictor, block)
+        return self.per_doubt * doubts + self.per_price * prices + self.of_class[classes]
 
 
-def _doubts(predictor: Predictor, block: Block) -> tuple[Ints, Floats]:
-    """Each row's prediction, and the standard deviation of its cost as the model believes it."""
-    costs, classes, doubts = predictor.costs.matrix, [], []
+def _risks(predictor: Predictor, block: Block) -> tuple[Ints, Floats, Floats]:
+    """Each row's prediction, its doubt, and the price of the worst error that it could be.
+
+    The doubt is the standard deviation of its cost, as the model believes it.
+    """
+    unit, classes, doubts, prices = predictor.costs.matrix.max(), [], [], []
     for piece in block.pieces(predictor.piece_rows):
-        found = predictor(piece)
-        errors = (costs.T[found.classes] - found.expected_costs[:, None]) / costs.max()
+        found, matrices = predictor(piece), predictor.matrices(piece) / unit
+        costs = costs_by_truth(matrices, found.classes)
+        errors = costs.T - found.expected_costs[:, None] / unit
         classes.append(found.classes)
         doubts.append(np.sqrt(row_sums(found.probabilities * errors**2)[:, 0]))
-    return np.concatenate(classes), np.concatenate(doubts)
+        # A row with much money on it matters for the saving, and for any later model, too.
+        dearest = matrices.max(axis=1) if predictor.row_costs else costs
+        prices.append((dearest - matrices.min(axis=1)).max(axis=0))
+    return np.concatenate(classes), np.concatenate(doubts), np.concatenate(prices)
 
 
 def _sums_by_class(predictor: Predictor, block: Block) -> Floats:
-    """For each predicted class, the number of rows and the sum of their doubts."""
-    classes, doubts = _doubts(predictor, block)
+    """For each predicted class, the number of rows and the sums of their doubts and prices."""
+    classes, *risks = _risks(predictor, block)
     count = len(predictor.costs.classes)
-    return np.stack([np.bincount(classes, weights, count) for weights in (None, doubts)])
+    return np.stack([np.bincount(classes, weights, count) for weights in (None, *risks)])
 
 
 def _highest(count: int, draw: Draw) -> Draw:

@@ -1,12 +1,13 @@
 """The figures of an evaluation: the cost, and each class's share, precision and recall."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from dask_al.auditing.totals import TAIL, UNKNOWN, Ends, Values, WeightedSample
-from dask_al.core.arrays import Floats, Ints
+from dask_al.core.arrays import Floats, Ints, Mask
 from dask_al.core.costs import Costs
 
 Estimate = dict[str, float | None]  # with the keys estimate, low and high
@@ -23,13 +24,12 @@ def evaluation(
     """
     answered, rows, matrix = truth != UNKNOWN, int(counts.sum()), costs.matrix
     whole = WeightedSample.of(predicted, truth, inclusion, counts)
-    responses = np.bincount(predicted, answered)[predicted] / np.bincount(predicted)[predicted]
-    chances = (inclusion * responses)[answered]  # of being drawn and then answered
+    chances = chances_of_an_answer(predicted, answered, inclusion)
     typical = WeightedSample.of(predicted[answered], truth[answered], chances, counts)
     confusion = typical.confusion()
 
     def mean_of(cells: Floats, sample: WeightedSample = whole, per: int = rows) -> Estimate:
-        return _estimate((confusion * cells).sum(), ends_of(sample, cells).interval(), per)
+        return estimate_of((confusion * cells).sum(), ends_of(sample, cells).interval(), per)
 
     best = int((confusion.sum(axis=1) @ matrix).argmin())
     constant = np.broadcast_to(matrix[:, [best]], matrix.shape)
@@ -43,8 +43,17 @@ def evaluation(
         "classes": {
             name: _of_class(index, whole, confusion) for index, name in enumerate(costs.classes)
         },
-        "labels_to_halve": _labels_to_halve(typical, matrix),
+        "labels_to_halve": labels_to_halve(
+            lambda t: ends_of(typical.larger(t), matrix), answered.sum(), rows
+        ),
     }
+
+
+def chances_of_an_answer(predicted: Ints, answered: Mask, inclusion: Floats) -> Floats:
+    """For each answered row, the chance of being drawn and then answered."""
+    responses = np.bincount(predicted, answered)[predicted] / np.bincount(predicted)[predicted]
+    chances: Floats = (inclusion * responses)[answered]
+    return chances
 
 
 def ends_of(sample: WeightedSample, cells: Floats) -> Ends:
@@ -66,13 +75,13 @@ def _of_class(index: int, sample: WeightedSample, confusion: Floats) -> dict[str
     high = 1 - _ratio_quantile(missed.lower.quantiles(_LEVELS), found.upper.quantiles(_LEVELS))
     if not sample.counts[index]:  # no row gets this class, so all its members are missed
         low = high = 0.0
-    recall = _estimate(right / members, (low, high), 1) if members else _undefined(low, high)
-    precision = _estimate(right, found.interval(), sample.counts[index])
+    recall = estimate_of(right / members, (low, high), 1) if members else _undefined(low, high)
+    precision = estimate_of(right, found.interval(), sample.counts[index])
     if not np.any((sample.predicted == index) & (sample.truth != UNKNOWN)):
         precision["estimate"] = None
     return {
         "predicted": int(sample.counts[index]),
-        "share": _estimate(members, share, sample.counts.sum()),
+        "share": estimate_of(members, share, sample.counts.sum()),
         "precision": precision,
         "recall": recall,
     }
@@ -83,7 +92,7 @@ def _ratio_quantile(part: Floats, rest: Floats) -> float:
     return float(np.quantile(part[:, None] / np.maximum(part[:, None] + rest, 1e-300), TAIL))
 
 
-def _estimate(total: float, interval: tuple[float, float], per: float) -> Estimate:
+def estimate_of(total: float, interval: tuple[float, float], per: float) -> Estimate:
     if not per:
         return _undefined(None, None)
     low, high = min(interval[0], total), max(interval[1], total)
@@ -94,15 +103,17 @@ def _undefined(low: float | None, high: float | None) -> Estimate:
     return {"estimate": None, "low": low, "high": high}
 
 
-def _labels_to_halve(sample: WeightedSample, matrix: Floats) -> int:
-    """How many more answers would halve the cost's interval, if they were like those so far."""
+def labels_to_halve(ends: Callable[[float], Ends], answers: int, rows: int) -> int:
+    """How many more answers would halve an interval, if they were like those so far.
+
+    `ends` gives it for an audit that is so many times as large.
+    """
 
     def width(times: float) -> float:
-        low, high = ends_of(sample.larger(times), matrix).interval()
+        low, high = ends(times).interval()
         return high - low
 
-    answers = np.count_nonzero(sample.truth != UNKNOWN)
-    wanted, too_few, enough = width(1) / 2, 1.0, min(sample.counts.sum() / answers, 8)
+    wanted, too_few, enough = width(1) / 2, 1.0, min(rows / answers, 8)
     if wanted == 0:
         return 0
     for _ in range(12):

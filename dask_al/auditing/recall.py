@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,19 @@ from dask_al.store.state import State
 _BISECTIONS = 40
 
 
-def found_by_class(state: State, classes: Iterable[str]) -> dict[str, dict[str, Any]]:
+class Part(NamedTuple):
+    """The rows of a pool that meet a condition."""
+
+    taken: set[int]  # those of them that are labelled, pending, skipped or in the audit
+    size: int
+    covered: int  # how many have no label, and could be drawn by the audit
+
+
+def found_by_class(
+    state: State, classes: Iterable[str], part: Part | None = None
+) -> dict[str, dict[str, Any]]:
     """For each class, the `count` of the rows that have its label, and their `recall`."""
-    evidence = _Evidence(state)
+    evidence = _Evidence(state, part)
     searches = {name: evidence.search_for(name) for name in classes}
     return {name: {"count": one.count, "recall": one.recall()} for name, one in searches.items()}
 
@@ -105,25 +115,30 @@ class _Search:
 class _Evidence:
     """What all classes share."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, part: Part | None = None) -> None:
         self._state, audit = state, state.audit or Audit(None, 0, set(), {}, {}, [])
-        self._labels = state.labels
-        self._counts = Counter(annotation.label for annotation in state.taken.values())
-        self._answers = np.array([a.label or "" for a in audit.annotations.values()], object)
-        self._inclusion = np.array([audit.inclusion[row] for row in audit.annotations])
-        self._is_waiting = np.array(
-            [a.status == "pending" for a in audit.annotations.values()], bool
+        within = sum(row < audit.pool_rows for row in state.labels.keys() | audit.left_out)
+        taken, self._size, self._covered = part or (
+            state.taken,
+            state.size,
+            audit.pool_rows - within,
         )
+        self._labels = {row: label for row, label in state.labels.items() if row in taken}
+        self._counts = Counter(state.taken[row].label for row in taken)
+        drawn = {row: a for row, a in audit.annotations.items() if row in taken}
+        self._answers = np.array([a.label or "" for a in drawn.values()], object)
+        self._inclusion = np.array([audit.inclusion[row] for row in drawn])
+        self._is_waiting = np.array([a.status == "pending" for a in drawn.values()], bool)
+        # For each size that the audit has had, how many of its rows then are among those drawn.
+        sizes = np.cumsum([row in drawn for row in audit.annotations]).tolist()
         self._since: dict[str, list[int]] = {}
         for row, size in audit.taken_since.items():
             if row in self._labels:
-                self._since.setdefault(self._labels[row], []).append(size)
+                self._since.setdefault(self._labels[row], []).append(sizes[size - 1])
         self._labelled_since = sum(map(len, self._since.values()))
-        within = sum(row < audit.pool_rows for row in self._labels.keys() | audit.left_out)
-        self._covered = audit.pool_rows - within
 
     def search_for(self, name: str) -> _Search:
-        unlabelled, is_answered = self._state.size - len(self._labels), self._answers != ""
+        unlabelled, is_answered = self._size - len(self._labels), self._answers != ""
         return _Search(
             self._counts[name],
             np.where(is_answered, self._answers == name, UNKNOWN),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dask_al.core.costs import as_fraction
+from dask_al.core.costs import as_share
 from dask_al.core.errors import InputError
 from dask_al.store.state import State
 
@@ -26,8 +26,7 @@ def search_status(state: State, recall: float | str | None) -> dict[str, dict[st
 
 
 def _target(given: float | str) -> float:
-    is_percent = isinstance(given, str) and given.strip().endswith("%")
-    target = as_fraction(f"{str(given).strip()[:-1]}/100" if is_percent else given)
+    target = as_share(given)
     if not isinstance(target, float | int) or not 0 < target <= 1:
         raise InputError(f"Give the recall as a share such as 0.95, or as 95%, not as {given!r}.")
     return float(target)

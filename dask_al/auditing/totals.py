@@ -70,29 +70,46 @@ class WeightedSample:
     weights: Floats
     counts: Floats  # of each predicted class in the pool
     heaviest: Floats  # the weight that an unseen error in each predicted class may have
+    sizes: Floats  # of the rows themselves
+    unit: float  # the size of a row whose error is unseen, or 0 if sizes differ
     times: float = 1.0  # how many times as large the audit is imagined to be
 
     @classmethod
-    def of(cls, predicted: Ints, truth: Ints, inclusion: Floats, counts: Ints) -> "WeightedSample":
-        def by_class(values: Floats | None) -> Floats:
+    def of(
+        cls,
+        predicted: Ints,
+        truth: Ints,
+        inclusion: Floats,
+        counts: Ints | Floats,
+        money: tuple[Floats, Floats] | None = None,
+    ) -> "WeightedSample":
+        """With `money`, the sample and its `counts` are of amounts instead of rows.
+
+        It is the amount of each audit row, and the largest of any other row with each prediction.
+        """
+
+        def by_class(values: Floats) -> Floats:
             return np.bincount(predicted, values, len(counts)).astype(np.float64)
 
-        others = 1 / inclusion - 1  # the rows outside the audit for which each row stands
-        outside, represented = counts - by_class(None), by_class(others)
-        weights = 1 + others * (outside / np.where(represented > 0, represented, 1))[predicted]
-        heaviest = np.ones(len(counts))
-        np.maximum.at(heaviest, predicted, weights)
+        unit = 1.0 if money is None else 0.0
+        sizes, heaviest = money or (np.ones(len(predicted)), np.ones(len(counts)))
+        others = sizes * (1 / inclusion - 1)  # what each row stands for outside the audit
+        outside, represented = np.maximum(counts - by_class(sizes), 0), by_class(others)
+        stood_for = others * (outside / np.where(represented > 0, represented, 1))[predicted]
+        np.maximum.at(heaviest := heaviest.copy(), predicted, unit + stood_for)
         # After the model has changed, a class may hold rows that were unlikely to be drawn.
-        shortfall = outside - represented - 2 * np.sqrt(by_class(others / inclusion))
-        heaviest = np.maximum(heaviest, np.minimum(shortfall, weights.max(initial=1)))
+        shortfall = outside - represented - 2 * np.sqrt(by_class(sizes * others / inclusion))
+        heaviest = np.maximum(heaviest, np.minimum(shortfall, heaviest.max()))
         unseen = np.flatnonzero((represented == 0) & (outside > 0))
-        heaviest[unseen] = 1
+        heaviest[unseen] = unit
         return cls(
             np.append(predicted, unseen),
             np.append(truth, np.full(len(unseen), UNKNOWN)),
-            np.append(weights, outside[unseen]),
+            np.append(sizes + stood_for, outside[unseen]),
             counts.astype(np.float64),
             heaviest,
+            np.append(sizes, np.full(len(unseen), unit)),
+            unit,
         )
 
     def larger(self, times: float) -> "WeightedSample":
@@ -113,8 +130,9 @@ class WeightedSample:
     def ends(self, values: Values) -> Ends:
         """Each end takes the worst case for rows whose truth is unknown."""
         known = self.truth != UNKNOWN
-        certain = values.of_rows[known].sum()
-        unknown = self.counts - np.bincount(self.predicted[known], minlength=len(self.counts))
+        certain = (self.sizes * values.of_rows)[known].sum()
+        answered = np.bincount(self.predicted[known], self.sizes[known], len(self.counts))
+        unknown = np.maximum(self.counts - answered, 0)
         limits = certain + unknown @ values.lowest, certain + unknown @ values.highest
         lower = self._moments(values.of_rows, values.lowest)
         upper = self._moments(values.of_rows, values.highest)
@@ -125,11 +143,11 @@ class WeightedSample:
         size = len(self.counts)
         values = np.where(self.truth == UNKNOWN, extremes[self.predicted], of_rows)
         totals = np.bincount(self.predicted, self.weights * values, size)
-        means = totals / np.maximum(self.counts, 1)
-        drawn = self.times * np.bincount(self.predicted, self.weights > 1, size)
+        means = totals / np.where(self.counts > 0, self.counts, 1)
+        drawn = self.times * np.bincount(self.predicted, self.weights > self.sizes, size)
         correction = (drawn / np.maximum(drawn - 1, 1))[self.predicted]
         squares = correction * self.weights * (values - means[self.predicted]) ** 2
-        variance = squares @ np.maximum(self.weights / self.times - 1, 0)
-        steps = np.maximum(self.heaviest / self.times - 1, 0) * (extremes - means)
+        variance = squares @ np.maximum(self.weights / self.times - self.sizes, 0)
+        steps = np.maximum(self.heaviest / self.times - self.unit, 0) * (extremes - means)
         step = steps[np.abs(steps).argmax()]
         return float(totals.sum() + step), float(variance + step**2)

@@ -16,7 +16,6 @@ from dask_al.cli.options import (
 )
 from dask_al.cli.printing import echo
 from dask_al.cli.root import group
-from dask_al.core.costs import as_fraction
 from dask_al.core.errors import InputError
 from dask_al.labelling.wording import (
     budget_in_words,
@@ -112,7 +111,10 @@ def ingest(
     "--tau", metavar="T", help="A false positive costs T, such as 0.1 or 1/11, and a miss 1-T."
 )
 @click.option(
-    "--miss", metavar="CLASS=COST", multiple=True, help="What it costs to miss a class. Name each."
+    "--miss",
+    metavar="CLASS=COST",
+    multiple=True,
+    help="What it costs to miss a class. Name each. A cost may use columns: 'bad=0.75 * amount'.",
 )
 @click.option(
     "--rename", metavar="OLD=NEW", multiple=True, help="Rename a class, or merge it into another."
@@ -130,7 +132,7 @@ def costs(
     if miss and file:
         raise InputError("Give either a cost file or --miss.")
     if miss or rename or any(value is not None for value in (file, *options.values())):
-        misses = {name: as_fraction(cost) for name, cost in _pairs("--miss", miss, ()).items()}
+        misses = _pairs("--miss", miss, ())
         names = _pairs("--rename", rename, project.status(advice=False)["classes"])
         project.set_costs(misses or file, rename=names, **options)
     status = project.status(advice=False)

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
 import click
 
+from dask_al.core.costs import as_share
 from dask_al.core.errors import InputError
 
 Decorator = Callable[[Any], Any]
@@ -59,6 +60,12 @@ model_options = _all_of(
         "matrix as [[0.1,0],[0,0.2]].  [default: from the pool's spread]",
     ),
     click.option(
+        "--share",
+        metavar="CLASS=SHARE",
+        multiple=True,
+        help="The share of the pool that you know a class to have, as in bad=0.05.",
+    ),
+    click.option(
         "--set",
         "extra",
         multiple=True,
@@ -94,11 +101,16 @@ def settings_from(extra: tuple[str, ...], **flags: Any) -> dict[str, Any]:
     settings = {name: value for name, value in flags.items() if value is not None}
     if "bandwidth" in settings:
         settings["bandwidth"] = _parsed(settings["bandwidth"])
+    if shares := settings.pop("share", ()):
+        settings["share"] = _shares(shares)
     for item in extra:
         key, equals, value = item.partition("=")
         key = key.strip().replace("-", "_")
         if not equals:
             raise InputError(f"Give a setting as KEY=VALUE, not {item!r}.")
+        if key == "share" and value:
+            settings[key] = settings.get(key, {}) | _shares([value])
+            continue
         if key in settings:
             raise InputError(f"The setting {key!r} is given twice.")
         settings[key] = (value if key == "find" else _parsed(value)) if value else None
@@ -106,6 +118,13 @@ def settings_from(extra: tuple[str, ...], **flags: Any) -> dict[str, Any]:
     for name, value in Settings.of(settings).given.items():
         require_known(name, value)
     return settings
+
+
+def _shares(items: Iterable[str]) -> dict[str, Any]:
+    pairs = [item.rpartition("=")[::2] for item in items]
+    if not all(name for name, _ in pairs):
+        raise InputError("Give a share as CLASS=SHARE, such as bad=0.05 or bad=5%.")
+    return {name: as_share(share) for name, share in pairs}
 
 
 def _parsed(text: str) -> Any:

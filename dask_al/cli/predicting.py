@@ -44,6 +44,8 @@ def score(
 @click.option(
     "--labels", is_flag=True, help="Show each of the pool's labels beside its prediction."
 )
+@click.option("--top", type=int, metavar="K", help="Only the K rows where acting saves most.")
+@click.option("--show", metavar="COL", multiple=True, help="A column to add to those rows.")
 @force_option
 @model_options
 @new_rows_options
@@ -52,6 +54,8 @@ def predict(
     source: str | None,
     out: str | None,
     labels: bool,
+    top: int | None,
+    show: tuple[str, ...],
     force: bool,
     cluster: str | None,
     workers: int | None,
@@ -75,11 +79,14 @@ def predict(
         project = _open_for_output(pool, out, force)
         with dask_al.use_cluster(cluster, workers):
             target = out or binary_stdout()
-            project.predict(source, target, labels=labels, force=force, **reading, **settings)
+            options = {"labels": labels, "top": top, "show": show, "force": force}
+            project.predict(source, target, **options, **reading, **settings)
     elif source is None or settings or labels:
         raise InputError("A saved model needs a SOURCE, and takes neither settings nor --labels.")
     else:
-        _predict_with_file(pool, source, out, force, cluster, workers, **reading)
+        _predict_with_file(
+            pool, source, out, force, cluster, workers, top=top, show=show, **reading
+        )
     notes.info("The expected_cost is the model's own belief. Only an audit shows the real cost.")
 
 
@@ -91,6 +98,8 @@ def _predict_with_file(
     cluster: str | None,
     workers: int | None,
     *,
+    top: int | None,
+    show: tuple[str, ...],
     date: tuple[str, ...],
     encoder: str | None,
     **dialect: str | None,
@@ -99,6 +108,7 @@ def _predict_with_file(
     from dask_al.core.executor import IN_TURN
     from dask_al.features.roles import Roles
     from dask_al.inference.model_file import read_model
+    from dask_al.inference.requests import Request
     from dask_al.sheets.earlier_tables import EarlierTables
     from dask_al.sheets.export import open_output, require_other_file
     from dask_al.tables.source import Sources
@@ -115,7 +125,7 @@ def _predict_with_file(
 
             stack.enter_context(dask_al.use_cluster(cluster, workers))
             executor = executor_for(sources, model.schema.is_slow)
-        output.write(model.pieces(sources, executor, output, integers=False))
+        output.write(Request(top, show).of_new_rows(model, sources, executor, output))
 
 
 def _open_for_output(pool: str, out: str | None, force: bool) -> "dask_al.Project":
@@ -134,14 +144,20 @@ def _open_for_output(pool: str, out: str | None, force: bool) -> "dask_al.Projec
 @group.command()
 @click.argument("pool")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+@click.option("--where", metavar="CONDITION", help="Judge only such rows, as in 'month == 7'.")
 @model_options
 def evaluate(
-    pool: str, as_json: bool, cluster: str | None, workers: int | None, **flags: Any
+    pool: str,
+    as_json: bool,
+    where: str | None,
+    cluster: str | None,
+    workers: int | None,
+    **flags: Any,
 ) -> None:
     """Estimate from the audit what the model's errors cost, with 95 % intervals."""
     project, settings = dask_al.open_pool(pool), settings_from(**flags)
     with dask_al.use_cluster(cluster, workers):
-        found = project.evaluate(**settings)
+        found = project.evaluate(where=where, **settings)
     echo(json.dumps(found, indent=2) if as_json else evaluation_in_words(found))
 
 

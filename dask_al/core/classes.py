@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dask_al.core.costs import MOST_CLASSES, Costs, sorted_classes
 from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
+from dask_al.core.section import within
 
 PLAIN_NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 # What programs write in place of a missing label. Each can also be the name of a class.
@@ -107,6 +108,18 @@ class LabelNormaliser:
                 "`dask-al release --correct` withdraws labels that are already stored."
             )
             self._warned.add(marker)
+
+
+def named_shares(classes: tuple[str, ...], stated: Mapping[Any, float]) -> dict[str, float]:
+    """The shares by the classes' own spelling. They must leave room for the other classes."""
+    with within("share"):
+        spelt = LabelNormaliser(classes, declared=True)
+        shares = {spelt(as_text(name)): float(share) for name, share in stated.items()}
+    total, are_all = sum(shares.values()), len(shares) == len(classes)
+    if abs(total - 1) > 1e-6 if are_all else total >= 1:
+        must = "they must add up to 1" if are_all else "that leaves none for the other classes"
+        raise InputError(f"The shares add up to {total:g}, but {must}.")
+    return shares
 
 
 def loose(name: str) -> str:

@@ -1,7 +1,7 @@
 """Rows whose classes are all known, so that labelling can be simulated."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -30,6 +30,7 @@ class Dataset:
     copies: Ints | None = None  # if any rows are copies, a number for each that its copies share
     columns: Sequence[slice] = ()  # of a user's table; see `Schema.separate_values`
     hints: tuple[Hint, ...] = ()
+    cost_columns: Mapping[str, Floats] = field(default_factory=dict)  # that a job's formulas name
 
     @classmethod
     def of(cls, features: Floats, labels: Sequence[str]) -> "Dataset":

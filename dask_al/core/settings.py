@@ -40,6 +40,7 @@ class Settings:
     refit_every: int = 1
     spread_batches: bool | None = None
     find: Any = None  # the class to search for; "" overrides a stored one
+    share: Mapping[Any, float] | None = None  # of the pool, for some classes
     given: Mapping[str, Any] = field(default_factory=dict)
     inherited: Mapping[str, Any] = field(default_factory=dict)
 
@@ -66,6 +67,10 @@ class Settings:
             raise InputError(f"spread_batches must be true or false, not {self.spread_batches!r}.")
         if not isinstance(self.find, str | Real | np.bool_ | None):
             raise InputError(f"find must name one class, not {self.find!r}.")
+        if not isinstance(self.share, Mapping | None):
+            raise InputError(f"Give share by class, as in bad=0.05, not as {self.share!r}.")
+        for name, share in (self.share or {}).items():
+            number(f"The share of {name!r}", share, 1e-6, 1 - 1e-6)
         number("tolerance", self.tolerance, 0, 0.5)
         number("confidence", self.confidence, 0.5, 0.999999999)
         number("effort", self.effort, 0, math.inf)

@@ -46,7 +46,7 @@ def select(
     """The work of `dask_al.select`."""
     array, views, method = _unwrapped(X, settings)
     pool = ChunkedPool(_chunks_of(array), array.shape[1], views=views)
-    label_state = given_label_state(y, pool.size, tau, positive, costs).guided(
+    label_state = given_label_state(X, y, pool.size, tau, positive, costs).guided(
         (), {}, settings.find, {}
     )
     require_same_order(X, y)
@@ -61,7 +61,7 @@ def score(
     """The work of `dask_al.score`."""
     array, views, method = _unwrapped(X, settings)
     pool = ChunkedPool(_chunks_of(array), array.shape[1], views=views)
-    label_state = given_label_state(y, pool.size, tau, positive, costs).guided(
+    label_state = given_label_state(X, y, pool.size, tau, positive, costs).guided(
         (), {}, settings.find, {}
     )
     require_same_order(X, y)

@@ -23,3 +23,4 @@ class Cell(NamedTuple):
     picks: Ints = NO_ROWS
     answers: Ints = NO_ROWS
     class_sizes: Ints = NO_ROWS  # in the run's pool; cells of releases before 0.7 lack them
+    baseline: Floats = np.empty(0)  # its one value is as for `Run.baseline`; they lack this too

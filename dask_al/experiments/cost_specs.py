@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from dask_al.core.arrays import Floats
-from dask_al.core.costs import Costs
+from dask_al.core.costs import Cost, Costs
 from dask_al.core.dataset import Dataset
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import digest, uniform
+from dask_al.core.row_costs import RowCosts
 from dask_al.core.settings import require_one_of
 from dask_al.sheets.cost_files import read_costs
 from dask_al.storage.folder import local_path
@@ -33,7 +34,7 @@ class CostSpec:
     """Costs given by `tau`, else by `pairs` of (truth, predicted) with a cost, else by `recipe`."""
 
     tau: float | None = None
-    pairs: tuple[tuple[tuple[str, str], float], ...] = ()
+    pairs: tuple[tuple[tuple[str, str], Cost], ...] = ()
     recipe: str = "equal"
 
     def costs(self, data: Dataset, seed: int) -> Costs:
@@ -50,7 +51,19 @@ class CostSpec:
                 f"Its classes are {listed(data.classes)}, but the costs name "
                 f"{listed(costs.classes)}."
             )
-        return costs
+        if not costs.formulas:
+            return costs
+        return costs.with_means(row_costs(data, costs).values.mean(axis=1))
+
+    @property
+    def columns(self) -> list[str]:
+        has_formula = any(isinstance(cost, str) for _, cost in self.pairs)
+        return Costs.from_pairs(dict(self.pairs)).columns if has_formula else []
+
+
+def row_costs(data: Dataset, costs: Costs) -> RowCosts:
+    """Of all the data set's rows."""
+    return RowCosts.of(costs, data.cost_columns, "Row {} (counted from 0)".format)
 
 
 def named_costs(name: object, folder: Path) -> CostSpec:

@@ -1,6 +1,7 @@
 """The `[[datasets]]` entries of a job."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -88,20 +89,22 @@ class DataEntry:
         default = {"bandwidth": paper.bandwidth} if paper and same_scale and gaussian else {}
         return default | of_job | self._keys.only(_SETTINGS)
 
-    def load(self, as_stored: bool = False) -> Dataset:
+    def load(self, as_stored: bool = False, cost_columns: Sequence[str] = ()) -> Dataset:
         """`as_stored` is as for `Design`. Built-in data sets follow their papers in any case."""
         keys, schema = self._keys, None
         if self._built_in:
+            if cost_columns:
+                raise InputError("A built-in data set has no columns that costs could use.")
             data = datasets.load(keys.text("name"), self._scale)
         elif self.is_pool:
             place = keys.text("pool")
             place = place if is_s3(place) else str(self._path("pool"))
-            data = stored = read_pool(place, keys.optional_text("label"))
+            data = stored = read_pool(place, keys.optional_text("label"), cost_columns)
             schema = stored.pool.table.schema
             if not as_stored:
                 data = stored.with_copies()
         else:
-            data, schema = self._table(log_tails=not as_stored)
+            data, schema = self._table(not as_stored, cost_columns)
             data = data if as_stored else with_copies(data, self.name)
         positive = keys.values.get("positive", self._built_in and self._built_in.positive)
         data = data if positive is None else data.one_against_the_rest(as_text(positive))
@@ -139,7 +142,7 @@ class DataEntry:
     def _path(self, key: str) -> Path:
         return self._folder / local_path(self._keys.text(key))
 
-    def _table(self, log_tails: bool) -> tuple[Dataset, Schema]:
+    def _table(self, log_tails: bool, cost_columns: Sequence[str]) -> tuple[Dataset, Schema]:
         keys = self._keys
         for key, value in keys.only(_DIALECT).items():
             if not isinstance(value, str):  # not `keys.text`, which would refuse a tab
@@ -161,7 +164,9 @@ class DataEntry:
             table = open_table(source, dialect, expected=(label,))
             test = open_table(self._path("test"), dialect, (label,)) if "test" in keys else None
             scaling = self._scale or "standard"
-            return read_dataset(table, roles, scaling, dialect, test, group, log_tails)
+            return read_dataset(
+                table, roles, scaling, dialect, test, group, log_tails, cost_columns
+            )
         except InputError as error:
             if not re.search(r" --\w", str(error)):  # the message names no command-line option
                 raise

@@ -94,11 +94,12 @@ class Design:
         ]
 
     def _add(self, entry: DataEntry) -> None:
-        job, data = self.job, entry.load(self._as_stored)
+        job = self.job
+        cost_specs = [entry.costs] if entry.costs else list(job.costs.values())
+        data = entry.load(self._as_stored, [name for spec in cost_specs for name in spec.columns])
         if sum(d.held_bytes for d in [*self.data, data]) > LARGEST_DATA_BYTES:
             raise InputError("The data sets together pass the limit of 1 GiB. Split the job.")
         protocol, keys = job.protocol(entry, data), []
-        cost_specs = [entry.costs] if entry.costs else list(job.costs.values())
         for cost_spec in cost_specs:
             cost_spec.costs(data, 0)
         pool = data.pool if isinstance(data, StoredDataset) else MemoryPool(data.features)

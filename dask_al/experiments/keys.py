@@ -17,6 +17,7 @@ from dask_al.density.estimate import is_exact
 from dask_al.experiments.cost_specs import CostSpec
 from dask_al.experiments.fingerprint import fingerprint
 from dask_al.experiments.trial import Trial
+from dask_al.models.gaussian_process import GaussianProcess
 from dask_al.models.sklearn_adapter import SklearnAdapter
 from dask_al.query.learner import Learner
 from dask_al.query.plan import FEWEST_BOUNDED_ROWS
@@ -52,9 +53,21 @@ _IN_EVERY_KEY: dict[str, Any] = {
 def cell_key(data: Dataset, trial: Trial, method: dict[str, Any], judged_by: CostSpec) -> str:
     defaults = {field.name: field.default for field in fields(trial.protocol)}
     protocol = {name: v for name, v in asdict(trial.protocol).items() if v != defaults[name]}
-    causes = [protocol, method, asdict(trial.selecting), asdict(judged_by)]
+    causes: list[Any] = [protocol, method, asdict(trial.selecting), asdict(judged_by)]
+    if _has_prior_for_common_class(data, trial, judged_by):
+        causes.append("a prior for a common class")
+    causes += [digest(data.cost_columns[name].tobytes()) for name in judged_by.columns]
     spelt = json.dumps(causes, default=lambda value: np.asarray(value).tolist())
     return f"{digest(_NUMBERS_VERSION, data.key, trial.batch, spelt):016x}"
+
+
+def _has_prior_for_common_class(data: Dataset, trial: Trial, judged_by: CostSpec) -> bool:
+    """Whether the Gaussian process gives other numbers than it did before release 0.7."""
+    if len(data.classes) != 2 or data.hints or trial.learner.settings.find:
+        return False
+    uses = (trial.learner, trial.selecting), (trial.judge, judged_by)
+    equal = CostSpec(), CostSpec(0.5)
+    return any(isinstance(own.model, GaussianProcess) and spec not in equal for own, spec in uses)
 
 
 def method_values(
@@ -69,6 +82,8 @@ def method_values(
         spelt |= {name: v for name, v in strategy.get_params().items() if name not in _IN_EVERY_KEY}
     if learner.settings.spread_batches is not None:
         spelt["spread_batches"] = learner.spreads
+    if settings.share:
+        spelt["share"] = sorted((str(name), share) for name, share in settings.share.items())
     if settings.find:
         spelt["find"] = settings.find
     power = strategy.density_power or learner.settings.density_power

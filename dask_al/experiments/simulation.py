@@ -14,8 +14,10 @@ from dask_al.core.cache import MemoryCache
 from dask_al.core.costs import Costs
 from dask_al.core.dataset import Dataset, class_counts
 from dask_al.core.hashing import digest
-from dask_al.core.pool import MemoryPool
+from dask_al.core.pool import Block, MemoryPool
+from dask_al.core.row_costs import RowCosts
 from dask_al.engine.stored_pool import StoredPool
+from dask_al.experiments.cost_specs import row_costs
 from dask_al.experiments.protocol import Protocol, split, with_errors
 from dask_al.experiments.refitting import RunBlock, RunFitter
 from dask_al.experiments.stored_data import StoredDataset
@@ -54,7 +56,7 @@ class Run:
             self.train, test = split(data, protocol, self.seed)
             self.pool, self._aside = MemoryPool(data.features[self.train]), NO_ROWS
             self._test, truth = data.features[test], data.truth[self.train]
-        self._test_truth = data.truth[test].astype(np.int64)
+        self._test_rows, self._test_truth = test, data.truth[test].astype(np.int64)
         self.truth = with_errors(truth, len(data.classes), protocol.label_noise, self.seed)
 
     def rows_of(self, picks: Ints) -> Ints:
@@ -116,16 +118,40 @@ class Run:
         self, picks: Ints, learner: Learner, costs: Costs, counts: Sequence[int]
     ) -> Iterator[Ints]:
         """After each count of labels, the test rows counted by true and by predicted class."""
-        classes, pool, test = len(costs.classes), self._pool_for(learner), self._test
+        return (confusion for confusion, _ in self.judged(picks, learner, costs, counts))
+
+    def judged(
+        self, picks: Ints, learner: Learner, costs: Costs, counts: Sequence[int]
+    ) -> Iterator[tuple[Ints, float]]:
+        """After each count of labels, the confusion matrix and the mean cost of a test row."""
+        classes, pool, features = len(costs.classes), self._pool_for(learner), self._test
         if pool is not self.pool:
-            test = row_numbers.appended(self._aside, test)
-        whole = self._label_state(picks, costs)
+            features = row_numbers.appended(self._aside, features)
+        whole, test = self._label_state(picks, costs), Block(self._test_rows, features)
         context = context_of(pool, self._own(learner), whole, self.warnings)
+        everywhere = row_costs(self.data, costs) if costs.formulas else None
         for count in counts:
-            state = self._label_state(picks[:count], costs)
-            predicted = Predictor.fitted(pool, state, learner, context).predict(test)
+            predictor = Predictor.fitted(
+                pool, self._label_state(picks[:count], costs), learner, context
+            )
+            predicted = replace(
+                predictor, row_costs=everywhere.of_block if everywhere else None
+            ).predict(test)
             pairs = self._test_truth * classes + predicted
-            yield np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+            confusion = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+            if everywhere:
+                yield confusion, float(everywhere[test.rows].at(self._test_truth, predicted).mean())
+            else:
+                yield confusion, float((confusion * costs.matrix).sum() / len(predicted))
+
+    def baseline(self, costs: Costs) -> float:
+        """With formulas, the loss of the best rule that sees only the test rows' costs."""
+        if not costs.formulas:
+            return np.nan
+        own, truth = row_costs(self.data, costs)[self._test_rows], self._test_truth
+        return float(
+            own.at(truth, own.cheapest(own.best_shares(truth, np.ones(len(truth))))).mean()
+        )
 
     def _pool_for(self, learner: Learner) -> MemoryPool | StoredPool:
         pool = self.pool
@@ -139,7 +165,14 @@ class Run:
     def _label_state(self, picks: Ints, costs: Costs) -> LabelState:
         rows = np.sort(picks)
         state = LabelState(rows, self.truth[rows].astype(np.int64), costs, skipped=self._aside)
+        if costs.formulas:
+            state = replace(state, row_costs=self._row_costs(costs).of_block)
         return state.guided(self.data.hints, {}, self._find, self._first_counts)
+
+    def _row_costs(self, costs: Costs) -> RowCosts:
+        """By position in the run's pool."""
+        own = row_costs(self.data, costs)
+        return own if self.train is None else own[self.train]
 
     def _drawn(self, is_wanted: Mask, count: int) -> Ints:
         is_wanted[self._aside] = False

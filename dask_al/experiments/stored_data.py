@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,6 +24,7 @@ from dask_al.engine.stored_pool import StoredPool
 from dask_al.experiments.copies import copies_in
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
+from dask_al.store.row_costs import amount_column, amounts_in
 from dask_al.store.state import State
 from dask_al.store.table import StoredTable
 
@@ -65,7 +66,7 @@ class StoredDataset(Dataset):
 
     @property
     def held_bytes(self) -> int:
-        return self.truth.nbytes
+        return self.truth.nbytes + sum(values.nbytes for values in self.cost_columns.values())
 
     @cached_property
     def salt(self) -> int:
@@ -82,7 +83,9 @@ def _drawn(seed: int, share: float, block: Block) -> Mask:
     return uniform(digest(seed, "split"), row_hashes(block.features).view(np.int64)) < share
 
 
-def read_pool(place: PathLike, column: str | None) -> StoredDataset:
+def read_pool(
+    place: PathLike, column: str | None, cost_columns: Sequence[str] = ()
+) -> StoredDataset:
     """A pool as a data set, whose true classes are a kept `column` or else its own labels."""
     state = State(open_folder(place))
     if 2 * state.size > LARGEST_DATA_BYTES:
@@ -103,7 +106,16 @@ def read_pool(place: PathLike, column: str | None) -> StoredDataset:
     named = Dataset.of(np.empty((0, pool.width)), list(numbers))
     truth = named.truth.astype(np.int16)[truth]
     columns = state.schema.separate_values
-    return StoredDataset(named.features, truth, named.classes, columns=columns, pool=pool)
+    amounts = {name: _amounts(pool, name) for name in cost_columns}
+    return StoredDataset(
+        named.features, truth, named.classes, columns=columns, cost_columns=amounts, pool=pool
+    )
+
+
+def _amounts(pool: StoredPool, name: str) -> Floats:
+    column = amount_column(pool.table.schema, name)
+    spans = (np.arange(chunk.start, chunk.stop) for chunk in pool.chunks)
+    return np.concatenate([amounts_in(pool.table, column, rows) for rows in spans])
 
 
 def _classes(state: State, column: str | None) -> Iterator[np.ndarray]:

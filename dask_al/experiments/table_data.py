@@ -1,11 +1,13 @@
 """Reads a job's table into memory, encoding its columns as `ingest` does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from dask_al.columns.numeric import Number
 from dask_al.columns.schema import Schema
+from dask_al.core.arrays import Floats
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.dataset import LARGEST_DATA_BYTES, Dataset
 from dask_al.core.errors import InputError
@@ -13,6 +15,7 @@ from dask_al.core.executor import IN_TURN
 from dask_al.features.passes import CheckedSource
 from dask_al.features.roles import Roles
 from dask_al.features.rows import ParsedRows, require_columns
+from dask_al.store.kept_values import read_checked
 from dask_al.tables.source import Partitions
 from dask_al.tables.table import Dialect, Table
 
@@ -25,6 +28,7 @@ def read_dataset(
     test: Table | None = None,
     group: str | None = None,
     log_tails: bool = True,
+    cost_columns: Sequence[str] = (),
 ) -> tuple[Dataset, Schema]:
     """The `test` table is encoded as `table` is. The column `group` is no feature."""
     count, fewest_features = 0, len(table.columns) - len(roles.ignore) - len(roles.keep) - 2
@@ -55,9 +59,20 @@ def read_dataset(
         Dataset.of(np.concatenate(features), labels),
         groups=np.unique(groups, return_inverse=True)[1] if group else None,
         columns=schema.separate_values,
+        cost_columns={
+            name: np.concatenate([_numbers(s, name) for s in sources]) for name in cost_columns
+        },
         test_rows=size - first.found.rows,
     )
     return data, schema
+
+
+def _numbers(source: CheckedSource, name: str) -> Floats:
+    """Any column of a source of one partition, whatever its role."""
+    (table,), (decimal,) = source.found.partitions.parts, source.found.decimals
+    own = table.require(name)
+    pieces = [read_checked(Number(own), batch, own, decimal) for batch in table.batches([own])]
+    return np.concatenate(pieces).astype(np.float64)
 
 
 def _filled(rows: ParsedRows, column: str, role: str, read: Callable[[str], str]) -> Iterator[str]:

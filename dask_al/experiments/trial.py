@@ -37,10 +37,11 @@ class Trial:
         for key, cost_spec in self.judged.items():
             costs = cost_spec.costs(data, run.seed)
             counts = self.protocol.checkpoints
-            confusion = np.array(list(run.confusions(picks, self.judge, costs, counts)))
-            loss = (confusion * costs.matrix).sum(axis=(1, 2)) / confusion[0].sum()
+            judged = zip(*run.judged(picks, self.judge, costs, counts), strict=True)
+            confusion, loss = map(np.array, judged)
             outcome = (loss, confusion, costs.matrix, run.rows_of(picks), run.truth[picks])
-            cells.append(Cell(key, number, "", seconds, *outcome, run.class_sizes))
+            baseline = np.array([run.baseline(costs)])
+            cells.append(Cell(key, number, "", seconds, *outcome, run.class_sizes, baseline))
         return cells, run.warnings
 
     def failures(self, number: int, error: BaseException) -> list[Cell]:

@@ -15,8 +15,13 @@ _DOMINANT = 20  # a feature with this standard deviation hides the others
 _FARTHEST_DRIFT = 1000
 
 
-def warn_of_drift(schema: Schema, pool: Moments, new: Moments, numbers: NumericStatistics) -> None:
-    """`pool` and `new` are moments of features, and `numbers` are of the new rows' own values."""
+def drifted_columns(
+    schema: Schema, pool: Moments, new: Moments, numbers: NumericStatistics
+) -> list[str]:
+    """A sentence for each column that differs much.
+
+    `pool` and `new` are moments of features, and `numbers` are of the new rows' own values.
+    """
     found, positions = [], {column.name: at for at, column in enumerate(schema.numeric)}
     for column in schema.columns:
         old, now = (_part(moments, schema.slices[column.name]) for moments in (pool, new))
@@ -26,13 +31,15 @@ def warn_of_drift(schema: Schema, pool: Moments, new: Moments, numbers: NumericS
         else:
             how = column.drift(old, now)
         if how:
-            found.append(f"\n- The column {column.name!r} {how}.")
-    if found:
-        more = f"\n- And {len(found) - _MOST_LISTED:,} more." if found[_MOST_LISTED:] else ""
-        notes.warning(
-            "The new rows have drifted far from the pool's, so their predictions may be poor:"
-            f"{''.join(found[:_MOST_LISTED])}{more}"
-        )
+            found.append(f"The column {column.name!r} {how}.")
+    more = [f"And {len(found) - _MOST_LISTED:,} more."] if found[_MOST_LISTED:] else []
+    return found[:_MOST_LISTED] + more
+
+
+def warn_of_drift(sentences: list[str]) -> None:
+    if sentences:
+        heading = "The new rows have drifted far from the pool's, so their predictions may be poor:"
+        notes.warning("\n- ".join([heading, *sentences]))
 
 
 def require_no_far_values(schema: Schema, merged: Moments, numbers: NumericStatistics) -> None:

@@ -3,7 +3,7 @@
 The first pass checks every row and measures the columns, and the second encodes the rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ from dask_al.tables.table import Table
 
 _MOST_SPANS, _SLOW_ROWS = 256, 512  # see `CheckedSource.spans`
 
+RowCheck = Callable[[ParsedRows], object]
+
 
 class EncodedRows(NamedTuple):
     first: int  # the number of the first, among all rows of the source
@@ -37,6 +39,7 @@ class Span(NamedTuple):
     rows: range  # their numbers within the partition
     is_last: bool  # of the partition
     decimal: str | None
+    check: RowCheck | None = None
 
     def encoded(self, table: Table, schema: Schema) -> Iterator[EncodedRows]:
         reader, count = RowReader(table, schema, self.decimal or "."), 0
@@ -44,7 +47,10 @@ class Span(NamedTuple):
             if count + len(parsed) > len(self.rows):
                 raise source_changed()
             features = reader.features(parsed)
-            yield EncodedRows(self.first + count, replace(parsed, decimal=self.decimal), features)
+            marked = replace(parsed, decimal=self.decimal)
+            if self.check:
+                self.check(marked)
+            yield EncodedRows(self.first + count, marked, features)
             count += len(parsed)
         if count != len(self.rows):
             raise source_changed()
@@ -56,6 +62,7 @@ class CheckedSource:
 
     schema: Schema
     found: Survey
+    check: RowCheck | None = None  # of each batch in the second pass, which knows the decimal marks
 
     @classmethod
     def for_new_schema(
@@ -128,7 +135,7 @@ class CheckedSource:
             for start in range(0, size, step):
                 rows = range(start, min(start + step, size))
                 tables.append(table)
-                spans.append(Span(first + start, rows, rows.stop == size, decimal))
+                spans.append(Span(first + start, rows, rows.stop == size, decimal, self.check))
             first += size
         return tables, spans
 

@@ -60,6 +60,7 @@ class FittedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The sorted classes. They are integers or booleans if all of them are written as such.
     costs_ : ndarray of shape (classes, classes)
         `costs_[i, j]` is the cost of predicting `classes_[j]` when the truth is `classes_[i]`.
+        For a cost that comes from columns, it is the pool's mean; `predict` uses each row's own.
     feature_names_in_ : ndarray of str
         The columns that a table needs. Any others are ignored.
     hints_ : list of dict
@@ -81,7 +82,7 @@ class FittedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._order = np.argsort(self._values)
         self.classes_ = self._values[self._order]
         self.costs_ = costs.matrix[np.ix_(self._order, self._order)]
-        self.feature_names_in_ = np.array([c.name for c in fitted.schema.columns], object)
+        self.feature_names_in_ = np.array([*fitted.schema.slices, *fitted.cost_columns], object)
         self.hints_ = fitted.hints
         self.n_features_in_ = len(self.feature_names_in_)
 

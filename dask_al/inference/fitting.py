@@ -1,8 +1,12 @@
 """Fits the model on a stored pool's labels."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from dask_al.core.arrays import Floats
 from dask_al.core.errors import counted
 from dask_al.core.progress import notes
 from dask_al.engine.stored_pool import StoredPool
@@ -12,7 +16,10 @@ from dask_al.labelling.stored_settings import settings_for
 from dask_al.query.forecast import announce_fits, announce_scoring, model_work, shape_of
 from dask_al.query.learner import Learner
 from dask_al.query.predict import Predictor, predicting_learner
+from dask_al.query.shares import share_sample
 from dask_al.store.state import State
+
+_MOST_NAMED = 5  # classes
 
 
 def fitted(state: State, pool: StoredPool, given: Mapping[str, Any]) -> TablePredictor:
@@ -34,10 +41,41 @@ def fitted(state: State, pool: StoredPool, given: Mapping[str, Any]) -> TablePre
             f"Only one class has labels, {only!r}, so these predictions tell nothing apart. "
             "The model cannot know what another class looks like. Label more rows to find one."
         )
+    if predictor.model.has_own_rule and (label_state.row_costs or settings.share):
+        notes.warning(
+            f"The model {model} decides by a rule of its own, which knows neither each row's own "
+            "cost nor a stated share."
+        )
+    if len(label_state.old) == shape.labels and len(label_state.labelled_classes) > 1:
+        _say_which_shares(pool, predictor, shape.labels, is_stated=bool(settings.share))
     facts = state.schema, state.moments, str(model), shape.labels
     found = TablePredictor(predictor, *facts, hints, pool.kept)
     found.warn_if_unlabelled()
     return found
+
+
+def with_commonest(model: TablePredictor, pool: StoredPool) -> TablePredictor:
+    return replace(model, commonest=int(assumed_shares(pool, model.predictor).argmax()))
+
+
+def assumed_shares(pool: StoredPool, predictor: Predictor) -> Floats:
+    sample = share_sample(pool, len(predictor.costs.classes))
+    shares: Floats = predictor(sample).probabilities.mean(axis=0)
+    return shares
+
+
+def _say_which_shares(pool: StoredPool, predictor: Predictor, labels: int, is_stated: bool) -> None:
+    shares, names = assumed_shares(pool, predictor), predictor.costs.classes
+    rarer = np.argsort(shares)[:-1][:_MOST_NAMED]
+    assumed = ", ".join(f"{names[at]!r} is {100 * shares[at]:.3g} %" for at in rarer)
+    if is_stated:
+        notes.info(f"By the stated share, the model assumes that {assumed} of the pool.")
+        return
+    notes.warning(
+        f"All {labels:,} labels came with the table. The model takes them for a fair sample, and "
+        f"so assumes that {assumed} of the pool. If their rows were picked for looking suspicious, "
+        "state the true share with --share CLASS=SHARE, or ask for some labels, which corrects it."
+    )
 
 
 def fitted_for_pass(state: State, pool: StoredPool, given: Mapping[str, Any]) -> TablePredictor:

@@ -25,7 +25,7 @@ from dask_al.storage.output_files import OutputFile, S3OutputFile, output_file, 
 from dask_al.storage.user_files import File, find_file
 
 FORMAT = "dask-al model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # only a model with formulas or stated shares needs it
 _HEADER = "model.json"
 _MOST_BYTES = 2**32  # unpacked
 
@@ -44,21 +44,25 @@ def write_model(model: TablePredictor, path: PathLike, force: bool) -> None:
             "built-in model. In Python, you can also pickle what `fit` returns, at your own risk."
         )
     arrays = estimator.to_arrays()
-    costs, moments = model.predictor.costs, model.moments
+    costs, moments, weights = model.predictor.costs, model.moments, model.predictor.class_weights
     header = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSION if costs.formulas or weights is not None else 1,
         "written_by": __version__,
         "model": kind,
         "labels": model.labels,
         **({"hints": model.hints} if model.hints else {}),
+        **({"formulas": costs.formula_entries()} if costs.formulas else {}),
         "classes": costs.classes,
+        "commonest": model.commonest,
         "layout": replace(model.schema, table="absent").to_json(),
         "pool_rows": moments.count,
     }
     arrays |= {"costs": costs.matrix} | {f"pool_{n}": getattr(moments, n) for n in STATISTICS}
     if model.predictor.unseen is not None:
         arrays["unseen"] = model.predictor.unseen
+    if weights is not None:
+        arrays["class_weights"] = weights
     if sum(array.nbytes for array in arrays.values()) > _MOST_BYTES / 2:
         raise InputError("This model passes the limit of 2 GiB. Use the model kernel-logistic.")
     with ZipFile(data := io.BytesIO(), "w") as archive:
@@ -120,6 +124,7 @@ def _assembled(header: dict[str, Any], arrays: dict[str, Any]) -> TablePredictor
     schema = Schema.from_json(header["layout"])
     width, classes = len(schema.features), tuple(header["classes"])
     costs = Costs(classes, arrays["costs"].reshape(len(classes), len(classes)))
+    costs = costs.with_formula_entries(header.get("formulas", []))
     moments = Moments(
         header["pool_rows"], *(arrays[f"pool_{n}"].reshape(width) for n in STATISTICS)
     )
@@ -128,6 +133,7 @@ def _assembled(header: dict[str, Any], arrays: dict[str, Any]) -> TablePredictor
     estimator = _kinds()[header["model"]]()
     estimator.restore(stored)
     unseen = arrays["unseen"].reshape(stored.classes) if "unseen" in arrays else None
-    predictor = Predictor(FittedModel.loaded(estimator, costs.matrix), costs, unseen)
+    weights = stored.array("class_weights", stored.classes) if "class_weights" in arrays else None
+    predictor = Predictor(FittedModel.loaded(estimator, costs.matrix), costs, unseen, None, weights)
     facts = header["model"], header["labels"], header.get("hints", [])
-    return TablePredictor(predictor, schema, moments, *facts)
+    return TablePredictor(predictor, schema, moments, *facts, None, header.get("commonest"))

@@ -1,6 +1,6 @@
 """Predicts the rows of a table. Like an ingest, it first checks them all, and then reads again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from dask_al.core.executor import Executor
 from dask_al.core.moments import NO_MOMENTS, Moments
 from dask_al.core.pool import Block
 from dask_al.core.progress import notes, progress
-from dask_al.features.drift import warn_of_drift
+from dask_al.features.drift import drifted_columns, warn_of_drift
 from dask_al.features.passes import CheckedSource, Span
 from dask_al.features.roles import Roles, schema_for_append
 from dask_al.features.rows import ParsedRows
@@ -25,6 +25,7 @@ from dask_al.query.predict import Predictions, Predictor
 from dask_al.sheets.export import Output
 from dask_al.store.kept_values import read_checked
 from dask_al.store.recovery import recovered
+from dask_al.store.row_costs import cost_columns, costs_of_new_rows
 from dask_al.store.views import table_views
 from dask_al.tables.source import Sources
 from dask_al.tables.table import Table
@@ -49,6 +50,7 @@ class TablePredictor:
     labels: int
     hints: list[dict[str, Any]]  # the summaries of those that the model uses
     kept: list[Column] | None = None  # as for `table_views`, if the model gets its rows from those
+    commonest: int | None = None  # class in the pool, by the model; a review list needs it
 
     def warn_if_unlabelled(self) -> None:
         if self.labels == 0:
@@ -64,7 +66,7 @@ class TablePredictor:
     def arrays(self, sources: Sources, executor: Executor) -> Predictions:
         """All the predictions at once. This reads no id."""
         without_ids = replace(self, schema=replace(self.schema, id_column=None))
-        source = without_ids._surveyed(sources, executor, self.schema.source_columns)
+        source = without_ids.surveyed(sources, executor, self.schema.source_columns)
         return Predictions.joined(list(self._results(source, executor, _joined, False)))
 
     def pieces(
@@ -76,22 +78,34 @@ class TablePredictor:
         def finish(first: int, ids: range | list[str], found: list[Predictions]) -> Any:
             return prepare(first, columns(ids, found))
 
-        source = self._surveyed(sources, executor, self.schema.source_columns)
+        source = self.surveyed(sources, executor, self.schema.source_columns)
         output.require_room_for(source.found.rows)
         yield from self._results(source, executor, finish, output.is_written_by_tasks)
 
-    def predict(self, block: Block, batch: ParsedRows, first: int) -> Predictions:
-        """The predictions for some rows of a batch, whose `first` row has that number."""
+    def for_rows(self, block: Block, batch: ParsedRows, first: int) -> tuple[Predictor, Block]:
+        """The predictor and its input for some rows of a batch that starts at the row `first`."""
+        predictor = self.predictor
+        if predictor.costs.formulas:
+            own = costs_of_new_rows(self.schema, predictor.costs, batch)
+            predictor = replace(predictor, row_costs=lambda some: own[some.rows - first])
         if self.kept is None:
-            return self.predictor(block)
+            return predictor, block
         views = table_views(self.schema, self.kept, partial(_new_values, self.schema, batch))
-        predictor = replace(self.predictor, model=self.predictor.model.with_views(views))
-        return predictor(
-            Block(block.rows, row_numbers.appended(block.rows - first, block.features))
+        predictor = replace(predictor, model=predictor.model.with_views(views))
+        return predictor, Block(
+            block.rows, row_numbers.appended(block.rows - first, block.features)
         )
 
-    def _surveyed(self, sources: Sources, executor: Executor, columns: set[str]) -> CheckedSource:
-        """The first pass. `columns` are all of the pool's."""
+    @property
+    def cost_columns(self) -> list[str]:
+        """Those that the costs need, beside the features."""
+        columns = cost_columns(self.schema, self.predictor.costs).values()
+        return list(dict.fromkeys(c.name for c in columns if c.name not in self.schema.slices))
+
+    def surveyed(
+        self, sources: Sources, executor: Executor, columns: set[str], shown: Sequence[str] = ()
+    ) -> CheckedSource:
+        """The first pass. `columns` are all of the pool's, and those `shown` are read as text."""
         id_column = self.schema.id_column
         partitions = sources.partitions(executor, columns=columns)
         if id_column and not any(map(partial(_has_own, id_column), partitions.firsts)):
@@ -104,12 +118,16 @@ class TablePredictor:
             self.schema,
             id_column=id_column,
             label_column=None,
-            kept=kept,
+            kept=list(dict.fromkeys([*kept, *self.cost_columns, *shown])),
             empty=[],
             price_column=None,
         )
         decimal = sources.dialect.decimal
         return CheckedSource.for_schema(partitions, schema, decimal, executor, may_be_empty=True)
+
+    def warn_of_drift(self, source: CheckedSource, moments: Moments) -> None:
+        numbers = source.found.statistics.numeric
+        warn_of_drift(drifted_columns(source.schema, self.moments, moments, numbers))
 
     def _results(
         self, source: CheckedSource, executor: Executor, finish: Finish, are_small: bool
@@ -123,7 +141,7 @@ class TablePredictor:
         for piece in task.all_pieces(source, executor, are_small):
             moments = moments.merged(piece.moments)
             yield piece.result
-        warn_of_drift(schema, self.moments, moments, found.statistics.numeric)
+        self.warn_of_drift(source, moments)
 
 
 def _has_own(name: str, table: Table) -> bool:
@@ -173,7 +191,8 @@ class _SpanPredictor:
             if id_column:
                 ids += rows.texts[id_column].to_pylist()
             for block in Block.starting_at(row, features).pieces(most_rows):
-                found.append(self.model.predict(block, rows, row))
+                predictor, own_block = self.model.for_rows(block, rows, row)
+                found.append(predictor(own_block))
                 moments = moments.merged(measured(block.features)[0])
                 stop, first = int(block.rows[-1]) + 1, int(found[0].rows[0])
                 if stop - first >= most_rows or stop == span.first + len(span.rows):

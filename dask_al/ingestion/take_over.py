@@ -5,13 +5,16 @@ from itertools import groupby
 
 from dask_al.core.annotations import Annotation, require_room_for
 from dask_al.core.errors import InputError, counted, listed
+from dask_al.core.executor import IN_TURN
 from dask_al.core.progress import notes
+from dask_al.core.section import within
+from dask_al.engine.stored_pool import StoredPool
 from dask_al.features.hints import for_other_schema
 from dask_al.ingestion.same_rows import begin_alike, find_rows
 from dask_al.labelling.costs import require_hinted_named, require_named
 from dask_al.store.audit import Audit
 from dask_al.store.changes.base import Change
-from dask_al.store.changes.configuration import SetCosts
+from dask_al.store.changes.configuration import costs_change
 from dask_al.store.changes.guidance import SetHints, SetSearched
 from dask_al.store.changes.marks import (
     AuditMarks,
@@ -20,6 +23,7 @@ from dask_al.store.changes.marks import (
     SetReferences,
 )
 from dask_al.store.history import LoggedAnnotation, history
+from dask_al.store.row_costs import StoredCosts
 from dask_al.store.state import State
 
 Moved = dict[int, tuple[int, str]]  # as `find_rows` gives it
@@ -197,7 +201,11 @@ def _costs(new: State, old: State, new_classes: set[str]) -> list[Change]:
     if costs := new.costs or old.costs:
         require_named(new_classes | old.answered_classes, costs)
         require_hinted_named(new.hinted_classes | old.hinted_classes, costs)
-        return [SetCosts(costs)]
+        if costs.formulas:
+            pool = StoredPool(new, IN_TURN)
+            with within("The pool's costs do not fit the new table"):
+                costs = StoredCosts(pool.table, costs).measured(pool)
+        return [costs_change(costs)]
     normaliser = old.normaliser()
     for name in sorted(new_classes):
         normaliser(name)

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from dask_al.columns.schema import Schema
@@ -13,7 +13,7 @@ from dask_al.core.classes import LabelNormaliser
 from dask_al.core.errors import InputError, StorageError, counted, listed
 from dask_al.core.executor import Executor
 from dask_al.core.progress import notes
-from dask_al.features.drift import require_no_far_values, warn_of_drift
+from dask_al.features.drift import drifted_columns, require_no_far_values, warn_of_drift
 from dask_al.features.passes import CheckedSource
 from dask_al.features.roles import Roles
 from dask_al.features.rows import require_columns
@@ -33,6 +33,7 @@ from dask_al.store.changes.rows import AddRows, Overwrite, SetSchema
 from dask_al.store.contents import Notation
 from dask_al.store.identity import pool_identity
 from dask_al.store.ids import Ids
+from dask_al.store.row_costs import costs_of_new_rows
 from dask_al.store.staging import (
     Replaced,
     Staging,
@@ -175,27 +176,32 @@ def append(
             source = CheckedSource.for_schema(
                 partitions, schema, sources.dialect.decimal, executor, checks=checks
             )
+            if (costs := state.costs) and costs.formulas:
+                source = replace(source, check=partial(costs_of_new_rows, schema, costs))
             found, arrays = source.found, row_arrays(schema)
             stored = [array.as_stored(folder) for array in arrays.values()]
             written = write_rows(staging, stored, source, executor)
             before, numbers = state.moments, found.statistics.numeric
             require_no_far_values(schema, before.merged(written.moments), numbers)
+            drift = drifted_columns(schema, before, written.moments, numbers)
             written.replaced.update(write_consolidated(staging, arrays, start + found.rows))
 
         def changes() -> list[Change]:
             staging.may_be_committed = False  # this runs again only if the entry lost its race
             if state.size != start:
                 raise concurrent_ingest()
+            if state.costs is not costs and state.costs and state.costs.formulas:
+                raise InputError("The costs changed meanwhile, so nothing was added. Try again.")
             require_room_for(len(state.labels) + len(written.annotations))
             # The classes may have been declared meanwhile.
             class_of = _class_reader(state)
             labels = _label_changes(written.annotations, class_of)
-            added = AddRows.appended(state, written.moments)
+            added = AddRows.appended(state, written.moments, drift)
             files = staging.claim(written.replaced)
             return [replace(added, notations=_notations(source, start), files=files), *labels]
 
         state.commit(changes)
-    warn_of_drift(schema, before, written.moments, numbers)
+    warn_of_drift(drift)
     remove_unused_runs(folder, start + found.rows)
     outcome = "The default bandwidth and the stored densities stay as they were."
     if state.measured_version != old_version:

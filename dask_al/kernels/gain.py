@@ -13,6 +13,8 @@ LARGEST_LOOKAHEAD = 100_000
 _TIE = 1e-12  # p̂ this close to τ is a tie, so that one in ten ties with τ = 0.1
 _TILE, _GROUP = 128, 16
 
+BetaPrior = tuple[ArrayLike, ArrayLike]  # positive and negative pseudo-counts
+
 
 def opal_gain(n: ArrayLike, p: ArrayLike, tau: ArrayLike, m: ArrayLike) -> Floats:
     """Compute the expected reduction in cost, per label, from `m` more labels near a row.
@@ -75,33 +77,39 @@ def best_gain(n: ArrayLike, p: ArrayLike, tau: ArrayLike, budget: ArrayLike) -> 
     return _checked_gains(n, p, tau, budget, "budget", every_m=True)
 
 
-def largest_gain(
-    n: Floats, p: Floats, tau: float, lookahead: int, prior: tuple[float, float]
-) -> Floats:
-    """`best_gain` under a Beta prior of (positive, negative) pseudo-counts, without checks."""
-    return _gains(n, p, np.array([tau]), np.array([lookahead]), prior, every_m=True)[0]
+def largest_gain(n: Floats, p: Floats, tau: ArrayLike, lookahead: int, prior: BetaPrior) -> Floats:
+    """`best_gain` under a prior, without checks. Like τ, the prior may differ from row to row."""
+    return _gains(n, p, np.atleast_1d(tau), np.array([lookahead]), prior, every_m=True)[0]
 
 
-def gain_bound(counts: Floats, tau: float, prior: tuple[float, float]) -> Floats:
+def gain_bound(counts: Floats, tau: ArrayLike, prior: BetaPrior) -> Floats:
     """An upper bound on `largest_gain` for any lookahead, at a small part of its cost.
 
     `counts` has each row's sums of negative and of positive labels, which may be off by 2e-5.
     """
     bounds = np.empty(len(counts))
     negatives, positives = (frozen(column, np.float32) for column in counts.T)
-    _bound(negatives, positives, tau, float(prior[0]), float(prior[1]), bounds)
+    taus, alphas, betas = (frozen(np.atleast_1d(v), np.float64) for v in (tau, *prior))
+    _bound(negatives, positives, taus, alphas, betas, bounds)
     return bounds
 
 
 @kernel
 def _bound(
-    negatives: Floats, positives: Floats, tau: float, alpha: float, beta: float, bounds: Floats
+    negatives: Floats,
+    positives: Floats,
+    taus: Floats,
+    alphas: Floats,
+    betas: Floats,
+    bounds: Floats,
 ) -> None:
     """The gain of one label is known exactly. For more, Scarf's inequality bounds it.
 
     That bound falls with the number of labels, so it takes the fewest that can change the decision.
     """
     for row in range(len(bounds)):
+        at = np.uintp(row)
+        tau, alpha, beta = _of_row(taus, at), _of_row(alphas, at), _of_row(betas, at)
         n = np.float64(negatives[row]) + positives[row]
         size, lead, slack = n + alpha + beta, positives[row] - tau * n, 4e-5 * n + 1e-10
         mean, error = (positives[row] + alpha) / size, slack / size
@@ -117,7 +125,7 @@ def _bound(
 @inlined
 def _gain_bound(mean: float, size: float, tau: float, lead: float) -> float:
     """For a negative decision, which holds until new positives outweigh the `lead`."""
-    fewest = min(lead / (1 - tau), 2.0 * LARGEST_LOOKAHEAD)
+    fewest = min(lead / max(1 - tau, 1e-300), 2.0 * LARGEST_LOOKAHEAD)
     of_one = _either(fewest <= 1, mean * ((mean * size + 1) / (size + 1) - tau), 0.0)
     m, beyond = max(fewest, 2.0), mean - tau
     variance = abs(mean * (1 - mean)) / (size + 1) * m / (size + m)
@@ -148,11 +156,12 @@ def _require(name: str, values: NDArray[Any], valid: NDArray[Any], rule: str) ->
 
 
 def _gains(
-    n: Floats, p: Floats, tau: Floats, m: NDArray[Any], prior: tuple[float, float], every_m: bool
+    n: Floats, p: Floats, tau: Floats, m: NDArray[Any], prior: BetaPrior, every_m: bool
 ) -> tuple[Floats, Ints]:
     gains, steps = np.empty(len(n)), np.empty(len(n), np.int64)
     n, p, tau, m = (frozen(value, np.float64) for value in (n, p, tau, m))
-    _walk(n, p, tau, m, (float(prior[0]), float(prior[1])), every_m, gains, steps)
+    alphas, betas = (frozen(np.atleast_1d(value), np.float64) for value in prior)
+    _walk(n, p, tau, m, alphas, betas, every_m, gains, steps)
     return gains, steps
 
 
@@ -167,18 +176,20 @@ def _walk(
     p: Floats,
     taus: Floats,
     lookaheads: Floats,
-    prior: tuple[float, float],
+    alphas: Floats,
+    betas: Floats,
     every_m: bool,
     gains: Floats,
     steps: Ints,
 ) -> None:
-    """Fill `gains` and `steps`. `taus` and `lookaheads` hold one value per row, or one for all."""
+    """Fill `gains` and `steps`. The arrays after `p` hold one value per row, or one for all."""
     state = np.ones(_END)
     for first in range(0, len(n), _TILE):
         active = min(_TILE, len(n) - first)
         for t in range(active):
             i = np.uintp(first + t)
             state[_ROW + t] = i
+            prior = _of_row(alphas, i), _of_row(betas, i)
             _begin(state, t, n[i], p[i], _of_row(taus, i), _of_row(lookaheads, i), prior)
         m = 0
         while active:

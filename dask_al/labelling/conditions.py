@@ -1,23 +1,19 @@
-"""Parses the condition of `ask --where`. Python's parser reads it, and nothing ever runs it."""
+"""Parses the condition of `--where`. Python's parser reads it, and nothing ever runs it."""
 
 import ast
 import operator
-import re
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
 from dask_al.core.arrays import Mask
 from dask_al.core.errors import InputError
+from dask_al.core.expressions import SYNTAX_ERRORS, parsed
 from dask_al.core.pool import Block
 from dask_al.labelling.comparisons import Comparisons, Condition
 from dask_al.store.state import State
 
 _LONGEST = 1_000_000  # characters
-_TOKEN = re.compile(
-    r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|&&?|\|\|?|~|(?<![=!<>])=(?!=)"""
-)
-_SPELLINGS = {"&": " and ", "|": " or ", "~": " not ", "=": "=="}
 # Each comparison, and the same with its sides swapped.
 _ORDERS = {
     ast.Lt: (operator.lt, operator.gt),
@@ -38,11 +34,10 @@ def parse_condition(state: State, text: str) -> Condition:
         raise InputError(f"Give --where as text of at most {_LONGEST:,} characters. {_HINT}")
     parser = _Parser(comparisons := Comparisons(state))
     try:
-        tree = ast.parse(_TOKEN.sub(parser.respelt, text).strip(), mode="eval")
-        condition = parser.condition(tree.body)
+        condition = parser.condition(parsed(text))
     except InputError:
         raise
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SYNTAX_ERRORS:
         raise InputError(f"Cannot read the condition {text[:200]!r}. {_HINT}") from None
     comparisons.table.warn_if_recovered(comparisons.used)
     return condition
@@ -52,14 +47,7 @@ class _Parser:
     """Its methods raise a ValueError at any syntax that a condition may not have."""
 
     def __init__(self, comparisons: Comparisons) -> None:
-        self._make, self._quoted = comparisons, dict[str, str]()
-
-    def respelt(self, token: re.Match[str]) -> str:
-        if not token[0].startswith("`"):
-            return _SPELLINGS.get(token[0][0], token[0])
-        name = f"__column_{len(self._quoted)}__"
-        self._quoted[name] = token[0][1:-1]
-        return f" {name} "
+        self._make = comparisons
 
     def condition(self, node: ast.expr) -> Condition:
         match node:
@@ -71,11 +59,11 @@ class _Parser:
             case ast.Compare(left=first, ops=signs, comparators=others):
                 links = list(map(self._comparison, [first, *others], signs, others))
                 return partial(_joined, operator.and_, links)
-        return self._make.being_true(self._name(node))
+        return self._make.being_true(_name(node))
 
     def _comparison(self, left: ast.expr, sign: ast.cmpop, right: ast.expr) -> Condition:
         is_swapped = not isinstance(left, ast.Name)
-        name = self._name(right if is_swapped else left)
+        name = _name(right if is_swapped else left)
         value = _value(left if is_swapped else right)
         is_membership = isinstance(sign, ast.In | ast.NotIn)
         if isinstance(value, list) != (is_membership and not is_swapped):
@@ -88,10 +76,11 @@ class _Parser:
             found = self._make.among(name, value if is_membership else [value])
         return partial(_negated, found) if isinstance(sign, _NEGATIONS) else found
 
-    def _name(self, node: ast.expr) -> str:
-        if not isinstance(node, ast.Name):
-            raise ValueError
-        return self._quoted.get(node.id, node.id)
+
+def _name(node: ast.expr) -> str:
+    if not isinstance(node, ast.Name):
+        raise ValueError
+    return node.id
 
 
 def _value(node: ast.expr) -> Any:

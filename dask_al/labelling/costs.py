@@ -3,16 +3,17 @@
 import os
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dask_al.core.classes import as_text, costs_from_mapping, loose
-from dask_al.core.costs import Costs, sorted_classes
+from dask_al.core.costs import Cost, Costs, sorted_classes
 from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
 from dask_al.core.settings import require_one_of
 from dask_al.store.changes.base import Change
-from dask_al.store.changes.configuration import SetCosts, SetSettings
+from dask_al.store.changes.configuration import SetSettings, costs_change
 from dask_al.store.changes.guidance import SetHints, SetSearched
 from dask_al.store.changes.marks import (
     Rename,
@@ -20,13 +21,21 @@ from dask_al.store.changes.marks import (
 )
 from dask_al.store.state import State
 
+if TYPE_CHECKING:
+    from dask_al.engine.stored_pool import StoredPool
+
 # Gives the costs, from the classes that have labels.
-CostReader = Callable[[set[str]], Costs]
+CostSource = Callable[[set[str]], Costs]
 
 
 def cost_reader(
-    costs: Any, positive: Hashable, negative: Hashable, tau: Any, dialect: tuple[Any, ...]
-) -> CostReader:
+    costs: Any,
+    positive: Hashable,
+    negative: Hashable,
+    tau: Any,
+    dialect: tuple[Any, ...],
+    pool: Callable[[], "StoredPool"],
+) -> CostSource:
     given = [value is not None for value in (positive, negative, tau)]
     if not (all(given) if costs is None else not any(given)):
         raise InputError(
@@ -38,16 +47,31 @@ def cost_reader(
     if not isinstance(costs, str | os.PathLike) and not hasattr(costs, "columns"):
         return lambda known: costs_from_mapping(costs)
     from dask_al.sheets.cost_files import read_costs  # slow to import
+    from dask_al.store.row_costs import amount_column
     from dask_al.tables.table import Dialect
 
-    return lambda known: read_costs(costs, Dialect(*dialect), known)
+    return lambda known: read_costs(
+        costs, Dialect(*dialect), known, lambda name: amount_column(pool().table.schema, name)
+    )
 
 
-def set_costs(state: State, read: CostReader | None, rename: Mapping[Any, Any]) -> None:
+def set_costs(
+    state: State,
+    pool: Callable[[], "StoredPool"],
+    read: CostSource | None,
+    rename: Mapping[Any, Any],
+) -> None:
     """Stores the new names and the new costs in one entry, since each needs the other."""
     names = {as_text(old): as_text(new) for old, new in rename.items()}
     named = state.refreshed().answered_classes | state.hinted_classes
     given, relabelled = read({names.get(name, name) for name in named}) if read else None, 0
+
+    @cache
+    def measured(pairs: tuple[tuple[tuple[str, str], Cost], ...], data_version: str) -> Costs:
+        """This reads the pool, so it is not done again unless the rows have changed."""
+        from dask_al.store.row_costs import StoredCosts  # it imports Arrow
+
+        return StoredCosts(pool().table, Costs.from_pairs(dict(pairs))).measured(pool())
 
     def changes() -> list[Change]:
         nonlocal relabelled
@@ -66,7 +90,9 @@ def set_costs(state: State, read: CostReader | None, rename: Mapping[Any, Any]) 
         require_named({names.get(name, name) for name in state.answered_classes}, new)
         require_hinted_named({names.get(name, name) for name in state.hinted_classes}, new)
         is_same = state.costs and state.costs.pairs() == new.pairs()
-        return found if is_same else [*found, SetCosts(new)]
+        if new.formulas and not is_same:
+            new = measured(tuple(new.pairs().items()), state.data_version)
+        return found if is_same else [*found, costs_change(new)]
 
     state.commit(changes)
     if names:
@@ -92,7 +118,7 @@ def require_hinted_named(hinted: set[str], costs: Costs) -> None:
 
 
 def _renamed_guidance(state: State, names: dict[str, str]) -> list[Change]:
-    """The changes that give hints, searches and the stored setting `find` the new names."""
+    """The changes that give hints, searches and stored settings the new names."""
     changes: list[Change] = []
     if not state.hinted_classes.isdisjoint(names):
         hints = (replace(hint, label=names.get(hint.label, hint.label)) for hint in state.hints)
@@ -101,9 +127,14 @@ def _renamed_guidance(state: State, names: dict[str, str]) -> list[Change]:
         changes.append(
             SetSearched({names.get(name, name): count for name, count in state.searched.items()})
         )
-    if (sought := state.settings.get("find")) in names:
-        changes.append(SetSettings(state.settings | {"find": names[sought]}))
-    return changes
+    settings = dict(state.settings)
+    if settings.get("find") in names:
+        settings["find"] = names[settings["find"]]
+    if shares := settings.get("share"):
+        settings["share"] = merged = dict.fromkeys((names.get(name, name) for name in shares), 0)
+        for name, share in shares.items():
+            merged[names.get(name, name)] += share
+    return changes if settings == state.settings else [*changes, SetSettings(settings)]
 
 
 def _spelt(given: Hashable, known: set[str]) -> str:
@@ -131,11 +162,13 @@ def _renamed(costs: Costs, names: dict[str, str]) -> Costs:
         if names.get(name, name) == name and len(members[name]) > 1:
             members[name] = [index]
             notes.info(f"The merged class has the costs of {name!r}.")
-    pairs = {}
+    pairs, old = {}, costs.pairs()
     for truth, rows in members.items():
         for predicted, columns in members.items():
             cells = zip(rows, rows, strict=True) if truth == predicted else product(rows, columns)
-            pairs[truth, predicted], *others = {float(costs.matrix[cell]) for cell in cells}
+            pairs[truth, predicted], *others = {
+                old.get((costs.classes[i], costs.classes[j]), 0.0) for i, j in cells
+            }
             if others:
                 raise InputError(
                     f"The merged classes differ in the cost of predicting {predicted!r} when the "

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from dask_al.core.costs import Costs
+from dask_al.core.row_costs import CostReader
 from dask_al.core.settings import Settings
 from dask_al.query.label_state import LabelState
 from dask_al.store import spending
 from dask_al.store.state import State
+from dask_al.store.table import StoredTable
 
 
 def label_state_of(state: State, settings: Settings) -> LabelState:
@@ -21,7 +23,17 @@ def label_state_of(state: State, settings: Settings) -> LabelState:
         skipped=np.array(sorted(aside), np.int64),
         prices=spending.prices_of(state),
         money=spending.left(state),
+        old=np.array(sorted(state.given & state.labels.keys()), np.int64),
+        row_costs=_row_costs(state),
     ).guided(state.hints, state.searched, settings.find, Counter(state.labels.values()))
+
+
+def _row_costs(state: State) -> CostReader | None:
+    if not (state.costs and state.costs.formulas):
+        return None
+    from dask_al.store.row_costs import StoredCosts  # it imports Arrow
+
+    return StoredCosts(StoredTable.of(state), state.costs)
 
 
 def _equal_costs(state: State) -> Costs:

@@ -2,9 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from dask_al.core.annotations import Annotation
+from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
 from dask_al.core.settings import AUTO_STRATEGY, SHARED_SETTINGS, Settings
@@ -42,17 +44,17 @@ def counts(state: State) -> dict[str, Any]:
     by_status = Counter(annotation.status for annotation in state.annotations.values())
     by_class = Counter(state.labels.values())
     classes = state.costs.classes if state.costs else sorted({*by_class, *state.hinted_classes})
-    pairs = state.costs.pairs() if state.costs else {}
     return {
         "rows": state.size,
         "labelled": by_status["labelled"],
         "pending": by_status["pending"],
         "skipped": by_status["skipped"],
         "unlabelled": state.size - len(state.taken),
-        "audit": audit_counts(state),
+        "audit": answer_counts(state.audit.annotations.values()) if state.audit else None,
         "features": len(state.schema.features),
         "classes": {name: by_class[name] for name in classes},
-        "costs": [{"truth": t, "predicted": p, "cost": cost} for (t, p), cost in pairs.items()],
+        "costs": _cost_entries(state.costs) if state.costs else [],
+        "appended": _latest_append(state),
         "hints": [hint.summary() for hint in state.hints],
         "pending_ids": [
             annotation.id
@@ -67,10 +69,31 @@ def counts(state: State) -> dict[str, Any]:
     }
 
 
-def audit_counts(state: State) -> dict[str, int] | None:
-    if state.audit is None:
+def _cost_entries(costs: Costs) -> list[dict[str, Any]]:
+    """Beside a formula, the cost is its mean."""
+    entries, position = [], {name: at for at, name in enumerate(costs.classes)}
+    for (truth, predicted), cost in costs.pairs().items():
+        entries.append(entry := {"truth": truth, "predicted": predicted, "cost": cost})
+        if isinstance(cost, str):
+            entry |= {
+                "cost": float(costs.matrix[position[truth], position[predicted]]),
+                "formula": cost,
+            }
+    return entries
+
+
+def _latest_append(state: State) -> dict[str, Any] | None:
+    if state.append is None:
         return None
-    by_status = Counter(annotation.status for annotation in state.audit.annotations.values())
+    start, drift = state.append
+    answered = [row for row, a in state.taken.items() if row >= start and a.label is not None]
+    audited = sum(map(state.is_audited, answered))
+    labelled = len(answered) - audited
+    return {"rows": state.size - start, "labelled": labelled, "audited": audited, "drift": drift}
+
+
+def answer_counts(audited: Iterable[Annotation]) -> dict[str, int]:
+    by_status = Counter(annotation.status for annotation in audited)
     return {
         "rows": by_status.total(),
         "answered": by_status["labelled"],

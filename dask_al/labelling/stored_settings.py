@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dask_al.core.classes import named_shares
 from dask_al.core.errors import InputError
 from dask_al.core.method import Method, Registry
 from dask_al.core.progress import notes
@@ -56,6 +57,8 @@ def storable(state: State, given: Mapping[str, Any]) -> dict[str, Any]:
         learner.warn_of_unused(settings.given)
         label_state = label_state_of(state, settings)
         learner.require_able(label_state.costs)
+        if "share" in new:
+            new["share"] = named_shares(label_state.costs.classes, new["share"])
         if "find" in new:
             new["find"] = label_state.sought or ""
         choose_neighbourhood(settings, state.measured)

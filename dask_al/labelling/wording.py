@@ -30,7 +30,7 @@ def costs_in_words(status: dict[str, Any]) -> str:
 def costs_as_table(status: dict[str, Any]) -> str:
     """A cost file, under a title that says how to read it."""
     names = list(status["classes"])
-    costs = {(entry["truth"], entry["predicted"]): entry["cost"] for entry in status["costs"]}
+    costs = {(e["truth"], e["predicted"]): e.get("formula", e["cost"]) for e in status["costs"]}
     misses = {truth: cost for (truth, _), cost in costs.items()}
     if all(t != p and cost == misses[t] for (t, p), cost in costs.items()):
         title = "Missing a class costs the same whatever is predicted in its place:"
@@ -58,7 +58,8 @@ def _aligned_csv(rows: list[list[str]]) -> list[str]:
 
 
 def _cost_in_words(entry: dict[str, Any]) -> str:
-    return "Predicting {predicted!r} when the truth is {truth!r} costs {cost:.10g}.".format(**entry)
+    cost = "{formula}, which is {cost:.7g} on average" if "formula" in entry else "{cost:.10g}"
+    return f"Predicting {{predicted!r}} when the truth is {{truth!r}} costs {cost}.".format(**entry)
 
 
 def classes_in_words(status: dict[str, Any]) -> str:
@@ -103,6 +104,18 @@ def summary_in_words(status: dict[str, Any]) -> str:
     return ", ".join(parts)
 
 
+def append_in_words(status: dict[str, Any]) -> list[str]:
+    if not (new := status["appended"]):
+        return []
+    labels = counted(new["labelled"], "label")
+    if status["audit"]:
+        labels += f" and {counted(new['audited'], 'audit answer')}"
+    first = f"The last append added {counted(new['rows'], 'row')}, which have {labels}."
+    if not new["drift"]:
+        return [f"{first} No column of theirs differs much."]
+    return [f"{first} They differ from the earlier rows:", *(f"- {s}" for s in new["drift"])]
+
+
 def hints_in_words(status: dict[str, Any]) -> list[str]:
     return [
         f"Hint for {hint['class']!r}: "
@@ -123,5 +136,6 @@ def status_in_words(status: dict[str, Any], searches: list[str]) -> str:
     ]
     if audit := status["audit"]:
         lines.insert(4, f"{'audit':<11}{audit['rows']:>13,}  {audit_in_words(audit)}")
+    lines += append_in_words(status)
     lines += [part(status) for part in (costs_in_words, budget_in_words, settings_in_words)]
     return "\n".join([*lines, *hints_in_words(status), *searches, advice_in_words(status)])

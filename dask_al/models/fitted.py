@@ -86,6 +86,13 @@ class FittedModel:
         """Return a value for every class, which is larger for a likelier class."""
         return self._values("decision_function", self._computed_decisions, X)
 
+    @property
+    def has_own_rule(self) -> bool:
+        """Whether the model chooses its classes itself, and not by their expected costs."""
+        if isinstance(self.estimator, FittedSklearn):
+            return self.estimator.has_own_rule
+        return getattr(self.estimator, "predict", None) is not None
+
     def predict(self, X: Floats, probabilities: Floats | None = None) -> Ints:
         """Return each row's cheapest class, or the model's own choice if it makes one."""
         if (own := getattr(self.estimator, "predict", None)) is None:

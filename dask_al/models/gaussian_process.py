@@ -6,42 +6,26 @@ prior as far as they are noisy, and decide how far any hints count. docs/backgro
 the formulas.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from dask_al.core.arrays import Floats, Ints, Mask
-from dask_al.core.costs import regrets
-from dask_al.core.hashing import digest, sampled
+from dask_al.core.hashing import digest, row_hashes, sampled
 from dask_al.core.work import Shape, Work
 from dask_al.kernels.tails import PowerTransform
 from dask_al.models import newton
 from dask_al.models.base import Model
 from dask_al.models.hints import prior_mean
-from dask_al.models.logistic import KernelLogistic, centres_among, fitted_classes
+from dask_al.models.logistic import KernelLogistic, centres_among
 from dask_al.models.logits import KernelBasis, Logits
 from dask_al.models.pool_context import PoolContext
 from dask_al.models.presumed import PresumedLabels
-from dask_al.models.probabilities import UNSEEN, normalised, sigmoid, softmax
+from dask_al.models.priors import SHRINKAGES, posterior, priors_for
+from dask_al.models.probabilities import UNSEEN, normalised, sigmoid
 from dask_al.models.saving import Arrays, StoredArrays
 
-_VARIANCE = 1.5  # a factor on the prior of kernel-logistic, under equal costs
-_DOUBLING = 1.7  # the log of the cost ratio that doubles the prior's variance
-_LARGEST_RATIO = 1e4  # larger ones still move the threshold, but no longer the prior
-_SHRINKAGES = 1 / np.array([1, 4, 16, 64])  # factors on the variance, which the labels weigh
-_HYPERPRIOR = 1.2  # the standard deviation of their logarithm
-_TRUST = 0.8  # the prior probability that the hints are of use
-_HINTED_VARIANCE = 0.25  # a factor on the variance in that case, since they explain a part
 _SAMPLE_CENTRES = 64  # random rows that join the basis, where hints or a search leave few labels
+_OLD_VARIANCE = 8.0  # of the old labels' own intercept
 _TRANSFORM = ("median", "factor", "gain", "offset")
-
-
-class _Prior(NamedTuple):
-    """One of the priors between which the labels decide."""
-
-    shrinkage: float
-    has_hints: bool
-    log_weight: float
 
 
 class GaussianProcess(KernelLogistic):
@@ -78,7 +62,7 @@ class GaussianProcess(KernelLogistic):
 
     def work(self, shape: Shape) -> Work:
         work = super().work(shape)
-        fits = len(_SHRINKAGES) if shape.classes <= newton.FEW_CLASSES else 1
+        fits = len(SHRINKAGES) if shape.classes <= newton.FEW_CLASSES else 1
         return work._replace(fit=fits * work.fit, row=work.row + 2 * shape.width)
 
     def _views(self, X: Floats) -> list[Floats]:
@@ -92,28 +76,37 @@ class GaussianProcess(KernelLogistic):
         count = len(rows)
         if pool.hints or not presumed.is_empty:
             assert pool.sample is not None
-            extra = pool.sample[1::2][
-                sampled(digest("basis"), len(pool.sample) // 2, _SAMPLE_CENTRES)
-            ]
-            rows = np.vstack([rows, extra if len(extra) else pool.sample])
+            others = pool.sample[min(len(pool.sample) - 1, 1) :: 2]  # than the presumed rows
+            extra = others[sampled(digest("basis"), len(others), _SAMPLE_CENTRES)]
+            rows = np.vstack([rows, extra])
             centres = np.append(centres, np.arange(count, len(rows)))
         views = self._views(rows)
         basis = KernelBasis(pool, views, centres, self.regularisation)
-        design, offsets = (
-            basis.design[:count],
-            _offsets_and_variances(costs)[0][fitted_classes(len(costs))],
-        )
+        own = _own_intercept(pool, X, count) / np.sqrt(self.regularisation)
+        design = np.hstack([basis.design[:count], own]) if own.size else basis.design[:count]
         hinted = prior_mean(pool, self._views) if pool.hints else None
         means = hinted(views)[:count].T if hinted else None
+        priors = priors_for(pool, costs, len(y), is_rare=not presumed.is_empty)
         while True:
-            modes, trust = _posterior(design, presumed.y, presumed.sample_weights, costs, means)
-            if presumed.is_empty:
+            found = posterior(design, presumed.y, presumed.sample_weights, priors, means)
+            if presumed.is_empty or not presumed.weaken(found.logits(design, means)):
                 break
-            logits = offsets + modes @ design.T + (0 if means is None else trust[:, None] * means)
-            if not presumed.weaken(logits):
-                break
-        fitted = basis.logits(modes, offsets[:, 0])
-        return fitted + hinted.mapped(np.diag(trust)) if hinted else fitted
+        fitted = basis.logits(found.modes[:, : basis.design.shape[1]], found.offsets)
+        return fitted + hinted.mapped(np.diag(found.trust)) if hinted else fitted
+
+
+def _own_intercept(pool: PoolContext, X: Floats, rows: int) -> Floats:
+    """A column of the design for old labels, or none. Predictions leave it out.
+
+    It takes up the bias of labels that were picked because their rows looked suspicious.
+    """
+    if pool.old_labels is None:
+        return np.empty((rows, 0))
+    is_old = np.isin(row_hashes(X), pool.old_labels)
+    if is_old.all():  # then nothing could tell the two intercepts apart
+        return np.empty((rows, 0))
+    column: Floats = np.sqrt(_OLD_VARIANCE) * np.pad(is_old, (0, rows - len(X)))
+    return column[:, None]
 
 
 def _seen_classes(pool: PoolContext, y: Ints, classes: int) -> Mask:
@@ -127,51 +120,3 @@ def _seen_classes(pool: PoolContext, y: Ints, classes: int) -> Mask:
     is_hinted = np.isin(pool.classes, [hint.label for hint in pool.hints])
     is_other = ~is_hinted & ~np.isin(pool.classes, list(pool.searched))
     return seen | is_hinted | (is_other & ~(seen & is_other).any())
-
-
-def _posterior(
-    design: Floats, y: Ints, sample_weights: Floats, costs: Floats, means: Floats | None
-) -> tuple[Floats, Floats]:
-    """For each fitted class, its weights, and the probability that its hinted `means` hold.
-
-    The weights are an average of the modes under several priors, weighed by their evidence.
-    """
-    classes, priors = fitted_classes(len(costs)), _priors(len(costs), means is not None)
-    shrinkages, has_hints, log_weights = map(np.array, zip(*priors, strict=True))
-    lines = np.tile(classes, (len(priors), 1))  # each class under each prior
-    offsets, variances = (values[lines] for values in _offsets_and_variances(costs))
-    if means is not None:
-        offsets = offsets + np.vstack([prior.has_hints * means for prior in priors])
-    precisions = 1 / (np.repeat(shrinkages, len(classes))[:, None] * variances)
-    weights = np.tile(sample_weights, (len(priors), 1))
-    problems = newton.Regressions(lines, offsets, precisions, weights)
-    if newton.is_exact(len(costs), design.shape[1]):  # apart, since some need fewer steps
-        parts = map(problems.__getitem__, np.split(np.arange(len(lines)), len(priors)))
-        modes = np.vstack([newton.modes(design, y, part, True, damped=True) for part in parts])
-    else:
-        modes = newton.modes(design, y, problems, False, damped=True)
-    if len(priors) == 1:
-        return modes, np.full(len(classes), float(has_hints[0]))
-    evidence = newton.log_evidence(design, y, problems, modes).reshape(len(priors), -1)
-    shares = softmax(np.transpose(evidence) + log_weights)
-    return np.einsum("cs,scw->cw", shares, modes.reshape(*evidence.shape, -1)), shares @ has_hints
-
-
-def _priors(classes: int, has_hints: bool) -> list[_Prior]:
-    if classes > newton.FEW_CLASSES:
-        return [_Prior(1.0, has_hints, 0.0)]
-    plain = [_Prior(s, False, -((np.log(s) / _HYPERPRIOR) ** 2) / 2) for s in _SHRINKAGES]
-    if not has_hints:
-        return plain
-    odds = np.log(_TRUST / (1 - _TRUST))
-    return plain + [_Prior(_HINTED_VARIANCE * s, True, weight + odds) for s, _, weight in plain]
-
-
-def _offsets_and_variances(costs: Floats) -> tuple[Floats, Floats]:
-    """Each class's mean logit, at which all predictions tie, and the factor on its variance."""
-    misses = regrets(costs).sum(axis=1)
-    misses = np.maximum(misses / misses.max(), 1 / _LARGEST_RATIO)
-    shares = (1 / misses) / (1 / misses).sum()
-    # Two classes share one logit, so the dearer one sets its variance.
-    ratios = (misses if len(costs) > 2 else np.ones(2)) / misses.min()
-    return np.log(shares / (1 - shares)), _VARIANCE * (1 + (np.log(ratios) / _DOUBLING) ** 2)

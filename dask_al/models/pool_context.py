@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dask_al.core.arrays import Floats
+from dask_al.core.hashing import Hashes
 from dask_al.core.hints import Hint, Searched
 from dask_al.core.moments import Moments
 from dask_al.core.pool import AS_ARRAY, View
@@ -40,6 +41,7 @@ class PoolContext:
     hints: tuple[Hint, ...] = ()
     searched: Searched = field(default_factory=dict)
     sample: Floats | None = None  # random rows, if there are hints or searches
+    old_labels: Hashes | None = None  # of the rows whose labels get an intercept of their own
     _neighbourhoods: dict[float, Neighbourhood] = field(default_factory=dict)
 
     def neighbourhood(self, bandwidth_factor: float = 1) -> Neighbourhood:

@@ -39,6 +39,11 @@ class FittedSklearn(Model):
         return isinstance(_final(self.estimator), kinds)
 
     @property
+    def has_own_rule(self) -> bool:
+        """Whether it predicts by itself whatever the costs are."""
+        return self.method != "predict_proba" or self.has_threshold
+
+    @property
     def lacks_scores(self) -> bool:
         """Whether a search could not score some candidate, of which it only warns."""
         results = (getattr(part, "cv_results_", None) for part in parts(self.estimator))

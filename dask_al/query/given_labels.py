@@ -1,23 +1,27 @@
 """Labels and costs as Python callers give them beside an array."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from dask_al.core.annotations import require_room_for
+from dask_al.core.arrays import Floats
 from dask_al.core.classes import as_text, costs_from_mapping, loose
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
+from dask_al.core.pool import as_floats
 from dask_al.core.progress import notes
-from dask_al.core.settings import whole_number
+from dask_al.core.row_costs import RowCosts
+from dask_al.core.settings import require_one_of, whole_number
 from dask_al.query.label_state import LabelState
 
 _USUAL_PAIRS = (("1", "0"), ("True", "False"))  # positive, negative
 
 
 def given_label_state(
-    y: Any, size: int, tau: float | None, positive: Any, costs: Any
+    X: Any, y: Any, size: int, tau: float | None, positive: Any, costs: Any
 ) -> LabelState:
     labels = _labels(y, size)
     seen = sorted(set(labels.values()))
@@ -34,7 +38,29 @@ def given_label_state(
             f"y holds {listed(strangers)}, but the classes are {listed(declared.classes)}. Mark "
             "unlabelled rows with NaN or None."
         )
-    return LabelState.of(labels, declared)
+    if not declared.formulas:
+        return LabelState.of(labels, declared)
+    columns = {name: _column_of(X, name) for name in declared.columns}
+    values = RowCosts.of(declared, columns, "Row {}".format).values
+    own = RowCosts(declared.with_means(values.mean(axis=1)), values)
+    return replace(LabelState.of(labels, own.costs), row_costs=own.of_block)
+
+
+def _column_of(X: Any, name: str) -> Floats:
+    """A frame's column, or that of an array, whose columns are called x0, x1 and so on."""
+    is_frame = hasattr(X, "iloc") and X.ndim == 2
+    width = X.shape[1] if len(getattr(X, "shape", ())) == 2 else 0
+    names = list(map(str, X.columns)) if is_frame else [f"x{at}" for at in range(width)]
+    if not names:
+        raise InputError(f"The costs use the column {name!r}, but X has no columns.")
+    require_one_of("column in the costs,", name, names)
+    if not is_frame:
+        at = names.index(name)
+        own = X.tocsc()[:, [at]] if hasattr(X, "tocsc") else np.asanyarray(X[:, at])
+        return np.ravel(as_floats(own)).astype(np.float64)
+    if (column := X.iloc[:, names.index(name)]).dtype.kind not in "fiub":
+        raise InputError(f"The costs use the column {name!r}, which does not hold numbers.")
+    return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
 
 
 def require_same_order(X: Any, y: Any) -> None:

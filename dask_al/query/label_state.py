@@ -13,6 +13,9 @@ from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hints import Hint, Searched
 from dask_al.core.pool import Block, RowFunction
+from dask_al.core.row_costs import CostReader
+
+_FEWEST_OLD_LABELS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,8 @@ class LabelState:
     prices: RowFunction | None = None  # of the rows' labels, where they are not all 1
     money: float = math.inf  # that is left for labels
     where: Callable[[Block], Mask] | None = None  # which rows may be asked for, if not all
+    old: Ints = field(default_factory=NO_ROWS.copy)  # the labelled rows that came with the table
+    row_costs: CostReader | None = None  # if the costs have formulas
     hints: tuple[Hint, ...] = ()
     searched: Searched = field(default_factory=dict)
     sought: str | None = None  # the class that this ask searches for
@@ -72,6 +77,16 @@ class LabelState:
     def is_searching(self) -> bool:
         """A search needs a label or a hint that shows what it looks for."""
         return self.sought in self.labelled_classes | {hint.label for hint in self.hints}
+
+    @cached_property
+    def with_own_intercept(self) -> Ints:
+        """The old labels, if they are a sample that may be biased and other labels can show it.
+
+        A few known examples are no sample.
+        """
+        classes = self.classes[np.searchsorted(self.labelled, self.old)]
+        is_sample = len(self.old) >= _FEWEST_OLD_LABELS and len(np.unique(classes)) > 1
+        return self.old if is_sample and len(self.old) < len(self.labelled) else NO_ROWS
 
     @cached_property
     def labelled_classes(self) -> set[str]:

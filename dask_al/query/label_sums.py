@@ -12,6 +12,7 @@ from dask_al.core.cache import Cache
 from dask_al.core.costs import MOST_CLASSES
 from dask_al.core.hashing import digest
 from dask_al.core.pool import Block
+from dask_al.core.row_costs import RowCosts
 from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.strategies.base import Bound
 from dask_al.strategies.context import QueryContext
@@ -50,9 +51,9 @@ class LabelSums:
         headers = _header(codes), _header(earlier) if is_usable else None
         return cls(bound, cache, name, near, context.X, weights, codes, *headers, new)
 
-    def bounds(self, block: Block) -> Floats:
+    def bounds(self, block: Block, own: RowCosts | None) -> Floats:
         """Upper bounds on the utilities of a whole chunk."""
-        return self.bound.of(self._sums(block))
+        return self.bound.of(self._sums(block), own)
 
     def _sums(self, block: Block) -> Floats:
         name, shape = f"{self.name}/{block.rows[0]}", (self.weights.shape[1], len(block.rows))

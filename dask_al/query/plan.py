@@ -7,6 +7,7 @@ import numpy as np
 
 from dask_al.core.arrays import NO_ROWS, Ints
 from dask_al.core.cache import NO_CACHE, Cache
+from dask_al.core.errors import listed
 from dask_al.core.hashing import digest, sampled
 from dask_al.core.method import is_built_in
 from dask_al.core.moments import Moments
@@ -149,7 +150,9 @@ class QueryPlan:
             _fitter=self.fitter,
         )
         scorer = strategy.scorer(self.context) if self.can_start else indifferent
-        utilities = Utilities(scorer, str(strategy), strategy.uses_rows, len(self.context.costs))
+        own_costs = state.row_costs if self._takes_row_costs else None
+        classes = len(self.context.costs)
+        utilities = Utilities(scorer, str(strategy), strategy.uses_rows, classes, own_costs)
         if len(state.labelled) and not is_built_in(strategy):
             # A scorer that first uses `context.model` when called must not fit it in every task.
             utilities(Block(state.labelled[:1], self.context.X[:1]))
@@ -212,6 +215,16 @@ class QueryPlan:
             decider = "density" if self.power or by_sample else "chance"
             parts.append(f"no labels yet, so {decider} decides")
         notes.info(", ".join(parts) + ".")
+        if (
+            (costs := self.label_state.costs).formulas
+            and strategy.uses_costs
+            and not self._takes_row_costs
+        ):
+            notes.warning(
+                f"The strategy {strategy} cannot use each row's own cost, so it takes their means: "
+                f"{costs.matrix.tolist()}, by truth and prediction in the order "
+                f"{listed(costs.classes)}."
+            )
 
     def warn_of_scores(self) -> None:
         """Says why the top score need not be the row that an ask picks."""
@@ -247,6 +260,11 @@ class QueryPlan:
             return None
         bound = self._options.bound(self.context)
         return LabelSums.of(bound, self.context, near, self.cache) if bound else None
+
+    @property
+    def _takes_row_costs(self) -> bool:
+        """A user's subclass may have a scorer that does not."""
+        return is_built_in(self.learner.strategy) and self._options.takes_row_costs
 
     @property
     def _options(self) -> BuiltInStrategy:

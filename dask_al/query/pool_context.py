@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from dask_al.core.arrays import NO_ROWS, Floats, Ints
-from dask_al.core.hashing import digest, sampled
+from dask_al.core.hashing import digest, row_hashes, sampled
 from dask_al.core.moments import Moments
 from dask_al.core.pool import Pool, View
 from dask_al.kernels.tails import PowerTransform
@@ -29,13 +29,18 @@ def context_from(
     warnings: dict[str, str] | None,
     views: tuple[View, ...],
 ) -> PoolContext:
-    """`features_of` must know the `transform_rows`. The result holds for any labels."""
+    """`features_of` must know the `transform_rows` and the labelled ones."""
     rows, classes = transform_rows(learner, state, moments.count), state.two_or_more.classes
     sample = features_of(rows) if len(rows) else None
     transform = None if sample is None else PowerTransform.fitted(sample, moments)
     # A fitted model travels to the workers with its context, so the sample stays only if needed.
     guidance = (state.hints, state.searched, sample if state.hints or state.searched else None)
-    return PoolContext(moments, classes, learner.settings, warnings, transform, views, *guidance)
+    old = (
+        row_hashes(features_of(state.with_own_intercept)) if len(state.with_own_intercept) else None
+    )
+    return PoolContext(
+        moments, classes, learner.settings, warnings, transform, views, *guidance, old
+    )
 
 
 def context_of(

@@ -8,7 +8,7 @@ import numpy as np
 
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
-from dask_al.core.pool import Pool
+from dask_al.core.pool import Block, Pool
 from dask_al.core.progress import notes
 from dask_al.core.work import announce_seconds
 from dask_al.models.fitted import FittedModel
@@ -38,7 +38,8 @@ def reasons(pool: Pool, plan: QueryPlan, picks: Picks) -> dict[str, list[Any]]:
             if plan.learner.strategy.is_draw:  # any other strategy's forecast has the fit in it
                 announce_fits([shape_of(label_state, pool)], count, plan.learner)
             model, X = _model_of(plan), picks.chosen.features
-            predictions = [names[c] for c in Predictor(model, label_state.costs).predict(X)]
+            predictor = Predictor.of(model, pool, label_state, plan.settings)
+            predictions = [names[c] for c in predictor.predict(Block(picks.rows, X))]
             if label_state.is_searching:
                 probabilities = model.predict_proba(X)[
                     :, names.index(label_state.sought or "")

@@ -1,12 +1,15 @@
 """The function that each task applies to its chunk: from a strategy's scorer to scores."""
 
 from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
 
 import numpy as np
 
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Block, RowFunction
+from dask_al.core.row_costs import CostReader, RowCosts, matrix_rows
 from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.models.probabilities import piece_rows
 from dask_al.query.label_state import LabelState
@@ -24,16 +27,23 @@ class Utilities:
     strategy: str
     uses_rows: bool
     classes: int
+    row_costs: CostReader | None = None  # if there are such costs, and the scorer takes them
 
     def __call__(self, block: Block) -> Floats:
-        return np.concatenate([self._of(piece) for piece in block.pieces(piece_rows(self.classes))])
+        if self.row_costs is None:
+            pieces = block.pieces(piece_rows(self.classes))
+            return np.concatenate([self._of(p, [p.rows] if self.uses_rows else []) for p in pieces])
+        own = self.row_costs(block)
+        step = min(piece_rows(self.classes), matrix_rows(own.costs))
+        starts = zip(count(0, step), block.pieces(step))
+        return np.concatenate([self._of(piece, [own[at : at + step]]) for at, piece in starts])
 
-    def _of(self, piece: Block) -> Floats:
+    def _of(self, piece: Block, further: list[Any]) -> Floats:
         X = piece.features  # a view of its own, so the user's array stays writeable
         X.flags.writeable = piece.rows.flags.writeable = False
         if not callable(self.scorer):
             raise InputError(f"The scorer() of {self.strategy} must return a function of rows.")
-        values = np.asarray(self.scorer(X, piece.rows) if self.uses_rows else self.scorer(X))
+        values = np.asarray(self.scorer(X, *further))
         if values.shape != (len(X),) or values.dtype.kind not in "fiub":
             raise InputError(
                 f"The strategy {self.strategy} must give one number for each row. For {len(X):,} "
@@ -62,6 +72,17 @@ class ChunkScorer:
         utility[block.positions_of(self.label_state.taken)] = 0
         return self._of_chunk(block, self._weighed(block, utility))
 
+    def for_chunk(self, chunk: Block) -> "ChunkScorer":
+        """The scorer of a chunk's rows, which reads their costs only once."""
+        if self.utilities.row_costs is None:
+            return self
+        own, first = self.utilities.row_costs(chunk), chunk.rows[0]
+
+        def known(block: Block) -> RowCosts:
+            return own if block is chunk else own[block.rows - first]
+
+        return replace(self, utilities=replace(self.utilities, row_costs=known))
+
     @property
     def has_bound(self) -> bool:
         return self.label_sums is not None
@@ -70,7 +91,8 @@ class ChunkScorer:
         if self.label_sums is None:
             return self(block)
         # A bound is not negative, so pending rows could only lower it.
-        return self._of_chunk(block, self._priced(block, self.label_sums.bounds(block)))
+        own = self.utilities.row_costs(block) if self.utilities.row_costs else None
+        return self._of_chunk(block, self._priced(block, self.label_sums.bounds(block, own)))
 
     def exact(self, bounded: Candidates) -> Candidates:
         if self.label_sums is None or not (free := bounded.free).any():

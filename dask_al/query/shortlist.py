@@ -68,8 +68,9 @@ class _Fold:
         if self.only is not None and start not in self.only:
             return _Found(Candidates.none_of(block, self.scorer.power), [], [])
         parts = [each._replace(size=self._part_of(each.size, block)) for each in self.rankings]
-        bounded = self.scorer.bounded(block)
-        scored = contenders(self.scorer, bounded, parts)
+        scorer = self.scorer.for_chunk(block)
+        bounded = scorer.bounded(block)
+        scored = contenders(scorer, bounded, parts)
         tops = [each.top(scored, self.salt) for each in parts]
         cuts = [
             _Cut(index, int(scored.rows[top[-1]]), start)

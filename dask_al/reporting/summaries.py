@@ -35,11 +35,14 @@ def measures(results: xr.Dataset) -> pd.DataFrame:
 
 
 def constant_loss(results: xr.Dataset) -> xr.DataArray:
-    """The loss of always predicting the one class that is cheapest on the test rows."""
+    """The loss of always predicting the one class that is cheapest on the test rows.
+
+    Where costs come from columns, it is that of the best rule that sees only the costs.
+    """
     counts = results.confusion.isel(checkpoint=0).clip(min=0).sum("predicted").max("strategy")
     totals = (counts * results.cost_matrix).sum("truth", min_count=1)
     loss: xr.DataArray = totals.min("predicted") / counts.sum("truth")
-    return loss
+    return loss.where(results.baseline.isnull(), results.baseline)
 
 
 def overall(results: xr.Dataset) -> pd.DataFrame:

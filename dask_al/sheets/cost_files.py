@@ -1,7 +1,8 @@
 """Reads a cost file, in any of its three layouts. Errors name the line at fault."""
 
+import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import permutations
@@ -9,9 +10,12 @@ from typing import Any
 
 from dask_al.columns.cells.numbers import NumberReader
 from dask_al.core.classes import loose
-from dask_al.core.costs import MOST_CLASSES, Costs
+from dask_al.core.costs import MOST_CLASSES, Cost, Costs
 from dask_al.core.errors import InputError, listed
+from dask_al.core.formulas import Formula
 from dask_al.core.progress import held_notes
+from dask_al.core.section import within
+from dask_al.sheets.cost_cells import read_cost_cells
 from dask_al.sheets.cost_layouts import Pair, class_and_cost_columns, read_by_class, with_named_rows
 from dask_al.tables.opening import open_table
 from dask_al.tables.table import Dialect, Place, Table
@@ -25,8 +29,16 @@ _LAYOUTS = (
 )
 
 
-def read_costs(source: Any, dialect: Dialect, labelled: Collection[str] = ()) -> Costs:
-    """Read and check a cost file. It must include the classes that are already `labelled`."""
+def read_costs(
+    source: Any,
+    dialect: Dialect,
+    labelled: Collection[str] = (),
+    check_column: Callable[[str], object] = str,
+) -> Costs:
+    """Read and check a cost file. It must include the classes that are already `labelled`.
+
+    `check_column` raises an error at a name that a formula cannot use.
+    """
     table = _opened(source, dialect)
     if all(map(table.find, _COLUMNS)):
         columns = [table.require(name) for name in _COLUMNS]
@@ -39,6 +51,11 @@ def read_costs(source: Any, dialect: Dialect, labelled: Collection[str] = ()) ->
             raise InputError(f"{error} {_LAYOUTS}") from None
     if mistake := _left_out(records, labelled) or _missing(records) or _benefit(pairs):
         raise InputError(f"{records[mistake[0]]()}: {mistake[1]}")
+    for pair, cost in pairs.items():
+        if isinstance(cost, str):
+            with within(f"{records[pair]()}: the cost {cost!r} is not a number"):
+                for name in Formula(cost).columns:
+                    check_column(name)
     try:
         return Costs.from_pairs(pairs)
     except InputError as error:
@@ -61,22 +78,22 @@ def _decimal_mark(table: Table, columns: list[str]) -> str:
     numbers = NumberReader(None)
     for batch in table.batches(columns):
         for column in columns:
-            numbers.read(batch, column)
+            read_cost_cells(numbers, batch, column)
     return numbers.marks.decimal_mark(table.separator)
 
 
 def _read(
     table: Table, columns: list[str], decimal: str
-) -> tuple[dict[Pair, float], dict[Pair, Place]]:
+) -> tuple[dict[Pair, Cost], dict[Pair, Place]]:
     """The cost of each (truth, predicted) pair, and the place where each pair stands."""
     truth, predicted, cost = columns
     numbers = NumberReader(decimal)
-    pairs: dict[Pair, float] = {}
+    pairs: dict[Pair, Cost] = {}
     records: dict[Pair, Place] = {}
     names: set[str] = set()
     for batch in table.batches(columns):
         classes = zip(batch.text(truth).to_pylist(), batch.text(predicted).to_pylist(), strict=True)
-        costs = numbers.read_all(batch, cost)
+        costs = read_cost_cells(numbers, batch, cost)
         for index, (pair, value) in enumerate(zip(classes, costs, strict=True)):
             if not all(pair):
                 raise batch.error(index, "a class name is blank.")
@@ -87,9 +104,11 @@ def _read(
                 raise batch.error(
                     index, f"the truth {pair[0]!r} with the prediction {pair[1]!r} is repeated."
                 )
-            if value < 0:
+            if isinstance(value, float) and math.isnan(value):
+                raise batch.error(index, f"column {cost!r} has no value. Fill it in.")
+            if isinstance(value, float) and value < 0:
                 raise batch.error(index, f"a cost cannot be negative ({value:g}).")
-            pairs[pair], records[pair] = float(value), batch.lazy_place(index)
+            pairs[pair], records[pair] = value, batch.lazy_place(index)
     return pairs, records
 
 
@@ -128,10 +147,11 @@ def _missing(pairs: Collection[Pair]) -> Mistake | None:
     )
 
 
-def _benefit(pairs: dict[Pair, float]) -> Mistake | None:
+def _benefit(pairs: dict[Pair, Cost]) -> Mistake | None:
     """Finds a right prediction that costs more than a wrong one."""
-    for (truth, predicted), cost in pairs.items():
-        if cost < pairs.get((truth, truth), 0):
+    numbers = {pair: cost for pair, cost in pairs.items() if not isinstance(cost, str)}
+    for (truth, predicted), cost in numbers.items():
+        if cost < numbers.get((truth, truth), 0):
             return (truth, truth), (
                 f"the right prediction costs more than predicting {predicted!r}. Give costs, not "
                 "benefits."

@@ -1,14 +1,14 @@
 """Cost tables with a row for each class: a square one, and one with the cost of missing each."""
 
+import math
 import re
 from typing import Any
 
-import numpy as np
-
 from dask_al.columns.cells.numbers import NumberReader
-from dask_al.core.classes import as_texts, loose
-from dask_al.core.costs import MOST_CLASSES
+from dask_al.core.classes import as_text, as_texts, loose
+from dask_al.core.costs import MOST_CLASSES, Cost
 from dask_al.core.errors import InputError, listed
+from dask_al.sheets.cost_cells import read_cost_cells
 from dask_al.sheets.formulas import unescaped
 from dask_al.tables.table import Place, Table
 
@@ -27,7 +27,7 @@ def with_named_rows(source: Any) -> Any:
     return source.rename_axis(name or " ").reset_index()
 
 
-def read_by_class(table: Table, decimal: str) -> tuple[dict[Pair, float], dict[Pair, Place]]:
+def read_by_class(table: Table, decimal: str) -> tuple[dict[Pair, Cost], dict[Pair, Place]]:
     """The cost of each pair, and the place where each stands."""
     corner, columns = class_and_cost_columns(table)
     is_misses = _has_misses(table)
@@ -39,11 +39,12 @@ def read_by_class(table: Table, decimal: str) -> tuple[dict[Pair, float], dict[P
     pairs, places = {}, {}
     for own, (costs, place) in rows.items():
         for other, position in predictions.items():
-            cost, pair = float(costs[position]), (other, own) if is_transposed else (own, other)
-            if own == other and (is_misses or np.isnan(cost)):
+            cost, pair = costs[position], (other, own) if is_transposed else (own, other)
+            is_blank = isinstance(cost, float) and math.isnan(cost)
+            if own == other and (is_misses or is_blank):
                 continue
-            if not cost >= 0:
-                problem = "is missing" if np.isnan(cost) else f"cannot be negative ({cost:g})"
+            if isinstance(cost, float) and not cost >= 0:
+                problem = "is missing" if is_blank else f"cannot be negative ({cost:g})"
                 raise InputError(f"{place()}: the cost in {columns[position]!r} {problem}.")
             pairs[pair], places[pair] = cost, place
     if not (is_misses or is_transposed or rows_name.startswith(_TRUTH_WORDS)):
@@ -51,14 +52,15 @@ def read_by_class(table: Table, decimal: str) -> tuple[dict[Pair, float], dict[P
     return pairs, places
 
 
-def _require_symmetric(table: Table, pairs: dict[Pair, float]) -> None:
+def _require_symmetric(table: Table, pairs: dict[Pair, Cost]) -> None:
     for (row, column), cost in pairs.items():
         if (other := pairs[column, row]) != cost:
+            one, another = as_text(cost), as_text(other)
             raise InputError(
                 f"{table.name} does not say whether its rows are the true classes or the "
                 f"predictions. So predicting {column!r} when the truth is {row!r} costs either "
-                f"{cost:g} or {other:g}. For {cost:g}, write truth in the first cell, and for "
-                f"{other:g} write predicted. In a data frame, give the index that name."
+                f"{one} or {another}. For {one}, write truth in the first cell, and for "
+                f"{another} write predicted. In a data frame, give the index that name."
             )
 
 
@@ -86,7 +88,7 @@ def _rows(
 ) -> dict[str, tuple[Any, Place]]:
     numbers, rows = NumberReader(decimal), {}
     for batch in table.batches([corner, *columns]):
-        costs = np.column_stack([numbers.read(batch, name) for name in columns])
+        costs = list(zip(*(read_cost_cells(numbers, batch, name) for name in columns), strict=True))
         for index, name in enumerate(map(unescaped, batch.text(corner).to_pylist())):
             if not name or name in rows:
                 raise batch.error(index, f"the class name {name!r} is blank or repeated.")

@@ -21,6 +21,13 @@ class Notation(NamedTuple):
     separator: str | None
 
 
+class Append(NamedTuple):
+    """The rows from `start` on came last. `drift` says in which columns they differ much."""
+
+    start: int
+    drift: list[str]
+
+
 class Contents:
     """The values that the log's changes are applied to."""
 
@@ -34,6 +41,7 @@ class Contents:
     def clear(self, overwritten: int) -> None:
         self.overwritten = overwritten  # the number of rows that all overwrites have replaced
         self.first_rows = 0  # from the first ingest; the others were appended
+        self.append: Append | None = None
         self.notations: list[Notation] = []
         self.costs: Costs | None = None
         self.hints: tuple[Hint, ...] = ()

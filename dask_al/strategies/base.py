@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.method import Method
+from dask_al.core.row_costs import RowCosts
 
 if TYPE_CHECKING:
     from dask_al.kernels.neighbourhoods import Neighbourhood
@@ -21,10 +22,11 @@ class Bound(NamedTuple):
     """A cheap upper bound on the utility, as a function of rows' kernel sums over the labels.
 
     It gets a column for each class if `by_class`, and otherwise one for all labels. It must allow
-    for a relative error of 2e-5 in them, since they are added up over many asks.
+    for a relative error of 2e-5 in them, since they are added up over many asks. It also gets the
+    rows' own costs, or None if all have the same.
     """
 
-    of: Callable[[Floats], Floats]
+    of: Callable[[Floats, RowCosts | None], Floats]
     by_class: bool
 
 
@@ -136,6 +138,7 @@ class BuiltInStrategy(Strategy):
 
     min_labels = 0
     uses_sample = False
+    takes_row_costs = False  # whether its scorer takes the rows' `RowCosts` as a second argument
     races = True  # whether an ask proves its first row without being told to
     bandwidth_factor = 1.0  # widens the default bandwidth, for the density and for batches
     reconstruction = False  # whether its source leaves the method partly to be guessed
@@ -169,6 +172,6 @@ def has_batch_rule(strategy: Strategy) -> bool:
     return type(strategy).choose_batch is not Strategy.choose_batch
 
 
-def indifferent(X: Floats, rows: Ints | None = None) -> Floats:
+def indifferent(X: Floats, rows_or_costs: object = None) -> Floats:
     """The scorer that leaves the choice to the density, or else to the draw that breaks ties."""
     return np.ones(len(X))

@@ -1,13 +1,12 @@
 """OPAL (Krempl, Kottke and Lemaire 2015) and its variants. The pool adds the density weight."""
 
-from functools import partial
-
 import numpy as np
 
 from dask_al.core.arrays import Floats
-from dask_al.core.costs import tau_of
+from dask_al.core.costs import regrets, tau_of
+from dask_al.core.row_costs import RowCosts
 from dask_al.core.settings import whole_number
-from dask_al.kernels.gain import LARGEST_LOOKAHEAD, gain_bound, largest_gain
+from dask_al.kernels.gain import LARGEST_LOOKAHEAD, BetaPrior, gain_bound, largest_gain
 from dask_al.models.parzen import Parzen
 from dask_al.strategies.base import BinaryStrategy, Bound, Scorer, indifferent
 from dask_al.strategies.context import QueryContext
@@ -20,20 +19,25 @@ class CsPal(BinaryStrategy):
     """OPAL that looks only one label ahead."""
 
     density_power: float = 1
+    takes_row_costs = True
     lookahead = 1
     _least_gain = -np.inf
 
     def scorer(self, context: QueryContext) -> Scorer:
-        tau, frequencies, least = tau_of(context.costs), context.frequencies, self._least_gain
-        gain = partial(largest_gain, tau=tau, lookahead=self.lookahead, prior=self._prior(tau))
+        costs, frequencies, least = context.costs, context.frequencies, self._least_gain
+        lookahead, prior = self.lookahead, self._prior
+
+        def gain(total: Floats, positive: Floats, tau: Floats) -> Floats:
+            return largest_gain(total, positive, tau, lookahead, prior(tau))
+
         # Without labels all rows share one gain. A negative one would put outliers first.
-        if len(context.y) == 0 and gain(np.zeros(1), np.zeros(1))[0] < 1e-12:
+        if len(context.y) == 0 and gain(np.zeros(1), np.zeros(1), _tau(costs, None)[0]) < 1e-12:
             return indifferent
 
-        def utility(X: Floats) -> Floats:
-            total, probabilities = frequencies(X)
-            gains = gain(total, probabilities[:, 1])
-            return np.maximum(gains, least, out=gains)
+        def utility(X: Floats, own: RowCosts | None = None) -> Floats:
+            (total, probabilities), (tau, stakes) = frequencies(X), _tau(costs, own)
+            gains = gain(total, probabilities[:, 1], tau)
+            return np.maximum(gains, least, out=gains) * stakes
 
         return utility
 
@@ -41,12 +45,28 @@ class CsPal(BinaryStrategy):
         # Only the probabilities of a Parzen model that has seen all labels follow from their sums.
         if type(context.model.estimator) is not Parzen or context.pool.settings.refit_every > 1:
             return None
-        tau = tau_of(context.costs)
-        return Bound(partial(gain_bound, tau=tau, prior=self._prior(tau)), by_class=True)
+        costs, prior = context.costs, self._prior
+
+        def bound(sums: Floats, own: RowCosts | None) -> Floats:
+            tau, stakes = _tau(costs, own)
+            return gain_bound(sums, tau, prior(tau)) * stakes
+
+        return Bound(bound, by_class=True)
 
     @staticmethod
-    def _prior(tau: float) -> tuple[float, float]:
+    def _prior(tau: Floats) -> BetaPrior:
         return _UNIFORM_PRIOR
+
+
+def _tau(costs: Floats, own: RowCosts | None) -> tuple[Floats, Floats]:
+    """τ, and the two errors' total cost over its mean: for each row, or once for all."""
+    if own is None:
+        return np.array([tau_of(costs)]), np.ones(1)
+    matrices = own.matrices
+    # Where an error is cheaper than the right prediction, that is the prediction to make anyway.
+    false_positive = np.maximum(matrices[0, 1] - matrices[0, 0], 0)
+    both = false_positive + np.maximum(matrices[1, 0] - matrices[1, 1], 0)
+    return false_positive / np.maximum(both, 1e-300), both / regrets(costs).sum()
 
 
 class Opal(CsPal):
@@ -63,7 +83,7 @@ class CentredOpal(Opal):
     _least_gain = 0.0  # under this prior, a gain below zero can only be rounding
 
     @staticmethod
-    def _prior(tau: float) -> tuple[float, float]:
+    def _prior(tau: Floats) -> BetaPrior:
         return _CENTRED_PRIOR_WEIGHT * tau, _CENTRED_PRIOR_WEIGHT * (1 - tau)
 
 

@@ -11,6 +11,8 @@ from dask_al.strategies.weighted_risk import WeightedRisk
 class Likeliest(BuiltInStrategy):
     """The rows that most likely have one class."""
 
+    uses_costs = False
+
     def __init__(self, label: str) -> None:
         self.label = label
 
@@ -25,6 +27,8 @@ class Likeliest(BuiltInStrategy):
 
 class Exploring(WeightedRisk):
     """Rows far from all labels, as the default strategy seeks them before it has two classes."""
+
+    takes_row_costs = uses_costs = False
 
     @staticmethod
     def _explores(y: Ints) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import regrets
 from dask_al.core.hashing import digest
+from dask_al.core.row_costs import RowCosts, expected_by_class
 from dask_al.kernels.classwise import product, two_smallest
 from dask_al.strategies.base import Bound, BuiltInStrategy, Scorer
 from dask_al.strategies.context import QueryContext
@@ -23,27 +24,40 @@ class WeightedRisk(BuiltInStrategy):
 
     density_power = 1
     bandwidth_factor = math.sqrt(2)
+    takes_row_costs = True
     races = False  # a heuristic's best row is no better for being proved
 
     def scorer(self, context: QueryContext) -> Scorer:
         near, labelled = self.neighbourhood(context.pool), context.X
         if self._explores(context.y):
-            return lambda X: near.penaliser(X, labelled) ** 2
-        model, costs = context.model, regrets(context.costs)
-        costs, utility = self._picking_costs(costs / costs.max()), self._utility
+            return lambda X, own=None: near.penaliser(X, labelled) ** 2
+        model, unit = context.model, regrets(context.costs).max()
+        picking, utility = self._picking_costs, self._utility
+        shared = picking(regrets(context.costs) / unit)
 
-        def scorer(X: Floats) -> Floats:
-            _, first, second = two_smallest(product(model.predict_proba(X), costs))
+        def scorer(X: Floats, own: RowCosts | None = None) -> Floats:
+            probabilities = model.predict_proba(X)
+            if own is None:
+                expected = product(probabilities, shared)
+            else:
+                expected = expected_by_class(probabilities, picking(own.regrets / unit))
+            _, first, second = two_smallest(expected)
             return utility(first, second, 1 + near.sums(X, labelled))
 
         return scorer
 
     def bound(self, context: QueryContext) -> Bound | None:
         if self._explores(context.y):  # since 1 - K ≤ exp(-K)
-            return Bound(lambda sums: 1.001 * np.exp(-1.999 * sums[:, 0].astype(float)), False)
-        costs = regrets(context.costs)
-        most = 1.002 * _highest_risk(self._picking_costs(costs / costs.max()))
-        return Bound(lambda sums: most / (1 + sums[:, 0].astype(float)) ** 2, False)
+            return Bound(lambda sums, _: 1.001 * np.exp(-1.999 * sums[:, 0].astype(float)), False)
+        shared, picking = regrets(context.costs), self._picking_costs
+
+        def bound(sums: Floats, own: RowCosts | None) -> Floats:
+            costs = shared if own is None else own.highest_regrets
+            most = 1.002 * _highest_risk(picking(costs / shared.max()))
+            bounds: Floats = most / (1 + sums[:, 0].astype(float)) ** 2
+            return bounds
+
+        return Bound(bound, False)
 
     def skips_density(self, y: Ints) -> bool:
         """While it explores, half the rounds ignore the density.

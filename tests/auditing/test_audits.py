@@ -112,7 +112,7 @@ def test_rows_that_could_not_be_drawn_are_left_out_until_a_top_up(
     assert (found["rows"], found["rows_not_covered"]) == (335, 106)
     assert "leave out 106 rows" in notes.text
     ids = claims_pool.audit(60).ids
-    assert sum(name.startswith("new") for name in ids) > 20  # they catch up
+    assert sum(name.startswith("new") for name in ids) > 1.25 * 60 * 100 / 441  # they catch up
     found = claims_pool.evaluate()
     assert (found["rows"], found["rows_not_covered"]) == (441, 0)
 

@@ -1,4 +1,4 @@
-"""The built-in methods give the numbers of release 0.5.0, and their cells have the same keys.
+"""The built-in methods give the numbers that were recorded, and their cells have the same keys.
 
 A stored cell is reused if its key matches. So a change of these numbers needs a new
 `_NUMBERS_VERSION` in experiments/keys.py. `python -m tests.experiments.test_numbers` records the

@@ -157,7 +157,7 @@ def test_damage_and_a_newer_format_are_named(saved):
     for damaged in (whole[:-30], whole[:2000] + bytes([whole[2000] ^ 1]) + whole[2001:]):
         with pytest.raises(StorageError, match="damaged"):
             dask_al.load_model(write(saved, damaged))
-    newer = b'"format_version": 1', b'"format_version": 2'
+    newer = b'"format_version": 1', b'"format_version": 3'
     rewritten(write(saved, whole), "model.json", lambda data: data.replace(*newer))
     with pytest.raises(StorageError, match="Upgrade"):
         dask_al.load_model(saved)

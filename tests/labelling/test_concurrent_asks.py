@@ -13,7 +13,7 @@ CHANGES = {
     "one of its rows is labelled": lambda pool, frame, ids: pool.label({ids[-1]: "ham"}),
     "rows are appended": lambda pool, frame, ids: dask_al.ingest(frame[60:], "pool", append=True),
     "the costs change": lambda pool, frame, ids: pool.set_costs(
-        positive="spam", negative="ham", tau=0.9
+        positive="spam", negative="ham", tau=0.01
     ),
     "a setting changes": lambda pool, frame, ids: pool.set_settings(strategy="random"),
     "the budget is cut": lambda pool, frame, ids: pool.set_budget(12),

@@ -317,9 +317,9 @@ def test_the_report_on_a_pool(frame, tmp_path, labels):
     pool.ask(3)
     before = contents(tmp_path / "p")
     page = dask_al.report(tmp_path / "p").read_text()
-    assert page.count("data:image/png") == 1 + bool(labels)
+    assert page.count("data:image/png") == {0: 1, 1: 2, 45: 4}[labels]
     assert "<i>" not in page
-    assert "That is not known yet" in page
+    assert ("There is no model to decide with yet" in page) == (labels < 2)
     assert contents(tmp_path / "p") == before
     assert dask_al.report(tmp_path / "p", out=tmp_path / "mine.html").read_text() == page
 

@@ -230,7 +230,7 @@ def test_costs_from_a_file(pool, tmp_path):
     [
         ("ham,spam,1\n", "predicting 'ham' when the truth is 'spam' is missing"),
         ("ham,spam,1\nspam,ham,-2\n", "line 3: a cost cannot be negative"),
-        ("ham,spam,1\nspam,ham,dear\n", "line 3: column 'cost' holds 'dear'"),
+        ("ham,spam,1\nspam,ham,dear\n", "line 3: the cost 'dear' is not a number"),
         ("ham,spam,1\nham,spam,2\n", "line 3: .* is repeated"),
         ("a,b,1\nb,a,1\n", "line 2: it names the class 'a', but some rows are labelled 'ham'"),
         (None, "columns truth, predicted and cost"),
@@ -299,7 +299,8 @@ def test_typed_columns_read_as_their_csv_does(tmp_path):
     assert (pool.status()["features"], pool.status()["classes"]) == (4, {"False": 1, "True": 2})
     saved = write(tmp_path / "t.csv", table.astype({"key": int}).to_csv(index=False).upper())
     found, own = (pool.predict(rows, bandwidth=1) for rows in (saved, None))
-    pd.testing.assert_frame_equal(*(table.drop(columns="expected_cost") for table in (found, own)))
+    pd.testing.assert_frame_equal(found.filter(regex="^(id|p_)"), own.filter(regex="^(id|p_)"))
+    assert found.prediction[[2, 4, 5]].equals(own.prediction[[2, 4, 5]])  # the unlabelled rows
     with pytest.raises(InputError, match="would replace their source"):
         pool.predict(saved, out=saved)
 

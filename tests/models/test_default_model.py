@@ -7,7 +7,9 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, log_expit, logit, softmax
 
 import dask_al
-from tests.support.helpers import blobs, by_name
+from dask_al.core.costs import Costs
+from dask_al.query.label_state import LabelState
+from tests.support.helpers import blobs, by_name, query_context
 
 LABELS = 20
 
@@ -70,8 +72,12 @@ def test_the_default(misses, noisy, tmp_path):
         ratio = (misses.max() if classes == 2 else misses[c]) / misses.min()
         variance = 1.5 * (1 + (np.log(ratio) / 1.7) ** 2)
         fits = [mode(s * variance * kernel, truth[:LABELS] == c, mean) for s in shrinkages]
+        weights = list(-((np.log(shrinkages) / 1.2) ** 2) / 2)
+        if classes == 2 and ratio > 1:
+            fits += [mode(s * 1.5 * kernel, truth[:LABELS] == c) for s in (1 / 4, 1 / 16)]
+            weights += [np.log(5)] * 2
         logits, evidence = zip(*fits, strict=True)
-        return expit(softmax(evidence - (np.log(shrinkages) / 1.2) ** 2 / 2) @ logits)
+        return expit(softmax(np.add(evidence, weights)) @ logits)
 
     expected = np.column_stack([chances(c) for c in range(classes)])
     costs = misses[:, None] * (1 - np.eye(classes))
@@ -107,3 +113,17 @@ def test_a_hint_is_a_prior_mean_that_the_evidence_weighs(hinted, tmp_path):
             logits.append(found)
             weights.append(evidence + np.log(chance) - (np.log(s) / 1.2) ** 2 / 2)
     np.testing.assert_allclose(pool.predict().p_1, expit(softmax(weights) @ logits), atol=1e-3)
+
+
+@pytest.mark.parametrize("costly", [0, 1])
+def test_a_stated_share_weighs_the_priors_that_start_near_it(costly):
+    rows, truth, _ = blobs(80, 2)
+    state = LabelState.of(
+        {row: str(truth[row]) for row in range(4)},
+        Costs.from_misses({str(costly): 99, str(1 - costly): 1}),
+    )
+    spreads = []
+    for share in (0.01, None, 0.4):
+        model = query_context(rows, state, share=share and {costly: share}).model
+        spreads.append(model.decision_function(rows).std())
+    assert spreads[0] > spreads[1] > spreads[2]  # the prior for a rare class is the looser one

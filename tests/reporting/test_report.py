@@ -176,8 +176,7 @@ def test_a_pools_page_opens_plainly_and_sets_commands_as_code(pool, frame, tmp_p
     if has_audit:
         pool.audit(10)
     page = dask_al.report(tmp_path / "pool").read_text()
-    assert "</h1>\n\n<p>The pool has 120 rows and 20 labels.</p>" in page
-    assert "<code>dask-al evaluate</code>" in page
-    assert ("<code>dask-al label</code>" in page) == has_audit
+    assert page.split("</h1>")[1].lstrip().startswith('<p class="decision">The model expects to')
+    assert ("<code>dask-al audit --unanswered</code>" in page) == has_audit
     assert "`" not in page
     assert "<i>" not in page

@@ -76,7 +76,8 @@ def test_a_pool_of_format_1_opens_whole(tmp_path):
         "g": "seven",
     }
     new = pd.DataFrame({"city": ["Oslo", "Köln"], "amount": [10, 60]})
-    assert pool.predict(new, bandwidth=0.1)["prediction"].tolist() == ["ok", "fraud"]
+    assert pool.predict(new, bandwidth=0.1).p_fraud.is_monotonic_increasing
+    assert pool.predict(new, model="parzen", bandwidth=0.1).prediction.tolist() == ["ok", "fraud"]
     gap = pd.DataFrame({"city": "Oslo", "amount": [np.nan, 35]})  # 35 is the first rows' mean
     chances = pool.predict(gap).p_ok
     assert chances[0] == pytest.approx(chances[1])

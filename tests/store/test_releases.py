@@ -13,6 +13,7 @@ import pytest
 import zarr
 
 import dask_al
+from dask_al.models import priors
 from tests.support.answers import assert_as_recorded
 from tests.support.helpers import FIXTURES, write
 
@@ -76,10 +77,12 @@ def test_the_pool_is_predicted_the_same(release, recorded, pool):
 
 
 @every_release
-def test_new_rows_are_predicted_the_same(release, recorded, pool):
+def test_new_rows_are_predicted_the_same(release, recorded, pool, monkeypatch):
     for model, expected in recorded["new rows"].items():
         assert_as_recorded(expected, pool.predict("new.csv", model=model))
     default = "fresh-margin" if release == "0.2.0" else "auto"
+    # Those releases had no prior for a costly class that is common.
+    monkeypatch.setattr(priors, "_COMMON_SHRINKAGES", ())
     assert_as_recorded(recorded["default"], pool.predict("new.csv", strategy=default))
 
 

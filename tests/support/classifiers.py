@@ -24,7 +24,7 @@ def predicted(model, rows, y, costs=None):
     pool, known = MemoryPool(rows), LabelState.of(dict(enumerate(as_texts(y))), costs)
     predictor = Predictor.fitted(pool, known, Learner.of(Settings(model=model)))
     found, names = predictor(pool.whole), known.costs.classes
-    assert (predictor.predict(rows) == found.classes).all()
+    assert (predictor.predict(pool.whole) == found.classes).all()
     return [names[c] for c in found.classes], dict(zip(names, found.probabilities.T, strict=True))
 
 

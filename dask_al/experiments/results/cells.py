@@ -20,6 +20,7 @@ _ARRAYS = {
     "picks": pa.int32(),
     "answers": pa.int16(),
     "class_sizes": pa.int32(),
+    "baseline": pa.float64(),
 }
 
 

@@ -29,6 +29,7 @@ _VARIABLES: dict[str, tuple[tuple[str, ...], Any, Any]] = {
     "error": (_CELL, "", object),
     "cost_matrix": (("dataset", "costs", "run", "truth", "predicted"), np.nan, np.float64),
     "class_sizes": (("dataset", "run", "truth"), -1, np.int32),
+    "baseline": (("dataset", "costs", "run"), np.nan, np.float64),
 }
 
 
@@ -122,6 +123,8 @@ def _place(cell: Cell, arrays: dict[str, NDArray[Any]], at: tuple[int, ...], cla
     arrays["answers"][at][: len(cell.picks)] = cell.answers
     arrays["confusion"][at][:, :classes, :classes] = cell.confusion.reshape(-1, classes, classes)
     arrays["class_sizes"][at[0], at[3], : len(cell.class_sizes)] = cell.class_sizes
+    if len(cell.baseline):
+        arrays["baseline"][at[0], at[1], at[3]] = cell.baseline[0]
     matrix = arrays["cost_matrix"][at[0], at[1], at[3]]
     matrix[:classes, :classes] = cell.cost_matrix.reshape(classes, classes)
 

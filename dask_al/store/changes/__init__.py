@@ -1,7 +1,7 @@
 """The kinds of change in a pool's log. Their names and fields are part of the stored format."""
 
 from dask_al.store.changes.base import Change
-from dask_al.store.changes.configuration import SetBudget, SetCosts, SetSettings
+from dask_al.store.changes.configuration import SetBudget, SetCosts, SetRowCosts, SetSettings
 from dask_al.store.changes.guidance import SetHints, SetSearched
 from dask_al.store.changes.marks import (
     AuditMarks,
@@ -19,6 +19,7 @@ _KINDS: list[type[Change]] = [
     SetSchema,
     AddRows,
     SetCosts,
+    SetRowCosts,
     Marks,
     DrawAudit,  # after the marks, which would otherwise count as taken since the draw
     AuditMarks,

@@ -33,7 +33,25 @@ class SetCosts(Change):
 
     @classmethod
     def snapshot(cls, pool: Contents) -> list[Self]:
-        return [cls(pool.costs)] if pool.costs else []
+        change = pool.costs and costs_change(pool.costs)
+        return [change] if type(change) is cls else []
+
+
+class SetRowCosts(SetCosts):
+    """Costs with formulas. A release that knows none must refuse them, and not use their means."""
+
+    kind = "row-costs"
+
+    @classmethod
+    def from_json(cls, stored: Fields) -> Self:
+        return cls(SetCosts.from_json(stored).costs.with_formula_entries(stored["formulas"]))
+
+    def to_json(self) -> Fields:
+        return super().to_json() | {"formulas": self.costs.formula_entries()}
+
+
+def costs_change(costs: Costs) -> SetCosts:
+    return SetRowCosts(costs) if costs.formulas else SetCosts(costs)
 
 
 @dataclass(frozen=True)
