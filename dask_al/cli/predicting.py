@@ -81,8 +81,10 @@ def predict(
             target = out or binary_stdout()
             options = {"labels": labels, "top": top, "show": show, "force": force}
             project.predict(source, target, **options, **reading, **settings)
-    elif source is None or settings or labels:
-        raise InputError("A saved model needs a SOURCE, and takes neither settings nor --labels.")
+    elif source is None:
+        raise InputError("A saved model needs a SOURCE, which is the table to predict.")
+    elif settings or labels:
+        raise InputError("A saved model takes neither settings nor --labels. Only a pool does.")
     else:
         _predict_with_file(
             pool, source, out, force, cluster, workers, top=top, show=show, **reading

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable, Mapping
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -38,8 +37,9 @@ class Formula:
         except (*SYNTAX_ERRORS, OverflowError):
             raise InputError(
                 f"Cannot read the cost {text[:200]!r}. Give a number, or a formula of at most "
-                f"{_LONGEST} characters such as 0.75 * amount + 20. It may use + - * /, min and "
-                "max. Put a column whose name is not one word in `backticks`."
+                f"{_LONGEST} characters such as 0.75 * amount + 20. It may use + - * /, min(a, b) "
+                "and max(a, b). Write its numbers with a decimal point and no thousands separator, "
+                "and put a column whose name is not one word in `backticks`."
             ) from None
 
     def __call__(self, columns: Mapping[str, Floats]) -> Floats:
@@ -69,6 +69,7 @@ def _value(node: ast.expr, column: Callable[[str], Any]) -> Any:
                 return -_value(part, column)
             case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _SIGNS:
                 return _SIGNS[type(sign)](_value(left, column), _value(right, column))
-            case ast.Call(func=ast.Name(id="min" | "max" as name), args=[_, _, *_], keywords=[]):
-                return reduce(_FUNCTIONS[name], (_value(part, column) for part in node.args))
+            case ast.Call(func=ast.Name(id="min" | "max" as name), args=[_, _], keywords=[]):
+                # A third argument would let 10,000 pass as two numbers.
+                return _FUNCTIONS[name](*(_value(part, column) for part in node.args))
     raise ValueError

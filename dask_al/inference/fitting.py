@@ -46,8 +46,8 @@ def fitted(state: State, pool: StoredPool, given: Mapping[str, Any]) -> TablePre
             f"The model {model} decides by a rule of its own, which knows neither each row's own "
             "cost nor a stated share."
         )
-    if len(label_state.old) == shape.labels and len(label_state.labelled_classes) > 1:
-        _say_which_shares(pool, predictor, shape.labels, is_stated=bool(settings.share))
+    elif 2 * len(label_state.old) > shape.labels and len(label_state.labelled_classes) > 1:
+        _say_which_shares(pool, predictor, len(label_state.old), shape.labels, settings.share)
     facts = state.schema, state.moments, str(model), shape.labels
     found = TablePredictor(predictor, *facts, hints, pool.kept)
     found.warn_if_unlabelled()
@@ -64,17 +64,25 @@ def assumed_shares(pool: StoredPool, predictor: Predictor) -> Floats:
     return shares
 
 
-def _say_which_shares(pool: StoredPool, predictor: Predictor, labels: int, is_stated: bool) -> None:
+def _say_which_shares(
+    pool: StoredPool, predictor: Predictor, old: int, labels: int, stated: object
+) -> None:
     shares, names = assumed_shares(pool, predictor), predictor.costs.classes
     rarer = np.argsort(shares)[:-1][:_MOST_NAMED]
     assumed = ", ".join(f"{names[at]!r} is {100 * shares[at]:.3g} %" for at in rarer)
-    if is_stated:
+    if stated:
         notes.info(f"By the stated share, the model assumes that {assumed} of the pool.")
+        return
+    if old < labels:
+        notes.info(
+            f"{old:,} of the labels came with the table, and may be biased. The model assumes that "
+            f"{assumed} of the pool. If that is far off, state the true share with --share."
+        )
         return
     notes.warning(
         f"All {labels:,} labels came with the table. The model takes them for a fair sample, and "
         f"so assumes that {assumed} of the pool. If their rows were picked for looking suspicious, "
-        "state the true share with --share CLASS=SHARE, or ask for some labels, which corrects it."
+        "state the true share with --share CLASS=SHARE, or ask for 50 labels or more."
     )
 
 

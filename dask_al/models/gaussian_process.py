@@ -86,7 +86,8 @@ class GaussianProcess(KernelLogistic):
         design = np.hstack([basis.design[:count], own]) if own.size else basis.design[:count]
         hinted = prior_mean(pool, self._views) if pool.hints else None
         means = hinted(views)[:count].T if hinted else None
-        priors = priors_for(pool, costs, len(y), is_rare=not presumed.is_empty)
+        # A search presumes its class to be rare, and old labels only make theirs look common.
+        priors = priors_for(pool, costs, len(y), presumed.is_empty and not own.size)
         while True:
             found = posterior(design, presumed.y, presumed.sample_weights, priors, means)
             if presumed.is_empty or not presumed.weaken(found.logits(design, means)):

@@ -47,8 +47,8 @@ class Posterior(NamedTuple):
         return own if hinted is None else own + self.trust[:, None] * hinted
 
 
-def priors_for(pool: PoolContext, costs: Floats, labels: int, is_rare: bool) -> list[Prior]:
-    """`is_rare` says that a search presumes its class to be rare."""
+def priors_for(pool: PoolContext, costs: Floats, labels: int, may_be_common: bool) -> list[Prior]:
+    """`may_be_common` lets the labels show that the costly class is as common as the other."""
     offsets, variances = (values[fitted_classes(len(costs))] for values in _by_the_costs(costs))
     if len(costs) > newton.FEW_CLASSES:
         return [Prior(offsets, variances, bool(pool.hints), 0.0)]
@@ -59,7 +59,7 @@ def priors_for(pool: PoolContext, costs: Floats, labels: int, is_rare: bool) -> 
             Prior(offsets, _HINTED_VARIANCE * prior.variances, True, prior.log_weight + odds)
             for prior in priors
         ]
-    if len(costs) == 2 and offsets.any() and not is_rare and labels <= _MOST_COMMON_LABELS:
+    if len(costs) == 2 and offsets.any() and may_be_common and labels <= _MOST_COMMON_LABELS:
         even, odds = np.zeros_like(offsets), _log_odds_of_common(pool, offsets.item())
         priors += [Prior(even, even + s * _VARIANCE, False, odds) for s in _COMMON_SHRINKAGES]
     return priors

@@ -1,6 +1,5 @@
 """The cells of a cost file, each of which holds a number or a formula."""
 
-from contextlib import suppress
 from functools import lru_cache
 
 import pyarrow as pa
@@ -19,7 +18,12 @@ def read_cost_cells(numbers: NumberReader, batch: Batch, name: str) -> list[Cost
     if is_number_type(batch.data.column(name).type):
         return list(numbers.read(batch, name).tolist())
     texts = batch.text(name).to_pylist()
-    formulas = list(map(_as_formula, texts))
+    formulas = []
+    for index, text in enumerate(texts):
+        try:
+            formulas.append(_as_formula(text))
+        except InputError as error:
+            raise batch.error(index, str(error)) from None
     plain = ["" if formula else text for text, formula in zip(texts, formulas, strict=True)]
     data = pa.record_batch({name: pa.array(plain, pa.string())})
     values = numbers.read(batch.with_data(data, batch.records), name).tolist()
@@ -30,7 +34,11 @@ def read_cost_cells(numbers: NumberReader, batch: Batch, name: str) -> list[Cost
 def _as_formula(cell: str) -> str | None:
     has_letter = any(map(str.isalpha, cell))
     if has_letter and cell.lower() not in MISSING and isinstance(as_fraction(cell), str):
-        with suppress(InputError):
+        try:
             formula = Formula(unescaped(cell))
-            return formula.text if formula.columns else None
+        except InputError:
+            if "*" in cell or "(" in cell:  # otherwise it is likelier a number with a unit
+                raise
+            return None
+        return formula.text if formula.columns else None
     return None

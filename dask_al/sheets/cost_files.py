@@ -1,6 +1,7 @@
 """Reads a cost file, in any of its three layouts. Errors name the line at fault."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -23,6 +24,7 @@ from dask_al.tables.table import Dialect, Place, Table
 Mistake = tuple[Pair, str]  # the pair whose line is at fault, and a message
 
 _COLUMNS = ("truth", "predicted", "cost")
+_THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2}\.\d{3}(?!\d)")
 _LAYOUTS = (
     "A cost file has the columns truth, predicted and cost. Or it has a row for each class, with "
     "the columns truth and cost, or with truth and a column for each predicted class."
@@ -42,7 +44,8 @@ def read_costs(
     table = _opened(source, dialect)
     if all(map(table.find, _COLUMNS)):
         columns = [table.require(name) for name in _COLUMNS]
-        pairs, records = _read(table, columns, dialect.decimal or _decimal_mark(table, columns[2:]))
+        decimal = dialect.decimal or _decimal_mark(table, columns[2:])
+        pairs, records = _read(table, columns, decimal)
     else:
         try:
             decimal = dialect.decimal or _decimal_mark(table, class_and_cost_columns(table)[1])
@@ -53,6 +56,11 @@ def read_costs(
         raise InputError(f"{records[mistake[0]]()}: {mistake[1]}")
     for pair, cost in pairs.items():
         if isinstance(cost, str):
+            if decimal == "," and (number := _THOUSANDS.search(cost)):
+                raise InputError(
+                    f"{records[pair]()}: {number[0]} is ambiguous, since this file has decimal "
+                    "commas but a formula has decimal points. Leave out the point, or add a 0."
+                )
             with within(f"{records[pair]()}: the cost {cost!r} is not a number"):
                 for name in Formula(cost).columns:
                     check_column(name)

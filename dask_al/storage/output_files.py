@@ -113,8 +113,8 @@ def output_file(
 
 def not_replaced(place: object) -> InputError:
     return InputError(
-        f"{place} exists, and is not an earlier output of dask-al. Name another file, or replace "
-        "it with --force."
+        f"{place} exists, and is not an earlier output that dask-al may replace. Name another "
+        "file, or replace it with --force."
     )
 
 

@@ -27,7 +27,7 @@ def run(*arguments):
 
 
 @pytest.mark.parametrize(
-    "text", ["a", "0.75 * a + 20", "(a - 1) / (2 * b)", "-a + 1e3", "max(a, b, 3) - min(a, 2)"]
+    "text", ["a", "0.75 * a + 20", "(a - 1) / (2 * b)", "-a + 1e3", "max(a, max(b, 3)) - min(a, 2)"]
 )
 def test_a_formula_is_the_arithmetic_that_python_does(text):
     columns = {"a": np.array([1.5, 4, 9]), "b": np.array([2.0, 7, 1])}
@@ -38,6 +38,7 @@ def test_a_formula_is_the_arithmetic_that_python_does(text):
 @pytest.mark.parametrize(
     "text",
     ["__import__('os').getcwd()", "amount.real", "9 ** 9 ** 9", "amount > 3", "1,500", "", "True",
+     "min(amount,10,000)",
      "'amount'", "max(amount)", "amount +", "amount + " * 100 + "1", "1" + "0" * 400],
 )  # fmt: skip
 def test_anything_else_is_refused(pool, text):
@@ -201,3 +202,18 @@ def test_select_reads_the_columns_of_a_frame_or_an_array():
         dask_al.select(X, y, costs=COSTS | {("good", "bad"): "amont"})
     with pytest.raises(InputError, match=rf"Row {(X.risk < 0).argmax()}: the cost 'risk'"):
         dask_al.select(X, y, costs={"bad": "risk", "good": 1})
+
+
+@pytest.mark.parametrize(
+    ("cost", "message"),
+    [
+        ("0,75*amount", "line 2: Cannot read the cost.*decimal point"),
+        ("amount+1.000", "line 2: 1.000 is ambiguous"),
+        ("amonut", "line 2: the cost 'amonut' is not a number.*'amount'"),
+    ],
+)
+def test_a_formula_among_decimal_commas_is_never_misread(cost, message, tmp_path):
+    pool = loan_pool(tmp_path / "pool", *loans(100))
+    (path := tmp_path / "costs.csv").write_text(f"truth;cost\nbad;{cost}\ngood;1,5\n")
+    with pytest.raises(InputError, match=message):
+        pool.set_costs(path)

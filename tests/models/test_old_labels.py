@@ -47,7 +47,7 @@ def test_known_examples_of_one_class_are_ordinary_labels(tmp_path):
     assert pool.predict().p_bad.equals(as_asked.predict().p_bad)
 
 
-def test_with_only_old_labels_it_says_which_share_it_assumes(tmp_path, notes):
+def test_with_mostly_old_labels_it_says_which_share_it_assumes(tmp_path, notes):
     pool = with_old_labels(tmp_path / "pool", BIASED)
     share = pool.predict().p_bad.mean()
     pool.fit()
@@ -56,7 +56,19 @@ def test_with_only_old_labels_it_says_which_share_it_assumes(tmp_path, notes):
     notes.clear()
     pool.label(TRUTH[-1:])
     pool.predict()
+    assert "240 of the labels came with the table, and may be biased" in notes.text
+    notes.clear()
+    pool.label(TRUTH[-240:])
+    pool.predict()
     assert "assumes" not in notes.text
+
+
+def test_old_labels_do_not_make_a_costly_class_look_common(tmp_path):
+    rows = np.r_[BIASED[:80], BIASED[-120:]]
+    pool = with_old_labels(tmp_path / "pool", rows)
+    pool.set_costs({"bad": 15, "good": 1})
+    pool.label(TRUTH[TRUTH == "good"][-5:])
+    assert pool.predict().p_bad.mean() < 0.2
 
 
 @pytest.mark.parametrize("model", ["auto", LogisticRegression()])
