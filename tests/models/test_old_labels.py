@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 import dask_al
 from dask_al import InputError
 from dask_al.cli import group
+from dask_al.models import priors
 from tests.support.helpers import blobs, records
 from tests.support.loans import loans
 
@@ -114,3 +115,21 @@ def test_a_bad_share_is_refused(claims_pool, share, message):
     for call in (claims_pool.predict, claims_pool.set_settings):
         with pytest.raises(InputError, match=message):
             call(share=share)
+
+
+@pytest.mark.parametrize(
+    ("rows", "share", "is_common"), [(5000, None, True), (5001, None, False), (5001, 0.5, True)]
+)
+def test_labels_show_that_a_costly_class_is_common_only_in_a_small_pool(
+    rows, share, is_common, tmp_path, monkeypatch
+):
+    X = np.random.default_rng(0).normal(size=(rows, 30))
+    pool = dask_al.ingest(X, tmp_path / "pool")
+    pool.set_costs({"bad": 50, "good": 1})
+    pool.label(dict(enumerate(["bad", "good"] * 5)))
+    found = pool.predict(share=share and {"bad": share}).p_bad
+    monkeypatch.setattr(priors, "_COMMON_SHRINKAGES", ())
+    as_rare = pool.predict(share=share and {"bad": share}).p_bad
+    assert found.equals(as_rare) != is_common
+    if is_common:
+        assert found.mean() == pytest.approx(0.5, abs=0.1)
