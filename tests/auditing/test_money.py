@@ -69,7 +69,7 @@ def test_the_rows_with_most_of_the_money_are_certain_to_be_audited(tmp_path):
 @pytest.mark.parametrize("has_model", [True, False])
 def test_the_interval_holds_when_a_few_rows_carry_most_of_the_money(has_model, tmp_path):
     """Without a model at the time, the draw is uniform, and mostly lacks those rows."""
-    table, truth = loans(2000, spread=2.5)
+    table, truth = loans(2000, spread=3)
     truth[table.loan[table.amount[80:].nlargest(3).index]] = "bad"
     assert table.amount.nlargest(20).sum() > table.amount.sum() / 2
     loan_pool(tmp_path / "pool", table, truth, 80 * has_model).set_costs(

@@ -85,7 +85,9 @@ def test_the_whole_loop(run, frame, tmp_path):
     ]
     assert echo.partition("As a cost file")[0] in run("status", "pool")
     predicted = pd.DataFrame(records(run("predict", "pool", "rows.csv")))
-    assert (predicted["prediction"] == frame["truth"]).mean() > 0.85
+    misses = frame.truth.map({"spam": 0.75, "ham": 0.25})
+    constant = min(misses[frame.truth != name].sum() for name in ("spam", "ham"))
+    assert misses[predicted.prediction != frame.truth].sum() < 0.4 * constant
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_conjugate_gradients_find_the_same_mode(model, rtol, regularisation, mon
     rows = 1.5 * generator.normal(size=(14, 2))[truth] + generator.normal(size=(4096, 2))
     rows, truth = rows.astype(np.float32), truth[:600]
     # With many classes, the default fits only the first prior, so the exact fit must too.
-    monkeypatch.setattr("dask_al.models.gaussian_process._SHRINKAGES", np.ones(1))
+    monkeypatch.setattr("dask_al.models.priors.SHRINKAGES", np.ones(1))
     with monkeypatch.context() as patch:
         patch.delattr(newton, "_exact_step")
         found = posed(rows, truth, model=model, regularisation=regularisation).model
