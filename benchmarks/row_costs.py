@@ -11,7 +11,7 @@ import dask_al
 from benchmarks.measure import cpu_seconds, heading, in_turns, line
 from benchmarks.pools import generate, label_more
 
-ROWS, WIDTH, LABELS, ROUNDS = 4_000_000, 16, 100, 5
+ROWS, WIDTH, LABELS, ROUNDS = 2_000_000, 16, 100, 5
 
 
 def main():
