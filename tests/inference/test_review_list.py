@@ -82,7 +82,8 @@ def test_a_pipeline_can_make_it(pool):
     model = make_pipeline(make_column_transformer(("passthrough", ["risk"])), LogisticRegression())
     for source, table in ((None, TABLE), (new := loans(100, seed=1)[0], new)):
         predictions = pool.predict(source, model=model)
-        expected = by_sorting(table, predictions, 600).query("id not in @TRUTH.index[:80]")
+        expected = by_sorting(table, predictions, 600)
+        expected = expected[~expected.id.isin(TRUTH.index[:80])]
         assert pool.predict(source, top=9, model=model).id.tolist() == expected.id[:9].tolist()
 
 
