@@ -30,11 +30,11 @@ def introduction(found: dict[str, Any]) -> str:
 
 def cost_table(found: dict[str, Any]) -> TextTable:
     constant, rows = found["constant"], found["rows"]
+    name = constant["class"]
+    baseline = "By the costs alone" if name is None else f"Always {name!r}"
     lines = {
         "The model": found["cost"],
-        "By the costs alone"
-        if constant["class"] is None
-        else f"Always {constant['class']!r}": constant["cost"],
+        baseline: constant["cost"],
         "The model saves": found["saving"],
     }
     body = [[name, _amount(value, 1), _amount(value, rows)] for name, value in lines.items()]

@@ -36,9 +36,8 @@ def row_sizes(pool: Pool, predictor: Predictor | None) -> RowFunction:
     if predictor is None or len(predictor.costs.classes) < 2:
         return lambda block: np.ones(len(block.rows))
     counts, *sums = pool.fold(partial(_sums_by_class, predictor), operator.add, "Measuring")
-    doubt, price = (
-        float(np.float32(each.sum())) or 1 for each in sums
-    )  # rounding hides their order
+    # Rounding hides the order of the sums.
+    doubt, price = (float(np.float32(each.sum())) or 1 for each in sums)
     by_class = 1 / np.maximum(counts * np.count_nonzero(counts), 1)
     return _Sizes(predictor, _BY_DOUBT / doubt, _BY_PRICE / price, _BY_CLASS * by_class)
 
