@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dask_al.core.arrays import Floats, Ints
+from dask_al.core.arrays import Floats, Ints, highest
 from dask_al.core.hashing import uniform
 from dask_al.core.pool import Block, Pool, RowFunction
 from dask_al.core.row_costs import costs_by_truth
@@ -79,6 +79,7 @@ def _risks(predictor: Predictor, block: Block) -> tuple[Ints, Floats, Floats]:
 
     The doubt is the standard deviation of its cost, as the model believes it.
     """
+    predictor = predictor.for_block(block)
     unit, classes, doubts, prices = predictor.costs.matrix.max(), [], [], []
     for piece in block.pieces(predictor.piece_rows):
         found, matrices = predictor(piece), predictor.matrices(piece) / unit
@@ -100,9 +101,5 @@ def _sums_by_class(predictor: Predictor, block: Block) -> Floats:
 
 
 def _highest(count: int, draw: Draw) -> Draw:
-    rows, priorities = draw
-    if len(rows) > count:
-        kept = priorities >= np.partition(priorities, -count)[-count]
-        rows, priorities = rows[kept], priorities[kept]
-    order = np.lexsort((rows, -priorities))[:count]
-    return Draw(rows[order], priorities[order])
+    best = highest(draw.priorities, draw.rows, count)
+    return Draw(draw.rows[best], draw.priorities[best])

@@ -120,8 +120,9 @@ class _Counter:
         is_covered = meets & (block.rows < self.stop)
         is_covered[block.positions_of(self.outside)] = False
         covered = Block(block.rows[is_covered], block.features[is_covered])
-        classes, stakes = self.predictor.predict(covered), None
-        if self.baseline and (own := self.predictor.own_costs(covered)):
+        predictor = self.predictor.for_block(block)
+        classes, stakes = predictor.predict(covered), None
+        if self.baseline and (own := predictor.own_costs(covered)):
             stakes = self.baseline.stakes(own, classes, np.isin(covered.rows, self.audited))
         counts = np.bincount(classes, minlength=len(self.predictor.costs.classes))
         return _Counted(int(meets.sum()), counts, stakes)

@@ -30,6 +30,10 @@ class Block:
     def starting_at(cls, first: int, features: Floats) -> "Block":
         return cls(np.arange(first, first + len(features)), features)
 
+    @cached_property
+    def is_consecutive(self) -> bool:
+        return len(self.rows) > 0 and bool((np.diff(self.rows) == 1).all())
+
     def joined(self, other: "Block") -> "Block":
         rows, index = np.unique(np.concatenate([self.rows, other.rows]), return_index=True)
         return Block(rows, np.concatenate([self.features, other.features])[index])

@@ -54,6 +54,15 @@ class RowCosts:
         return found
 
     @property
+    def error_regrets(self) -> tuple[Floats, Floats]:
+        """With two classes, the regrets of a false positive and of a false negative.
+
+        Where an error is cheaper than the right prediction, that is the prediction to make anyway.
+        """
+        false_positive = np.maximum(self._entry(0, 1) - self._entry(0, 0), 0)
+        return false_positive, np.maximum(self._entry(1, 0) - self._entry(1, 1), 0)
+
+    @property
     def highest_regrets(self) -> Floats:
         """A matrix that no row's `regrets` exceed."""
         extremes = RowCosts(self.costs, np.c_[self.values.min(axis=1), self.values.max(axis=1)])
@@ -91,8 +100,29 @@ class RowCosts:
             found = np.where(cells[truth, predicted], own, found)
         return found
 
+    def _entry(self, truth: int, predicted: int) -> Floats:
+        """One entry of the matrix: for each row, or once if it is a number."""
+        for cells, own in zip(self.costs.cells, self.values, strict=True):
+            if cells[truth, predicted]:
+                return np.asarray(own)
+        return self.costs.matrix[truth, predicted, None]
+
 
 CostReader = Callable[[Block], RowCosts]
+
+
+def read_once(reader: CostReader, whole: Block) -> CostReader:
+    """The reader for parts of a block, which reads nothing again."""
+    own, first = reader(whole), whole.rows[0]
+
+    def known(block: Block) -> RowCosts:
+        if not whole.is_consecutive:
+            return own[np.searchsorted(whole.rows, block.rows)]
+        if block.is_consecutive:
+            return own[block.rows[0] - first : block.rows[-1] - first + 1]
+        return own[block.rows - first]
+
+    return known
 
 
 def matrix_rows(costs: Costs) -> int:

@@ -1,6 +1,5 @@
 """The chunks of a stored pool, with its cached values."""
 
-import math
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -40,8 +39,7 @@ class StoredPool(ChunkedPool):
         self.kept: list[Column] | None = None  # as for `table_views`, if it has those
         self.folder, self.data_version = state.folder, state.data_version
         self.moments, self.measured_rows = state.measured, state.measured.count
-        chunks = math.ceil(self.measured_rows / step)
-        self.cache: Derived = Derived(state.folder, state.measured_version, chunks, width)
+        self.cache: Derived = Derived.of(state)
         self.block_rows = step  # derived values are stored by chunk
         self._persisted: tuple[Any, ChunkGroups] = None, ChunkGroups([], [])
 

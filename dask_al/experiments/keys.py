@@ -18,6 +18,7 @@ from dask_al.experiments.cost_specs import CostSpec
 from dask_al.experiments.fingerprint import fingerprint
 from dask_al.experiments.trial import Trial
 from dask_al.models.gaussian_process import GaussianProcess
+from dask_al.models.priors import MOST_COMMON_ROWS
 from dask_al.models.sklearn_adapter import SklearnAdapter
 from dask_al.query.learner import Learner
 from dask_al.query.plan import FEWEST_BOUNDED_ROWS
@@ -64,6 +65,8 @@ def cell_key(data: Dataset, trial: Trial, method: dict[str, Any], judged_by: Cos
 def _has_prior_for_common_class(data: Dataset, trial: Trial, judged_by: CostSpec) -> bool:
     """Whether the Gaussian process gives other numbers than it did before release 0.7."""
     if len(data.classes) != 2 or data.hints or trial.learner.settings.find:
+        return False
+    if trial.protocol.train > MOST_COMMON_ROWS and not trial.learner.settings.share:
         return False
     uses = (trial.learner, trial.selecting), (trial.judge, judged_by)
     equal = CostSpec(), CostSpec(0.5)

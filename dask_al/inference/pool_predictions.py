@@ -13,7 +13,7 @@ from dask_al.engine.stored_pool import StoredPool
 from dask_al.inference.columns import PredictionColumns
 from dask_al.inference.fitting import fitted_for_pass, with_commonest
 from dask_al.inference.requests import Request
-from dask_al.inference.review_list import Listed, ReviewList, list_columns
+from dask_al.inference.review_list import ReviewList, list_columns
 from dask_al.labelling.sheets import shown_cells
 from dask_al.query.label_state import LabelState
 from dask_al.query.predict import Predictions, Predictor
@@ -62,7 +62,7 @@ def _review_list(
         review = ReviewList.of(model, top)
         output.require_room_for(review.size)
         known = np.array(sorted(row for row, a in state.taken.items() if a.label), np.int64)
-        part = partial(_listed, review, model.predictor, known)
+        part = partial(review.part, model.predictor, cells={}, known=known)
         listed = pool.fold(part, review.merged, "Predicting")
         ids, shown = (
             Ids(state).of(listed.found.rows.tolist()),
@@ -81,16 +81,11 @@ def _asked_columns(state: State, names: Sequence[str]) -> list[Column]:
     return [column for column in columns if column.name != (schema.id_column or "id")]
 
 
-def _listed(review: ReviewList, predictor: Predictor, known: Ints, block: Block) -> Listed:
-    positions = block.positions_of(known)
-    others = Block(np.delete(block.rows, positions), np.delete(block.features, positions, axis=0))
-    return review.part(predictor, others, {})
-
-
 def _keeping_labels(
     predictor: Predictor, labelled: Ints, classes: Ints, block: Block
 ) -> Predictions:
     """A labelled row gets its label. Its other figures stay the model's belief."""
+    predictor = predictor.for_block(block)
     found, positions = predictor(block), block.positions_of(labelled)
     own = found.classes[positions] = classes[np.searchsorted(labelled, block.rows[positions])]
     rows, probabilities = (

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dask_al.columns.schema import Schema
-from dask_al.core.arrays import Floats, Ints
+from dask_al.core.arrays import NO_ROWS, Floats, Ints, highest
 from dask_al.core.errors import InputError
 from dask_al.core.executor import Executor
 from dask_al.core.moments import Moments
@@ -64,14 +64,21 @@ class ReviewList:
         notes.info(f"Each saving is over treating the row as {classes[model.commonest]!r}.")
         return cls(size, model.commonest)
 
-    def part(self, predictor: Predictor, block: Block, cells: dict[str, Any]) -> Listed:
-        """The best of a block's rows."""
-        found, savings = predictor(block), list[Floats]([np.empty(0)])
-        for at in range(0, len(block.rows), predictor.piece_rows):
-            span = slice(at, at + predictor.piece_rows)
-            matrices = predictor.matrices(Block(block.rows[span], block.features[span]))
-            savings.append(savings_over(self.commonest, found.probabilities[span], matrices)[0])
-        return self._best(Listed(found, np.concatenate(savings), cells))
+    def part(
+        self, predictor: Predictor, block: Block, cells: dict[str, Any], known: Ints = NO_ROWS
+    ) -> Listed:
+        """The best of a block's rows, but for the sorted rows that are `known`."""
+        predictor, pieces = predictor.for_block(block), []
+        for piece in block.pieces(predictor.piece_rows):
+            probabilities = predictor.probabilities(piece.features)
+            pieces.append(savings_over(self.commonest, probabilities, predictor.matrices(piece))[0])
+        savings = np.concatenate(pieces)
+        savings[block.positions_of(known)] = -np.inf
+        best = highest(savings, block.rows, self.size)
+        best = np.sort(best[savings[best] > -np.inf])
+        found = predictor(Block(block.rows[best], block.features[best]))
+        own = {name: values[best] for name, values in cells.items()}
+        return self._best(Listed(found, savings[best], own))
 
     def merged(self, left: Listed, right: Listed) -> Listed:
         cells = {name: np.append(own, right.cells[name]) for name, own in left.cells.items()}
@@ -79,10 +86,7 @@ class ReviewList:
         return self._best(Listed(found, np.append(left.savings, right.savings), cells))
 
     def _best(self, listed: Listed) -> Listed:
-        savings, near = listed.savings, np.arange(len(listed.savings))
-        if len(savings) > self.size:
-            near = np.flatnonzero(savings >= np.partition(savings, -self.size)[-self.size])
-        return listed.at(near[np.lexsort((listed.found.rows[near], -savings[near]))[: self.size]])
+        return listed.at(highest(listed.savings, listed.found.rows, self.size))
 
 
 def savings_over(commonest: int, probabilities: Floats, matrices: Floats) -> tuple[Floats, Ints]:

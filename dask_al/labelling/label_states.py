@@ -10,6 +10,7 @@ from dask_al.core.row_costs import CostReader
 from dask_al.core.settings import Settings
 from dask_al.query.label_state import LabelState
 from dask_al.store import spending
+from dask_al.store.derived import Derived
 from dask_al.store.state import State
 from dask_al.store.table import StoredTable
 
@@ -33,7 +34,7 @@ def _row_costs(state: State) -> CostReader | None:
         return None
     from dask_al.store.row_costs import StoredCosts  # it imports Arrow
 
-    return StoredCosts(StoredTable.of(state), state.costs)
+    return StoredCosts(StoredTable.of(state), state.costs, Derived.of(state))
 
 
 def _equal_costs(state: State) -> Costs:

@@ -25,7 +25,7 @@ _COMMON_SHRINKAGES, _COMMON_ODDS = (1 / 4, 1 / 16), 5.0
 _STATED_ODDS = 20.0  # for the priors that start nearer to a stated share
 _MOST_COMMON_LABELS = 300  # with more, the start no longer matters
 # In a larger pool, the chosen labels are so rich in a rare class that it would pass for common.
-_MOST_COMMON_ROWS = 5000
+MOST_COMMON_ROWS = 5000
 
 
 class Prior(NamedTuple):
@@ -61,7 +61,7 @@ def priors_for(pool: PoolContext, costs: Floats, labels: int, may_be_common: boo
             Prior(offsets, _HINTED_VARIANCE * prior.variances, True, prior.log_weight + odds)
             for prior in priors
         ]
-    can_tell = pool.moments.count <= _MOST_COMMON_ROWS or pool.settings.share
+    can_tell = pool.moments.count <= MOST_COMMON_ROWS or pool.settings.share
     is_open = may_be_common and can_tell and labels <= _MOST_COMMON_LABELS
     if is_open and len(costs) == 2 and offsets.any():
         even, odds = np.zeros_like(offsets), _log_odds_of_common(pool, offsets.item())

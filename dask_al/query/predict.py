@@ -1,7 +1,7 @@
 """The cheapest class for each row, from a model fitted once on the labels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from dask_al.core.arrays import Floats, Ints
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Block, Pool
-from dask_al.core.row_costs import CostReader, RowCosts, expected_by_class, matrix_rows
+from dask_al.core.row_costs import CostReader, RowCosts, expected_by_class, matrix_rows, read_once
 from dask_al.core.settings import Settings
 from dask_al.kernels.classwise import row_sums, two_smallest
 from dask_al.models.fitted import FittedModel
@@ -87,15 +87,22 @@ class Predictor:
             X = block.features[span]
             found = self._probabilities(X)
             classes[span] = self._decided(X, found, own)
-            if self.unseen is not None:
-                added = self.unseen * (found == 0)
-                found = found * (1 - row_sums(added)) + added
-            probabilities[span] = found
+            probabilities[span] = found = self._with_unseen(found)
             expected[span] = self._expected(found, classes[span], own)
         if width == 1 and self.unseen is not None:
             probabilities -= self.unseen[1]
             expected[:] = self._expected(probabilities, classes, None)
         return Predictions(block.rows, classes, expected, probabilities)
+
+    def probabilities(self, X: Floats) -> Floats:
+        """Those of `__call__`, for up to `piece_rows` rows. There must be two classes or more."""
+        return self._with_unseen(self._probabilities(X))
+
+    def for_block(self, block: Block) -> "Predictor":
+        """The predictor of a block's rows, which reads their costs only once."""
+        if self.row_costs is None or len(block.rows) == 0:
+            return self
+        return replace(self, row_costs=read_once(self.row_costs, block))
 
     def expected_costs(self, block: Block, probabilities: Floats, classes: Ints) -> Floats:
         """What these predictions for the rows would cost, by these probabilities."""
@@ -127,6 +134,13 @@ class Predictor:
     def _probabilities(self, X: Floats) -> Floats:
         found = self.model.predict_proba(X)
         return found if self.class_weights is None else normalised(found * self.class_weights)
+
+    def _with_unseen(self, found: Floats) -> Floats:
+        if self.unseen is None:
+            return found
+        added = self.unseen * (found == 0)
+        raised: Floats = found * (1 - row_sums(added)) + added
+        return raised
 
     def _decided(self, X: Floats, probabilities: Floats | None, own: RowCosts | None) -> Ints:
         if self.model.has_own_rule or (own is None and self.class_weights is None):

@@ -41,9 +41,8 @@ def reasons(pool: Pool, plan: QueryPlan, picks: Picks) -> dict[str, list[Any]]:
             predictor = Predictor.of(model, pool, label_state, plan.settings)
             predictions = [names[c] for c in predictor.predict(Block(picks.rows, X))]
             if label_state.is_searching:
-                probabilities = model.predict_proba(X)[
-                    :, names.index(label_state.sought or "")
-                ].tolist()
+                sought = names.index(label_state.sought or "")
+                probabilities = predictor.probabilities(X)[:, sought].tolist()
         except InputError as error:  # a random draw must work without its model
             notes.warning(f"The sheet has no predictions. {error}")
     return {

@@ -9,7 +9,7 @@ import numpy as np
 from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError
 from dask_al.core.pool import Block, RowFunction
-from dask_al.core.row_costs import CostReader, RowCosts, matrix_rows
+from dask_al.core.row_costs import CostReader, matrix_rows, read_once
 from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.models.probabilities import piece_rows
 from dask_al.query.label_state import LabelState
@@ -76,11 +76,7 @@ class ChunkScorer:
         """The scorer of a chunk's rows, which reads their costs only once."""
         if self.utilities.row_costs is None:
             return self
-        own, first = self.utilities.row_costs(chunk), chunk.rows[0]
-
-        def known(block: Block) -> RowCosts:
-            return own if block is chunk else own[block.rows - first]
-
+        known = read_once(self.utilities.row_costs, chunk)
         return replace(self, utilities=replace(self.utilities, row_costs=known))
 
     @property

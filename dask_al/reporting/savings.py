@@ -46,6 +46,7 @@ def saving_curve(state: State, pool: Pool, predictor: Predictor, commonest: int)
 
 def _binned(predictor: Predictor, commonest: int, block: Block) -> tuple[Ints, Floats, Ints]:
     """Each row's bin, its saving, and the class that acting gives it."""
+    predictor = predictor.for_block(block)
     pieces = block.pieces(predictor.piece_rows)
     found = [
         savings_over(commonest, predictor(p).probabilities, predictor.matrices(p)) for p in pieces

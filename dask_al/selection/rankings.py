@@ -39,6 +39,9 @@ class BlockScorer(Protocol):
     def has_bound(self) -> bool:
         """Without one, the first step gives the exact utilities."""
 
+    def for_chunk(self, chunk: Block) -> "BlockScorer":
+        """The scorer of one chunk's rows, which may prepare what both steps need."""
+
     def bounded(self, block: Block) -> Candidates:
         """A whole chunk's rows, with upper bounds in place of their utilities."""
 

@@ -193,6 +193,8 @@ class Array:
         if (np.diff(rows) < 0).any():
             in_order, positions = np.unique(rows, return_inverse=True)
             return self.take(folder, in_order)[positions]
+        if len(rows) and (chunk := rows[0] // self.chunk_rows) == rows[-1] // self.chunk_rows:
+            return np.asarray(self.read(folder, chunk).take(rows - chunk * self.chunk_rows, axis=0))
         chunks, offsets = np.divmod(rows, self.chunk_rows)
         values = np.empty((len(rows), *self.chunk_shape[1:]), _DTYPES[self.data_type])
         for chunk in chunks[np.flatnonzero(np.diff(chunks, prepend=-1))]:

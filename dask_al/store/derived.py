@@ -1,5 +1,6 @@
 """A cache of computed values in the pool's folder. Missing or damaged ones are computed again."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from dask_al.core.cache import Bytes
 from dask_al.core.pool import Block
 from dask_al.storage.checksums import with_checksum, without_checksum
 from dask_al.storage.folder import Folder
+from dask_al.store.state import State
 
 _MOST_REMEMBERED_BYTES = 64 * 2**20
 
@@ -23,6 +25,11 @@ class Derived:
     data_version: str
     chunks: int
     width: int
+
+    @classmethod
+    def of(cls, state: State) -> "Derived":
+        chunks = math.ceil(state.measured.count / state.schema.chunk_rows)
+        return cls(state.folder, state.measured_version, chunks, len(state.schema.features))
 
     def has_every_chunk(self, prefix: str) -> bool:
         return len(self.folder.names(self._key(prefix))) >= self.chunks

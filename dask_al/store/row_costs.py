@@ -8,8 +8,10 @@ from dask_al.columns.base import Column, Kept
 from dask_al.columns.numeric import Boolean, Number
 from dask_al.columns.schema import Schema
 from dask_al.core.arrays import Floats, Ints
+from dask_al.core.cache import NO_CACHE, Cache
 from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError
+from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Pool
 from dask_al.core.row_costs import RowCosts
 from dask_al.core.section import within
@@ -52,13 +54,11 @@ class StoredCosts:
 
     table: StoredTable
     costs: Costs
+    cache: Cache = NO_CACHE
 
     def __call__(self, block: Block) -> RowCosts:
         columns = cost_columns(self.table.schema, self.costs)
-        values = {
-            name: amounts_in(self.table, column, block.rows, block.features)
-            for name, column in columns.items()
-        }
+        values = {name: self._amounts(column, block) for name, column in columns.items()}
         return RowCosts.of(self.costs, values, lambda at: self._place(block.rows[at : at + 1]))
 
     def measured(self, pool: Pool) -> Costs:
@@ -68,6 +68,19 @@ class StoredCosts:
         if isinstance(sums, InputError):
             raise sums
         return self.costs.with_means(sums / pool.size)
+
+    def _amounts(self, column: Column, block: Block) -> Floats:
+        """A whole chunk's are cached, since the table holds them compressed or as text."""
+        rows, step = block.rows, self.table.schema.chunk_rows
+        first = int(rows.min()) // step * step if len(rows) else 0
+        name = f"amounts-{digest(column.name):016x}/{first}"
+        is_whole = len(rows) == step and rows[0] == first and block.is_consecutive
+        if len(rows) and rows.max() < first + step and (body := self.cache.load(name)) is not None:
+            return body.view("<f8") if is_whole else body.view("<f8")[rows - first]
+        values = amounts_in(self.table, column, rows, block.features)
+        if is_whole:
+            self.cache.store(name, np.ascontiguousarray(values, "<f8").view(np.uint8))
+        return values
 
     def _sums(self, block: Block) -> Floats | InputError:
         try:

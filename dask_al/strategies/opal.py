@@ -62,10 +62,8 @@ def _tau(costs: Floats, own: RowCosts | None) -> tuple[Floats, Floats]:
     """τ, and the two errors' total cost over its mean: for each row, or once for all."""
     if own is None:
         return np.array([tau_of(costs)]), np.ones(1)
-    matrices = own.matrices
-    # Where an error is cheaper than the right prediction, that is the prediction to make anyway.
-    false_positive = np.maximum(matrices[0, 1] - matrices[0, 0], 0)
-    both = false_positive + np.maximum(matrices[1, 0] - matrices[1, 1], 0)
+    false_positive, false_negative = own.error_regrets
+    both = false_positive + false_negative
     return false_positive / np.maximum(both, 1e-300), both / regrets(costs).sum()
 
 

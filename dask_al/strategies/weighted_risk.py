@@ -52,9 +52,14 @@ class WeightedRisk(BuiltInStrategy):
         shared, picking = regrets(context.costs), self._picking_costs
 
         def bound(sums: Floats, own: RowCosts | None) -> Floats:
-            costs = shared if own is None else own.highest_regrets
-            most = 1.002 * _highest_risk(picking(costs / shared.max()))
-            bounds: Floats = most / (1 + sums[:, 0].astype(float)) ** 2
+            most: Floats | float
+            if own is not None and len(shared) == 2:
+                one, other = (picking(each / shared.max()) for each in own.error_regrets)
+                most = one * other / np.maximum(one + other, 1e-300)
+            else:
+                costs = shared if own is None else own.highest_regrets
+                most = _highest_risk(picking(costs / shared.max()))
+            bounds: Floats = 1.002 * most / (1 + sums[:, 0].astype(float)) ** 2
             return bounds
 
         return Bound(bound, False)

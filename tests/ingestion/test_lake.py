@@ -86,9 +86,10 @@ def test_outputs_sheets_and_labels_on_s3(bucket, pool, frame, tmp_path):
     parts = [found.key for found in bucket.objects.filter(Prefix="parts/")]
     assert len(parts) == 3
     assert parts.pop(0) == "parts/_SUCCESS"
-    for keys in (["all.parquet"], parts):
+    # The pool's own labelled rows get their labels, and the same rows as new ones do not.
+    for keys, expected in ((["all.parquet"], pool.predict()), (parts, pool.predict(frame))):
         found = [pd.read_parquet(io.BytesIO(body(bucket, key))) for key in keys]
-        pd.testing.assert_frame_equal(pd.concat(found, ignore_index=True), pool.predict())
+        pd.testing.assert_frame_equal(pd.concat(found, ignore_index=True), expected)
     before = body(bucket, "answers.csv")
     for out in ("s3://test/answers.csv", "s3://test/"):
         with pytest.raises(dask_al.InputError, match="--force"):

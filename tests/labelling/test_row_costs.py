@@ -217,3 +217,28 @@ def test_a_formula_among_decimal_commas_is_never_misread(cost, message, tmp_path
     (path := tmp_path / "costs.csv").write_text(f"truth;cost\nbad;{cost}\ngood;1,5\n")
     with pytest.raises(InputError, match=message):
         pool.set_costs(path)
+
+
+def test_cached_amounts_are_those_of_the_table_after_an_append_and_a_rebuild(pool, tmp_path):
+    def require_costs_of(table):
+        for _ in range(2):  # the second call finds the cache
+            found = dask_al.open_pool(tmp_path / "pool").predict()[80:]
+            expected = expected_costs(table[80:], found.p_bad.to_numpy()).min(axis=1)
+            np.testing.assert_allclose(found.expected_cost, expected)
+
+    require_costs_of(TABLE)
+    assert len(list(tmp_path.glob("pool/derived/*/amounts-*/*"))) == 2 * (len(TABLE) // 128)
+    more = loans(60, seed=1)[0]
+    dask_al.ingest(more, tmp_path / "pool", append=True)
+    require_costs_of(both := pd.concat([TABLE, more], ignore_index=True))
+    changed = both.assign(fee=both.fee + 7)
+    dask_al.ingest(
+        changed, tmp_path / "pool", id="loan", keep="fee", chunk_rows=128, overwrite=True
+    )
+    require_costs_of(changed)
+
+
+def test_a_search_sheet_has_the_probabilities_of_predict_under_a_stated_share(pool):
+    sheet = pool.ask(5, find="bad", share={"bad": 0.01}).to_pandas()
+    predicted = pool.predict(share={"bad": 0.01}).set_index("id")
+    np.testing.assert_allclose(sheet.probability, predicted.p_bad[sheet.id])

@@ -163,7 +163,8 @@ class _Race:
         A stored tally keeps each row's lowest bound, so it rules out just what its samples would.
         Lower bounds, which only a negative threshold needs, are not kept in that way.
         """
-        bounded = self._scorer.bounded(block)
+        scorer = self._scorer.for_chunk(block)
+        bounded = scorer.bounded(block)
         tally = self._tallies.load(block) if threshold >= 0 else empty_tally(len(bounded))
         work = tally[SAMPLE].sum(dtype=float)
 
@@ -184,7 +185,7 @@ class _Race:
 
         # The first sample takes less time than the utilities, and serves later asks too.
         rivals = after(steps[0], left(Rivals(bounded, tally)))
-        rivals = left(Rivals(self._scorer.exact(rivals.candidates), rivals.tally))
+        rivals = left(Rivals(scorer.exact(rivals.candidates), rivals.tally))
         for step in steps[1:]:
             rivals = after(step, rivals)
         if threshold >= 0 and tally[SAMPLE].sum(dtype=float) > work:
