@@ -1,14 +1,15 @@
 """`Project`, the open pool behind every command. Heavy imports wait until they are needed."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, overload
 
 from dask_al.auditing.search_status import search_status
-from dask_al.core.classes import as_texts
+from dask_al.core.classes import as_text, as_texts
 from dask_al.core.errors import InputError
 from dask_al.core.settings import Settings, is_sklearn_model, number
+from dask_al.core.votes import MACHINE
 from dask_al.labelling import costs as cost_setting
 from dask_al.labelling import matching, status
 from dask_al.labelling.wording import summary_in_words
@@ -97,12 +98,16 @@ class Project:
         Returns
         -------
         dict
-            The counts ``rows``, ``labelled``, ``pending``, ``skipped``, ``unlabelled`` and
-            ``features``; the number of labels in each of the ``classes``; the ``pending_ids``;
+            The counts ``rows``, ``labelled``, ``pending``, ``skipped``, ``tied``, ``unlabelled``
+            and ``features``; the number of labels in each of the ``classes``; the ``pending_ids``
+            and the ``recheck_ids`` that wait for an answer;
             the ``costs``, the ``budget`` and what is ``spent``; and the ``settings`` in force.
             ``audit`` is None, or counts the audit's ``rows``, which are in no other count.
             ``appended`` is None, or gives the latest append's ``rows``, how many of them are
             ``labelled`` and ``audited``, and its ``drift``: a sentence for each changed column.
+            Each of the ``labellers`` has its ``answers``, whether it is a ``machine``, and its
+            ``errors`` on each true class. Those and the ``agreement`` are shares of some ``rows``,
+            with an ``estimate`` and the ends ``low`` and ``high`` of a 95 % interval.
             Each of the ``hints`` has a ``class``, and a ``text`` or a number of ``rows``.
             For each class that was searched for, ``search`` holds the ``count`` and ``recall`` as
             in `evaluate`, whether the ``target`` is ``shown``, and how many more ``audit_labels``
@@ -275,6 +280,8 @@ class Project:
         dry_run: bool = False,
         where: str | None = None,
         show: str | Iterable[str] = (),
+        recheck: bool = False,
+        overlap: float = 0.0,
         **settings: object,
     ) -> Sheet:
         """Choose the rows to label next, and mark them as pending.
@@ -292,6 +299,12 @@ class Project:
             parsed, and never run as code.
         show : str or iterable of str, optional
             Feature columns to put on this sheet.
+        recheck : bool, default False
+            Give rows that have a label already, without showing it: those whose votes tie, those
+            that the model doubts most, and some at random. Answer them through `label`.
+        overlap : float, default 0
+            The share of the rows, drawn at random, that a second labeller gets too. They are on
+            the sheet's attribute `second`, and count against the budget twice.
         **settings
             Any of the settings, such as `strategy`, `model` or `seed`. They override the stored
             settings for this call. ``find=CLASS`` asks for the rows that most likely have that
@@ -309,16 +322,12 @@ class Project:
         >>> len(sheet), pool.status()["pending"]
         (3, 3)
         """
-        from dask_al.labelling.asking import ask
+        from dask_al.labelling.asking import Asking, ask
+        from dask_al.labelling.rechecking import ask_again
 
-        return ask(
-            self._state,
-            partial(self._pool_for, settings),
-            n,
-            dry_run,
-            where,
-            as_texts(show),
-            settings,
+        asking = Asking(n, where, as_texts(show), settings, overlap)
+        return (ask_again if recheck else ask)(
+            self._state, partial(self._pool_for, settings), asking, dry_run
         )
 
     def label(
@@ -329,10 +338,15 @@ class Project:
         ignore_conflicts: bool = False,
         labeller: str | None = None,
         comment: str | None = None,
+        machine: bool = False,
+        audit: bool = False,
         encoding: str | None = None,
         separator: str | None = None,
     ) -> int:
         """Store labels. If any answer is refused, none is stored.
+
+        Answers of different named labellers are votes. The majority of the people decides, or else
+        that of the machines. A row whose votes tie trains nothing.
 
         Parameters
         ----------
@@ -342,11 +356,15 @@ class Project:
             ignored, and ``?`` or ``skip`` skips the row. A table may also have the columns
             ``labeller`` and ``comment``.
         correct : bool, default False
-            Allow an answer to replace a different label that is already stored.
+            Settle the rows with these answers, whatever is stored. A machine only changes its vote.
         ignore_conflicts : bool, default False
-            Leave out the rows on which answers disagree, and store the others.
+            Leave out the rows on which answers conflict, and store the others.
         labeller, comment : str, optional
             Who gave the answers, and a comment, for those that name none themselves.
+        machine : bool, default False
+            The labellers are programs. The pool remembers that of their names.
+        audit : bool, default False
+            Allow a machine to answer the audit's rows.
         encoding, separator : str, optional
             Needed only for a text file in which they cannot be detected.
 
@@ -363,13 +381,83 @@ class Project:
         >>> pool.label({0: "fraud"}, correct=True)
         1
         """
-        from dask_al.labelling.annotating import store_answers
+        from dask_al.labelling.annotating import Storing, store_answers
         from dask_al.labelling.answers import read_for
         from dask_al.tables.table import Dialect
 
         with self._state.reading() as state:
             rows, given = read_for(state, answers, Dialect(encoding, separator), labeller, comment)
-        return store_answers(state, rows, given, correct, ignore_conflicts)
+        return store_answers(state, rows, given, Storing(correct, ignore_conflicts, machine, audit))
+
+    def autolabel(
+        self,
+        function: "Callable[[pd.DataFrame], Any] | str",
+        n: int | None = None,
+        *,
+        until: int | None = None,
+        batch: int = 50,
+        labeller: str = MACHINE,
+        where: str | None = None,
+        audit: bool = False,
+        timeout: float = 600.0,
+        retries: int = 2,
+        concurrency: int = 1,
+        patience: int | None = None,
+        **settings: object,
+    ) -> dict[str, Any]:
+        """Ask and label in turns, with a program as the labeller. Each answer is stored at once.
+
+        Give one of `n`, `until` and `audit`. A row without a usable answer is skipped. Every row of
+        every call counts against the budget. It raises an `InputError` if most rows fail, or if
+        the answer stays the same for too long.
+
+        Parameters
+        ----------
+        function : callable or str
+            It gets a data frame with ``id`` and the table's own columns. It returns or yields a
+            label for each row in turn, or returns ``{id: label}``. A string is a command, as for
+            ``dask-al autolabel --command``.
+        n : int, optional
+            How many more labels to get.
+        until : int, optional
+            Stop once this labeller has so many labels in all. A second run then resumes the first.
+        batch : int, default 50
+            How many rows to choose at a time, and to give to one call.
+        labeller : str, default "machine"
+            The name under which its answers are stored, as those of a machine.
+        where : str, optional
+            A condition as for `ask`.
+        audit : bool, default False
+            Answer the audit's rows instead. `evaluate` then measures agreement with this machine.
+        timeout : float, default 600
+            The seconds that a call may take. A command is then killed, and a function ignored.
+        retries : int, default 2
+            How often to send an unanswered row again, after 1, 4, 16 seconds and so on.
+        concurrency : int, default 1
+            How many calls may run at once, each in a thread.
+        patience : int, optional
+            Stop after so many equal answers in a row. The default is 10 times the ratio of the
+            dearest error to the cheapest, but from 200 to 2,000.
+        **settings
+            Any of the settings, such as `find` or `strategy`, as for `ask`.
+
+        Returns
+        -------
+        dict
+            The numbers of new ``labels``, of ``failed`` rows and of ``calls``, what was ``spent``,
+            and why it ``stopped``: ``"count"``, ``"budget"``, or ``"rows"`` if none is left.
+
+        Examples
+        --------
+        >>> pool = dask_al.ingest(pd.DataFrame({"amount": range(100)}), "pool.zarr")
+        >>> pool.autolabel(lambda rows: np.where(rows.amount > 80, "fraud", "ok"), 20, batch=10)
+        {'labels': 20, 'failed': 0, 'calls': 2, 'spent': 20, 'stopped': 'count'}
+        """
+        from dask_al.autolabelling.loop import Options, autolabel
+
+        limits = timeout, retries, concurrency, patience
+        options = Options(n, until, batch, as_text(labeller), where, audit, *limits, settings)
+        return autolabel(self._state, partial(self._pool_for, settings), function, options)
 
     def skip(self, ids: Iterable[Hashable]) -> int:
         """Set rows aside, so that `ask` does not choose them and the model ignores them.
@@ -404,7 +492,8 @@ class Project:
     ) -> int:
         """Make pending or skipped rows unlabelled again, so that `ask` can choose them.
 
-        A row of the audit stays in it, and waits for an answer again.
+        A row of the audit stays in it, and waits for an answer again. A row that is out for a
+        recheck counts as pending, and keeps its label.
 
         Parameters
         ----------
@@ -431,6 +520,7 @@ class Project:
         rows, state = self._rows_with(ids), self._state
         if pending:
             rows += [(row, a.id) for row, a in state.annotations.items() if a.status == "pending"]
+            rows += [(row, state.taken[row].id) for row in state.extra.awaited if not correct]
         if skipped:
             rows += [(row, a.id) for row, a in state.taken.items() if a.status == "skipped"]
         return store_status(state, rows, "unlabelled", correct)
@@ -530,6 +620,7 @@ class Project:
             is undefined. ``labels_to_halve`` is how many more answers would halve the interval.
             For each class, ``found`` has the ``count`` of the rows with its label, in the audit
             too, and their ``recall``: the share that they are of all its rows in the pool.
+            ``labellers`` says whose answers the figures rest on.
 
         Examples
         --------
@@ -751,17 +842,30 @@ class Project:
 
     @overload
     def export(
-        self, out: None = None, *, history: bool = ..., audit: bool = ..., force: bool = ...
+        self,
+        out: None = None,
+        *,
+        history: bool = ...,
+        votes: bool = ...,
+        audit: bool = ...,
+        force: bool = ...,
     ) -> "pd.DataFrame": ...
     @overload
     def export(
-        self, out: PathOrFile, *, history: bool = ..., audit: bool = ..., force: bool = ...
+        self,
+        out: PathOrFile,
+        *,
+        history: bool = ...,
+        votes: bool = ...,
+        audit: bool = ...,
+        force: bool = ...,
     ) -> None: ...
     def export(
         self,
         out: PathOrFile | None = None,
         *,
         history: bool = False,
+        votes: bool = False,
         audit: bool = False,
         force: bool = False,
     ) -> "pd.DataFrame | None":
@@ -774,6 +878,8 @@ class Project:
             ``.parquet`` or ``.xlsx``. An open file receives CSV.
         history : bool, default False
             List every change that each row has had, with an extra column ``status``.
+        votes : bool, default False
+            List each labeller's answer, as ``id``, ``label``, ``labeller`` and ``rank``.
         audit : bool, default False
             Give the audit's answers instead of the labels that train the model.
         force : bool, default False
@@ -793,12 +899,14 @@ class Project:
         >>> pool.export()[["id", "label"]].to_numpy().tolist()
         [['0', 'ok'], ['19', 'fraud']]
         """
-        from dask_al.labelling.exports import label_columns
+        from dask_al.labelling.exports import label_columns, vote_columns
 
+        if history and votes:
+            raise InputError("Give either --history or --votes.")
         if (output := self._output(out, force)).is_written_by_tasks:
             raise InputError("Labels go into one file. Name it, as in labels.csv.")
         with self._state.reading() as state:
-            columns = label_columns(state, history, audit)
+            columns = vote_columns(state, audit) if votes else label_columns(state, history, audit)
         output.require_room_for(len(columns["id"]))
         frame: pd.DataFrame | None = output.write([output.prepare(0, columns)])
         return frame

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from dask_al.core.errors import counted
+from dask_al.core.errors import counted, listed
 
 TextTable = list[list[str]]  # its first row is the header
 
@@ -24,8 +24,17 @@ def introduction(found: dict[str, Any]) -> str:
     return (
         f"The model {found['model']}, fitted on {counted(found['labels'], 'label')}, as judged by "
         f"{counted(found['audit']['answered'], 'audit answer')}. The figures are for the "
-        f"{found['rows']:,} rows that train nothing{part}, with 95 % intervals."
+        f"{found['rows']:,} rows that train nothing{part}, with 95 % intervals. {_by_whom(found)}"
     )
+
+
+def _by_whom(found: dict[str, Any]) -> str:
+    names = [
+        f"{'the machine ' * own['machine']}{repr(own['name']) if own['name'] else 'unnamed people'}"
+        f" ({own['answers']:,})"
+        for own in found["labellers"]
+    ]
+    return f"The answers are from {', '.join(names)}."
 
 
 def cost_table(found: dict[str, Any]) -> TextTable:
@@ -86,6 +95,11 @@ def doubts_about(found: dict[str, Any]) -> list[str]:
             f"{audit['skipped']:,} skipped). The estimates take those to be like the others, and "
             "the intervals allow for any answer. If they are missing by chance alone, a row costs "
             f"{_amount(found['cost_if_missing_at_random'], 1)}."
+        )
+    if machines := [own["name"] for own in found["labellers"] if own["machine"]]:
+        doubts.append(
+            f"These figures take the answers of a machine, {listed(machines)}, for the truth. They "
+            "measure agreement with it, and show none of the errors that the model shares with it."
         )
     if found["rows_not_covered"]:
         doubts.append(

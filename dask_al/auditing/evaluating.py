@@ -23,6 +23,7 @@ from dask_al.inference.table_predictor import TablePredictor
 from dask_al.labelling import status
 from dask_al.labelling.comparisons import Condition
 from dask_al.labelling.conditions import parse_condition
+from dask_al.labelling.labellers import answers_by_labeller
 from dask_al.query.predict import Predictor
 from dask_al.store.state import State
 
@@ -79,6 +80,7 @@ def evaluate(
         "model": model.name,
         "labels": model.labels,
         "audit": status.answer_counts(annotations),
+        "labellers": answers_by_labeller(state, annotations),
         "where": where,
     }
     for doubt in doubts_about(found):

@@ -128,7 +128,7 @@ class _Evidence:
         drawn = {row: a for row, a in audit.annotations.items() if row in taken}
         self._answers = np.array([a.label or "" for a in drawn.values()], object)
         self._inclusion = np.array([audit.inclusion[row] for row in drawn])
-        self._is_waiting = np.array([a.status == "pending" for a in drawn.values()], bool)
+        self._is_waiting = np.array([a.status in ("pending", "tied") for a in drawn.values()], bool)
         # For each size that the audit has had, how many of its rows then are among those drawn.
         sizes = np.cumsum([row in drawn for row in audit.annotations]).tolist()
         self._since: dict[str, list[int]] = {}

@@ -34,7 +34,8 @@ def _verdict(search: dict[str, Any], status: dict[str, Any]) -> list[str]:
         return []
     sentences, audit = [f"A {goal} is not shown."], status["audit"] or {}
     if needed is None:
-        unanswered = status["pending"] + status["skipped"] + audit.get("skipped", 0)
+        unanswered = status["pending"] + status["skipped"] + status["tied"]
+        unanswered += audit.get("skipped", 0)
         return [
             *sentences,
             f"No audit can show it until more of the {unanswered:,} pending and skipped rows have "

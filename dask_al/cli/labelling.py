@@ -17,10 +17,16 @@ from dask_al.cli.options import (
 from dask_al.cli.printing import binary_stdout
 from dask_al.cli.root import group
 from dask_al.core.errors import InputError, counted
+from dask_al.core.votes import MACHINE
 from dask_al.labelling.wording import audit_in_words, classes_in_words
 
 _NOTHING_LEFT = 3  # an exit status; 1 and 2 are those of errors
+_AUTOLABEL_OPTIONS = ["n", "until", "audit", "batch", "labeller", "where"]
+_AUTOLABEL_OPTIONS += ["timeout", "retries", "concurrency", "patience"]
 
+_where_option = click.option(
+    "--where", metavar="CONDITION", help="Only such rows, as in \"city == 'Oslo'\"."
+)
 _show_option = click.option(
     "--show", metavar="COL", multiple=True, help="A feature column to put on this sheet."
 )
@@ -36,7 +42,14 @@ _sheet_option = click.option(
 @click.argument("pool")
 @click.option("-n", default=1, show_default=True, help="How many rows to ask for.")
 @click.option("--dry-run", is_flag=True, help="Do not mark the rows as pending.")
-@click.option("--where", metavar="CONDITION", help="Only such rows, as in \"city == 'Oslo'\".")
+@_where_option
+@click.option("--recheck", is_flag=True, help="The stored labels most worth a second look.")
+@click.option(
+    "--overlap",
+    type=(float, str),
+    metavar="SHARE FILE",
+    help="Put a share of the rows on a second labeller's sheet too, as in 0.2 bob.xlsx.",
+)
 @_show_option
 @_sheet_option
 @force_option
@@ -46,6 +59,8 @@ def ask(
     n: int,
     dry_run: bool,
     where: str | None,
+    recheck: bool,
+    overlap: tuple[float, str] | None,
     show: tuple[str, ...],
     out: str | None,
     force: bool,
@@ -59,11 +74,18 @@ def ask(
     """
     project, settings = dask_al.open_pool(pool), settings_from(**flags)
     write = _sheet_writer(out, force)
+    share, second_file = overlap or (0.0, None)
+    if second_file and second_file == out:
+        raise InputError("The second labeller's sheet needs a file of its own.")
+    write_second = _sheet_writer(second_file, force) if second_file else None
+    options: dict[str, Any] = {"where": where, "show": show, "recheck": recheck, "overlap": share}
     with dask_al.use_cluster(cluster, workers):
-        sheet = project.ask(n, dry_run=dry_run, where=where, show=show, **settings)
+        sheet = project.ask(n, dry_run=dry_run, **options, **settings)
         if len(sheet) == 0:
             raise click.exceptions.Exit(_NOTHING_LEFT)
         try:
+            if write_second and sheet.second:
+                write_second(sheet.second)
             write(sheet)
         except BaseException:  # Ctrl-C too, while a pipe is full
             if not dry_run:
@@ -134,7 +156,8 @@ def _take_back(project: "dask_al.Project", ids: list[str]) -> None:
     from dask_al.sheets.formulas import escaped
 
     try:
-        pending = set(project.status(advice=False)["pending_ids"])
+        status = project.status(advice=False)
+        pending = {*status["pending_ids"], *status["recheck_ids"]}
         project.release(escaped(row_id) for row_id in ids if row_id in pending)
     except OSError as error:
         raise dask_al.StorageError(
@@ -146,12 +169,14 @@ def _take_back(project: "dask_al.Project", ids: list[str]) -> None:
 @group.command()
 @click.argument("pool")
 @click.argument("file")
-@click.option("--correct", is_flag=True, help="Allow answers that change a stored label.")
+@click.option("--correct", is_flag=True, help="Settle the rows, whatever label is stored.")
 @click.option(
     "--ignore-conflicts", is_flag=True, help="Leave out rows with conflicts, and store the others."
 )
 @click.option("--labeller", metavar="NAME", help="Who gave the answers that name nobody.")
 @click.option("--comment", metavar="TEXT", help="A comment for the answers that have none.")
+@click.option("--machine", is_flag=True, help="The labeller is a program, which people outrank.")
+@click.option("--audit", is_flag=True, help="Allow a machine to answer the audit's rows.")
 @text_options
 def label(pool: str, file: str, **options: Any) -> None:
     """Store the answers in a sheet, or any file with id and label.
@@ -176,6 +201,40 @@ def label(pool: str, file: str, **options: Any) -> None:
         f"{classes} and {status['pending']:,} pending.{audited}",
         err=True,
     )
+
+
+@group.command()
+@click.argument("pool")
+@click.option("--command", required=True, help="The labeller, such as 'python my_labeller.py'.")
+@click.option("-n", type=int, help="How many more labels to get.")
+@click.option("--until", type=int, metavar="N", help="Stop when this labeller has N labels in all.")
+@click.option("--audit", is_flag=True, help="Answer the audit's rows instead.")
+@click.option("--batch", default=50, show_default=True, help="How many rows one call gets.")
+@click.option("--labeller", default=MACHINE, show_default=True, help="The name of the machine.")
+@_where_option
+@click.option("--timeout", default=600.0, show_default=True, help="The seconds allowed for a call.")
+@click.option("--retries", default=2, show_default=True, help="How often to send a row again.")
+@click.option("--concurrency", default=1, show_default=True, help="How many calls run at once.")
+@click.option(
+    "--patience",
+    type=int,
+    metavar="N",
+    help="Stop after N equal answers in a row.  [default: 200 to 2000, by the costs]",
+)
+@strategy_options
+def autolabel(
+    pool: str, command: str, cluster: str | None, workers: int | None, **flags: Any
+) -> None:
+    """Ask and label in turns, with a command as the labeller.
+
+    The command reads a JSON object for each row on standard input, and prints a line such as
+    {"id": "7", "label": "ok"} for each. If the budget or the rows run out, the exit status is 3.
+    """
+    options = {name: flags.pop(name) for name in _AUTOLABEL_OPTIONS}
+    project, settings = dask_al.open_pool(pool), settings_from(**flags)
+    with dask_al.use_cluster(cluster, workers):
+        if project.autolabel(command, **options, **settings)["stopped"] != "count":
+            raise click.exceptions.Exit(_NOTHING_LEFT)
 
 
 @group.command()
@@ -206,6 +265,7 @@ def release(pool: str, ids: tuple[str, ...], pending: bool, skipped: bool, corre
     "--out", metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file.  [default: print CSV]"
 )
 @click.option("--history", is_flag=True, help="Write every change that a row ever had.")
+@click.option("--votes", is_flag=True, help="Write each labeller's answer, outvoted ones too.")
 @click.option("--audit", is_flag=True, help="Write the audit's answers instead of the labels.")
 @force_option
 def export(pool: str, out: str | None, **options: bool) -> None:

@@ -100,6 +100,8 @@ class Design:
         if sum(d.held_bytes for d in [*self.data, data]) > LARGEST_DATA_BYTES:
             raise InputError("The data sets together pass the limit of 1 GiB. Split the job.")
         protocol, keys = job.protocol(entry, data), []
+        if self._as_stored:
+            protocol = replace(protocol, machine=False)
         for cost_spec in cost_specs:
             cost_spec.costs(data, 0)
         pool = data.pool if isinstance(data, StoredDataset) else MemoryPool(data.features)
@@ -123,7 +125,8 @@ class Design:
             keys.append([])
             for cost_spec in cost_specs:
                 selecting = strategy.selecting or cost_spec
-                if not (learner.strategy.uses_costs or settings.find or data.hints):
+                is_guided = settings.find or data.hints or protocol.recheck
+                if not (learner.strategy.uses_costs or is_guided):
                     selecting = CostSpec()
                 trials.setdefault(selecting, replace(trial, selecting=selecting, judged={}))
                 keys[-1].append(key := cell_key(data, trials[selecting], method, cost_spec))
@@ -143,6 +146,7 @@ class Design:
                 "labels": list(protocol.checkpoints),
                 "credit": entry.credit,
             }
+            | job.oracles.spent(protocol)
             | _sought_entry(sought, data)
         )
 

@@ -19,6 +19,7 @@ from dask_al.core.settings import Settings, number, require_no_budget, require_o
 from dask_al.experiments.cost_specs import CostSpec, named_costs
 from dask_al.experiments.data_entry import KEYS as DATA_KEYS
 from dask_al.experiments.data_entry import DataEntry
+from dask_al.experiments.oracle_keys import OracleKeys
 from dask_al.experiments.protocol import Protocol
 from dask_al.query.learner import Learner, known_settings, require_known
 from dask_al.selection.batch import LARGEST_BATCH
@@ -29,7 +30,8 @@ MOST_CELLS = 2_000_000
 _MOST_USUAL_CHECKPOINTS = 200
 _OWN_JUDGE = "own"  # each strategy is judged by the model that chose its rows
 _PROTOCOL = ["runs", "seed", "labels", "checkpoints", "first_labels", "random_labels", "batch"]
-_PROTOCOL += ["split", "label_noise", "judge", "skip_unsuited"]
+_PROTOCOL += ["split", "judge", "skip_unsuited"]
+_PROTOCOL += ["label_noise", "systematic_noise", "machine", "recheck", "recheck_price"]
 _KEYS = ["datasets", "strategies", "tau", "costs", *_PROTOCOL]
 
 
@@ -111,8 +113,8 @@ class Job:
             raise InputError("A stratified split does not go with 'group' or 'pool'.")
         given = first * len(data.classes) + self._random_labels
         counts = self._label_counts(train, given, entry.label_budget)
-        extras = (self._random_labels, self._split, self._label_noise)
-        return Protocol(self.seed, train, first, counts, *extras)
+        protocol = Protocol(self.seed, train, first, counts, self._random_labels, self._split)
+        return self.oracles.added_to(protocol, data, entry.is_pool)
 
     def _label_counts(self, train: int, first: int, budget: int | None) -> tuple[int, ...]:
         """The number of labels at each checkpoint. None is below that of the `first` labels."""
@@ -136,7 +138,7 @@ class Job:
         self._random_labels = keys.whole("random_labels", 0, 0, MOST_LABELS)
         self._split = keys.text("split", "random")
         require_one_of("split", self._split, ["random", "stratified"])
-        self._label_noise = number("label_noise", keys.values.get("label_noise", 0), 0, 1)
+        self.oracles = OracleKeys(keys)
         self.has_judge = "judge" in keys
         is_own = keys.values.get("judge", _OWN_JUDGE) == _OWN_JUDGE
         self._judge = None if is_own else {"model": keys.values["judge"]}

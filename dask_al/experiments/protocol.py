@@ -1,5 +1,6 @@
 """What all strategies share in a run: the split into pool and test rows, and the oracle."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,6 @@ import numpy as np
 from dask_al.core.arrays import Ints
 from dask_al.core.dataset import Dataset
 from dask_al.core.hashing import digest, shuffled, uniform
-
-_PIECE_ROWS = 2**20
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,13 @@ class Protocol:
     checkpoints: tuple[int, ...]  # the numbers of labels at which the model is judged
     random_labels: int = 0  # of any class, given after the first labels
     split: str = "random"
-    label_noise: float = 0.0  # the chance that the oracle answers wrongly
+    label_noise: float | tuple[float, ...] = 0.0  # the chance of a wrong answer, or by true class
+    systematic_noise: bool = False  # whether the wrong answers lie together
+    machine: bool = False  # whether the model knows that the oracle may err
+    recheck: float = 0.0  # the share of the labels that a second oracle checks, which never errs
+
+    def rechecks(self, labels: int) -> int:
+        return math.floor(round(self.recheck * labels, 9))
 
 
 def split(data: Dataset, protocol: Protocol, seed: int) -> tuple[Ints, Ints]:
@@ -58,16 +63,3 @@ def _split(data: Dataset, protocol: Protocol, seed: int) -> tuple[Ints, Ints]:
     else:
         pool = order[in_pool]
     return pool, np.arange(size, len(data.truth)) if data.test_rows else order[~in_pool]
-
-
-def with_errors(truth: Ints, classes: int, rate: float, seed: int) -> Ints:
-    """The oracle's answers. A wrong one is any of the other classes, with equal chances."""
-    if rate == 0:
-        return truth
-    answers = truth.copy()
-    for start in range(0, len(truth), _PIECE_ROWS):
-        rows = np.arange(start, min(start + _PIECE_ROWS, len(truth)))
-        wrong = rows[uniform(digest(seed, "errors"), rows) < rate]
-        steps = (uniform(digest(seed, "wrong class"), wrong) * (classes - 1)).astype(np.int64)
-        answers[wrong] = (truth[wrong] + 1 + steps) % classes
-    return answers

@@ -18,7 +18,8 @@ from dask_al.core.pool import Block, MemoryPool
 from dask_al.core.row_costs import RowCosts
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.experiments.cost_specs import row_costs
-from dask_al.experiments.protocol import Protocol, split, with_errors
+from dask_al.experiments.oracles import Oracles, with_errors, with_systematic_errors
+from dask_al.experiments.protocol import Protocol, split
 from dask_al.experiments.refitting import RunBlock, RunFitter
 from dask_al.experiments.stored_data import StoredDataset
 from dask_al.query.label_state import LabelState
@@ -57,7 +58,12 @@ class Run:
             self.pool, self._aside = MemoryPool(data.features[self.train]), NO_ROWS
             self._test, truth = data.features[test], data.truth[self.train]
         self._test_rows, self._test_truth = test, data.truth[test].astype(np.int64)
-        self.truth = with_errors(truth, len(data.classes), protocol.label_noise, self.seed)
+        rates = np.broadcast_to(protocol.label_noise, len(data.classes))
+        if protocol.systematic_noise:
+            self.truth = with_systematic_errors(truth, rates, self.seed, data.features[self.train])
+        else:
+            self.truth = with_errors(truth, rates, self.seed)
+        self.oracles = Oracles(truth, self.truth, protocol, self.seed)
 
     def rows_of(self, picks: Ints) -> Ints:
         """The data set's row numbers."""
@@ -112,6 +118,8 @@ class Run:
                 strategy.lookahead = min(strategy.lookahead, left)
             plan = replace(plan, label_state=self._label_state(picks, costs), fitter=fitter)
             picks = np.append(picks, pick_in_shares(pool, plan, scorer_of, min(batch, left)).rows)
+            if self.protocol.recheck:
+                self.oracles.recheck(self.pool, self._label_state(picks, costs), learner.settings)
             yield picks
 
     def confusions(
@@ -163,8 +171,8 @@ class Run:
         return replace(learner, strategy=deepcopy(learner.strategy), settings=settings)
 
     def _label_state(self, picks: Ints, costs: Costs) -> LabelState:
-        rows = np.sort(picks)
-        state = LabelState(rows, self.truth[rows].astype(np.int64), costs, skipped=self._aside)
+        state = LabelState(np.sort(picks), NO_ROWS, costs, skipped=self._aside)
+        state = self.oracles.with_answers(state)
         if costs.formulas:
             state = replace(state, row_costs=self._row_costs(costs).of_block)
         return state.guided(self.data.hints, {}, self._find, self._first_counts)

@@ -15,6 +15,7 @@ from dask_al.labelling.costs import require_hinted_named, require_named
 from dask_al.store.audit import Audit
 from dask_al.store.changes.base import Change
 from dask_al.store.changes.configuration import costs_change
+from dask_al.store.changes.extra_answers import AddExtraAnswers
 from dask_al.store.changes.guidance import SetHints, SetSearched
 from dask_al.store.changes.marks import (
     AuditMarks,
@@ -68,7 +69,7 @@ def carried_over(new: State, old: State, is_logged: bool = False) -> list[Change
     audit_records = [r for r in history(old.folder, AuditMarks) if old.is_audited(r[1])]
     ids = {row: a.id for _, row, a in records} | {row: a.id for row, a in old.taken.items()}
     moved = find_rows(old, new, ids)
-    needed = [*old.labels, *(audit.annotations if audit else ())]
+    needed = [*old.labels, *old.rows_that_are("tied"), *(audit.annotations if audit else ())]
     if lacking := [ids[row] for row in needed if row not in moved]:
         raise InputError(
             f"The new table lacks {counted(len(lacking), 'row')} with a label or in the audit: "
@@ -91,7 +92,10 @@ def carried_over(new: State, old: State, is_logged: bool = False) -> list[Change
     if audit:
         changes.append(DrawAudit(_moved_audit(audit, new, old, moved)))
         changes += _replayed(audit_records, moved, AuditMarks)
-    changes.append(SetReferences(old.references.moved({r: to for r, (to, _) in moved.items()})))
+    numbers = {row: new_row for row, (new_row, _) in moved.items()}
+    changes.append(SetReferences(old.references.moved(numbers)))
+    standing = {row: numbers[row] for row in kept}
+    changes += [change.moved(standing) for change in AddExtraAnswers.snapshot(old)]
     changes += _costs(new, old, {a.label or "" for a in from_table.values()})
     changes += _guidance(new, old)
     return changes + [own for change in old.latest.values() if (own := change.taken_over(old, new))]
@@ -123,6 +127,7 @@ def _require_same_question(
 def _check_sheets(old: State, moved: Moved) -> None:
     """Sheets that people still hold name their rows by the old ids."""
     pending = {row: a.id for row, a in old.taken.items() if a.status == "pending"}
+    pending |= {row: old.taken[row].id for row in old.extra.awaited}
     if any(moved[row][1] != a.id for row, a in old.taken.items() if row in moved):
         if pending:
             raise InputError(
@@ -141,6 +146,7 @@ def _rows_to_copy(
     labels, had = new.labels, {(row, annotation.label) for _, row, annotation in records}
     kept, overruled = set(moved), []
     signed = {row for _, row, annotation in records if annotation.labeller or annotation.comment}
+    signed |= {row for row, annotation in old.annotations.items() if annotation.stored_votes}
     for row, (new_row, row_id) in moved.items():
         if new_row not in labels:
             continue
@@ -150,10 +156,11 @@ def _rows_to_copy(
                 "nothing. Leave it blank, or first end the audit with `dask-al audit --train`."
             )
         label = old.annotations[row].label if row in old.annotations else None
+        is_unanswered = row not in old.annotations or not old.annotations[row].votes
         is_the_tables = (
             row in old.given and row not in old.references.overruled and row not in signed
         )
-        if (label is None or is_the_tables) and (row, labels[new_row]) not in had:
+        if (is_unanswered or is_the_tables) and (row, labels[new_row]) not in had:
             kept.remove(row)
         elif label != labels[new_row] and not is_the_tables:
             overruled.append(row_id)

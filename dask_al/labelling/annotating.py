@@ -1,7 +1,7 @@
 """Turns answers, skips and releases into checked annotations, and stores them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from dask_al.core.annotations import (
@@ -11,13 +11,16 @@ from dask_al.core.annotations import (
     Annotation,
     Answer,
     Status,
+    parts_of,
     require_room_for,
 )
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.errors import InputError, counted, listed
 from dask_al.core.progress import notes
+from dask_al.labelling.voting import Conflict, with_answers
 from dask_al.sheets.refs import Reference
 from dask_al.store.changes.base import Change
+from dask_al.store.changes.extra_answers import AddExtraAnswers
 from dask_al.store.changes.marks import (
     marks_for,
 )
@@ -28,53 +31,76 @@ RowsWithIds = list[tuple[int, str]]  # with their stored ids
 _MOST_PLACES = 100  # finding a line reads its file again
 
 
-class _Conflict(NamedTuple):
-    answer: Answer
-    why: str
-    earlier: Answer | None = None
+class Storing(NamedTuple):
+    """The options of `label`."""
 
-    def with_places(self) -> str:
-        other = f" The first is in {self.earlier.place()}." if self.earlier else ""
-        return f"{self.answer.place()}: {self.why}{other}"
+    correct: bool = False
+    ignore_conflicts: bool = False
+    machine: bool = False
+    audit: bool = False
 
 
-def store_answers(
-    state: State, rows: RowsWithIds, answers: list[Answer], correct: bool, ignore_conflicts: bool
-) -> int:
+def store_answers(state: State, rows: RowsWithIds, answers: list[Answer], storing: Storing) -> int:
     """Returns the number of labels that are new or changed."""
     known, before, new = state.answered_classes, dict[int, Annotation](), dict[int, Annotation]()
 
     def changes() -> list[Change]:
         nonlocal before, new
-        new = _annotations(state, rows, answers, correct, ignore_conflicts)
+        new, rechecks = annotations_for(state, rows, answers, storing)
         before = {row: state.taken[row] for row in new if row in state.taken}
-        return marks_for(state, new)
+        return marks_for(state, new) + rechecks
 
     state.commit(changes)
+    if tied := [a.id for a in new.values() if a.status == "tied"]:
+        notes.warning(
+            f"The votes tie for {listed(tied)}. Such a row trains nothing until a further vote or "
+            "--correct settles it. `dask-al ask --recheck` hands ties out first."
+        )
     if skipped := sum(a.status == "skipped" for a in new.values()):
         notes.warning(
             f"Skipped {counted(skipped, 'row')}, as the answers say. To use '?' or 'skip' as a "
             "class instead, name it in the costs."
         )
+    warn_of_new_classes(state, known)
+    labels = {row: a.label for row, a in new.items() if a.label}
+    return sum(row not in before or before[row].label != label for row, label in labels.items())
+
+
+def warn_of_new_classes(state: State, known: set[str]) -> None:
     if (more := state.answered_classes - known) and len(known) > 1 and not state.costs:
         notes.warning(
             f"New classes: {listed(sorted(more))}. If that is a typo, label the rows again "
             "with --correct. After you set costs, classes that they do not name are refused."
         )
-    labels = {row: a.label for row, a in new.items() if a.label}
-    return sum(row not in before or before[row].label != label for row, label in labels.items())
+
+
+def require_machine_name(state: State, name: str) -> None:
+    """A name stands for a person or for a machine, and never for both."""
+    if not name:
+        raise InputError("A machine's answers need its name. Give one with --labeller.")
+    if len(parts_of(name)) > 1:
+        raise InputError(f"The name {name!r} would stand for several labellers. Leave out the ';'.")
+    if not state.is_machine(name) and any(
+        vote.labeller == name for annotation in state.taken.values() for vote in annotation.votes
+    ):
+        raise InputError(f"{name!r} has answered as a person. Give the machine another name.")
 
 
 def store_status(state: State, rows: RowsWithIds, status: Status, correct: bool) -> int:
     """Skips or releases rows, and returns how many changed. An audit's row stays in the audit."""
-    new: dict[int, Annotation] = {}
+    new, rechecks = dict[int, Annotation](), set[int]()
 
     def changes() -> list[Change]:
         taken = state.taken
         new.clear()
+        rechecks.clear()
         for row, row_id in rows:
             before = taken.get(row, Annotation(row_id, "unlabelled"))
-            if before.status == "labelled" and not correct:
+            if row in state.extra.awaited:
+                rechecks.add(row)
+                if not correct:
+                    continue
+            if before.votes and not correct:
                 raise InputError(
                     f"The id {row_id!r} is labelled. To withdraw its label, release it with "
                     "--correct."
@@ -82,7 +108,9 @@ def store_status(state: State, rows: RowsWithIds, status: Status, correct: bool)
             wanted = "pending" if status == "unlabelled" and state.is_audited(row) else status
             if before.status != wanted:
                 new[row] = Annotation(row_id, wanted)
-        return marks_for(state, new)
+        ended = _ended_rechecks(state, (), rechecks, is_declined=status == "skipped")
+        overlap = [row for row in new if row in state.extra.overlap]
+        return marks_for(state, new) + ended + AddExtraAnswers.of(-1, overlap=overlap)
 
     state.commit(changes)
     if status == "unlabelled" and (audited := sum(state.is_audited(row) for row, _ in rows)):
@@ -90,28 +118,31 @@ def store_status(state: State, rows: RowsWithIds, status: Status, correct: bool)
             f"The audit keeps {counted(audited, 'row')} of these, since dropping rows could bias "
             "it. They wait for an answer, and `dask-al audit --unanswered` lists them."
         )
-    return len(new)
+    return len(new.keys() | rechecks)
 
 
-def _annotations(
-    state: State, rows: RowsWithIds, answers: list[Answer], correct: bool, ignore_conflicts: bool
-) -> dict[int, Annotation]:
-    """The annotations for these answers, leaving out those that are already stored."""
-    normaliser, taken = state.normaliser(), state.taken
+def annotations_for(
+    state: State, rows: RowsWithIds, answers: list[Answer], storing: Storing
+) -> tuple[dict[int, Annotation], list[Change]]:
+    """The annotations that these answers change, and the changes that end their rechecks."""
+    normaliser, taken, correct = state.normaliser(), state.taken, storing.correct
     by_row: dict[tuple[int, str], list[Answer]] = defaultdict(list)
     read = [
         (key, answer._replace(label=label))
         for key, answer in zip(rows, answers, strict=True)
-        if (label := _meant_class(state, key[0], answer, normaliser)) is not None
+        if (label := meant_class(state, key[0], answer, normaliser)) is not None
     ]
     # Without refs, a table is known to be an old one by the stored labels that it repeats.
     is_old = not correct and any(
-        answer.is_from_table and row in taken and taken[row].label == answer.label
+        answer.is_from_table
+        and row in taken
+        and taken[row].label == answer.label
+        and row not in state.extra.awaited
         for (row, _), answer in read
     )
     overruled = []
     for (row, row_id), answer in read:
-        if _was_overruled(state, row, answer, is_old):
+        if _was_overruled(state, row, answer, is_old, correct):
             overruled.append(row_id)
         else:
             by_row[row, row_id].append(answer)
@@ -126,15 +157,22 @@ def _annotations(
             "withdrawn or corrected. To store one again, send its id and label in a file by "
             "themselves."
         )
-    new, conflicts = {}, list[_Conflict]()
+    new, conflicts, rechecked, declined = {}, list[Conflict](), [], []
+    is_machine = _machines_among(state, read, storing).__contains__
     for (row, row_id), given in by_row.items():
         before = taken.get(row, Annotation(row_id, "unlabelled"))
-        given = [answer for answer in given if answer.label] or given  # a label beats a skip
-        if conflict := _conflict(before, given, correct):
-            conflicts.append(conflict)
-        elif (annotation := _merged(before, given)) != before:
-            new[row] = annotation
-    if conflicts and not ignore_conflicts:
+        is_recheck = all(_is_recheck(state, row, answer, is_old) for answer in given)
+        found = with_answers(before, given, is_machine, correct, is_recheck)
+        if isinstance(found, Conflict):
+            conflicts.append(found)
+            continue
+        if found != before:
+            new[row] = found
+        if is_recheck and not any(answer.label for answer in given):
+            declined.append(row)
+        elif is_recheck or (row in state.extra.awaited and found.votes != before.votes):
+            rechecked.append(row)
+    if conflicts and not storing.ignore_conflicts:
         raise InputError(_refusal(conflicts, bool(state.references.renames)))
     if conflicts:
         notes.warning(f"Left out {counted(len(conflicts), 'conflict')}:{_lines(conflicts)}")
@@ -148,7 +186,51 @@ def _annotations(
             "stay pending. If the ids were changed, withdraw the labels with `dask-al release "
             "--correct`, and send the sheet with its column ref."
         )
-    return new
+    return new, _ended_rechecks(state, rechecked, declined, is_declined=True)
+
+
+def _is_recheck(state: State, row: int, answer: Answer, is_old_table: bool) -> bool:
+    """Whether an answer is a second look, and not the first answer that is sent again."""
+    if row not in state.extra.awaited:
+        return False
+    if reference := Reference.parse(answer.reference):
+        return reference.is_recheck
+    repeats_machine = state.is_machine(answer.labeller) and any(
+        vote.labeller == answer.labeller for vote in state.taken[row].votes
+    )
+    return not (is_old_table or repeats_machine)
+
+
+def _ended_rechecks(
+    state: State, answered: Collection[int], others: Collection[int], is_declined: bool
+) -> list[Change]:
+    """The changes that end rechecks. Those without an answer cost nothing, and show nothing."""
+    changes = AddExtraAnswers.of(-1, awaited=[*answered, *others])
+    changes += AddExtraAnswers.of(paid=answered, declined=others if is_declined else ())
+    extra = state.extra
+    if draws := {extra.drawn[row] for row in others if row in extra.drawn and not is_declined}:
+        # The labels that such a draw passed were checked for being suspect, so they go too.
+        passed = {row for row in extra.suspected if extra.drawn[row] in draws}
+        changes.append(AddExtraAnswers({"drawn": {r: -extra.drawn[r] for r in {*others, *passed}}}))
+    return changes
+
+
+def _machines_among(
+    state: State, read: list[tuple[tuple[int, str], Answer]], storing: Storing
+) -> set[str]:
+    """The labellers of these answers that are machines. They may not just answer the audit."""
+    names = {name for _, answer in read for name in parts_of(answer.labeller)}
+    for name in sorted(names) if storing.machine else ():
+        require_machine_name(state, name)
+    machines = names if storing.machine else set(filter(state.is_machine, names))
+    for (row, row_id), answer in read if machines and not storing.audit else ():
+        if state.is_audited(row) and machines.intersection(parts_of(answer.labeller)):
+            raise InputError(
+                f"{answer.place()}: The id {row_id!r} is in the audit, and {answer.labeller!r} is "
+                "a machine. Its errors would go unseen, so let a person answer. To audit by the "
+                "machine all the same, pass --audit. Nothing was stored."
+            )
+    return machines
 
 
 def _require_own_ids(rows: RowsWithIds, answers: list[Answer], pending: int, correct: bool) -> None:
@@ -164,7 +246,7 @@ def _require_own_ids(rows: RowsWithIds, answers: list[Answer], pending: int, cor
         )
 
 
-def _meant_class(state: State, row: int, answer: Answer, normaliser: LabelNormaliser) -> str | None:
+def meant_class(state: State, row: int, answer: Answer, normaliser: LabelNormaliser) -> str | None:
     """Like `_class_of`, by today's names. None if the answer only rules one of several out."""
     name = _current_name(state, row, answer._replace(label=answer.label.removeprefix(REJECTED)))
     if not answer.label.startswith(REJECTED):
@@ -194,11 +276,16 @@ def _current_name(state: State, row: int, answer: Answer) -> str:
         raise InputError(f"{answer.place()}: {error}") from None
 
 
-def _was_overruled(state: State, row: int, answer: Answer, is_old_table: bool) -> bool:
+def _was_overruled(
+    state: State, row: int, answer: Answer, is_old_table: bool, correct: bool
+) -> bool:
     """Whether an answer is only an old one that is sent again, and must change nothing."""
     now = state.taken.get(row)
     if now and now.status != "pending" and (now.label or "") == answer.label:
         return False
+    votes = now.votes if now and answer.labeller and not correct else ()
+    if any(v.settles for v in votes) and all(v.labeller != answer.labeller for v in votes):
+        return False  # a late vote, which is kept and changes no label
     reference = Reference.parse(answer.reference)
     overruled = state.references.overruled.get(row, [])
     if reference and reference.has_counts:
@@ -217,27 +304,7 @@ def _class_of(answer: Answer, normaliser: LabelNormaliser) -> str:
         raise InputError(f"{answer.place()}: {error} Nothing was stored.") from None
 
 
-def _conflict(before: Annotation, given: list[Answer], correct: bool) -> _Conflict | None:
-    """If a row's answers disagree with each other or with its label, says how."""
-    first = given[0]
-    if others := [answer for answer in given if answer.label != first.label]:
-        against = " against ".join(map(_signed, given))
-        why = f"The id {before.id!r} is repeated, with another label: {against}."
-        return _Conflict(others[0], why, first)
-    if first.label and before.label not in (None, first.label) and not correct:
-        return _Conflict(
-            first,
-            f"The id {before.id!r} is already labelled {_signed(before)}. To change it to "
-            f"{_signed(first)}, pass --correct.",
-        )
-    return None
-
-
-def _signed(answer: Answer | Annotation) -> str:
-    return f"{answer.label!r} by {answer.labeller!r}" if answer.labeller else repr(answer.label)
-
-
-def _refusal(conflicts: list[_Conflict], has_renames: bool) -> str:
+def _refusal(conflicts: list[Conflict], has_renames: bool) -> str:
     remedy = "Nothing was stored. To store the other answers now, pass --ignore-conflicts."
     if has_renames and not all(conflict.answer.reference for conflict in conflicts):
         remedy += " Classes were renamed, so check that these answers have the new names."
@@ -246,25 +313,8 @@ def _refusal(conflicts: list[_Conflict], has_renames: bool) -> str:
     return f"Found {len(conflicts):,} conflicts:{_lines(conflicts)}\n{remedy}"
 
 
-def _lines(conflicts: list[_Conflict]) -> str:
+def _lines(conflicts: list[Conflict]) -> str:
     return "".join(
         f"\n- {conflict.with_places() if index < _MOST_PLACES else conflict.why}"
         for index, conflict in enumerate(conflicts)
     )
-
-
-def _merged(before: Annotation, given: list[Answer]) -> Annotation:
-    """The annotation after answers that agree. It names everyone who gave that answer."""
-    label = given[0].label or None
-    if label is None and before.label is not None:
-        return before
-    status: Status = "labelled" if label else "skipped"
-    agreeing: list[Annotation | Answer] = [*given]
-    if (before.status, before.label) == (status, label):
-        agreeing.insert(0, before)
-    labellers, comments = (a.labeller for a in agreeing), (a.comment for a in agreeing)
-    return Annotation(before.id, status, label, _joined(labellers), _joined(comments))
-
-
-def _joined(texts: Iterable[str]) -> str:
-    return "; ".join(dict.fromkeys(part for text in texts if text for part in text.split("; ")))

@@ -4,20 +4,21 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dask_al.core.annotations import Annotation
 from dask_al.core.arrays import Mask
 from dask_al.core.errors import counted
-from dask_al.core.hashing import Hashes, row_hashes
+from dask_al.core.hashing import Hashes, digest, row_hashes, uniform
 from dask_al.core.pool import Block
 from dask_al.core.progress import held_notes, notes
+from dask_al.core.settings import number
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.labelling.handing_out import Choice, hand_out
 from dask_al.labelling.label_states import label_state_of
-from dask_al.labelling.sheets import sheet_with, shown_columns
+from dask_al.labelling.sheets import sheet_for, sheet_with, shown_columns
 from dask_al.labelling.stored_settings import settings_for
 from dask_al.query.pick import Picks, affordable, pick_by, prices_of
 from dask_al.query.plan import QueryPlan
@@ -26,6 +27,7 @@ from dask_al.sheets.refs import rows_by_code
 from dask_al.sheets.sheet import Sheet
 from dask_al.store import spending
 from dask_al.store.changes.base import Change
+from dask_al.store.changes.extra_answers import AddExtraAnswers
 from dask_al.store.changes.guidance import SetSearched
 from dask_al.store.changes.marks import (
     Marks,
@@ -33,36 +35,39 @@ from dask_al.store.changes.marks import (
 from dask_al.store.state import State
 
 
-def ask(
-    state: State,
-    pool: Callable[[], StoredPool],
-    count: int,
-    dry_run: bool,
-    where: str | None,
-    show: Sequence[str],
-    given: Mapping[str, Any],
-) -> Sheet:
+class Asking(NamedTuple):
+    """The options of `ask`. `labeller` names a machine that gets the rows."""
+
+    n: int
+    where: str | None
+    show: Sequence[str]
+    settings: Mapping[str, Any]
+    overlap: float = 0.0
+    labeller: str = ""
+
+
+def ask(state: State, pool: Callable[[], StoredPool], asking: Asking, dry_run: bool) -> Sheet:
     def choose() -> Choice:
-        return _choice(state, pool(), count, where, show, given)
+        return choice_for(state, pool(), asking)
 
     if dry_run:
         with state.reading():
             sheet = choose().sheet
     else:
-        sheet = hand_out(state, choose, lambda: (state.costs, state.settings, state.searched))
-    if len(sheet) < count:
-        notes.warning(_shortage(state, len(sheet), dry_run, where))
+        sheet = hand_out(state, choose, partial(basis_of_asks, state))
+    if len(sheet) < asking.n:
+        notes.warning(_shortage(state, len(sheet), dry_run, asking.where))
     return sheet
 
 
-def _choice(
-    state: State,
-    pool: StoredPool,
-    count: int,
-    where: str | None,
-    show: Sequence[str],
-    given: Mapping[str, Any],
-) -> Choice:
+def basis_of_asks(state: State) -> object:
+    """What must not change between choosing rows and handing them out."""
+    return state.costs, state.settings, state.searched
+
+
+def choice_for(state: State, pool: StoredPool, asking: Asking) -> Choice:
+    count, where, show, given, overlap, labeller = asking
+    overlap = number("overlap", overlap, 0, 1)
     settings = settings_for(state, given)
     label_state, shown = label_state_of(state, settings), shown_columns(state, show)
     if where is not None:
@@ -76,16 +81,31 @@ def _choice(
             "from them, end it with `dask-al audit --train`."
         )
     picks = _copies_last(state, pool, plan, pick_by(pool, plan, count), count)
+    picks, is_second = _with_overlap(picks, plan, overlap)
     rows, extra = picks.rows.tolist(), reasons(pool, plan, picks)
     prices, scores = prices_of(picks, label_state).tolist(), picks.scores.tolist()
     if label_state.prices:
         extra["price"] = prices
     sheet = sheet_with(state, rows, picks.chosen.features, shown, scores, picks.tolerance, extra)
-    pending = {row: Annotation(name, "pending") for row, name in zip(rows, sheet.ids, strict=True)}
+    waiting = (Annotation(row_id, "pending", labeller=labeller) for row_id in sheet.ids)
+    pending = dict(zip(rows, waiting, strict=True))
     changes: list[Change] = [Marks(pending, rows_by_code(rows, sheet.reasons["ref"]))]
     if label_state.is_searching and list(label_state.searched) != list(state.searched):
         changes.append(SetSearched(label_state.searched))
-    return Choice(rows, sheet, math.fsum(prices), changes)
+    seconds = picks.rows[is_second].tolist()
+    if overlap:
+        sheet = replace(sheet, second=sheet_for(state, pool, seconds, shown))
+    changes += AddExtraAnswers.of(overlap=seconds)
+    return Choice(rows, sheet, math.fsum(prices * (1 + is_second)), changes)
+
+
+def _with_overlap(picks: Picks, plan: QueryPlan, share: float) -> tuple[Picks, Mask]:
+    """The picks that the budget buys, and the random ones that a second labeller gets too."""
+    draws = uniform(digest("overlap", plan.settings.seed), picks.rows)
+    is_second = draws.argsort().argsort() < math.ceil(round(share * len(draws), 9))
+    prices = prices_of(picks, plan.label_state) * (1 + is_second)
+    kept = np.flatnonzero((prices.cumsum() <= plan.label_state.money) | (share == 0))
+    return picks[kept], is_second[kept]
 
 
 def _copies_last(

@@ -77,9 +77,9 @@ def set_costs(
         nonlocal relabelled
         _require_renamable(names, state.classes)
         annotations = {
-            row: annotation._replace(label=names[annotation.label])
+            row: annotation.renamed(names)
             for row, annotation in state.taken.items()
-            if annotation.label in names
+            if any(vote.label in names for vote in annotation.votes)
         }
         relabelled = len(annotations)
         new = given or (state.costs and _renamed(state.costs, names))

@@ -5,6 +5,7 @@ from typing import Any
 
 from dask_al.core.errors import InputError, counted
 from dask_al.core.progress import notes
+from dask_al.core.votes import Vote
 from dask_al.sheets.earlier_tables import EarlierTables
 from dask_al.sheets.export import text_column
 from dask_al.sheets.sheet import unused_name
@@ -14,6 +15,8 @@ from dask_al.store.changes.marks import (
 )
 from dask_al.store.history import history
 from dask_al.store.state import State
+
+_RANKS = ("machine", "person", "correction")
 
 
 def label_columns(state: State, with_history: bool, of_audit: bool) -> dict[str, Any]:
@@ -36,6 +39,19 @@ def label_columns(state: State, with_history: bool, of_audit: bool) -> dict[str,
     return {name: text_column(values) for name, values in columns.items()}
 
 
+def vote_columns(state: State, of_audit: bool) -> dict[str, Any]:
+    """A line for each answer that stands, whether it has won or not."""
+    annotations = (a for row, a in state.taken.items() if state.is_audited(row) == of_audit)
+    votes = [(annotation.id, vote) for annotation in annotations for vote in annotation.votes]
+    columns = {
+        "id": [row_id for row_id, _ in votes],
+        "label": [vote.label for _, vote in votes],
+        unused_name("labeller", state.schema.source_columns): [v.labeller for _, v in votes],
+        "rank": [_RANKS[vote.rank] for _, vote in votes],
+    }
+    return {name: text_column(values) for name, values in columns.items()}
+
+
 def _labelled(state: State, of_audit: bool) -> list[int]:
     answered = state.audit.rows_that_are("labelled") if state.audit else []
     if of_audit and not state.audit:
@@ -44,12 +60,14 @@ def _labelled(state: State, of_audit: bool) -> list[int]:
         notes.warning(
             f"This leaves out the audit's {counted(len(answered), 'answer')}. See --audit."
         )
+    if not of_audit and (tied := state.rows_that_are("tied")):
+        notes.warning(f"This leaves out {counted(len(tied), 'row')} whose votes tie. See --votes.")
     return answered if of_audit else list(state.labels)
 
 
 def earlier_tables(state: State) -> EarlierTables:
     def known_labels() -> set[tuple[str, str]]:
         changes = chain(history(state.folder), history(state.folder, AuditMarks))
-        return {(a.id, a.label or "") for _, _, a in changes}
+        return {(a.id, vote.label) for _, _, a in changes for vote in a.votes or [Vote("", "")]}
 
     return EarlierTables(state.schema.source_columns, known_labels)

@@ -1,8 +1,9 @@
 """Hands out a sheet of rows that were chosen while other people could change the pool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from dask_al.core.annotations import Annotation
 from dask_al.sheets.sheet import Sheet
 from dask_al.store import spending
 from dask_al.store.changes.base import Change
@@ -16,6 +17,7 @@ class Choice(NamedTuple):
     sheet: Sheet
     price: float
     changes: list[Change]
+    before: Mapping[int, Annotation] = {}  # of the rows that are taken already, as for a recheck
 
 
 def hand_out(state: State, choose: Callable[[], Choice], basis: Callable[[], object]) -> Sheet:
@@ -29,7 +31,7 @@ def hand_out(state: State, choose: Callable[[], Choice], basis: Callable[[], obj
         return state.data_version, len(state.references.renames), basis()
 
     def still_holds() -> bool:
-        is_free = state.taken.keys().isdisjoint(choice.rows)
+        is_free = all(state.taken.get(row) == choice.before.get(row) for row in choice.rows)
         return is_free and current() == before and choice.price <= spending.left(state)
 
     def changes() -> list[Change]:

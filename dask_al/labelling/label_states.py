@@ -8,6 +8,7 @@ import numpy as np
 from dask_al.core.costs import Costs
 from dask_al.core.row_costs import CostReader
 from dask_al.core.settings import Settings
+from dask_al.labelling.labellers import fallible_votes
 from dask_al.query.label_state import LabelState
 from dask_al.store import spending
 from dask_al.store.derived import Derived
@@ -16,9 +17,10 @@ from dask_al.store.table import StoredTable
 
 
 def label_state_of(state: State, settings: Settings) -> LabelState:
-    # To a query, the audit's rows are like skipped ones: it neither picks nor avoids them.
-    aside = [*state.rows_that_are("skipped"), *(state.audit.annotations if state.audit else ())]
-    return replace(
+    # To a query, tied rows and the audit's are like skipped ones: it neither picks nor avoids them.
+    aside = [*state.rows_that_are("skipped"), *state.rows_that_are("tied")]
+    aside += state.audit.annotations if state.audit else ()
+    guided = replace(
         LabelState.of(state.labels, state.costs or _equal_costs(state)),
         pending=np.array(state.rows_that_are("pending"), np.int64),
         skipped=np.array(sorted(aside), np.int64),
@@ -27,6 +29,7 @@ def label_state_of(state: State, settings: Settings) -> LabelState:
         old=np.array(sorted(state.given & state.labels.keys()), np.int64),
         row_costs=_row_costs(state),
     ).guided(state.hints, state.searched, settings.find, Counter(state.labels.values()))
+    return replace(guided, votes=fallible_votes(state, guided.costs.classes))
 
 
 def _row_costs(state: State) -> CostReader | None:

@@ -10,6 +10,7 @@ from dask_al.core.costs import Costs
 from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import notes
 from dask_al.core.settings import AUTO_STRATEGY, SHARED_SETTINGS, Settings
+from dask_al.labelling import labellers
 from dask_al.models import MODELS
 from dask_al.models.auto import auto_choice
 from dask_al.store import spending
@@ -49,6 +50,7 @@ def counts(state: State) -> dict[str, Any]:
         "labelled": by_status["labelled"],
         "pending": by_status["pending"],
         "skipped": by_status["skipped"],
+        "tied": by_status["tied"],
         "unlabelled": state.size - len(state.taken),
         "audit": answer_counts(state.audit.annotations.values()) if state.audit else None,
         "features": len(state.schema.features),
@@ -61,6 +63,8 @@ def counts(state: State) -> dict[str, Any]:
             for annotation in state.annotations.values()
             if annotation.status == "pending"
         ],
+        "recheck_ids": [state.taken[row].id for row in sorted(state.extra.awaited)],
+        **labellers.summary(state),
         "budget": state.budget,
         "spent": spending.spent(state),
         "settings": _DEFAULTS | state.settings,
@@ -97,7 +101,7 @@ def answer_counts(audited: Iterable[Annotation]) -> dict[str, int]:
     return {
         "rows": by_status.total(),
         "answered": by_status["labelled"],
-        "unanswered": by_status["pending"],
+        "unanswered": by_status["pending"] + by_status["tied"],
         "skipped": by_status["skipped"],
     }
 

@@ -1,5 +1,6 @@
 """A pool's status in words."""
 
+import math
 from operator import itemgetter
 from typing import Any
 
@@ -8,6 +9,7 @@ from dask_al.core.errors import counted, listed
 from dask_al.labelling.status import advice
 from dask_al.sheets.formulas import csv_line, escaped
 
+_OTHERS = ("pending", "skipped", "tied")
 _MOST_TABULATED, _MOST_CLASSES = 12, 30  # classes whose costs and labels are spelt out
 
 
@@ -72,6 +74,8 @@ def classes_in_words(status: dict[str, Any]) -> str:
 
 def budget_in_words(status: dict[str, Any]) -> str:
     rows = "Labelled, pending and audit rows" if status["audit"] else "Labelled and pending rows"
+    if status["agreement"] or status["recheck_ids"] or _has_machine(status):
+        rows += ", with all rechecks, second answers and failed calls,"
     spent = f"{rows} have cost {status['spent']:,.10g}"
     if status["budget"] is None:
         return f"No budget is set. {spent}."
@@ -98,7 +102,7 @@ def summary_in_words(status: dict[str, Any]) -> str:
     """One line, for a repr."""
     classes = f" ({classes_in_words(status)})" if status["classes"] else ""
     parts = [counted(status["features"], "feature"), f"{status['labelled']:,} labelled{classes}"]
-    parts += [f"{status[name]:,} {name}" for name in ("pending", "skipped") if status[name]]
+    parts += [f"{status[name]:,} {name}" for name in _OTHERS if status[name]]
     if status["audit"]:
         parts.append(f"{status['audit']['rows']:,} in the audit")
     return ", ".join(parts)
@@ -124,6 +128,51 @@ def hints_in_words(status: dict[str, Any]) -> list[str]:
     ]
 
 
+def labeller_in_words(name: str, is_machine: bool) -> str:
+    if not name:
+        return "People without a name"
+    return f"The machine {name!r}" if is_machine else repr(name)
+
+
+def share_in_words(share: dict[str, Any]) -> str:
+    estimate, low, high = (100 * share[key] for key in ("estimate", "low", "high"))
+    return f"{estimate:.0f} % ({math.floor(low)} to {math.ceil(high)} %)"
+
+
+def agreement_in_words(status: dict[str, Any]) -> list[str]:
+    lines = []
+    if agreement := status["agreement"]:
+        lines.append(
+            f"The answers agree on {share_in_words(agreement)} of the "
+            f"{counted(agreement['rows'], 'row')} that got a second look by chance, and not for a "
+            "doubt. The intervals hold with 95 %."
+        )
+    if waiting := status["recheck_ids"]:
+        lines.append(f"Out for a recheck: {counted(len(waiting), 'row')}.")
+    elif any(own["machine"] and not own["errors"] for own in status["labellers"].values()):
+        lines.append("To learn how often a machine errs, answer `dask-al ask --recheck`.")
+    return lines
+
+
+def labellers_in_words(status: dict[str, Any]) -> list[str]:
+    """Nothing, while each row has one person's answer."""
+    lines = agreement_in_words(status)
+    if not (status["agreement"] or _has_machine(status)):
+        return lines
+    for name, own in list(status["labellers"].items())[:_MOST_CLASSES]:
+        line = f"{labeller_in_words(name, own['machine'])} gave {counted(own['answers'], 'answer')}"
+        errors = [
+            f"{share_in_words(share)} of {share['rows']:,} checked {truth!r}"
+            for truth, share in list(own["errors"].items())[:_MOST_TABULATED]
+        ]
+        lines.append(f"- {line}, wrong on {', '.join(errors)}." if errors else f"- {line}.")
+    return lines
+
+
+def _has_machine(status: dict[str, Any]) -> bool:
+    return any(own["machine"] for own in status["labellers"].values())
+
+
 def status_in_words(status: dict[str, Any], searches: list[str]) -> str:
     names = ("rows", "labelled", "pending", "skipped", "unlabelled", "features")
     lines = [f"{name:<11}{status[name]:>13,}" for name in names]
@@ -136,6 +185,8 @@ def status_in_words(status: dict[str, Any], searches: list[str]) -> str:
     ]
     if audit := status["audit"]:
         lines.insert(4, f"{'audit':<11}{audit['rows']:>13,}  {audit_in_words(audit)}")
-    lines += append_in_words(status)
+    if status["tied"]:
+        lines.insert(2, f"{'tied':<11}{status['tied']:>13,}")
+    lines += [*append_in_words(status), *labellers_in_words(status)]
     lines += [part(status) for part in (costs_in_words, budget_in_words, settings_in_words)]
     return "\n".join([*lines, *hints_in_words(status), *searches, advice_in_words(status)])

@@ -15,11 +15,12 @@ from dask_al.kernels.tails import PowerTransform
 from dask_al.models import newton
 from dask_al.models.base import Model
 from dask_al.models.hints import prior_mean
-from dask_al.models.logistic import KernelLogistic, centres_among
+from dask_al.models.label_errors import label_errors
+from dask_al.models.logistic import KernelLogistic, centres_among, fitted_classes
 from dask_al.models.logits import KernelBasis, Logits
 from dask_al.models.pool_context import PoolContext
 from dask_al.models.presumed import PresumedLabels
-from dask_al.models.priors import SHRINKAGES, posterior, priors_for
+from dask_al.models.priors import SHRINKAGES, Prior, posterior, priors_for
 from dask_al.models.probabilities import UNSEEN, normalised, sigmoid
 from dask_al.models.saving import Arrays, StoredArrays
 
@@ -88,12 +89,34 @@ class GaussianProcess(KernelLogistic):
         means = hinted(views)[:count].T if hinted else None
         # A search presumes its class to be rare, and old labels only make theirs look common.
         priors = priors_for(pool, costs, len(y), presumed.is_empty and not own.size)
+        targets = presumed.y
+        if pool.votes and len(y) == pool.votes.labels:  # or a strategy has made up other labels
+            targets = self._without_errors(design, presumed, priors[0], means)
         while True:
-            found = posterior(design, presumed.y, presumed.sample_weights, priors, means)
+            found = posterior(design, targets, presumed.sample_weights, priors, means)
             if presumed.is_empty or not presumed.weaken(found.logits(design, means)):
                 break
         fitted = basis.logits(found.modes[:, : basis.design.shape[1]], found.offsets)
         return fitted + hinted.mapped(np.diag(found.trust)) if hinted else fitted
+
+    def _without_errors(
+        self, design: Floats, presumed: PresumedLabels, prior: Prior, means: Floats | None
+    ) -> Ints:
+        """The labels, with the likeliest class in the place of each that is probably wrong.
+
+        Training on the chances themselves did much worse, since the many small chances of a rare
+        class add up to more than its threshold.
+        """
+        assert self.pool_context.votes
+        votes, targets = self.pool_context.votes, presumed.y.copy()
+        offsets = prior.offsets if means is None else prior.offsets + means
+        lines = fitted_classes(len(self.seen_))
+        problems = newton.Regressions(lines, offsets, 1 / prior.variances, presumed.sample_weights)
+        chances, are_evident = label_errors(design, targets, problems, votes)
+        self.chances_ = chances[: votes.labels]
+        if are_evident:
+            targets[: votes.labels] = self.chances_.argmax(axis=1)
+        return targets
 
 
 def _own_intercept(pool: PoolContext, X: Floats, rows: int) -> Floats:

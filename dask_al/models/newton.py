@@ -34,7 +34,7 @@ class Regressions:
         """Each row's term in the hessian, over the precision. So all lines have the same prior."""
         return self.sample_weights * probabilities * (1 - probabilities) / self.precisions
 
-    def losses(self, members: Mask, weights: Floats, logits: Floats) -> Floats:
+    def losses(self, members: Mask | Floats, weights: Floats, logits: Floats) -> Floats:
         """Each line's negative log posterior, but for a constant."""
         misfit = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - members * logits
         misfit *= self.sample_weights
@@ -72,6 +72,31 @@ def log_evidence(design: Floats, y: Ints, problems: Regressions, weights: Floats
     return evidence - np.array(volumes, np.float64) / 2
 
 
+def step_leaving_out(
+    design: Floats, targets: Floats, problems: Regressions, weights: Floats
+) -> tuple[Floats, Floats]:
+    """The weights after one step, and each row's logits as they would be without that row.
+
+    `targets` has each row's probability of each class. Leaving a row out takes no fit, since it
+    changes the hessian by a matrix of rank one.
+    """
+    members = targets.T[problems.classes[:, 0]]
+    logits = problems.offsets + weights @ design.T
+    probabilities = sigmoid(logits)
+    curvatures = problems.curvatures(probabilities)
+    residuals = problems.sample_weights * (members - probabilities) / problems.precisions
+    step, variances = residuals @ design - weights, np.empty_like(logits)
+    for line, own in enumerate(curvatures):
+        scaled = design * np.sqrt(own)[:, None]
+        inverse = np.linalg.inv(scaled.T @ scaled + np.eye(design.shape[1]))
+        step[line] = inverse @ step[line]
+        variances[line] = np.einsum("rw,rw->r", design @ inverse, design)
+    step *= _step_lengths(problems, members, weights, step, logits, step @ design.T)
+    change = step @ design.T
+    own_pull = variances / (1 - variances * curvatures) * (residuals - curvatures * change)
+    return weights + step, logits + change - own_pull
+
+
 def _log_volume(scaled: Floats) -> float:
     """The log determinant of 1 + XᵀX."""
     hessian = scaled.T @ scaled  # in this form, NumPy computes only half of it
@@ -101,7 +126,7 @@ def _newton(design: Floats, y: Ints, problems: Regressions, exact: bool, damped:
 
 def _step_lengths(
     problems: Regressions,
-    members: Mask,
+    members: Mask | Floats,
     weights: Floats,
     step: Floats,
     logits: Floats,

@@ -12,6 +12,7 @@ from dask_al.core.moments import Moments
 from dask_al.core.pool import AS_ARRAY, View
 from dask_al.core.progress import notes
 from dask_al.core.settings import Settings
+from dask_al.core.votes import FallibleVotes
 from dask_al.kernels.neighbourhoods import (
     Gaussian,
     Neighbourhood,
@@ -42,6 +43,7 @@ class PoolContext:
     searched: Searched = field(default_factory=dict)
     sample: Floats | None = None  # random rows, if there are hints or searches
     old_labels: Hashes | None = None  # of the rows whose labels get an intercept of their own
+    votes: FallibleVotes | None = None  # by the position of their labels in this round
     _neighbourhoods: dict[float, Neighbourhood] = field(default_factory=dict)
 
     def neighbourhood(self, bandwidth_factor: float = 1) -> Neighbourhood:

@@ -14,6 +14,7 @@ from dask_al.core.errors import InputError, listed
 from dask_al.core.hints import Hint, Searched
 from dask_al.core.pool import Block, RowFunction
 from dask_al.core.row_costs import CostReader
+from dask_al.core.votes import FallibleVotes
 
 _FEWEST_OLD_LABELS = 20
 
@@ -34,6 +35,7 @@ class LabelState:
     money: float = math.inf  # that is left for labels
     where: Callable[[Block], Mask] | None = None  # which rows may be asked for, if not all
     old: Ints = field(default_factory=NO_ROWS.copy)  # the labelled rows that came with the table
+    votes: FallibleVotes | None = None  # if some labellers may err
     row_costs: CostReader | None = None  # if the costs have formulas
     hints: tuple[Hint, ...] = ()
     searched: Searched = field(default_factory=dict)

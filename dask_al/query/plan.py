@@ -26,7 +26,7 @@ from dask_al.query.forecast import announce_scoring, model_work, shape_of
 from dask_al.query.label_state import LabelState
 from dask_al.query.label_sums import LabelSums
 from dask_al.query.learner import Learner
-from dask_al.query.pool_context import context_from, transform_rows
+from dask_al.query.pool_context import context_from, transform_rows, with_votes
 from dask_al.query.scoring import ChunkScorer, Utilities
 from dask_al.query.search import scoring_learner, warn_of_guidance
 from dask_al.strategies.base import (
@@ -144,7 +144,7 @@ class QueryPlan:
             rows=state.labelled.copy(),
             costs=state.two_or_more.matrix.copy(),
             pending=known.features_of(state.pending),
-            pool=reused.pool,
+            pool=with_votes(reused.pool, state),
             _model=self.learner.model,
             _sample=reused.sample,
             _fitter=self.fitter,

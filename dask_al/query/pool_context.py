@@ -1,6 +1,7 @@
 """Makes the `PoolContext` of a learner, with the sample of the pool that its model needs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from dask_al.core.arrays import NO_ROWS, Floats, Ints
 from dask_al.core.hashing import digest, row_hashes, sampled
@@ -49,3 +50,9 @@ def context_of(
     return context_from(
         lambda rows: pool.take(rows).features, pool.moments, learner, state, warnings, pool.views
     )
+
+
+def with_votes(context: PoolContext, state: LabelState) -> PoolContext:
+    """The context for one round's labels. All else in it stays the same from round to round."""
+    votes = state.votes and state.votes.among(state.labelled)
+    return replace(context, votes=votes) if votes and len(votes.rows) else context

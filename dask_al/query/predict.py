@@ -18,7 +18,7 @@ from dask_al.models.pool_context import PoolContext
 from dask_al.models.probabilities import cheapest, normalised, piece_rows
 from dask_al.query.label_state import LabelState
 from dask_al.query.learner import Learner
-from dask_al.query.pool_context import context_of
+from dask_al.query.pool_context import context_of, with_votes
 from dask_al.query.shares import weights_for_shares
 
 
@@ -63,7 +63,7 @@ class Predictor:
             )
         learner = predicting_learner(learner, label_state)
         X, costs = pool.take(label_state.labelled).features, label_state.two_or_more
-        context = context or context_of(pool, learner, label_state)
+        context = with_votes(context or context_of(pool, learner, label_state), label_state)
         model = FittedModel(learner.model, X, label_state.classes, costs.matrix, context)
         return cls.of(model, pool, label_state, learner.settings)
 

@@ -44,6 +44,8 @@ def pool_page(folder: Folder) -> str:
         model, warnings = _model(state, pool)
         sample = stability.fixed_sample(pool)
         counts = {name: status[name] for name in _COUNTS}
+        if status["tied"]:
+            counts["tied"] = status["tied"]
         if status["audit"]:
             counts["audit"] = status["audit"]["rows"]
         return render(
@@ -55,10 +57,25 @@ def pool_page(folder: Folder) -> str:
             appended=wording.append_in_words(status),
             costs=wording.costs_in_words(status),
             lines=[wording.budget_in_words(status), wording.settings_in_words(status)],
+            agreement=wording.agreement_in_words(status),
+            labellers=_labellers(status),
             hints=wording.hints_in_words(status),
             **_decision_parts(state, status, pool, model, sample),
             **_label_parts(state, status, pool, model, sample, label_state.costs.classes),
         )
+
+
+def _labellers(status: dict[str, Any]) -> PageTable | None:
+    lines = []
+    for name, own in status["labellers"].items():
+        who = [wording.labeller_in_words(name, own["machine"]), f"{own['answers']:,}"]
+        for truth, share in own["errors"].items():
+            lines.append([*who, truth, f"{share['rows']:,}", wording.share_in_words(share)])
+            who = ["", ""]
+        if not own["errors"]:
+            lines.append([*who, "", "0", ""])
+    header = ["labeller", "answers", "true class", "checked", "wrong"]
+    return PageTable(header, lines, 1) if wording.labellers_in_words(status) else None
 
 
 def _model(state: State, pool: StoredPool) -> tuple[TablePredictor | None, list[str]]:

@@ -150,5 +150,8 @@ def datasets(results: xr.Dataset) -> PageTable:
         one = results.sel(dataset=name)
         classes = ", ".join(filter(None, one.classes.values))
         sizes = (f"{int(one[part]):,}" for part in ("train", "test"))
-        rows.append([str(name), classes, one.credit.item(), *sizes])
-    return PageTable(["data set", "classes", "source", "training rows", "test rows"], rows, 3)
+        rows.append(
+            [str(name), classes, one.credit.item(), *sizes, f"{one.spent[-1].item():,.10g}"]
+        )
+    header = ["data set", "classes", "source", "training rows", "test rows", "price of the labels"]
+    return PageTable(header, rows, 3)

@@ -19,6 +19,8 @@ from dask_al.storage.user_files import File
 _SCORES = ["id", "score"]
 _PREDICTIONS = ["id", "prediction", "expected_cost"]  # and a probability for each class
 _LABELS = re.compile(r"id,label,time(,status)?(,labeller_*,comment_*)?")
+_VOTES = re.compile(r"id,label,labeller_*,rank")
+_START = re.compile(rb"id([,\t])(score\n|prediction\1|label\1(time|labeller|prediction\1))")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+00:00")
 _SAMPLED_ROWS = 100
 
@@ -53,6 +55,9 @@ class EarlierTables:
                     return _are_predictions(["id", *header[2:]], (row[1:] for row in first))
                 if header[:3] == _PREDICTIONS:
                     return _are_predictions(header, rows)
+                if _VOTES.fullmatch(",".join(header)):
+                    self._require_known(file, [(str(row[0]), str(row[1])) for row in rows])
+                    return True
                 if not _LABELS.fullmatch(",".join(header)):
                     return False
                 labels = [(row_id, label, time) for row_id, label, time, *_ in rows]
@@ -87,7 +92,7 @@ def _opened(file: File) -> Iterator[tuple[list[str], CellRows]]:
             batches = parquet.iter_batches(_SAMPLED_ROWS)
             rows = (list(row.values()) for batch in batches for row in batch.to_pylist())
             yield schema.names if is_ours else [], rows
-    elif found := re.match(rb"id([,\t])(score\n|prediction\1|label\1(time|prediction\1))", head):
+    elif found := _START.match(head):
         with io.TextIOWrapper(file.open(), "utf-8", newline="") as text:
             lines = csv.reader(text, delimiter=found[1].decode(), strict=True)
             header = next(lines)

@@ -6,6 +6,8 @@ A ref such as r12x9f3a07c1v1n2 has these parts:
     x9f3a07c1   a hash of its id and its features, which another pool's row does not share
     v1          how many of its answers had been withdrawn or corrected by then, if any
     n2          how often classes had been renamed by then, if ever
+
+On a sheet of rechecks, it ends in c.
 """
 
 import re
@@ -14,7 +16,8 @@ from typing import NamedTuple
 from dask_al.core.arrays import Floats
 from dask_al.core.hashing import digest
 
-_REFERENCE = re.compile(r"(r(\d{1,18})x[0-9a-f]{4,8})(?:v(\d{1,9}))?(?:n(\d{1,9}))?")
+_REFERENCE = re.compile(r"(r(\d{1,18})x[0-9a-f]{4,8})(?:v(\d{1,9}))?(?:n(\d{1,9}))?(c?)")
+RECHECK = "c"
 
 
 class Reference(NamedTuple):
@@ -22,6 +25,7 @@ class Reference(NamedTuple):
     row: int
     revision: int
     renames: int
+    is_recheck: bool
 
     @property
     def has_counts(self) -> bool:
@@ -31,7 +35,10 @@ class Reference(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Reference | None":
         found = _REFERENCE.fullmatch(text.lower())
-        return found and cls(found[1], int(found[2]), int(found[3] or 0), int(found[4] or 0))
+        if found is None:
+            return None
+        code, row, revision, renames, mark = found.groups()
+        return cls(code, int(row), int(revision or 0), int(renames or 0), bool(mark))
 
 
 def code_for(row: int, row_id: str, features: Floats) -> str:

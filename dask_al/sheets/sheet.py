@@ -28,7 +28,7 @@ class Sheet:
         The ids of the rows.
     scores : list of float
         Each row's score at the moment when it was chosen. They fall from row to row, unless the
-        strategy has its own batch rule. An audit's sheet has none.
+        strategy has its own batch rule. A sheet for an audit or a recheck has none.
     kept : dict
         The rows' text in each column that is kept or shown.
     tolerance : float
@@ -39,6 +39,8 @@ class Sheet:
         Further columns of the sheet, such as ``prediction`` and ``nearby``.
     classes : tuple of str
         The classes that the pool knew when it made the sheet.
+    second : Sheet or None
+        With `overlap`, the sheet for the second labeller.
 
     Examples
     --------
@@ -54,6 +56,7 @@ class Sheet:
     tolerance: float
     reasons: dict[str, list[Any]] = field(default_factory=dict)
     classes: tuple[str, ...] = ()
+    second: "Sheet | None" = None
 
     def __len__(self) -> int:
         return len(self.ids)

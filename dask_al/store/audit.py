@@ -29,5 +29,6 @@ class Audit:
         return row < self.pool_rows and row not in self.left_out
 
     def rows_that_are(self, status: Status) -> list[int]:
-        """In the order of the sheets."""
-        return [row for row, a in self.annotations.items() if a.status == status]
+        """In the order of the sheets. A row whose votes tie waits for an answer again."""
+        wanted = (status, "tied") if status == "pending" else (status,)
+        return [row for row, a in self.annotations.items() if a.status in wanted]

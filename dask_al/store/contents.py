@@ -1,6 +1,6 @@
 """What a pool's log says: its schema, costs, annotations, audit and all else that changes set."""
 
-from collections import defaultdict
+from collections import Counter
 from typing import Any, NamedTuple
 
 from dask_al.columns.schema import Schema
@@ -9,7 +9,9 @@ from dask_al.core.classes import LabelNormaliser
 from dask_al.core.costs import Costs
 from dask_al.core.hints import Hint, Searched
 from dask_al.core.moments import Moments
+from dask_al.core.votes import MACHINE
 from dask_al.store.audit import Audit
+from dask_al.store.extra_answers import ExtraAnswers
 from dask_al.store.references import References
 
 
@@ -50,13 +52,15 @@ class Contents:
         self.audit: Audit | None = None  # its rows have no entry in `annotations`
         self.given: set[int] = set()  # rows whose labels came with the table
         self.references = References()
+        self.extra = ExtraAnswers()
         self.latest: dict[type, Any] = {}  # of each kind of change that replaces the one before
         # These follow from the above. They are kept up, so that a label costs the same in any pool.
         self.labels: dict[int, str] = {}
         self.taken: dict[int, Annotation] = {}  # the annotations, with those of the audit
         self.taken_ids: dict[str, int] = {}
         self.pending: set[int] = set()  # among the `taken` rows
-        self._answers = defaultdict[str | None, int](int)
+        self.machine_votes = Counter[str]()  # by labeller, among the `taken` rows
+        self._answers = Counter[str]()  # the labels and the tied votes, by class
 
     @property
     def size(self) -> int:
@@ -64,7 +68,7 @@ class Contents:
 
     @property
     def answered_classes(self) -> set[str]:
-        return {label for label, count in self._answers.items() if count and label is not None}
+        return {label for label, count in self._answers.items() if count}
 
     @property
     def classes(self) -> set[str]:
@@ -75,6 +79,9 @@ class Contents:
     @property
     def hinted_classes(self) -> set[str]:
         return {hint.label for hint in self.hints}
+
+    def is_machine(self, labeller: str) -> bool:
+        return labeller == MACHINE or self.machine_votes[labeller] > 0
 
     def is_audited(self, row: int) -> bool:
         return self.audit is not None and row in self.audit.annotations
@@ -109,9 +116,17 @@ class Contents:
         if before := self.taken.pop(row, None):
             self.taken_ids.pop(before.id, None)
             self.pending.discard(row)
-            self._answers[before.label] -= 1
+            self._count_votes(before, -1)
         if annotation:
             self.taken[row], self.taken_ids[annotation.id] = annotation, row
-            self._answers[annotation.label] += 1
+            self._count_votes(annotation, 1)
             if annotation.status == "pending":
                 self.pending.add(row)
+
+    def _count_votes(self, annotation: Annotation, sign: int) -> None:
+        """A vote that others have overruled keeps no class alive, since it may be a typo."""
+        if annotation.label is not None:
+            self._answers[annotation.label] += sign
+        for vote in annotation.stored_votes:
+            self._answers[vote.label] += sign * (annotation.label is None)
+            self.machine_votes[vote.labeller] += sign * vote.is_machine

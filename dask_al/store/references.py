@@ -61,8 +61,11 @@ class References:
             before = taken.get(row)
             if before is None or before.status == "pending":
                 continue
-            if (before.status, before.label) != (annotation.status, annotation.label):
-                self.overruled.setdefault(row, []).append(before.label or "")
+            if _overrules(annotation, before):
+                answers = [before.label or ""]
+                if before.status == "tied":
+                    answers = sorted({vote.label for vote in before.votes} - {annotation.label})
+                self.overruled.setdefault(row, []).extend(answers)
 
     def hand_out(self, codes: dict[str, int] | None, new: Mapping[int, Annotation]) -> None:
         """Take note of a sheet's refs."""
@@ -89,3 +92,12 @@ class References:
             {rows[row]: answers for row, answers in self.overruled.items() if row in rows},
             {rows[row]: count for row, count in self.waiting.items() if row in rows},
         )
+
+
+def _overrules(new: Annotation, before: Annotation) -> bool:
+    """Whether an answer is withdrawn or corrected. One that is only outvoted still stands."""
+    if (before.status, before.label) == (new.status, new.label):
+        return False
+    added = set(new.votes) - set(before.votes)
+    is_outvoted = bool(before.votes) and set(before.votes) < set(new.votes)
+    return not is_outvoted or any(vote.settles for vote in added)

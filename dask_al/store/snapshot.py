@@ -8,7 +8,7 @@ from dask_al.storage import log
 from dask_al.storage.checksums import with_checksum, without_checksum
 from dask_al.storage.folder import Folder
 
-_KEY = "derived/snapshot-4"  # the number changes whenever a snapshot must hold more
+_KEY = "derived/snapshot-5"  # the number changes whenever a snapshot must hold more
 
 
 class Snapshot(NamedTuple):

@@ -1,6 +1,7 @@
 """What the labels have cost. Without a price column, each costs 1."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -15,11 +16,19 @@ def prices_of(state: State) -> PriceChunks | None:
     return PriceChunks(state.folder, row_arrays(state.schema)["price"])
 
 
+def price_of(state: State, rows: Iterable[int]) -> float:
+    """The total price of one answer for each of these rows."""
+    wanted, prices = np.array(sorted(rows), np.int64), prices_of(state)
+    return math.fsum(prices.of(wanted)) if prices else len(wanted)
+
+
 def spent(state: State) -> float:
-    """The total price of labelled, pending and audit rows, except labels from the table."""
+    """The total price of labelled, pending and audit rows, and of all extra answers.
+
+    Labels that came with the table are free.
+    """
     rows = {row for row, a in state.taken.items() if a.status != "skipped"} - state.given
-    prices = prices_of(state)
-    return math.fsum(prices.of(np.array(sorted(rows), np.int64))) if prices else len(rows)
+    return price_of(state, [*rows, *state.extra.charged.elements()])
 
 
 def left(state: State) -> float:

@@ -163,7 +163,7 @@ def test_a_snapshot_keeps_the_audit(claims_pool, truth, tmp_path, monkeypatch):
     monkeypatch.setattr("dask_al.store.state._SNAPSHOT_EVERY", 1)
     ids = claims_pool.audit(50).ids
     claims_pool.label(truth[ids[:40]], labeller="ada")
-    assert (tmp_path / "claims/derived/snapshot-4").exists()
+    assert (tmp_path / "claims/derived/snapshot-5").exists()
     reopened = dask_al.open_pool(tmp_path / "claims")
     assert reopened.evaluate() == claims_pool.evaluate()
     assert reopened.audit(unanswered=True).ids == ids[40:]

@@ -9,7 +9,8 @@ from sklearn.linear_model import LogisticRegression
 
 import dask_al
 from dask_al.core.dataset import Dataset
-from dask_al.experiments.protocol import Protocol, split, with_errors
+from dask_al.experiments.oracles import with_errors
+from dask_al.experiments.protocol import Protocol, split
 from tests.support.helpers import blobs, write
 
 ROWS, TRUTH, _ = blobs(240, classes=3)
@@ -162,7 +163,9 @@ def test_no_group_is_on_both_sides(run, tmp_path):
 
 def test_the_oracle_errs_at_its_rate_and_toward_all_classes():
     truth = np.arange(40_000) % 4
-    counts = metrics.confusion_matrix(truth, with_errors(truth, 4, 0.3, 1), normalize="true")
+    counts = metrics.confusion_matrix(
+        truth, with_errors(truth, np.full(4, 0.3), 1), normalize="true"
+    )
     assert counts == pytest.approx(0.1 + 0.6 * np.eye(4), abs=0.015)
 
 

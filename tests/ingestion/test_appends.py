@@ -173,7 +173,7 @@ def test_a_snapshot_stands_for_the_entries_before_it(long_log, read_keys):
 
 @pytest.mark.parametrize("harm", ["cut", "newer than the log"])
 def test_a_snapshot_that_does_not_fit_is_passed_over(harm, long_log):
-    snapshot = long_log / "derived/snapshot-4"
+    snapshot = long_log / "derived/snapshot-5"
     if harm == "cut":
         snapshot.write_bytes(snapshot.read_bytes()[:-20])
     else:  # as when the log is restored from an older copy

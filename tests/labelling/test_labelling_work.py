@@ -271,7 +271,7 @@ def test_a_stop_is_advised_once_no_row_is_left(tmp_path):
 
 
 def test_labels_that_arrive_meanwhile_do_not_restart_an_ask(pool, tmp_path, monkeypatch):
-    other, draft, drafts = dask_al.open_pool(tmp_path / "pool"), asking._choice, []
+    other, draft, drafts = dask_al.open_pool(tmp_path / "pool"), asking.choice_for, []
 
     def interrupted(*arguments):
         drafts.append(draft(*arguments))
@@ -279,7 +279,7 @@ def test_labels_that_arrive_meanwhile_do_not_restart_an_ask(pool, tmp_path, monk
         other.label({taken[0] if len(drafts) == 1 else min({"r1", "r2", "r3"} - set(taken)): "ham"})
         return drafts[-1]
 
-    monkeypatch.setattr(asking, "_choice", interrupted)
+    monkeypatch.setattr(asking, "choice_for", interrupted)
     ids = pool.ask(2).ids
     assert len(drafts) == 2  # once more only because one of its own rows was taken
     assert (pool.status()["pending_ids"], pool.status()["labelled"]) == (ids, 2)

@@ -76,17 +76,17 @@ def test_a_class_may_be_called_skip(pool):
 
 def test_all_conflicts_are_listed_at_once(pool, tmp_path, notes):
     pool.label(dict.fromkeys([f"r{row}" for row in range(110)], "ham"), labeller="al")
-    lines = [f"r{row},spam,bo" for row in range(110)] + [
+    lines = [f"r{row},spam,al" for row in range(110)] + [
         "r115,ham,bo",
-        "r115,spam,cy",
+        "r115,spam,bo",
         "r116,ham,cy",
     ]
     file = write(tmp_path / "a.csv", "\n".join(["id,label,annotator", *lines]))
     before = contents(tmp_path / "pool")
     with pytest.raises(InputError, match="Found 111 conflicts") as caught:
         pool.label(file)
-    assert str(caught.value).count("labelled 'ham' by 'al'. To change it to 'spam' by 'bo'") == 110
-    assert "'r115' is repeated, with another label: 'ham' by 'bo' against 'spam' by 'cy'" in str(
+    assert str(caught.value).count("labelled 'ham' by 'al'. To change it to 'spam' by 'al'") == 110
+    assert "'r115' is repeated, with another label: 'ham' by 'bo' against 'spam' by 'bo'" in str(
         caught.value
     )
     assert contents(tmp_path / "pool") == before

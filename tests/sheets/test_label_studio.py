@@ -66,8 +66,8 @@ def assert_stored(pool, skipped):
 
 def test_the_json_export_comes_back_on_the_right_rows(tasks, tmp_path):
     pool = dask_al.open_pool(tmp_path / "pool")
-    with pytest.raises(InputError, match=r"entry 3.*'plain' by '2' against '\$row' by '3'"):
-        pool.label(exported(tasks, tmp_path / "export.json", annotation(3, "$row")))
+    with pytest.raises(InputError, match=r"entry 3.*'plain' by '2' against '\$row' by '2'"):
+        pool.label(exported(tasks, tmp_path / "export.json", annotation(2, "$row")))
     assert pool.label(exported(tasks, tmp_path / "export.json")) == 3
     assert pool.label(tmp_path / "export.json") == 0
     assert_stored(pool, skipped=2)

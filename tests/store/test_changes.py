@@ -24,7 +24,7 @@ def test_a_new_kind_survives_a_snapshot_and_a_rebuild(pool, frame, tmp_path, mon
     folder = open_folder(tmp_path / "pool")
     for text in ("first", "second"):
         State(folder).commit(lambda text=text: [SetGuidelines(text)])
-    assert b"second" in folder.read("derived/snapshot-4")
+    assert b"second" in folder.read("derived/snapshot-5")
     assert State(folder).latest[SetGuidelines].text == "second"
     dask_al.ingest(frame, tmp_path / "pool", id="id", ignore=["truth", "c"], overwrite=True)
     assert State(folder, whole_log=True).latest[SetGuidelines].text == "second"

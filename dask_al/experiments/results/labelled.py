@@ -136,6 +136,7 @@ def _coordinates(grid: Grid, sizes: dict[str, int]) -> dict[str, Any]:
         {"judge": s["model"], "batch": 0, "entry": s["name"], "variant": ""} | s
         for s in grid.strategies
     ]
+    spent = [dataset.get("spent", dataset["labels"]) for dataset in grid.datasets]
     return {
         "dataset": _column(grid.datasets, "name"),
         "costs": _column(grid.costs, "name"),
@@ -144,6 +145,7 @@ def _coordinates(grid: Grid, sizes: dict[str, int]) -> dict[str, Any]:
         "checkpoint": np.arange(sizes["checkpoint"]),
         "classes": (("dataset", "truth"), classes),
         "sought": ("dataset", [dataset.get("sought", "") for dataset in grid.datasets]),
+        "spent": (("dataset", "checkpoint"), np.array(spent, float)),
         "tau": ("costs", np.array(_column(grid.costs, "tau"), float)),
         **{n: ("dataset", _column(grid.datasets, n)) for n in _OF_DATASETS},
         **{n: ("strategy", _column(strategies, n)) for n in _OF_STRATEGIES},

@@ -2,6 +2,7 @@
 
 from dask_al.store.changes.base import Change
 from dask_al.store.changes.configuration import SetBudget, SetCosts, SetRowCosts, SetSettings
+from dask_al.store.changes.extra_answers import AddExtraAnswers
 from dask_al.store.changes.guidance import SetHints, SetSearched
 from dask_al.store.changes.marks import (
     AuditMarks,
@@ -30,5 +31,6 @@ _KINDS: list[type[Change]] = [
     SetSettings,
     SetHints,
     SetSearched,
+    AddExtraAnswers,
 ]
 CHANGES = {kind.kind: kind for kind in _KINDS}

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Self
 
 from dask_al.core.annotations import Annotation
+from dask_al.core.votes import Vote
 from dask_al.storage.log import Fields
 from dask_al.store.audit import Audit
 from dask_al.store.changes.base import Change
@@ -35,12 +37,16 @@ class Marks(Change):
         annotations = {row: Annotation(name, status, label) for row, name, status, label in rows}
         for row, labeller, comment in stored.get("notes", ()):
             annotations[row] = annotations[row]._replace(labeller=labeller, comment=comment)
+        for row, votes in stored.get("votes", ()):
+            annotations[row] = annotations[row]._replace(stored_votes=tuple(starmap(Vote, votes)))
         return cls(annotations, stored.get("refs"), stored.get("time"), stored.get("given"))
 
     def to_json(self) -> Fields:
         pairs = self.annotations.items()
         notes = [[row, a.labeller, a.comment] for row, a in pairs if a.labeller or a.comment]
-        optional = {"notes": notes, "refs": self.refs, "time": self.time, "given": self.given}
+        votes = [[row, a.stored_votes] for row, a in pairs if a.stored_votes]
+        optional: Fields = {"notes": notes, "votes": votes, "refs": self.refs}
+        optional |= {"time": self.time, "given": self.given}
         stored: Fields = {self.kind: [[row, a.id, a.status, a.label] for row, a in pairs]}
         return stored | {name: value for name, value in optional.items() if value}
 
@@ -154,7 +160,7 @@ class Rename(Change):
     names: dict[str, str]
 
     def apply(self, pool: Contents, entry: Collection[str]) -> None:
-        pool.references.rename(self.names, pool.pending)
+        pool.references.rename(self.names, pool.pending | pool.extra.awaited.keys())
 
 
 @dataclass(frozen=True)

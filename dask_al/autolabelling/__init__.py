@@ -1,0 +1,1 @@
+"""Labels a pool unattended, with a function or a command as the labeller."""
