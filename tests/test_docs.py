@@ -127,6 +127,10 @@ def test_the_commands_of_the_guide_run(tmp_path, monkeypatch):
     assert names["predictions"].tolist() == pd.read_csv("decisions.csv").prediction.tolist()
     run_commands("".join(blocks("guide/searching.md", "sh")), truth)
     assert dask_al.open_pool("claims.zarr").status()["search"]["fraud"]["count"] > 10
+    Path("my_labeller.py").write_text(*blocks("guide/machines.md", "python"))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    run_commands("".join(blocks("guide/machines.md", "sh")), truth)
+    assert dask_al.open_pool("claims.zarr").status()["labellers"]["machine"]["answers"] == 100
 
 
 @pytest.mark.slow

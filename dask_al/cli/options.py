@@ -83,6 +83,7 @@ strategy_options = _all_of(
         metavar="M",
         help="How many labels OPAL looks ahead.  [default: 40]",
     ),
+    click.option("--full-pass", is_flag=True, help="Score every row, and not a working set."),
     click.option("--budget", hidden=True),  # refused with advice, like the setting of that name
     click.option(
         "--density", metavar="auto|exact|none", help="The density weight.  [default: auto]"
@@ -99,6 +100,8 @@ def settings_from(extra: tuple[str, ...], **flags: Any) -> dict[str, Any]:
     from dask_al.query.learner import require_known
 
     settings = {name: value for name, value in flags.items() if value is not None}
+    if not settings.get("full_pass", True):  # which must not override a stored one
+        del settings["full_pass"]
     if "bandwidth" in settings:
         settings["bandwidth"] = _parsed(settings["bandwidth"])
     if shares := settings.pop("share", ()):

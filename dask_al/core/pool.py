@@ -43,13 +43,14 @@ class Block:
             yield Block(self.rows[at : at + length], self.features[at : at + length])
 
     def positions_of(self, rows: Ints) -> Ints:
-        """The positions in this block of those of the sorted `rows` that it holds.
-
-        The block's own rows must be consecutive.
-        """
-        first = int(self.rows[0])
-        start, stop = np.searchsorted(rows, [first, first + len(self.rows)])
-        return rows[start:stop] - first
+        """The positions in this block of those of the sorted `rows` that it holds."""
+        first, last = int(self.rows[0]), int(self.rows[-1])
+        start, stop = np.searchsorted(rows, [first, last + 1])
+        if last - first + 1 == len(self.rows):
+            return rows[start:stop] - first
+        positions = np.searchsorted(self.rows, rows[start:stop])
+        held: Ints = positions[self.rows[positions] == rows[start:stop]]
+        return held
 
     def features_of(self, rows: Ints) -> Floats:
         return self.features[np.searchsorted(self.rows, rows)]

@@ -41,6 +41,7 @@ class Settings:
     spread_batches: bool | None = None
     find: Any = None  # the class to search for; "" overrides a stored one
     share: Mapping[Any, float] | None = None  # of the pool, for some classes
+    full_pass: bool = False
     given: Mapping[str, Any] = field(default_factory=dict)
     inherited: Mapping[str, Any] = field(default_factory=dict)
 
@@ -61,10 +62,11 @@ class Settings:
             object.__setattr__(self, name, whole_number(name, getattr(self, name), *limits))
         if self.density_power is not None:
             number("density_power", self.density_power, 0, 10)
-        if isinstance(word := self.spread_batches, str):  # as Python prints it
-            object.__setattr__(self, "spread_batches", _BOOLEANS.get(word.lower(), word))
-        if self.spread_batches not in (None, True, False):
-            raise InputError(f"spread_batches must be true or false, not {self.spread_batches!r}.")
+        for name in ("spread_batches", "full_pass"):
+            if isinstance(word := getattr(self, name), str):  # as Python prints it
+                object.__setattr__(self, name, _BOOLEANS.get(word.lower(), word))
+            if getattr(self, name) not in (None, True, False):
+                raise InputError(f"{name} must be true or false, not {word!r}.")
         if not isinstance(self.find, str | Real | np.bool_ | None):
             raise InputError(f"find must name one class, not {self.find!r}.")
         if not isinstance(self.share, Mapping | None):

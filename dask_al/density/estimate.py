@@ -153,6 +153,8 @@ def _sums_of_others(near: Neighbourhood, rows: Ints, references: Floats, block: 
 
 
 def _cached(cache: Cache, key: str, compute: RowFunction, block: Block) -> Floats:
+    if block.rows[-1] - block.rows[0] >= len(block.rows):  # scattered rows, which are no chunk
+        return compute(block)
     name = f"{key}/{block.rows[0]}"
     body = cache.load(name)
     if body is not None and len(body) == 4 * len(block.rows):

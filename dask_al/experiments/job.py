@@ -212,7 +212,8 @@ def _axis(keys: Section, key: str) -> list[Any]:
 
 
 def _setting_keys() -> list[str]:
-    return [name for name in known_settings() if name not in ("strategy", "seed", "max_hours")]
+    others = ("strategy", "seed", "max_hours", "full_pass")
+    return [name for name in known_settings() if name not in others]
 
 
 def _checkpoints(keys: Section, batch: int) -> list[int] | list[float]:

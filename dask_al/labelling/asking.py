@@ -14,15 +14,17 @@ from dask_al.core.errors import counted
 from dask_al.core.hashing import Hashes, digest, row_hashes, uniform
 from dask_al.core.pool import Block
 from dask_al.core.progress import held_notes, notes
-from dask_al.core.settings import number
+from dask_al.core.settings import number, whole_number
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.labelling.handing_out import Choice, hand_out
 from dask_al.labelling.label_states import label_state_of
 from dask_al.labelling.sheets import sheet_for, sheet_with, shown_columns
 from dask_al.labelling.stored_settings import settings_for
+from dask_al.labelling.working_sets import Renewal
 from dask_al.query.pick import Picks, affordable, pick_by, prices_of
 from dask_al.query.plan import QueryPlan
 from dask_al.query.reasons import reasons
+from dask_al.selection.batch import LARGEST_BATCH
 from dask_al.sheets.refs import rows_by_code
 from dask_al.sheets.sheet import Sheet
 from dask_al.store import spending
@@ -75,6 +77,9 @@ def choice_for(state: State, pool: StoredPool, asking: Asking) -> Choice:
 
         label_state = replace(label_state, where=parse_condition(state, where))
     plan = QueryPlan.of(label_state, settings, pool)
+    count = whole_number("The number of rows to ask for", count, 1, LARGEST_BATCH)
+    renewal = Renewal(state, plan, settings, where, count)
+    plan.working = renewal.sets
     if not label_state.is_searching and label_state.sought in state.answered_classes:
         notes.warning(
             f"The audit has found {label_state.sought!r}, but its answers train nothing. To search "
@@ -95,7 +100,7 @@ def choice_for(state: State, pool: StoredPool, asking: Asking) -> Choice:
     seconds = picks.rows[is_second].tolist()
     if overlap:
         sheet = replace(sheet, second=sheet_for(state, pool, seconds, shown))
-    changes += AddExtraAnswers.of(overlap=seconds)
+    changes += AddExtraAnswers.of(overlap=seconds) + renewal.changes()
     return Choice(rows, sheet, math.fsum(prices * (1 + is_second)), changes)
 
 

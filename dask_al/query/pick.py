@@ -10,6 +10,7 @@ import numpy as np
 from dask_al.core.arrays import NO_ROWS, Floats, Ints
 from dask_al.core.hashing import digest
 from dask_al.core.pool import Block, Pool
+from dask_al.core.progress import notes
 from dask_al.core.settings import Settings, whole_number
 from dask_al.density.race import Outcome, run_race
 from dask_al.query.batch_rule import batch_by_rule
@@ -18,7 +19,8 @@ from dask_al.query.plan import QueryPlan
 from dask_al.query.scoring import ChunkScorer
 from dask_al.query.search import shares
 from dask_al.query.shortlist import shortlist
-from dask_al.selection.batch import LARGEST_BATCH, batch_rankings, spread
+from dask_al.query.working_set import HALF
+from dask_al.selection.batch import LARGEST_BATCH, batch_rankings, best_and_drawn, spread
 from dask_al.selection.candidates import Candidates
 from dask_al.selection.rankings import Ranking, by_score, top_rows
 from dask_al.selection.tolerance import unproved
@@ -125,14 +127,14 @@ def pick_quietly(pool: Pool, plan: QueryPlan, chunk_scorer: ChunkScorer, count: 
             salt,
         )
     else:
-        kept, outcome = shortlist(pool, chunk_scorer, for_batch, salt)[0], None
+        kept, outcome = _candidates(pool, plan, chunk_scorer, for_batch, count, salt), None
     if len(kept) == 0:
         return Picks(kept, kept.scores)
     if outcome:
         first, tolerance = outcome.winner, float(outcome.tolerance)
     else:
         first = kept[kept.top(kept.scores, 1, salt)]
-        tolerance = unproved(first.scores[0]) if plan.estimated else 0.0
+        tolerance = unproved(first.scores[0]) if plan.estimated or plan.working else 0.0
     picks = Picks(first, first.scores, tolerance, outcome)
     if count == 1:
         return picks
@@ -143,3 +145,20 @@ def pick_quietly(pool: Pool, plan: QueryPlan, chunk_scorer: ChunkScorer, count: 
         positions = others.top(others.scores, count - 1, salt)
         scores = others.scores[positions]
     return picks.joined(Picks(others[positions], scores))
+
+
+def _candidates(
+    pool: Pool, plan: QueryPlan, scorer: ChunkScorer, rankings: list[Ranking], count: int, salt: int
+) -> Candidates:
+    """The top rows of the working set if it has enough, and else those of a full pass."""
+    if plan.working is None:
+        return shortlist(pool, scorer, rankings, salt)[0]
+    strategy = plan.learner.strategy
+    scored = plan.working.scored(pool, strategy, scorer)
+    if scored is not None and scored.free.sum() >= count:
+        notes.info(f"Choosing from a working set of {len(scored):,} rows. See --full-pass.")
+        return top_rows(scored, rankings, salt)
+    larger = best_and_drawn(max(HALF, rankings[0].size), salt)  # these hold the others' top rows
+    kept = top_rows(shortlist(pool, scorer, larger, salt)[0], larger, salt)
+    plan.working.renew(pool, strategy, kept)
+    return kept

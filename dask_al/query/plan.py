@@ -22,13 +22,14 @@ from dask_al.kernels.neighbourhoods import (
     rbf_width,
 )
 from dask_al.models.pool_context import PoolContext
-from dask_al.query.forecast import announce_scoring, model_work, shape_of
+from dask_al.query.forecast import announce_fits, announce_scoring, model_work, shape_of
 from dask_al.query.label_state import LabelState
 from dask_al.query.label_sums import LabelSums
 from dask_al.query.learner import Learner
 from dask_al.query.pool_context import context_from, transform_rows, with_votes
 from dask_al.query.scoring import ChunkScorer, Utilities
 from dask_al.query.search import scoring_learner, warn_of_guidance
+from dask_al.query.working_set import WorkingSets
 from dask_al.strategies.base import (
     BuiltInStrategy,
     Strategy,
@@ -67,6 +68,7 @@ class QueryPlan:
     cache: Cache
     warnings: dict[str, str] | None = None  # as in `PoolContext`
     fitter: Fitter = fit_anew
+    working: WorkingSets | None = None  # unless every ask makes a full pass
     _reused: _Reused = field(default_factory=_Reused)
     context: QueryContext = field(init=False)  # set by `chunk_scorer`
 
@@ -179,6 +181,9 @@ class QueryPlan:
 
     def announce(self, pool: Pool) -> None:
         """Says how long slow work will take, and refuses it past the limit."""
+        if self.working and (rows := self.working.of(self.learner.strategy)) is not None:
+            announce_fits([shape_of(self.label_state, pool)], len(rows), self.learner)
+            return
         if self.power and not self._is_density_cached(pool):
             self.density.announce(pool)
         if self.learner.strategy.is_draw:

@@ -14,6 +14,7 @@ from dask_al.selection.candidates import Candidates
 from dask_al.selection.rankings import Ranking, by_score
 
 LARGEST_BATCH = 10_000
+_FEWEST_CANDIDATES = 2048  # in each ranking
 
 
 def discounted(scores: Floats, penaliser: Floats) -> Floats:
@@ -30,7 +31,10 @@ def batch_rankings(count: int, salt: int) -> list[Ranking]:
     """
     if count == 1:
         return [Ranking(by_score, 1)]
-    size = 2048 + 2 * count
+    return best_and_drawn(_FEWEST_CANDIDATES + 2 * count, salt)
+
+
+def best_and_drawn(size: int, salt: int) -> list[Ranking]:
     return [Ranking(by_score, size), Ranking(partial(_weighted, digest(salt, "spread")), size)]
 
 

@@ -53,6 +53,7 @@ class Contents:
         self.given: set[int] = set()  # rows whose labels came with the table
         self.references = References()
         self.extra = ExtraAnswers()
+        self.working_set: Any = None  # the change that set it, until a label is changed
         self.latest: dict[type, Any] = {}  # of each kind of change that replaces the one before
         # These follow from the above. They are kept up, so that a label costs the same in any pool.
         self.labels: dict[int, str] = {}
@@ -95,7 +96,8 @@ class Contents:
     def annotate(self, row: int, annotation: Annotation) -> None:
         """Set the annotation of a row that is not in the audit."""
         before = self.annotations.pop(row, None)
-        self.labels.pop(row, None)
+        if self.labels.pop(row, annotation.label) != annotation.label:
+            self.working_set = None
         if annotation.label is not None:
             self.labels[row] = annotation.label
         if annotation.status != "unlabelled":

@@ -13,6 +13,7 @@ from dask_al.store.changes.marks import (
     SetReferences,
 )
 from dask_al.store.changes.rows import AddRows, Overwrite, SetSchema
+from dask_al.store.changes.working_set import SetWorkingSet
 
 # A snapshot lists its changes in this order.
 _KINDS: list[type[Change]] = [
@@ -32,5 +33,6 @@ _KINDS: list[type[Change]] = [
     SetHints,
     SetSearched,
     AddExtraAnswers,
+    SetWorkingSet,
 ]
 CHANGES = {kind.kind: kind for kind in _KINDS}
