@@ -6,10 +6,11 @@ import sys
 from importlib import import_module
 
 USUAL = ["kernels", "asks", "growth", "workers", "shapes", "grids", "alce", "baselines", "servers"]
-USUAL += ["row_costs", "autolabel"]
+USUAL += ["row_costs", "autolabel", "rounds"]
 ON_REQUEST = [
     *("batches", "absorbing", "paper_grid", "large_pools", "audits", "stopping"),  # data sets
     *("searches", "million_search", "money", "labellers", "zero_shot"),  # data sets too
+    "working_sets",  # the data of large_pools
     *("scheduler", "billion"),  # minutes each
     *("ingests", "huge"),  # 15 and 7 GB of disk
 ]

@@ -38,7 +38,7 @@ class Problem:
     def ratio(self):
         return max(self.misses.values(), default=1)
 
-    def table(self, whole):
+    def table(self, whole, most_rows=MOST_ROWS):
         """The problem's rows, from the table that `source` gave."""
         table = whole.drop(columns=list(self.without))
         if len(self.misses) == 1:
@@ -47,7 +47,7 @@ class Problem:
             if self.share:
                 count = round((~is_rare).sum() * self.share / (1 - self.share))
                 table = pd.concat([table[~is_rare], table[is_rare].sample(count, random_state=0)])
-        return table.sample(min(len(table), MOST_ROWS), random_state=0)
+        return table.sample(min(len(table), most_rows), random_state=0)
 
     def costs(self, classes):
         lines = [(t, p, self.misses.get(t, 1)) for t in classes for p in classes if t != p]

@@ -55,7 +55,7 @@ class KernelLogistic(rbf.KernelModel):
 
     def work(self, shape: Shape) -> Work:
         centres = min(shape.labels, _MOST_CENTRES)
-        each = centres / 2 if newton.is_exact(shape.classes, centres) else 7
+        each = centres / 2 if newton.is_exact(shape.classes, shape.labels, centres) else 7
         fitting = Work(fit=shape.labels * centres * (50 + (shape.classes - 1) * each))
         return fitting.plus(rbf.expansion_work(centres + shape.width, shape.classes))
 
@@ -69,7 +69,7 @@ class KernelLogistic(rbf.KernelModel):
         classes = fitted_classes(len(costs))
         ones = np.ones(classes.shape)
         problems = newton.Regressions(classes, 0 * ones, ones, ones)
-        exact = newton.is_exact(len(costs), basis.design.shape[1])
+        exact = newton.is_exact(len(costs), *basis.design.shape)
         modes = newton.modes(basis.design, y, problems, exact, damped=not exact)
         return basis.logits(modes, problems.offsets[:, 0])
 

@@ -9,6 +9,8 @@ from dask_al.models.probabilities import sigmoid
 
 FEW_CLASSES = 12  # with more, a matrix for each class takes too long
 _MOST_EXACT_WEIGHTS = 64  # of each of several regressions, beyond which exact steps are slower
+_FEW_ROWS = 600  # with more, exact steps are slower even for a single regression
+_HESSIAN_ROWS = 4096  # for each regression; a sample of so many gives nearly the same step
 _NEWTON_STEPS, _CONJUGATE_STEPS, _TOLERANCE = 50, 1000, 1e-3
 _PIECE_VALUES = 2**24
 _FORCING = 0.1  # the share of its residual that conjugate gradients leave to the next step
@@ -42,9 +44,10 @@ class Regressions:
         return total
 
 
-def is_exact(classes: int, weights: int) -> bool:
+def is_exact(classes: int, rows: int, weights: int) -> bool:
     """Whether to solve each step exactly. Either way the steps end at the same mode."""
-    return classes == 2 or (classes <= FEW_CLASSES and weights <= _MOST_EXACT_WEIGHTS)
+    is_narrow = classes <= FEW_CLASSES and weights <= _MOST_EXACT_WEIGHTS
+    return is_narrow or (classes == 2 and rows <= _FEW_ROWS)
 
 
 def modes(design: Floats, y: Ints, problems: Regressions, exact: bool, damped: bool) -> Floats:
@@ -53,20 +56,23 @@ def modes(design: Floats, y: Ints, problems: Regressions, exact: bool, damped: b
     Steps are solved `exact`ly or by conjugate gradients. Rough steps and loose priors overshoot
     unless the steps are `damped`.
     """
-    if not exact:
+    # With many rows, the columns of a kernel basis are nearly orthogonal already.
+    if is_rotated := not exact and len(design) <= _FEW_ROWS:
         axes = np.linalg.eigh(design.T @ design)[1]  # along these the hessian is nearly diagonal
         design = design @ axes
     values = design.size if exact else 8 * len(design)  # none if there are only hints
     length = max(_PIECE_VALUES // max(values, 1), 1)
     pieces = (problems[at : at + length] for at in range(0, len(problems.classes), length))
     weights = np.concatenate([_newton(design, y, piece, exact, damped) for piece in pieces])
-    return weights if exact else weights @ axes.T
+    return weights @ axes.T if is_rotated else weights
 
 
 def log_evidence(design: Floats, y: Ints, problems: Regressions, weights: Floats) -> Floats:
     """Each regression's log marginal likelihood, by Laplace's approximation at its mode."""
     logits = problems.offsets + weights @ design.T
     curvatures = problems.curvatures(sigmoid(logits))
+    if len(design) > _FEW_ROWS:  # twice as fast, and the evidence moves by far less than 0.01
+        design, curvatures = design.astype(np.float32), curvatures.astype(np.float32)
     volumes = [_log_volume(design * np.sqrt(line)[:, None]) for line in curvatures]
     evidence: Floats = -problems.losses(problems.classes == y, weights, logits)
     return evidence - np.array(volumes, np.float64) / 2
@@ -99,7 +105,7 @@ def step_leaving_out(
 
 def _log_volume(scaled: Floats) -> float:
     """The log determinant of 1 + XᵀX."""
-    hessian = scaled.T @ scaled  # in this form, NumPy computes only half of it
+    hessian = (scaled.T @ scaled).astype(np.float64)  # in this form, NumPy computes only half
     hessian.flat[:: len(hessian) + 1] += 1
     return float(2 * np.log(np.linalg.cholesky(hessian).diagonal()).sum())
 
@@ -156,6 +162,8 @@ def _conjugate_step(design: Floats, variances: Floats, gradient: Floats) -> Floa
 
     The next step corrects this one's error, so float32 is enough.
     """
+    if len(design) > _HESSIAN_ROWS:
+        design, variances = _sampled_by_curvature(design, variances)
     design, variances = design.astype(np.float32), variances.astype(np.float32)
     diagonal = variances @ design**2 + 1
     step, residual = np.zeros_like(gradient), gradient.copy()
@@ -174,3 +182,13 @@ def _conjugate_step(design: Floats, variances: Floats, gradient: Floats) -> Floa
         size[at] = (residual[at] * scaled).sum(axis=1, keepdims=True)
         direction[at] = scaled + size[at] / before * along
     return step
+
+
+def _sampled_by_curvature(design: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """A systematic sample of the rows, weighted so that it stands for all in each hessian."""
+    shares = variances / np.maximum(variances.sum(axis=1, keepdims=True), 1e-300)
+    chances = np.minimum(_HESSIAN_ROWS * shares.max(axis=0), 1)
+    if chances.sum() > len(design) / 2:  # as with many classes; it would only cost more steps
+        return design, variances
+    kept = np.flatnonzero(np.diff(np.floor(np.cumsum(chances)), prepend=0))
+    return design[kept], variances[:, kept] / chances[kept]

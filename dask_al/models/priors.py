@@ -91,7 +91,7 @@ def posterior(
     problems = newton.Regressions(
         lines, np.concatenate(means), 1 / np.concatenate(variances), weights
     )
-    if newton.is_exact(count, design.shape[1]):  # apart, since some need fewer steps
+    if newton.is_exact(count, *design.shape):  # apart, since some need fewer steps
         parts = map(problems.__getitem__, np.split(np.arange(len(lines)), len(priors)))
         modes = np.vstack([newton.modes(design, y, part, True, damped=True) for part in parts])
     else:

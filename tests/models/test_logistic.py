@@ -4,6 +4,7 @@ from scipy.special import expit
 from sklearn.gaussian_process import GaussianProcessClassifier, kernels
 
 import dask_al
+from dask_al.models import newton
 from dask_al.query.label_state import LabelState
 from tests.support.helpers import blobs, query_context
 
@@ -65,3 +66,18 @@ def test_rough_steps_end_at_the_mode_of_exact_ones(tmp_path, monkeypatch):
     monkeypatch.setattr("dask_al.models.newton._MOST_EXACT_WEIGHTS", 512)
     exact = pool.fit().predict_proba(rows)
     assert 0 < np.abs(rough - exact).max() < 1e-3
+
+
+def test_a_sampled_hessian_leads_to_the_mode_and_the_evidence_of_exact_steps(monkeypatch):
+    generator = np.random.default_rng(0)
+    design = generator.normal(size=(3000, 70)) * np.geomspace(10, 0.1, 70)
+    y = (design[:, :9].sum(axis=1) + generator.logistic(size=3000) > 20).astype(int)
+    ones = np.ones((2, 1))
+    problems = newton.Regressions(ones.astype(int), -ones, np.array([[0.1], [10]]), ones)
+    monkeypatch.setattr(newton, "_HESSIAN_ROWS", 300)
+    found = newton.modes(design, y, problems, exact=False, damped=True)
+    evidence = newton.log_evidence(design, y, problems, found)
+    monkeypatch.setattr(newton, "_FEW_ROWS", 3000)
+    exact = newton.modes(design, y, problems, exact=True, damped=True)
+    np.testing.assert_allclose(found @ design.T, exact @ design.T, atol=0.01)
+    np.testing.assert_allclose(evidence, newton.log_evidence(design, y, problems, exact), atol=0.01)
