@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from scipy.sparse import sparray, spmatrix
 
+    from dask_al.autolabelling.calls import CommandIn
     from dask_al.engine.stored_pool import StoredPool
     from dask_al.inference.classifier import FittedClassifier
     from dask_al.sheets.export import Output
@@ -391,7 +392,7 @@ class Project:
 
     def autolabel(
         self,
-        function: "Callable[[pd.DataFrame], Any] | str",
+        function: "Callable[[pd.DataFrame], Any] | str | CommandIn",
         n: int | None = None,
         *,
         until: int | None = None,

@@ -91,7 +91,7 @@ class Answering:
         return len(pending)
 
     def _call(self, batch: Batch, ids: list[str], left: dict[str, str]) -> None:
-        call = self.call(batch.frame[batch.frame["id"].isin(ids)].reset_index(drop=True))
+        call = self.call(batch.frame[batch.frame["id"].isin(ids)].reset_index(drop=True)).start()
         deadline, asked = time.monotonic() + self.timeout, set(ids)
         self.watch.count_call()
         try:

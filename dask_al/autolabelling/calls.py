@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import shlex
 import shutil
 import subprocess
@@ -9,6 +10,8 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
@@ -31,6 +34,13 @@ class Ended(NamedTuple):
     """The last item in a call's queue. `why` explains any rows that got no reply."""
 
     why: str
+
+
+class CommandIn(NamedTuple):
+    """A command, and the folder to run it in if this machine has that folder."""
+
+    command: str
+    folder: Path
 
 
 class Call:
@@ -99,9 +109,9 @@ class FunctionCall(Call):
 class CommandCall(Call):
     """The command reads a line of JSON for each row, and prints one for each answer."""
 
-    def __init__(self, words: list[str], rows: pd.DataFrame) -> None:
+    def __init__(self, words: list[str], folder: Path, rows: pd.DataFrame) -> None:
         super().__init__(rows)
-        self._words = words
+        self._words, self._folder = words, folder
         self._process: subprocess.Popen[bytes] | None = None
 
     def cancel(self) -> None:
@@ -118,7 +128,9 @@ class CommandCall(Call):
         with tempfile.TemporaryFile() as lines:
             lines.writelines(map(_json_line, self._rows.to_dict("records")))
             lines.seek(0)
-            process = subprocess.Popen(self._words, stdin=lines, stdout=subprocess.PIPE)
+            process = subprocess.Popen(
+                self._words, stdin=lines, stdout=subprocess.PIPE, cwd=self._folder
+            )
         with process:
             self._process, output = process, process.stdout
             assert output is not None
@@ -134,18 +146,23 @@ class CommandCall(Call):
 
 
 def caller_of(labeller: object) -> Callable[[pd.DataFrame], Call]:
-    """What starts a call of a function, or of a command. No shell reads a command."""
+    """What makes a call of a function, or of a command. No shell reads a command."""
     if callable(labeller):
-        return lambda rows: FunctionCall(labeller, rows).start()
+        return partial(FunctionCall, labeller)
+    folder = Path()
+    if isinstance(labeller, CommandIn):
+        folder = labeller.folder if labeller.folder.is_dir() else folder
+        labeller = labeller.command
     if not isinstance(labeller, str):
         raise InputError(f"The labeller must be a function or a command, not {labeller!r:.80}.")
     try:
         words = shlex.split(labeller)
     except ValueError as error:
         raise InputError(f"Cannot read the command: {error}.") from None
-    if not words or not shutil.which(words[0]):
-        raise InputError(f"Cannot run the command: there is no program {''.join(words[:1])!r}.")
-    return lambda rows: CommandCall(words, rows).start()
+    program = "".join(words[:1])
+    if not shutil.which(folder.absolute() / program if os.sep in program else program):
+        raise InputError(f"Cannot run the command: there is no program {program!r}.")
+    return partial(CommandCall, words, folder)
 
 
 def _json_line(row: dict[Any, Any]) -> bytes:

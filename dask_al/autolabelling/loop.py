@@ -15,7 +15,7 @@ from dask_al.autolabelling.watching import Watch, usual_patience
 from dask_al.core.annotations import MOST_LABELS, Annotation
 from dask_al.core.errors import InputError, counted
 from dask_al.core.hashing import digest
-from dask_al.core.progress import held_notes, notes, progress
+from dask_al.core.progress import held_notes, notes, progress, require_not_cancelled
 from dask_al.core.settings import number, whole_number
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.labelling.annotating import require_machine_name, warn_of_new_classes
@@ -30,6 +30,7 @@ from dask_al.store.state import State
 
 _MOST_CALLS, _MOST_RETRIES = 256, 20
 _GRACE_SECONDS = 0.05  # for a quick labeller, whose answers can then guide the next batch
+_POLL_SECONDS = 1
 _ENDINGS = {
     "count": "That is the number of labels that was wanted.",
     "budget": "It stopped at the budget. Raise that with `dask-al budget`.",
@@ -221,12 +222,13 @@ class _Loop:
     def _wait_until_at_most(self, busy: int) -> None:
         """This raises any error of a thread that has ended."""
         while True:
+            require_not_cancelled()
             for future in [future for future in self._busy if future.done()]:
                 self._busy.remove(future)
                 future.result()
             if len(self._busy) <= busy:
                 return
-            wait(self._busy, return_when=FIRST_COMPLETED)
+            wait(self._busy, _POLL_SECONDS, FIRST_COMPLETED)
 
     def _ending(self, missing: int) -> str:
         state = self._state

@@ -1,12 +1,14 @@
 """The commands that set a pool up. Commands import late, so that `--help` is quick."""
 
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 import dask_al
+from dask_al.cli import detaching
 from dask_al.cli.options import (
     cluster_options,
     force_option,
@@ -90,14 +92,25 @@ def demo(out: str, force: bool) -> None:
 @click.option("--overwrite", is_flag=True, help="Make a pool again. It keeps its labels and costs.")
 @number_options
 @cluster_options
+@detaching.detach_option
 def ingest(
-    source: tuple[str, ...], pool: str, cluster: str | None, workers: int | None, **options: Any
+    source: tuple[str, ...],
+    pool: str,
+    detach: bool,
+    cluster: str | None,
+    workers: int | None,
+    **options: Any,
 ) -> None:
     """Make a pool from tables, or add their rows to one.
 
     A SOURCE is a CSV, TSV, JSON Lines, Parquet, .xlsx or .npy file, a folder or a quoted glob of
     such files, or a Zarr array. Sources and the pool may lie on s3://.
     """
+    if detach:
+        source, pool = tuple(map(detaching.absolute, source)), detaching.absolute(pool)
+        work = partial(dask_al.ingest, source, pool, **detaching.with_absolute_encoder(options))
+        detaching.detach(work, pool, cluster, workers)
+        return
     with dask_al.use_cluster(cluster, workers):
         dask_al.ingest(source, pool, **options)
 

@@ -1,11 +1,13 @@
 """The commands on jobs, and those that take either a pool or a folder of results."""
 
 import json
+from typing import Any
 
 import click
 
 import dask_al
 from dask_al.auditing.search_wording import search_in_words
+from dask_al.cli.detaching import detach_option, require_standing
 from dask_al.cli.options import cluster_options, force_option
 from dask_al.cli.printing import echo
 from dask_al.cli.root import group
@@ -17,18 +19,18 @@ from dask_al.labelling.wording import status_in_words
 @click.argument("job")
 @click.option("--out", required=True, metavar="DIR", help="A new folder, or earlier results.")
 @click.option("--dry-run", is_flag=True, help="Only count the cells and estimate the time.")
-@click.option("--detach", is_flag=True, help="Leave the job running on a standing scheduler.")
+@detach_option
 @cluster_options
 def run(
     job: str, out: str, dry_run: bool, detach: bool, cluster: str | None, workers: int | None
 ) -> None:
     """Run the experiments of a TOML job file, or continue them."""
-    from dask_al.clusters.cluster import processes_unless_configured, profile_for
+    from dask_al.clusters.cluster import processes_unless_configured
     from dask_al.experiments.runner import Runner, forecast_in_words
 
     runner = Runner(job, out)
-    if detach and cluster and (cluster == "threads" or not profile_for(cluster).address):
-        raise InputError("--detach needs the address of a scheduler that runs by itself.")
+    if detach:
+        require_standing(cluster)
     if cluster is None and runner.to_compute and not detach:
         cluster = processes_unless_configured(workers)
     with dask_al.use_cluster(cluster, workers):
@@ -41,34 +43,58 @@ def run(
 
 
 @group.command()
-@click.argument("results", metavar="DIR")
-def cancel(results: str) -> None:
-    """Stop the job that runs into a folder. `run` resumes it."""
-    click.echo(f"Cancelled {counted(dask_al.cancel(results), 'job')}.", err=True)
+@click.argument("output")
+def cancel(output: str) -> None:
+    """Stop the job that writes to OUTPUT: a folder of results, a pool or predictions."""
+    click.echo(f"Cancelled {counted(dask_al.cancel(output), 'job')}.", err=True)
 
 
 @group.command()
-@click.argument("folder", metavar="POOL|DIR")
+@click.argument("folder", metavar="[POOL|OUTPUT]", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 @click.option(
     "--recall", metavar="TARGET", help="The recall that a search should show.  [default: 0.9]"
 )
-def status(folder: str, as_json: bool, recall: str | None) -> None:
-    """Show how the labelling of a pool stands, or how a job does."""
+@click.option("--cluster", metavar="ADDRESS|PROFILE.toml", help="List this scheduler's jobs.")
+def status(folder: str | None, as_json: bool, recall: str | None, cluster: str | None) -> None:
+    """Show how the labelling of a pool stands, or how the job does that writes to OUTPUT."""
+    if (folder is None) == (cluster is None):
+        raise click.UsageError("Name either a pool, a job's output or a --cluster.")
+    found, words = _jobs_of(cluster) if folder is None else _status_of(folder, as_json, recall)
+    echo(json.dumps(found, indent=2) if as_json else words)
+
+
+def _status_of(place: str, advice: bool, recall: str | None) -> tuple[Any, str]:
     from dask_al.experiments.results.grids import holds_results
     from dask_al.storage import open_folder
+    from dask_al.storage.job_records import detached_in_words, job_beside
 
-    if holds_results(open_folder(folder)):
+    job, folder = job_beside(place), open_folder(place)
+    if holds_results(folder):
         from dask_al.experiments.watching import job_in_words
 
         if recall is not None:
             raise InputError("--recall is for a pool, and this folder holds a job's results.")
-        found = dask_al.job_status(folder)
-        words = job_in_words(found)
-    else:
-        found = dask_al.open_pool(folder).status(advice=as_json, recall=recall)
-        words = status_in_words(found, search_in_words(found))
-    echo(json.dumps(found, indent=2) if as_json else words)
+        found = dask_al.job_status(place)
+        return found, job_in_words(found)
+    is_ingesting = job and job["alive"] and job["command"] == "ingest"
+    if job and (is_ingesting or folder.read("zarr.json") is None):
+        return job, detached_in_words(job)
+    found = dask_al.open_pool(place).status(advice=advice, recall=recall)
+    words = status_in_words(found, search_in_words(found))
+    return (found | {"job": job}, f"{words}\n{detached_in_words(job)}") if job else (found, words)
+
+
+def _jobs_of(cluster: str | None) -> tuple[Any, str]:
+    from dask_al.clusters.detached import jobs_on_scheduler
+
+    require_standing(cluster)
+    with dask_al.use_cluster(cluster):
+        jobs = jobs_on_scheduler()
+    lines = [
+        f"{'alive' if j['alive'] else 'ended'}  {j['command']:<9}  {j['output']}" for j in jobs
+    ]
+    return jobs, "\n".join(lines) or "The scheduler has had no detached job."
 
 
 @group.command()

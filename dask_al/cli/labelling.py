@@ -1,12 +1,15 @@
 """The commands that hand out rows, and store or list their labels."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
 import dask_al
+from dask_al.cli import detaching
 from dask_al.cli.options import (
     force_option,
     model_options,
@@ -222,8 +225,9 @@ def label(pool: str, file: str, **options: Any) -> None:
     help="Stop after N equal answers in a row.  [default: 200 to 2000, by the costs]",
 )
 @strategy_options
+@detaching.detach_option
 def autolabel(
-    pool: str, command: str, cluster: str | None, workers: int | None, **flags: Any
+    pool: str, command: str, detach: bool, cluster: str | None, workers: int | None, **flags: Any
 ) -> None:
     """Ask and label in turns, with a command as the labeller.
 
@@ -232,6 +236,12 @@ def autolabel(
     """
     options = {name: flags.pop(name) for name in _AUTOLABEL_OPTIONS}
     project, settings = dask_al.open_pool(pool), settings_from(**flags)
+    if detach:
+        from dask_al.autolabelling.calls import CommandIn
+
+        work = partial(project.autolabel, CommandIn(command, Path.cwd()), **options, **settings)
+        detaching.detach(work, detaching.absolute(pool), cluster, workers)
+        return
     with dask_al.use_cluster(cluster, workers):
         if project.autolabel(command, **options, **settings)["stopped"] != "count":
             raise click.exceptions.Exit(_NOTHING_LEFT)

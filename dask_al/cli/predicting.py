@@ -1,13 +1,15 @@
 """The commands that use the model: scores, predictions, its evaluation and its file."""
 
 import json
-from contextlib import ExitStack
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import click
 
 import dask_al
 from dask_al.auditing.audit_wording import evaluation_in_words
+from dask_al.cli import detaching
 from dask_al.cli.options import (
     force_option,
     model_options,
@@ -28,11 +30,22 @@ _TABLE_OR_PARTS = "A .csv, .tsv, .parquet or .xlsx file, or a folder for Parquet
 @click.option("--out", required=True, metavar="FILE|DIR/", help=_TABLE_OR_PARTS)
 @force_option
 @strategy_options
+@detaching.detach_option
 def score(
-    pool: str, out: str, force: bool, cluster: str | None, workers: int | None, **flags: Any
+    pool: str,
+    out: str,
+    force: bool,
+    detach: bool,
+    cluster: str | None,
+    workers: int | None,
+    **flags: Any,
 ) -> None:
     """Write the score of every row that could be asked for."""
     project, settings = _open_for_output(pool, out, force), settings_from(**flags)
+    if detach:
+        work = partial(project.score, out := detaching.absolute(out), force=force, **settings)
+        detaching.detach(work, out, cluster, workers)
+        return
     with dask_al.use_cluster(cluster, workers):
         project.score(out, force=force, **settings)
 
@@ -49,6 +62,7 @@ def score(
 @force_option
 @model_options
 @new_rows_options
+@detaching.detach_option
 def predict(
     pool: str,
     source: str | None,
@@ -57,6 +71,7 @@ def predict(
     top: int | None,
     show: tuple[str, ...],
     force: bool,
+    detach: bool,
     cluster: str | None,
     workers: int | None,
     **flags: Any,
@@ -73,22 +88,34 @@ def predict(
         name: flags.pop(name) for name in ("encoding", "separator", "decimal", "date", "encoder")
     }
     settings = settings_from(**flags)
+    if detach:
+        if out is None:
+            raise InputError("A detached job cannot print its predictions. Give --out.")
+        pool, out = detaching.absolute(pool), detaching.absolute(out)
+        source, reading = (
+            source and detaching.absolute(source),
+            detaching.with_absolute_encoder(reading),
+        )
+    options = {"top": top, "show": show, "force": force, **reading}
+    is_spread = detach or cluster is not None or workers is not None
     if find_file(pool) is None:
         if not open_folder(pool).names(""):
             raise InputError(f"There is no pool at {pool}, and no model that `fit` saved.")
         project = _open_for_output(pool, out, force)
-        with dask_al.use_cluster(cluster, workers):
-            target = out or binary_stdout()
-            options = {"labels": labels, "top": top, "show": show, "force": force}
-            project.predict(source, target, **options, **reading, **settings)
+        target = out or binary_stdout()
+        work = partial(project.predict, source, target, labels=labels, **options, **settings)
+        is_spread = True
     elif source is None:
         raise InputError("A saved model needs a SOURCE, which is the table to predict.")
     elif settings or labels:
         raise InputError("A saved model takes neither settings nor --labels. Only a pool does.")
     else:
-        _predict_with_file(
-            pool, source, out, force, cluster, workers, top=top, show=show, **reading
-        )
+        work = partial(_predict_with_file, pool, source, out, is_spread, **options)
+    if detach and out:
+        detaching.detach(work, out, cluster, workers)
+        return
+    with dask_al.use_cluster(cluster, workers) if is_spread else nullcontext():
+        work()
     notes.info("The expected_cost is the model's own belief. Only an audit shows the real cost.")
 
 
@@ -96,17 +123,16 @@ def _predict_with_file(
     path: str,
     source: str,
     out: str | None,
-    force: bool,
-    cluster: str | None,
-    workers: int | None,
+    is_spread: bool,
     *,
+    force: bool,
     top: int | None,
     show: tuple[str, ...],
     date: tuple[str, ...],
     encoder: str | None,
     **dialect: str | None,
 ) -> None:
-    """This imports Dask only for a cluster or for several workers."""
+    """This imports Dask only if the work `is_spread` over a cluster or several workers."""
     from dask_al.core.executor import IN_TURN
     from dask_al.features.roles import Roles
     from dask_al.inference.model_file import read_model
@@ -121,13 +147,11 @@ def _predict_with_file(
     earlier = EarlierTables(model.schema.source_columns, known_labels=set)
     output = open_output(out or binary_stdout(), earlier, force)
     sources, executor = Sources(source, Dialect(**dialect)), IN_TURN
-    with ExitStack() as stack:
-        if cluster is not None or workers is not None:
-            from dask_al.engine.executor import executor_for
+    if is_spread:
+        from dask_al.engine.executor import executor_for
 
-            stack.enter_context(dask_al.use_cluster(cluster, workers))
-            executor = executor_for(sources, model.schema.is_slow)
-        output.write(Request(top, show).of_new_rows(model, sources, executor, output))
+        executor = executor_for(sources, model.schema.is_slow)
+    output.write(Request(top, show).of_new_rows(model, sources, executor, output))
 
 
 def _open_for_output(pool: str, out: str | None, force: bool) -> "dask_al.Project":

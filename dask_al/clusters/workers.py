@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -28,10 +29,23 @@ _MIN_SILENCE_SECONDS = 10  # heartbeats can be five seconds apart
 # For each client, the (worker, folder) pairs that have passed. An empty folder stands for the check
 # of the code, and an empty worker for the scheduler.
 _CHECKED: WeakKeyDictionary[Any, set[tuple[str, str]]] = WeakKeyDictionary()
+_USED: ContextVar[Any] = ContextVar("client", default=None)
+
+
+@contextmanager
+def using(client: Any) -> Iterator[None]:
+    """Makes a client the active one in this thread alone, unlike Dask's configuration."""
+    token = _USED.set(client)
+    try:
+        yield
+    finally:
+        _USED.reset(token)
 
 
 def active_client() -> Any:
     """The `distributed` client that Dask would compute on, if any."""
+    if client := _USED.get():
+        return client
     if "distributed" not in sys.modules:
         return None
     from dask.base import get_scheduler
@@ -177,6 +191,12 @@ class CompletionQueue:
             return self._done.get(timeout=_POLL_SECONDS)
         except Empty:
             return None
+
+    def all_next(self) -> list[Any]:
+        """`next`, and all other futures that have completed by then."""
+        if (first := self.next()) is None:
+            return []
+        return [first, *(self._done.get() for _ in range(self._done.qsize()))]
 
     def _check_workers(self) -> None:
         self._last_check = time.monotonic()

@@ -1,12 +1,14 @@
 """The executor that runs folds, ingests and jobs with Dask. Only a cluster loads `distributed`."""
 
 import math
+import operator
 import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -25,7 +27,7 @@ from dask_al.clusters.workers import (
 )
 from dask_al.core.errors import ClusterError
 from dask_al.core.executor import Executor
-from dask_al.core.progress import Note, notes, progress, report_rows_to
+from dask_al.core.progress import Note, notes, progress, report_rows_to, require_not_cancelled
 from dask_al.engine.graphs import Graph, TaskResult, is_lazy_table, with_notes
 
 if TYPE_CHECKING:
@@ -116,18 +118,26 @@ class DaskExecutor(Executor):
                 if time.monotonic() - counted > _RECOUNT_SECONDS:
                     window = 1 if alone else max(_PENDING_PER_CORE * self.cores, _FEWEST_PENDING)
                     counted = time.monotonic()
-                for item in items[started : started + max(window - len(running), 0)]:
+                # The scheduler takes many calls at once far faster than one by one.
+                if started < len(items) and len(running) <= 3 * window // 4:
+                    new = items[started : started + window - len(running)]
                     # Inside a partial, Dask does not search the item for futures.
-                    call = partial(_with_shared, function, item)
+                    calls = [partial(_with_shared, function, item) for item in new]
                     if threads:
-                        future = threads.submit(call, shared)
+                        futures = [threads.submit(call, shared) for call in calls]
                     else:
-                        future = self._submit(function.__name__, call, shared, priority=-started)
-                    running[future] = item
-                    started += 1
-                    completed.add(future)
-                if (future := completed.next()) is not None:
-                    yield running.pop(future), self._value_or_error(future)
+                        futures = self._submit(function.__name__, calls, shared, priority=-started)
+                    running.update(zip(futures, new, strict=True))
+                    started += len(new)
+                    for future in futures:
+                        completed.add(future)
+                    del futures
+                ended = completed.all_next()
+                results = self._gathered(ended)
+                for future in ended:
+                    value = results.pop(future, None)
+                    outcome = self._value(value) if value else self._value_or_error(future)
+                    yield running.pop(future), outcome
         finally:
             if threads:
                 threads.shutdown(wait=False, cancel_futures=True)
@@ -164,7 +174,9 @@ class DaskExecutor(Executor):
                 notes.log(*note)
         return result.value
 
-    def _submit(self, name: str, call: Callable[[Any], Any], shared: Any, priority: int) -> Any:
+    def _submit(
+        self, name: str, calls: Sequence[Callable[[Any], Any]], shared: Any, priority: int
+    ) -> Any:
         with explaining_losses(), _large_graphs_allowed():
             sent = self._shared_future
             if sent is None or sent.status == "error" or shared is not self._shared:
@@ -172,7 +184,22 @@ class DaskExecutor(Executor):
                 # A task, not scattered data, so that Dask makes it again if a worker dies.
                 sent = self.client.submit(partial(_identity, shared), key=_key("data"))
                 self._shared, self._shared_future = shared, sent
-            return self.client.submit(call, sent, key=_key(name), priority=priority)
+            keys = [_key(name) for _ in calls]
+            return self.client.map(
+                operator.call, calls, [sent] * len(calls), key=keys, priority=priority
+            )
+
+    def _gathered(self, futures: list[Any]) -> dict[Any, TaskResult]:
+        """The results of a cluster's futures in one round trip, unless one was lost meanwhile."""
+        if not self.client:
+            return {}
+        from distributed import KilledWorker
+
+        finished = [future for future in futures if future.status == "finished"]
+        with explaining_losses(), suppress(KilledWorker):
+            results = watched(self.client, self.client.gather, finished) if finished else []
+            return dict(zip(finished, results, strict=True))
+        return {}
 
     def _value_or_error(self, future: Any) -> Any:
         if not self.client:
@@ -215,11 +242,12 @@ def _has_other_scheduler() -> bool:
 @contextmanager
 def _by_threads(cores: int, title: str, rows: int | None) -> Iterator[Callable[[Graph], Any]]:
     """Yields a function that computes a graph on threads, whose tasks `advance` the bar."""
-    stopped = Event()
+    stopped, caller = Event(), copy_context()
 
     def advance(done: int) -> None:
         if stopped.is_set():
             raise CancelledError
+        caller.copy().run(require_not_cancelled)
         bar.update(done)
 
     # Leaving the pool waits for its tasks, so none writes after the caller has cleaned up.
@@ -269,6 +297,7 @@ def _on_cluster(client: Any, graph: Graph, on_done: Callable[[Any], object]) -> 
         del futures, future  # a step's result is freed once it is merged and counted
         waiting = len(keys)
         while waiting:
+            require_not_cancelled()
             if (future := completed.next()) is not None:
                 if future.status in ("error", "cancelled"):
                     future.result()

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from dask_al.clusters import detached
 from dask_al.clusters.workers import active_client, require_fit
 from dask_al.core.dataset import Dataset
-from dask_al.core.errors import ClusterError, InputError, counted
+from dask_al.core.errors import InputError, counted
 from dask_al.core.progress import notes, progress
 from dask_al.core.work import duration
 from dask_al.engine.executor import DaskExecutor, WorkerDied
@@ -22,23 +22,21 @@ from dask_al.experiments.results.cells import read_cells, write_cells
 from dask_al.experiments.results.fairness import unlike_models
 from dask_al.experiments.results.grids import (
     keys_up_to_0_4,
-    latest_entry,
     record_grid,
     require_usable,
 )
 from dask_al.experiments.results.labelled import open_results
 from dask_al.experiments.stored_data import StoredDataset
 from dask_al.experiments.tasks import Task, compute_cells, packed, still_to_do, time_pairing
-from dask_al.experiments.watching import RUNS
 from dask_al.storage import open_folder
 from dask_al.storage.folder import Folder, PathLike
-from dask_al.storage.heartbeat import Heartbeat, heartbeats_in
+from dask_al.storage.heartbeat import heartbeats_in
+from dask_al.storage.job_records import RUNS
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _MOST_REPORTED_FAILURES = 10
-_STARTING_SECONDS = 60
 
 Failures = Counter[tuple[str, str]]  # the number of failed cells, by title and error message
 
@@ -166,14 +164,7 @@ class Runner:
         client, folder = detached.standing_client(), self._folder
         if not self._begin():
             return
-        detached.require_reachable(client, folder, latest_entry(folder))
-        earlier, deadline = len(heartbeats_in(folder, RUNS)), time.monotonic() + _STARTING_SECONDS
-        detached.start(client, self._drive)
-        while len(heartbeats_in(folder, RUNS)) == earlier:
-            if time.monotonic() > deadline:
-                raise ClusterError("The scheduler did not start the job. See its log.")
-            time.sleep(0.1)
-        notes.info(f"Started. `dask-al status {folder}` follows it; `dask-al cancel` stops it.")
+        detached.submit(client, "run", str(folder), folder, self._drive)
 
     def _begin(self) -> bool:
         record_grid(self._folder, self._design.grid)
@@ -186,7 +177,7 @@ class Runner:
     def _drive(self, client: Any) -> str | None:
         """Computes the missing cells, and returns a message if any are not done."""
         start = time.perf_counter()
-        with Heartbeat(self._folder, RUNS) as own, self._executor(client) as executor:
+        with detached.recorded(self._folder, client) as own, self._executor(client) as executor:
             tasks = self._tasks(executor, own.asked_to_stop)
             notes.info(forecast_in_words(self._forecast(tasks, executor.cores)))
             saved, busy, failures = self._compute(executor, tasks, own.asked_to_stop)

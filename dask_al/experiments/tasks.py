@@ -65,7 +65,10 @@ def still_to_do(pairing: Pairing, runs: int, taken: set[tuple[str, int]]) -> Ite
 def packed(
     work: dict[Pairing, list[Todo]], timings: dict[Pairing, tuple[float, float]], cores: int
 ) -> list[Task]:
-    """The work as tasks, slowest first, so that no core is left with a long one at the end."""
+    """The work as tasks, run by run, so that a job that stops early compares all its strategies.
+
+    Within a run the slowest come first, so that no core is left with a long one at the end.
+    """
     forecasts = {}
     for pairing, todo in work.items():
         picking, judging = timings.get(pairing, _UNKNOWN_SECONDS)
@@ -78,4 +81,4 @@ def packed(
         step = max(round(length / max(seconds)), 1)
         spans = (slice(at, at + step) for at in range(0, len(todo), step))
         tasks += [Task(pairing.dataset, todo[span], sum(seconds[span])) for span in spans]
-    return tasks
+    return sorted(tasks, key=lambda task: task.todo[0][1])

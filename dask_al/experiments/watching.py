@@ -1,4 +1,4 @@
-"""`dask_al.job_status` and `dask_al.cancel`, which need only a job's results folder."""
+"""`dask_al.job_status` and `dask_al.cancel`, which need only a job's output."""
 
 import time
 from collections import Counter
@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from dask_al.core.errors import ClusterError
+from dask_al.core.errors import ClusterError, InputError
 from dask_al.experiments.results.cells import read_cells
-from dask_al.experiments.results.grids import latest_grid
+from dask_al.experiments.results.grids import holds_results, latest_grid
 from dask_al.storage import open_folder
 from dask_al.storage.folder import PathLike
 from dask_al.storage.heartbeat import SILENCE_SECONDS, ask_to_stop, heartbeats_in
-
-RUNS = "runs"
+from dask_al.storage.job_records import RUNS, beside, job_beside, latest_job, progress_in_words
 
 
 def job_status(out: PathLike) -> dict[str, Any]:
@@ -22,7 +21,7 @@ def job_status(out: PathLike) -> dict[str, Any]:
     Parameters
     ----------
     out : path
-        The job's results folder.
+        The job's results folder, or the output of another detached command.
 
     Returns
     -------
@@ -30,7 +29,9 @@ def job_status(out: PathLike) -> dict[str, Any]:
         ``cells`` is the number of cells in the job, of which some are ``done`` and some have
         ``failed``. ``errors`` counts the failures by message. ``alive`` says whether a job is
         running now. ``state`` is "running", or says how the last job ended, such as "finished",
-        "cancelled" or "killed".
+        "cancelled" or "killed". While it runs, ``step`` says what it does, ``seconds_left`` how
+        long that will take, and ``workers`` how many its cluster has; each may be None. Another
+        command has its name in ``command`` and its latest messages in ``notes``, but no cells.
 
     Examples
     --------
@@ -39,8 +40,9 @@ def job_status(out: PathLike) -> dict[str, Any]:
     >>> dask_al.job_status("results")
     {'cells': 2, 'done': 2, 'failed': 0, 'errors': {}, 'alive': False, 'state': 'finished'}
     """
-    folder = open_folder(out)
-    grid, runs = latest_grid(folder), heartbeats_in(folder, RUNS)
+    if not holds_results(folder := open_folder(out)) and (job := job_beside(out)):
+        return job
+    grid = latest_grid(folder)
     places = Counter(np.ravel(grid.keys).tolist())
     errors: dict[tuple[str, int], str] = {}
     for cell in read_cells(folder):
@@ -50,26 +52,24 @@ def job_status(out: PathLike) -> dict[str, Any]:
     found: Counter[str] = Counter()
     for (key, _), error in errors.items():
         found[error] += places[key]
-    done, alive = found.pop("", 0), any(run["alive"] for run in runs)
+    done = found.pop("", 0)
     return {
         "cells": grid.cells,
         "done": done,
         "failed": found.total(),
         "errors": dict((+found).most_common()),
-        "alive": alive,
-        "state": "running" if alive else runs[-1]["state"] if runs else "not running",
-    }
+    } | (latest_job(folder) or {"alive": False, "state": "not running"})
 
 
 def cancel(out: PathLike) -> int:
-    """Stop the jobs that are writing to a results folder, and wait until they have stopped.
+    """Stop the jobs that are writing to an output, and wait until they have stopped.
 
-    Finished cells are kept, and `run` resumes the job.
+    Finished cells and stored labels are kept, and the same command resumes the job.
 
     Parameters
     ----------
     out : path
-        The results folder.
+        The results folder, or the output of another detached command.
 
     Returns
     -------
@@ -88,8 +88,10 @@ def cancel(out: PathLike) -> int:
     >>> dask_al.cancel("results")  # this job has already finished
     0
     """
-    folder = open_folder(out)
-    latest_grid(folder)
+    if not holds_results(folder := open_folder(out)):
+        if not job_beside(out):
+            raise InputError(f"{out} holds no results, and no detached job has written to it.")
+        folder = beside(out)
     alive = [run for run in heartbeats_in(folder, RUNS) if run["alive"]]
     for run in alive:
         ask_to_stop(folder, RUNS, run)
@@ -105,7 +107,6 @@ def job_in_words(status: dict[str, Any]) -> str:
     lines = [f"{name:<8}{status[name]:>11,}" for name in ("cells", "done", "failed")]
     lines += [f"{count:>19,}  {error}" for error, count in list(status["errors"].items())[:10]]
     resume = " The same `dask-al run` continues it." if status["done"] < status["cells"] else ""
-    state = (
-        "The job is alive." if status["alive"] else f"No job is alive ({status['state']}).{resume}"
-    )
-    return "\n".join([*lines, state])
+    if status["alive"]:
+        return "\n".join([*lines, f"The job is alive{progress_in_words(status)}"])
+    return "\n".join([*lines, f"No job is alive ({status['state']}).{resume}"])

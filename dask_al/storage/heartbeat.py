@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -25,6 +26,7 @@ class Heartbeat:
         self.id = uuid.uuid4().hex
         self.asked_to_stop = threading.Event()
         self.outcome = "finished"
+        self.details: Callable[[], dict[str, Any]] = dict  # more for the record
         self._folder = folder
         self._key = f"{prefix}/{self.id}"
         self._keeps_record = keeps_record
@@ -60,7 +62,8 @@ class Heartbeat:
     def _write_state(self, state: str) -> None:
         now = time.time()
         record = {"state": state, "time": now, "host": socket.gethostname(), "pid": os.getpid()}
-        self._folder.write(f"{self._key}.json", json.dumps(record).encode(), synced=False)
+        data = json.dumps(record | self.details()).encode()
+        self._folder.write(f"{self._key}.json", data, synced=False)
 
 
 def heartbeats_in(folder: Folder, prefix: str) -> list[dict[str, Any]]:

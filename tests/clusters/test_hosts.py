@@ -21,6 +21,10 @@ pytestmark = pytest.mark.hosts
 KEYS = {"AWS_ACCESS_KEY_ID": "lake-key", "AWS_SECRET_ACCESS_KEY": "very-secret-4711"}
 CLUSTER = ["--cluster", "cluster/scheduler.toml"]
 JOB = 'runs = 40\ntau = 0.25\nstrategies = ["opal", "random"]\ndatasets = "two-clouds"\n'
+LABELLER = """import json, sys
+for row in map(json.loads, sys.stdin):
+    print(json.dumps({"id": row["id"], "label": row["truth"]}))
+"""
 ROWS, FILES, WIDTH = 60_000, 8, 64
 FEATURE_BYTES = 4 * ROWS * WIDTH
 
@@ -132,6 +136,16 @@ class Trial(ExitStack):
         shutil.copytree(self.laptop.home / folder, target)
 
 
+def detached(trial, pool, out):
+    """The labeller is a file that only the scheduler's host has."""
+    trial.command("predict", pool, "s3://lake/claims", "--out", out, "--detach", *CLUSTER)
+    until(lambda: "(finished)" in trial.command("status", out), 200)
+    write(trial.head.home / "labeller.py", LABELLER)
+    command = ["--command", f"{sys.executable} labeller.py", "-n", 20, "--batch", 10]
+    trial.command("autolabel", pool, *command, "--set", "effort=0", "--detach", *CLUSTER)
+    until(lambda: "(finished)" in trial.command("status", pool), 200)
+
+
 @pytest.mark.parametrize("name", ["plain", "cut-off", "delayed"])
 def test_from_the_lake_and_back(name, network, alone, tmp_path):
     network.delay = 0.02 if name == "delayed" else 0
@@ -151,8 +165,14 @@ def test_from_the_lake_and_back(name, network, alone, tmp_path):
         trial.command("run", "job.toml", "--out", job, "--detach", *CLUSTER)
         with trial.cut_after(2**14, trial.head):
             until(lambda: "finished" in trial.command("status", job), 200)
+        if name == "plain":
+            detached(trial, pool, f"s3://lake/{name}/detached/")
         trial.command("verify", pool)
         trial.fetch(name, found := tmp_path / "found")
+
+    if name == "plain":
+        pd.testing.assert_frame_equal(pd.read_parquet(found / "detached"), alone.predictions)
+        assert len(dask_al.open_pool(found / "pool").export()) == 40
 
     arrays, changes = pool_files(found / "pool")
     assert (arrays, changes[:2]) == alone.files

@@ -79,11 +79,6 @@ def record_grid(folder: Folder, grid: Grid) -> None:
         log.append(folder, len(grids), [{"kind": "grid", "grid": asdict(grid)}])
 
 
-def latest_entry(folder: Folder) -> str:
-    """The path of the newest log file, whose content identifies this folder."""
-    return f"log/{max(folder.names('log'))}"
-
-
 def keys_up_to_0_4(folder: Folder) -> set[str]:
     """The keys of the jobs that releases up to 0.4.0 ran into a folder."""
     grids = (grid for grid in _grids(folder) if re.match(r"0\.[0-4]\.", grid.versions["dask-al"]))
