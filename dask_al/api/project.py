@@ -415,9 +415,9 @@ class Project:
         Parameters
         ----------
         function : callable or str
-            It gets a data frame with ``id`` and the table's own columns. It returns or yields a
-            label for each row in turn, or returns ``{id: label}``. A string is a command, as for
-            ``dask-al autolabel --command``.
+            It gets a data frame with ``id`` and the table's own columns. It returns a label for
+            each row in turn, or ``{id: label}``. If it yields ``(id, label)``, each is stored at
+            once. A string is a command, as for ``dask-al autolabel --command``.
         n : int, optional
             How many more labels to get.
         until : int, optional
@@ -494,7 +494,7 @@ class Project:
         """Make pending or skipped rows unlabelled again, so that `ask` can choose them.
 
         A row of the audit stays in it, and waits for an answer again. A row that is out for a
-        recheck counts as pending, and keeps its label.
+        second look counts as pending, and keeps its label.
 
         Parameters
         ----------
@@ -521,7 +521,7 @@ class Project:
         rows, state = self._rows_with(ids), self._state
         if pending:
             rows += [(row, a.id) for row, a in state.annotations.items() if a.status == "pending"]
-            rows += [(row, state.taken[row].id) for row in state.extra.awaited if not correct]
+            rows += [(row, state.taken[row].id) for row in state.second_looks if not correct]
         if skipped:
             rows += [(row, a.id) for row, a in state.taken.items() if a.status == "skipped"]
         return store_status(state, rows, "unlabelled", correct)

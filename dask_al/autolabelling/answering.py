@@ -65,7 +65,10 @@ class Answering:
                 return
             is_last = retry == self.retries - 1
             for ids in [[row_id] for row_id in left] if retry else [list(left)]:
-                if self.watch.has_stopped.is_set() or not self._charged(batch, ids):
+                if self.watch.has_stopped.is_set():
+                    return
+                if not self._charged(batch, ids):
+                    self._give_up(batch, list(left), left)
                     return
                 self._call(batch, ids, left)
                 if is_last:

@@ -8,9 +8,10 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -81,24 +82,34 @@ class FunctionCall(Call):
         self._function = function
 
     def _replies(self) -> Iterator[list[Reply]]:
-        ids = self._rows["id"].tolist()
-        found = self._function(self._rows.copy())
+        found = self._function(given := self._rows.copy())
         if isinstance(found, pd.DataFrame):
             found = dict(zip(found["id"], found["label"], strict=True))
         if isinstance(found, pd.Series) and self._is_by_position(found):
+            ids = self._unchanged_ids(given)
             found = {ids[position]: label for position, label in found.items()}
         if isinstance(found, Mapping | pd.Series):
             yield [Reply(as_text(row_id), label) for row_id, label in found.items()]
-        elif isinstance(found, Iterator):
-            for row_id, label in zip(ids, found, strict=False):
-                yield [Reply(row_id, label)]
-        elif isinstance(found, str) or not hasattr(found, "__len__"):
+            return
+        if isinstance(found, str) or not isinstance(found, Iterable):
             raise InputError(f"The function must return a label for each row, not {found!r:.80}.")
-        elif len(found) != len(ids):  # nobody can tell which row each is for
-            labels, rows = counted(len(found), "label"), counted(len(ids), "row")
-            raise InputError(f"The function returned {labels} for {rows}.")
-        else:
-            yield list(map(Reply, ids, found))
+        labels = []  # only at the end does their number show that each is for the row in its place
+        for item in islice(found, 2 * len(self._rows) + 1):
+            if reply := _reply_of(item):
+                yield [reply]
+            else:
+                labels.append(item)
+        if labels and len(labels) != len(self._rows):
+            count, rows = counted(len(labels), "label"), counted(len(self._rows), "row")
+            raise InputError(f"The function returned {count} for {rows}.")
+        if labels:
+            yield list(map(Reply, self._unchanged_ids(given), labels))
+
+    def _unchanged_ids(self, given: pd.DataFrame) -> list[str]:
+        ids: list[str] = self._rows["id"].tolist()
+        if not given.index.equals(self._rows.index) or list(given.get("id", ids)) != ids:
+            raise InputError("The function has reordered its rows, so it must return {id: label}.")
+        return ids
 
     def _is_by_position(self, labels: pd.Series) -> bool:
         """Whether a series has the index of the rows' frame, and not their ids."""
@@ -140,7 +151,7 @@ class CommandCall(Call):
                 if reply := _reply_in(line):
                     yield [reply]
                 elif text := line.decode(errors="replace").strip():
-                    self._why = f'The command printed {text!r:.80}, which has no "id" and "label".'
+                    self._why = f"This line is not JSON with an id and a label: {text:.80}"
         if process.returncode:
             raise InputError(f"The command ended with the status {process.returncode}.")
 
@@ -177,6 +188,15 @@ def _json_line(row: dict[Any, Any]) -> bytes:
 def _reply_in(line: bytes) -> Reply | None:
     try:
         found = json.loads(line)
-        return Reply(as_text(found["id"]), found["label"], as_text(found.get("comment")))
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (ValueError, RecursionError):
         return None
+    return _reply_of(found)
+
+
+def _reply_of(item: object) -> Reply | None:
+    """The reply, if an item names its row."""
+    if isinstance(item, tuple) and len(item) == 2:
+        return Reply(as_text(item[0]), item[1])
+    if isinstance(item, Mapping) and "id" in item and "label" in item:
+        return Reply(as_text(item["id"]), item["label"], as_text(item.get("comment")))
+    return None

@@ -92,7 +92,8 @@ def autolabel(
         f"spent {spent:,.10g}."
     )
     if watch.fault:
-        raise InputError(f"{watch.fault}\n{summary} The labels are stored.")
+        kept = " Its labels are stored." if watch.labels else ""
+        raise InputError(f"{watch.fault}\n{summary}{kept}")
     if watch.failed:
         notes.warning(
             f"Skipped {counted(watch.failed, 'row')} without a usable answer. `dask-al export "
@@ -156,10 +157,12 @@ class _Loop:
                 try:
                     self._hand_out_all(threads)
                     self._wait_until_at_most(0)
+                    self._watch.finish()
                 except BaseException as error:
                     self._watch.stop("error")
                     if not isinstance(error, Exception):  # or else paid calls may still finish
                         self._answering.interrupted.set()
+                        notes.warning("Stopping. The answers so far are stored.")
                     raise
         finally:
             self._answering.release(self._watch.failed_by_fault)

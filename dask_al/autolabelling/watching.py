@@ -5,8 +5,10 @@ from collections import Counter, deque
 from typing import Any
 
 from dask_al.core.costs import Costs, regrets
+from dask_al.core.errors import counted
 
 _FEWEST_JUDGED, _WINDOW = 20, 100  # of the latest rows, among which most must not fail
+_FIRST_JUDGED = 5  # rows, if none has got a label
 _LEAST_PATIENCE, _MOST_PATIENCE, _PATIENCE_FOR_RATIO = 200, 2000, 10
 
 
@@ -32,7 +34,7 @@ class Watch:
         self._latest.append((row, why if label is None else ""))
         if label is None:
             self.failed += 1
-            self._judge_failures()
+            self._judge_failures(_FEWEST_JUDGED if self.labels else _FIRST_JUDGED)
         else:
             self.labels += 1
             self._bar.update()
@@ -42,15 +44,21 @@ class Watch:
         self.reason, self.fault = self.reason or reason, self.fault or fault
         self.has_stopped.set()
 
-    def _judge_failures(self) -> None:
+    def finish(self) -> None:
+        """A run that ends early may not have had enough rows to be judged yet."""
+        if self.failed > self.labels and not self.fault:
+            self._judge_failures(1)
+
+    def _judge_failures(self, fewest: int) -> None:
         failures = {row: why for row, why in self._latest if why}
-        if len(self._latest) >= _FEWEST_JUDGED and len(failures) > len(self._latest) / 2:
+        if len(self._latest) >= fewest and len(failures) > len(self._latest) / 2:
             ((commonest, _),) = Counter(failures.values()).most_common(1)
             self.failed_by_fault += failures
             self.stop(
                 "failures",
-                f"The labeller failed on {len(failures)} of its last {len(self._latest)} rows, "
-                f"which are free again. The commonest cause: {commonest}",
+                f"The labeller failed on {len(failures)} of its last "
+                f"{counted(len(self._latest), 'row')}. Those are free again. The commonest cause: "
+                f"{commonest}",
             )
 
     def _judge_streak(self, label: str) -> None:

@@ -51,10 +51,17 @@ def store_answers(state: State, rows: RowsWithIds, answers: list[Answer], storin
         return marks_for(state, new) + rechecks
 
     state.commit(changes)
-    if tied := [a.id for a in new.values() if a.status == "tied"]:
+    now = [state.taken[row] for row, _ in dict.fromkeys(rows) if row in state.taken]
+    if tied := [annotation.id for annotation in now if annotation.status == "tied"]:
         notes.warning(
-            f"The votes tie for {listed(tied)}. Such a row trains nothing until a further vote or "
-            "--correct settles it. `dask-al ask --recheck` hands ties out first."
+            f"The votes tie for {listed(tied)}. Such a row trains nothing until another person's "
+            "vote or --correct settles it. `dask-al ask --recheck` hands ties out first."
+        )
+    unnamed = {row for (row, _), answer in zip(rows, answers, strict=True) if not answer.labeller}
+    if unheard := (unnamed - new.keys()) & state.extra.overlap.keys() & state.second_looks:
+        notes.warning(
+            f"The answers for {counted(len(unheard), 'row')} repeat the stored ones. If they are a "
+            "second opinion, they count only with a name. Send them again with --labeller."
         )
     if skipped := sum(a.status == "skipped" for a in new.values()):
         notes.warning(
@@ -94,9 +101,10 @@ def store_status(state: State, rows: RowsWithIds, status: Status, correct: bool)
         taken = state.taken
         new.clear()
         rechecks.clear()
+        second_looks = state.second_looks
         for row, row_id in rows:
             before = taken.get(row, Annotation(row_id, "unlabelled"))
-            if row in state.extra.awaited:
+            if row in second_looks:
                 rechecks.add(row)
                 if not correct:
                     continue
@@ -109,7 +117,7 @@ def store_status(state: State, rows: RowsWithIds, status: Status, correct: bool)
             if before.status != wanted:
                 new[row] = Annotation(row_id, wanted)
         ended = _ended_rechecks(state, (), rechecks, is_declined=status == "skipped")
-        overlap = [row for row in new if row in state.extra.overlap]
+        overlap = [row for row in new.keys() | rechecks if row in state.extra.overlap]
         return marks_for(state, new) + ended + AddExtraAnswers.of(-1, overlap=overlap)
 
     state.commit(changes)

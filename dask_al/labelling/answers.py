@@ -113,6 +113,7 @@ def _in_table(table: Table, schema: Schema, reader: LabelReader) -> list[Answer]
     references = [name for name in table.columns if name.casefold().rstrip("_") == "ref"]
     # In a history from `export`, a later line about a row replaces the earlier ones.
     is_history = table.columns[:4] == ["id", "label", "time", "status"]
+    _require_no_ranks(table)
     answers = list[Answer]()
     for batch in table.batches([row_id, label, *filter(None, remarks), *references]):
         labels = reader.read(batch, label, batch.text(label)).to_pylist()
@@ -131,3 +132,15 @@ def _in_table(table: Table, schema: Schema, reader: LabelReader) -> list[Answer]
     if is_history:
         answers = [answer for answer in {a.id: a for a in answers}.values() if answer.label]
     return answers
+
+
+def _require_no_ranks(table: Table) -> None:
+    """A table from `export --votes` must not turn machines and corrections into people's votes."""
+    if len(table.columns) != 4 or table.columns[::3] != ["id", "rank"]:
+        return
+    for batch in table.batches(["rank"]):
+        if {"machine", "correction"} & set(batch.text("rank").to_pylist()):
+            raise InputError(
+                "This is a list of votes, whose ranks would be lost. To move them to a new pool, "
+                "give `dask-al label` the old pool in the place of a file."
+            )

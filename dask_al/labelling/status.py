@@ -63,7 +63,7 @@ def counts(state: State) -> dict[str, Any]:
             for annotation in state.annotations.values()
             if annotation.status == "pending"
         ],
-        "recheck_ids": [state.taken[row].id for row in sorted(state.extra.awaited)],
+        "recheck_ids": [state.taken[row].id for row in sorted(state.second_looks)],
         **labellers.summary(state),
         "budget": state.budget,
         "spent": spending.spent(state),

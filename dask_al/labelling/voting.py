@@ -33,7 +33,8 @@ def with_answers(
     votes = list(before.votes)
     for answer in labelled:
         for name in parts_of(answer.labeller):
-            vote = Vote(name, answer.label, is_machine(name))
+            spellings = (v.labeller for v in votes if v.labeller.casefold() == name.casefold())
+            vote = Vote(own := next(spellings, name), answer.label, is_machine(own))
             if (more := _with_vote(votes, vote, correct, is_recheck)) is None:
                 return _against_stored(before, answer)
             votes = more
@@ -50,10 +51,9 @@ def _with_vote(votes: list[Vote], new: Vote, correct: bool, is_recheck: bool) ->
     own = next((vote for vote in reversed(votes) if vote.labeller == new.labeller), None)
     by_people = [vote for vote in votes if not vote.is_machine]
     # A second look decides, unless another person's word stands against it.
-    has_last_word = is_recheck and len(by_people) < 2
-    has_last_word &= all(vote.labeller in ("", new.labeller) for vote in by_people)
+    has_last_word = is_recheck and [v.labeller for v in by_people] in ([""], [new.labeller])
     is_repeated = own is not None and own.label == new.label == label
-    if not new.is_machine and (correct or (has_last_word and (by_people or not new.labeller))):
+    if not new.is_machine and (correct or has_last_word):
         if is_repeated and not is_recheck:  # as when a whole sheet is sent again to mend one line
             return votes
         return _settled(votes, new)
@@ -61,6 +61,8 @@ def _with_vote(votes: list[Vote], new: Vote, correct: bool, is_recheck: bool) ->
         return _with_new_labeller(votes, new)
     if new.labeller and own and (correct or is_recheck):
         return [new if vote == own else vote for vote in votes]
+    if not new.labeller and is_recheck and not by_people:
+        return [*votes, new]
     if not new.labeller and is_recheck and new.label == label:
         return _settled(votes, new)
     if new.labeller:
@@ -110,10 +112,12 @@ def _among_themselves(row_id: str, given: list[Answer], correct: bool) -> Confli
 def _against_stored(before: Annotation, answer: Answer) -> Conflict:
     is_plain = not before.stored_votes or any(vote.settles for vote in before.votes)
     stored = _signed(before) if is_plain else " and ".join(map(_signed, before.votes))
+    could_vote = not answer.labeller and all(vote.labeller for vote in before.votes)
+    vote = "To store this answer as a vote, give its --labeller. " if could_vote else ""
     return Conflict(
         answer,
-        f"The id {before.id!r} is already labelled {stored}. To change it to {_signed(answer)}, "
-        "pass --correct.",
+        f"The id {before.id!r} is already labelled {stored}. {vote}To change it to "
+        f"{_signed(answer)}, pass --correct.",
     )
 
 

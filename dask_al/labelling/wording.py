@@ -148,7 +148,7 @@ def agreement_in_words(status: dict[str, Any]) -> list[str]:
             "doubt. The intervals hold with 95 %."
         )
     if waiting := status["recheck_ids"]:
-        lines.append(f"Out for a recheck: {counted(len(waiting), 'row')}.")
+        lines.append(f"Out for a recheck or a second opinion: {counted(len(waiting), 'row')}.")
     elif any(own["machine"] and not own["errors"] for own in status["labellers"].values()):
         lines.append("To learn how often a machine errs, answer `dask-al ask --recheck`.")
     return lines

@@ -81,6 +81,12 @@ class Contents:
     def hinted_classes(self) -> set[str]:
         return {hint.label for hint in self.hints}
 
+    @property
+    def second_looks(self) -> set[int]:
+        """The answered rows that are out for a recheck, or with a second labeller."""
+        answered = (row for row in self.extra.overlap if row in self.taken)
+        return {row for row in answered if len(self.taken[row].votes) == 1} | {*self.extra.awaited}
+
     def is_machine(self, labeller: str) -> bool:
         return labeller == MACHINE or self.machine_votes[labeller] > 0
 

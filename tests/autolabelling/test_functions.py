@@ -33,6 +33,7 @@ def stored(pool):
         list,
         np.array,
         iter,
+        lambda labels: [{"id": i, "label": c} for i, c in labels[::-1].items()],
         lambda labels: labels[::-1],
         lambda labels: labels.to_dict(),
         lambda labels: labels.reset_index(drop=True)[::-1],
@@ -88,21 +89,41 @@ def test_a_bad_answer_or_a_poisonous_row_costs_only_that_row_and_every_call_coun
     assert comments[first[1]].startswith("Unknown class '=junk'")
 
 
-def test_too_few_labels_are_never_matched_with_rows_and_the_run_stops(pool):
-    with pytest.raises(
-        InputError, match=r"(?s)failed on 20 of its last 20.*1 label for 1? ?\d+ rows"
-    ):
-        pool.autolabel(lambda rows: ["ham"], 100, batch=10, retries=0)
+def sorting(rows):
+    rows.sort_values("a", inplace=True)
+    return ["ham"] * len(rows)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda rows: ["ham"], "returned 1 label for 10 rows"),
+        (lambda rows: ("ham" for _ in rows.id[1:]), "returned 9 labels for 10 rows"),
+        (sorting, "reordered its rows"),
+    ],
+)
+def test_labels_that_may_be_out_of_place_are_not_stored_and_the_run_stops(pool, function, cause):
+    with pytest.raises(InputError, match=f"failed on 5 of its last 5 rows.*{cause}"):
+        pool.autolabel(function, 100, batch=10, retries=0)
     status = pool.status(advice=False)
-    assert (status["unlabelled"], status["spent"]) == (120, 20)
+    assert (status["unlabelled"], status["spent"]) == (120, 10)
 
 
-def test_retries_back_off_and_stop_at_the_budget(pool, monkeypatch):
+def test_a_labeller_that_breaks_later_stops_the_run_too(pool, truth):
+    batches = iter([truth.get] * 2)
+    with pytest.raises(InputError, match="failed on 21 of its last 41 rows"):
+        pool.autolabel(lambda rows: next(batches)(rows.id), 100, batch=10, retries=0)
+    status = pool.status(advice=False)
+    assert (status["labelled"], status["unlabelled"], status["spent"]) == (20, 100, 50)
+
+
+def test_retries_back_off_and_keep_to_the_budget(pool, monkeypatch):
     monkeypatch.setattr(answering, "FIRST_WAIT", 0.02)
     times = []
     pool.set_budget(3)
-    found = pool.autolabel(lambda rows: times.append(time.monotonic()) or 1 / 0, 1, retries=9)
-    assert (found["stopped"], found["spent"], pool.status()["pending"]) == ("budget", 3, 0)
+    with pytest.raises(InputError, match="ZeroDivisionError"):
+        pool.autolabel(lambda rows: times.append(time.monotonic()) or 1 / 0, 1, retries=9)
+    assert (pool.status()["spent"], pool.status()["unlabelled"]) == (3, 120)
     assert (np.diff(times) >= [0.02, 0.08]).all()
 
 
@@ -117,7 +138,7 @@ def test_answers_are_stored_as_they_arrive_and_a_late_call_is_given_up(pool, tru
 
     def label(rows):
         sizes.append((len(rows), other.status(advice=False)["labelled"]))
-        yield from truth[rows.id][:3]
+        yield from truth[rows.id][:3].items()
         hang.wait(60)
 
     assert pool.autolabel(label, 5, timeout=0.5)["labels"] == 5

@@ -38,6 +38,7 @@ def test_rechecks_find_the_wrong_labels_blindly_and_do_not_come_back(tmp_path):
     assert IS_WRONG[sheet.ids].sum() >= 0.85 * min(IS_WRONG[:300].sum(), 32)
     assert set(pool.ask(10, recheck=True, dry_run=True).ids).isdisjoint(sheet.ids)
     assert pool.label(answered(sheet)) == IS_WRONG[sheet.ids].sum()
+    assert set(pool.export(votes=True)["rank"]) == {"machine", "person"}
     rest = pool.ask(1000, recheck=True)
     assert sorted(rest.ids + sheet.ids) == sorted(ANSWERS.index[:300])
     assert pool.status()["spent"] == 600

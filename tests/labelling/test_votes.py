@@ -81,7 +81,7 @@ def test_a_person_outranks_machines_even_if_they_correct_themselves(pool):
         pool.label({"r3": "ham"}, machine=True)
 
 
-@pytest.mark.parametrize("names", [("", "ann"), ("ann", ""), ("ann", "ann"), ("machine", "")])
+@pytest.mark.parametrize("names", [("", "ann"), ("ann", ""), ("ann", "Ann"), ("machine", "")])
 def test_a_conflict_without_two_names_is_refused(pool, names):
     pool.label({"r1": "ham"}, labeller=names[0])
     with pytest.raises(InputError, match="already labelled"):
@@ -116,6 +116,8 @@ def test_votes_survive_a_snapshot_a_rebuild_and_a_rename(pool, frame, tmp_path, 
     assert votes_of(pool) == [tuple(c.replace("spam", "junk") for c in vote) for vote in votes]
     for _ in range(2):
         pool.export(tmp_path / "votes.csv", votes=True)
+    with pytest.raises(InputError, match="ranks would be lost"):
+        pool.label(tmp_path / "votes.csv")
 
 
 def test_a_share_of_the_rows_goes_to_a_second_labeller_within_the_budget(pool, tmp_path):
@@ -130,8 +132,10 @@ def test_a_share_of_the_rows_goes_to_a_second_labeller_within_the_budget(pool, t
     pool.set_budget(31)
     sheet = pool.ask(6, overlap=1)
     assert (len(sheet), len(sheet.second), pool.status()["spent"]) == (3, 3, 31)
+    pool.label(dict.fromkeys(sheet.ids[:2], "ham"), labeller="ann")
+    assert sorted(pool.status()["recheck_ids"]) == sorted(sheet.ids[:2])
     pool.release(pending=True)
-    assert pool.status()["spent"] == 25
+    assert (pool.status()["spent"], pool.status()["labelled"]) == (27, 22)
 
 
 def test_error_rates_have_exact_intervals_and_are_shown(pool, frame, tmp_path):
