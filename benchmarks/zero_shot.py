@@ -1,24 +1,25 @@
 """A real machine labeller: flan-t5-base says whether WordNet's definitions are of animals.
 
 Its labels are model-labelled. WordNet's own classes stand in for the person who rechecks, and
-judge the results. It needs torch and transformers, and the Debian package wordnet-base.
+judge the results. It needs the Debian package wordnet-base. TORCH_PYTHON must name a Python with
+torch and transformers, which need an older tokenizers than dask-al does.
 """
 
+import os
 import shutil
+import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import dask_al
 from benchmarks.large_pools.sources import SHARE
 from benchmarks.measure import heading, line
 
-MODEL, ANIMALS = "google/flan-t5-base", "05"
+ANIMALS = "05"  # the number of their lexicographer file
 POOL_ROWS, TEST_ROWS, LABELS, BATCH, RUNS = 4000, 4000, 300, 25, 3
 MISS = 10
 
@@ -32,17 +33,14 @@ def definitions():
 
 
 def zero_shot_labeller():
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForSeq2SeqLM.from_pretrained(MODEL)
-    yes, no = (tokenizer(word).input_ids[0] for word in ("yes", "no"))
+    command = [os.environ["TORCH_PYTHON"], "-P", Path(__file__).with_name("flan_t5.py")]
+    model = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     @cache
     def label(text):
-        prompt = f"Definition: {text}\nIs this the definition of an animal? Answer yes or no."
-        start = torch.tensor([[model.config.decoder_start_token_id]])
-        with torch.inference_mode():
-            found = model(**tokenizer(prompt, return_tensors="pt"), decoder_input_ids=start)
-        return "animal" if found.logits[0, 0, yes] > found.logits[0, 0, no] else "other"
+        question = "Is this the definition of an animal? Answer yes or no."
+        print(f"Definition: {text} {question}", file=model.stdin, flush=True)
+        return {"yes": "animal", "no": "other"}[model.stdout.readline().strip()]
 
     return lambda rows: list(map(label, rows.text))
 
@@ -96,7 +94,7 @@ def main():
                 wrong.append(np.mean((labels := pool.export()).label != person(labels)))
             spread = f"{min(losses):.2f} to {max(losses):.2f}"
             line(title, f"{np.mean(losses):.2f}", spread, f"{100 * np.mean(wrong):.0f} %")
-    some = slice(1000)
+    some = slice(600)
     own = relative_loss(answers := np.array(machine(test[some])), test_truth[some])
     errors = pd.Series(answers != test_truth[some]).groupby(test_truth[some]).mean()
     print(f"\nThe machine itself has a loss of {own:.2f}, and errs on {errors.round(3).to_dict()}.")
