@@ -45,7 +45,8 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch) / "pool"
             features = table.drop(columns="label").reset_index(drop=True)
-            dask_al.ingest(features, path).set_costs({rare: problem.ratio, "other": 1})
+            pool = dask_al.ingest(features, path, category=list({"carrier"} & set(features)))
+            pool.set_costs({rare: problem.ratio, "other": 1})
             for seed, measure, kind in np.ndindex(found.shape):
                 pool = dask_al.open_pool(shutil.copytree(path, copy := path.with_name("copy")))
                 settings = {"full_pass": kind == 0, "find": rare if measure else None}
