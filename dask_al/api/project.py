@@ -106,9 +106,9 @@ class Project:
             ``audit`` is None, or counts the audit's ``rows``, which are in no other count.
             ``appended`` is None, or gives the latest append's ``rows``, how many of them are
             ``labelled`` and ``audited``, and its ``drift``: a sentence for each changed column.
-            Each of the ``labellers`` has its ``answers``, whether it is a ``machine``, and its
-            ``errors`` on each true class. Those and the ``agreement`` are shares of some ``rows``,
-            with an ``estimate`` and the ends ``low`` and ``high`` of a 95 % interval.
+            Each of the ``labellers`` has its ``answers``, how many were ``overruled``, whether it
+            is a ``machine``, and its ``errors`` on each true class. Those and the ``agreement`` are
+            shares of some ``rows``, with an ``estimate`` and its 95 % ``low`` and ``high``.
             Each of the ``hints`` has a ``class``, and a ``text`` or a number of ``rows``.
             For each class that was searched for, ``search`` holds the ``count`` and ``recall`` as
             in `evaluate`, whether the ``target`` is ``shown``, and how many more ``audit_labels``

@@ -120,7 +120,7 @@ def progress(title: str, total: float | None, unit: str | None = "rows") -> Any:
         title,
         total,
         unit=f" {unit}",
-        unit_scale=True,
+        unit_scale=unit != "labels",
         bar_format=None if unit else _TIME_LEFT,
         smoothing=0.3 if unit else 0,
         leave=False,

@@ -54,6 +54,12 @@ def summary(state: State) -> dict[str, Any]:
     answered = (a for a in state.taken.values() if a.label or a.stored_votes)
     for (names, votes), rows in Counter((a.labeller, a.stored_votes) for a in answered).items():
         answers.update(dict.fromkeys([v.labeller for v in votes] or parts_of(names), rows))
+    overruled = Counter(
+        vote.labeller
+        for annotation in state.taken.values()
+        for vote in annotation.stored_votes
+        if annotation.label not in (None, vote.label)
+    )
     for annotation in _fair_sample(state):
         agreed.append(len({vote.label for vote in annotation.votes}) == 1)
         for vote, truth, error in _judged(annotation):
@@ -62,6 +68,7 @@ def summary(state: State) -> dict[str, Any]:
         name: {
             "machine": state.machine_votes[name] > 0,
             "answers": answers[name],
+            "overruled": overruled[name],
             "errors": {truth: _share(own) for truth, own in sorted(errors[name].items())},
         }
         for name in sorted(answers)

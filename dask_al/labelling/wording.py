@@ -145,7 +145,7 @@ def agreement_in_words(status: dict[str, Any]) -> list[str]:
         lines.append(
             f"The answers agree on {share_in_words(agreement)} of the "
             f"{counted(agreement['rows'], 'row')} that got a second look by chance, and not for a "
-            "doubt. The intervals hold with 95 %."
+            "doubt. The brackets give 95 % intervals."
         )
     if waiting := status["recheck_ids"]:
         lines.append(f"Out for a recheck or a second opinion: {counted(len(waiting), 'row')}.")
@@ -162,10 +162,12 @@ def labellers_in_words(status: dict[str, Any]) -> list[str]:
     for name, own in list(status["labellers"].items())[:_MOST_CLASSES]:
         line = f"{labeller_in_words(name, own['machine'])} gave {counted(own['answers'], 'answer')}"
         errors = [
-            f"{share_in_words(share)} of {share['rows']:,} checked {truth!r}"
+            f"{share_in_words(share)} of {share['rows']:,} that are {truth!r}"
             for truth, share in list(own["errors"].items())[:_MOST_TABULATED]
         ]
-        lines.append(f"- {line}, wrong on {', '.join(errors)}." if errors else f"- {line}.")
+        line += f", and others overruled {own['overruled']:,}." if own["overruled"] else "."
+        rates = f" Among those checked by chance, wrong on {'; '.join(errors)}." if errors else ""
+        lines.append(f"- {line}{rates}")
     return lines
 
 

@@ -68,13 +68,14 @@ def pool_page(folder: Folder) -> str:
 def _labellers(status: dict[str, Any]) -> PageTable | None:
     lines = []
     for name, own in status["labellers"].items():
-        who = [wording.labeller_in_words(name, own["machine"]), f"{own['answers']:,}"]
+        who = [wording.labeller_in_words(name, own["machine"])]
+        who += [f"{own[count]:,}" for count in ("answers", "overruled")]
         for truth, share in own["errors"].items():
             lines.append([*who, truth, f"{share['rows']:,}", wording.share_in_words(share)])
-            who = ["", ""]
+            who = ["", "", ""]
         if not own["errors"]:
             lines.append([*who, "", "0", ""])
-    header = ["labeller", "answers", "true class", "checked", "wrong"]
+    header = ["labeller", "answers", "overruled", "true class", "checked by chance", "wrong"]
     return PageTable(header, lines, 1) if wording.labellers_in_words(status) else None
 
 

@@ -119,5 +119,6 @@ def test_the_example_keeps_a_rows_text_apart_from_the_instructions(tmp_path, mon
     labels = pool.export().set_index("id").label.to_dict()
     assert labels == {"0": "spam", "1": "ham", "4": "spam"}
     assert {(path, key) for path, key, _ in requests} == {("/v1/chat/completions", "Bearer key")}
-    assert len({messages[0]["content"] for _, _, messages in requests}) == 1
+    (others,) = {str([messages[0], *messages[2:]]) for _, _, messages in requests}
+    assert "Is it spam? Answer with one word: spam or ham." in others
     assert {json.loads(messages[1]["content"])["text"] for _, _, messages in requests} == set(texts)

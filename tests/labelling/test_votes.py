@@ -151,10 +151,10 @@ def test_error_rates_have_exact_intervals_and_are_shown(pool, frame, tmp_path):
     )
     assert (found["<llm>"]["errors"]["ham"]["estimate"], found["ann"]["errors"]) == (0, {})
     assert pool.status()["agreement"]["estimate"] == (answers == truth).mean()
-    assert (
-        "The machine '<llm>' gave 80 answers, wrong on 0 %"
-        in run("status", tmp_path / "pool").stdout
-    )
+    said = run("status", tmp_path / "pool").stdout
+    assert f"'<llm>' gave 80 answers, and others overruled {expected.k}. Among those" in said
+    dask_al.report(tmp_path / "pool", out=tmp_path / "page.html")
+    assert "&lt;llm&gt;" in (tmp_path / "page.html").read_text()
 
 
 def test_an_audit_is_a_persons_work_unless_the_user_says_otherwise(pool, frame, tmp_path, notes):
