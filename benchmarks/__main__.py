@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 USUAL = ["kernels", "asks", "growth", "workers", "shapes", "grids", "alce", "baselines", "servers"]
-USUAL += ["row_costs", "autolabel", "rounds", "hand_out"]
+USUAL += ["row_costs", "autolabel", "rounds"]
 ON_REQUEST = [
     *("batches", "absorbing", "paper_grid", "large_pools", "audits", "stopping"),  # data sets
     *("searches", "million_search", "money", "labellers", "zero_shot"),  # data sets too

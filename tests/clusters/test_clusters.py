@@ -7,9 +7,9 @@ import psutil
 import pytest
 from dask.threaded import get
 from distributed import LocalCluster, get_client
-from tqdm import tqdm
 
 import dask_al
+from dask_al.core.progress import _Bar
 from dask_al.engine import stored_pool
 from tests.support.helpers import clusters, write
 
@@ -43,11 +43,11 @@ def test_held_chunks_outlive_a_worker_and_follow_an_append(pool, frame, tmp_path
 def test_progress_counts_every_row(pool, scheduler, monkeypatch):
     bars = []
 
-    def recorded(**options):
-        bars.append(tqdm(**options, file=io.StringIO()))
+    def recorded(*arguments, **options):
+        bars.append(_Bar(*arguments, **options, file=io.StringIO()))
         return bars[-1]
 
-    monkeypatch.setattr("dask_al.core.progress.tqdm", recorded)
+    monkeypatch.setattr("dask_al.core.progress._Bar", recorded)
     pool.ask()
     pool.score()
     assert [(bar.n, bar.total) for bar in bars if bar.desc == "Scoring"] == [(120, 120)] * 2
