@@ -49,7 +49,7 @@ class Renewal:
 def _applies(plan: QueryPlan, settings: Settings) -> bool:
     """Until its classes have turned up, nothing says which rows may matter later."""
     labels = plan.label_state
-    if settings.full_pass:
+    if settings.full_pass or settings.density == "exact":  # that is cached only for whole chunks
         return False
     if labels.is_searching:
         return labels.sought in labels.labelled_classes

@@ -106,6 +106,8 @@ class Contents:
             self.working_set = None
         if annotation.label is not None:
             self.labels[row] = annotation.label
+        if self.audit and before and before.status == "labelled" and annotation.status == "tied":
+            self.audit.left_out.add(row)  # it may have had no chance to be drawn
         if annotation.status != "unlabelled":
             if self.audit and not before and self.audit.could_draw(row):
                 self.audit.taken_since[row] = len(self.audit.inclusion)

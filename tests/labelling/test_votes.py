@@ -174,3 +174,12 @@ def test_an_audit_is_a_persons_work_unless_the_user_says_otherwise(pool, frame, 
     pool.label(write(tmp_path / "bob.csv", f"id,label,labeller\n{ids[0]},{other},bob\n"))
     assert pool.audit(unanswered=True).ids == ids[:1]
     assert pool.evaluate()["audit"]["unanswered"] == 1
+
+
+def test_a_row_that_ties_after_the_draw_stays_outside_the_audit(pool, frame):
+    truth = frame.set_index("id").truth
+    pool.label(truth[:20], labeller="ann")
+    pool.label(truth[pool.audit(20).ids])
+    pool.label({"r0": "ham" if truth["r0"] == "spam" else "spam"}, labeller="bob")
+    found = pool.evaluate()
+    assert (found["rows"], found["rows_not_covered"]) == (100, 1)

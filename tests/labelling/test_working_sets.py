@@ -89,6 +89,13 @@ def test_what_takes_a_full_pass(tmp_path, passes, change, options):
     assert "Scoring" in passes
 
 
+def test_an_exact_density_keeps_to_full_passes(tmp_path, passes):
+    pool = started(tmp_path / "p")
+    for _ in range(2):
+        one_round(pool, density="exact")
+    assert passes == ["Scoring"] * 2
+
+
 def test_a_new_class_takes_a_full_pass(tmp_path, passes):
     pool = dask_al.ingest(TABLE, tmp_path / "p")
     pool.label(TRUTH[:100])
