@@ -8,6 +8,7 @@ import pytest
 
 import dask_al
 from dask_al.engine.stored_pool import StoredPool
+from dask_al.storage.checksums import with_checksum, without_checksum
 
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(6000, 3)), columns=[*"xyz"])
 TRUTH = pd.Series(np.where(TABLE.x + TABLE.y > 2.5, "rare", "ok"), TABLE.index.astype(str))
@@ -114,3 +115,16 @@ def test_a_search_renews_once_when_its_finds_dry_up(tmp_path, passes):
         counts.append(len(passes))
         pool.label(dict.fromkeys(ids, answer))
     assert counts == [1, 1, 0, 2, 0, 0, 0]  # the first ask had no row for exploring
+
+
+def test_the_cached_features_of_another_set_are_not_used(tmp_path):
+    pool = started(tmp_path / "p")
+    one_round(pool)
+    expected = pool.ask(10, dry_run=True)
+    (file,) = (tmp_path / "p").glob("derived/*/working-set-*")
+    body = without_checksum(file.read_bytes()).copy()
+    body[0] ^= 1  # another first row, as after a dry run with other settings
+    body[-2000:] = 0
+    file.write_bytes(with_checksum(body))
+    assert pool.ask(10, dry_run=True) == expected
+    assert without_checksum(file.read_bytes())[0] != body[0]

@@ -44,7 +44,7 @@ def test_conjugate_gradients_find_the_same_mode(model, rtol, regularisation, mon
     with monkeypatch.context() as patch:
         patch.delattr(newton, "_exact_step")
         found = posed(rows, truth, model=model, regularisation=regularisation).model
-    monkeypatch.setattr(newton, "is_exact", lambda classes, weights: True)
+    monkeypatch.setattr(newton, "is_exact", lambda *shape: True)
     exact = posed(rows, truth, model=model, regularisation=regularisation).model
     np.testing.assert_allclose(
         found.decision_function(rows), exact.decision_function(rows), rtol=rtol, atol=0.01
