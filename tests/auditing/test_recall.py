@@ -65,6 +65,7 @@ def test_the_interval_is_close_to_the_exact_hypergeometric_one(drawn, missed, tm
     assert totals_found["high"] == pytest.approx(totals[is_possible].min(), abs=2)
 
 
+@pytest.mark.slow
 def test_the_bound_holds_with_a_cluster_that_the_search_never_met(tmp_path):
     rows, truth = rare_clusters(SIZE, members=40)
     truth[np.argsort(np.linalg.norm(rows - [-1, 0, 0, 0], axis=1))[:20]] = "rare"
@@ -93,6 +94,7 @@ def test_the_audit_after_a_search_is_a_uniform_draw(tmp_path):
 
 
 @pytest.mark.parametrize("top_up", [0, 300])
+@pytest.mark.slow
 def test_finds_after_the_audit_are_no_longer_counted_as_missed(top_up, tmp_path):
     _, truth = searched(tmp_path / "pool", 20, missed=300)
     errors, holds = [], []
@@ -160,6 +162,7 @@ def test_rows_that_the_audit_could_not_draw_count_as_possible_finds(tmp_path):
     assert progress(pool)["recall"]["low"] == 100 / 200
 
 
+@pytest.mark.slow
 def test_empty_sheets_never_show_a_recall(tmp_path):
     pool, truth = searched(tmp_path / "pool", 100)
     assert "rare" not in search(pool, truth, 3, batch=100)

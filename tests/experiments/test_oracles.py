@@ -37,6 +37,7 @@ def test_systematic_errors_can_be_told_from_the_features():
     assert LogisticRegression(C=1000).fit(*given).score(*given) > 0.98
 
 
+@pytest.mark.slow
 def test_the_model_and_the_rechecks_mend_an_oracles_errors(run):
     def loss(**keys):
         return run(**keys).loss[..., -1].mean().item()

@@ -74,6 +74,7 @@ def test_rows_like_the_pools_hardly_ever_raise_a_warning(pool, caplog, size):
 
 @pytest.mark.parametrize("tail", ["lognormal", "pareto"])
 @pytest.mark.parametrize("size", [100, 2000])
+@pytest.mark.slow
 def test_a_random_split_of_a_heavy_tail_raises_no_warning(tail, size, tmp_path, caplog):
     for seed in range(20):
         generator = np.random.default_rng(seed)

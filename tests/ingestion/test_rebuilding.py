@@ -178,6 +178,7 @@ def test_nothing_is_computed_from_two_pools(
     assert dask_al.verify(path)
 
 
+@pytest.mark.slow
 def test_after_a_kill_at_any_step_the_next_command_finds_all(old, claims, tmp_path, monkeypatch):
     class Killed(BaseException):
         pass

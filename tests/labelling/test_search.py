@@ -191,6 +191,7 @@ def test_an_unknown_class_is_refused(pool):
         pool.ask(find=["spam", "ham"])
 
 
+@pytest.mark.slow
 def test_the_report_draws_the_finds(tmp_path):
     rows, truth = rare_clusters(500)
     pool = started(tmp_path / "pool", rows, truth)

@@ -80,6 +80,7 @@ def test_rows_get_the_scores_of_a_full_pass_until_the_labels_grow_by_half(tmp_pa
         (None, {"n": 400}),
     ],
 )
+@pytest.mark.slow
 def test_what_takes_a_full_pass(tmp_path, passes, change, options):
     pool = started(tmp_path / "p")
     one_round(pool)

@@ -25,6 +25,7 @@ def with_old_labels(path, rows):
     return dask_al.ingest(TABLE.assign(old=old), path, id="loan", label="old")
 
 
+@pytest.mark.slow
 def test_asked_labels_correct_the_bias_of_old_ones(tmp_path):
     pool = with_old_labels(tmp_path / "old", BIASED)
     as_asked = dask_al.ingest(TABLE, tmp_path / "asked", id="loan")

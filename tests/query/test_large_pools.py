@@ -130,6 +130,7 @@ def test_few_rows_are_scored_and_only_new_labels_are_added(tmp_path, counted, st
 
 
 @pytest.mark.parametrize("strategy", ["auto", "opal"])
+@pytest.mark.slow
 def test_caches_change_no_pick_whatever_happens_to_the_labels(tmp_path, strategy, scheduler):
     pool = labelled(tmp_path / "p")
     pool.set_settings(strategy=strategy, effort=1)
@@ -183,6 +184,7 @@ def test_the_default_races_only_when_asked(tmp_path, notes, counted):
 
 
 @pytest.mark.parametrize("bandwidth", [0.02, 1.0])
+@pytest.mark.slow
 def test_a_proof_holds_whether_or_not_a_mixture_fits(tmp_path, bandwidth):
     pool, settings = labelled(tmp_path / "p"), {"strategy": "opal", "bandwidth": bandwidth}
     gains = pool.score(density="none", **settings).set_index("id").score
@@ -192,6 +194,7 @@ def test_a_proof_holds_whether_or_not_a_mixture_fits(tmp_path, bandwidth):
 
 
 @pytest.mark.parametrize("width", [3, 16])
+@pytest.mark.slow
 def test_the_mixture_is_about_as_exact_as_random_references(monkeypatch, width):
     rows = clusters(20_000, width)[0]
     bandwidth, errors = 0.25 * np.sqrt(rows.var(axis=0).sum()), []

@@ -58,6 +58,7 @@ def test_error_reduction_in_the_worked_example(strategy, losses):
     tau=st.sampled_from([0.1, 0.5, 0.75]),
     reach=st.floats(0.5, 4),
 )
+@pytest.mark.slow
 def test_the_rank_one_update_equals_a_refit(strategy, size, width, labels, tau, reach):
     rows, positive = clusters(size, width, seed=size)
     known, bandwidth = list(range(labels)), reach * width**0.5

@@ -52,6 +52,7 @@ def test_each_form_gives_the_table(form, tmp_path):
 
 
 @pytest.mark.parametrize("form", [pytest.param("csv", marks=pytest.mark.slow), "folder", "dask"])
+@pytest.mark.slow
 def test_the_pool_has_the_same_bits_for_any_workers(form, scheduler, tmp_path):
     first, later = (
         saved(table, tmp_path / name, form)
