@@ -32,6 +32,7 @@ from dask_al.store.changes.marks import (
     EndAudit,
     Marks,
 )
+from dask_al.store.contents import audit_of
 from dask_al.store.ids import Ids
 from dask_al.store.state import State
 
@@ -73,12 +74,6 @@ def hand_over(state: State) -> int:
 
     state.commit(changes)
     return answers
-
-
-def audit_of(state: State) -> Audit:
-    if state.audit is None:
-        raise InputError("The pool has no audit. Draw one with `dask-al audit`.")
-    return state.audit
 
 
 def _topped_up(
@@ -138,9 +133,7 @@ def _salt_for_more(audit: Audit, count: int) -> int:
 
 def _affordable(state: State, rows: Ints, wanted: int) -> tuple[int, float]:
     """How many of the first rows the budget buys, and their price. Leaving any out would bias."""
-    stored = spending.prices_of(state)
-    prices = stored.of(rows) if stored else np.ones(len(rows))
-    size = int(np.searchsorted(prices.cumsum(), spending.left(state), side="right"))
+    size = len(prices := spending.affordable_prices(state, rows))
     if size < wanted:
         cause = "The pool has" if size == len(rows) else "The budget allows"
         remedy = "" if size == len(rows) else " Raise it with `dask-al budget`."
@@ -148,4 +141,4 @@ def _affordable(state: State, rows: Ints, wanted: int) -> tuple[int, float]:
         if size == 0:
             raise InputError(shortage)
         notes.warning(shortage)
-    return size, math.fsum(prices[:size])
+    return size, math.fsum(prices)

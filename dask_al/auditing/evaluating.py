@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dask_al.auditing.audit_wording import doubts_about
-from dask_al.auditing.audits import audit_of
 from dask_al.auditing.estimates import evaluation
 from dask_al.auditing.money import Baseline, Stakes, money_figures
 from dask_al.auditing.recall import Part, found_by_class
@@ -25,6 +24,7 @@ from dask_al.labelling.comparisons import Condition
 from dask_al.labelling.conditions import parse_condition
 from dask_al.labelling.labellers import answers_by_labeller
 from dask_al.query.predict import Predictor
+from dask_al.store.contents import audit_of
 from dask_al.store.state import State
 
 

@@ -26,6 +26,7 @@ from dask_al.selection.batch import LARGEST_BATCH
 from dask_al.storage.heartbeat import SILENCE_SECONDS, Heartbeat, heartbeats_in
 from dask_al.store import spending
 from dask_al.store.changes.marks import marks_for
+from dask_al.store.contents import audit_of
 from dask_al.store.state import State
 
 _MOST_CALLS, _MOST_RETRIES = 256, 20
@@ -106,9 +107,7 @@ def autolabel(
 
 def _wanted(state: State, options: Options) -> int:
     if options.audit:
-        if state.audit is None:
-            raise InputError("The pool has no audit. Draw one with `dask-al audit`.")
-        return sum(a.status == "pending" for a in state.audit.annotations.values())
+        return sum(a.status == "pending" for a in audit_of(state).annotations.values())
     if options.until is None:
         return options.n or 0
     votes = (vote for annotation in state.annotations.values() for vote in annotation.stored_votes)

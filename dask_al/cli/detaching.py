@@ -1,4 +1,4 @@
-"""Runs a command's work from this program, or with --detach from a Dask scheduler."""
+"""Hands a command's work to a Dask scheduler, for --detach."""
 
 from collections.abc import Callable
 from typing import Any

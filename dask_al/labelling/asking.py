@@ -52,11 +52,7 @@ def ask(state: State, pool: Callable[[], StoredPool], asking: Asking, dry_run: b
     def choose() -> Choice:
         return choice_for(state, pool(), asking)
 
-    if dry_run:
-        with state.reading():
-            sheet = choose().sheet
-    else:
-        sheet = hand_out(state, choose, partial(basis_of_asks, state))
+    sheet = hand_out(state, choose, partial(basis_of_asks, state), dry_run)
     if len(sheet) < asking.n:
         notes.warning(_shortage(state, len(sheet), dry_run, asking.where))
     return sheet

@@ -3,7 +3,7 @@
 from itertools import chain
 from typing import Any
 
-from dask_al.core.errors import InputError, counted
+from dask_al.core.errors import counted
 from dask_al.core.progress import notes
 from dask_al.core.votes import Vote
 from dask_al.sheets.earlier_tables import EarlierTables
@@ -13,6 +13,7 @@ from dask_al.store.changes.marks import (
     AuditMarks,
     Marks,
 )
+from dask_al.store.contents import audit_of
 from dask_al.store.history import history
 from dask_al.store.state import State
 
@@ -53,16 +54,15 @@ def vote_columns(state: State, of_audit: bool) -> dict[str, Any]:
 
 
 def _labelled(state: State, of_audit: bool) -> list[int]:
-    answered = state.audit.rows_that_are("labelled") if state.audit else []
-    if of_audit and not state.audit:
-        raise InputError("The pool has no audit. Draw one with `dask-al audit`.")
-    if answered and not of_audit:
+    if of_audit:
+        return audit_of(state).rows_that_are("labelled")
+    if state.audit and (answered := state.audit.rows_that_are("labelled")):
         notes.warning(
             f"This leaves out the audit's {counted(len(answered), 'answer')}. See --audit."
         )
-    if not of_audit and (tied := state.rows_that_are("tied")):
+    if tied := state.rows_that_are("tied"):
         notes.warning(f"This leaves out {counted(len(tied), 'row')} whose votes tie. See --votes.")
-    return answered if of_audit else list(state.labels)
+    return list(state.labels)
 
 
 def earlier_tables(state: State) -> EarlierTables:

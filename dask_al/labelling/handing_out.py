@@ -20,12 +20,17 @@ class Choice(NamedTuple):
     before: Mapping[int, Annotation] = {}  # of the rows that are taken already, as for a recheck
 
 
-def hand_out(state: State, choose: Callable[[], Choice], basis: Callable[[], object]) -> Sheet:
+def hand_out(
+    state: State, choose: Callable[[], Choice], basis: Callable[[], object], dry_run: bool = False
+) -> Sheet:
     """Choose rows, and log them. The slow choice comes first, and the commit only checks it.
 
     The rows are chosen again if one of them was taken meanwhile, if the budget no longer buys them,
     or if `basis` gives another value. Other labels do not count, or busy labellers could starve it.
     """
+    if dry_run:
+        with state.reading():
+            return choose().sheet
 
     def current() -> object:
         return state.data_version, len(state.references.renames), basis()

@@ -1,5 +1,6 @@
 """A sheet of a stored pool's labels that are worth a second look."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -38,10 +39,10 @@ def ask_again(state: State, pool: Callable[[], StoredPool], asking: Asking, dry_
     def choose() -> Choice:
         return _choice(state, pool(), count, where, show, settings_for(state, given))
 
-    if dry_run:
-        with state.reading():
-            return choose().sheet
-    return hand_out(state, choose, lambda: (dict(state.extra.awaited), state.extra.paid.total()))
+    def basis() -> object:
+        return dict(state.extra.awaited), state.extra.paid.total()
+
+    return hand_out(state, choose, basis, dry_run)
 
 
 def _choice(
@@ -58,7 +59,8 @@ def _choice(
     tied, rows = rows[is_tied][:count], rows[~is_tied]
     found = _rechecks(state, pool, rows, count - len(tied), settings)
     wanted = [*tied.tolist(), *found.drawn.tolist(), *found.suspected.tolist()]
-    chosen = _affordable(state, wanted)
+    prices = spending.affordable_prices(state, np.array(wanted, np.int64))
+    chosen = wanted[: len(prices)]
     if len(chosen) < count:
         cause = "The budget allows" if len(chosen) < len(wanted) else "The pool has"
         remedy = " Raise it with `dask-al budget`." if len(chosen) < len(wanted) else ""
@@ -79,7 +81,7 @@ def _choice(
     }
     change = AddExtraAnswers(added, rows_by_code(chosen, sheet.reasons["ref"]))
     before = {row: state.taken[row] for row in chosen}
-    return Choice(chosen, sheet, spending.price_of(state, chosen), [change], before)
+    return Choice(chosen, sheet, math.fsum(prices), [change], before)
 
 
 def _open_rows(state: State, pool: StoredPool, where: str | None) -> Ints:
@@ -109,12 +111,6 @@ def _rechecks(
     checked = np.array(sorted(extra.suspected.keys() - extra.drawn.keys()), np.int64)
     earlier = len(extra.suspected.keys() | extra.drawn.keys())
     return rechecks(rows, doubt, np.setdiff1d(checked, rows), count, earlier, settings.seed)
-
-
-def _affordable(state: State, rows: list[int]) -> list[int]:
-    stored = spending.prices_of(state)
-    prices = stored.of(np.array(rows, np.int64)) if stored else np.ones(len(rows))
-    return rows[: np.searchsorted(prices.cumsum(), spending.left(state), side="right")]
 
 
 def _shuffled(rows: list[int], seed: int) -> list[int]:

@@ -7,6 +7,7 @@ from dask_al.columns.schema import Schema
 from dask_al.core.annotations import Annotation, Status
 from dask_al.core.classes import LabelNormaliser
 from dask_al.core.costs import Costs
+from dask_al.core.errors import InputError
 from dask_al.core.hints import Hint, Searched
 from dask_al.core.moments import Moments
 from dask_al.core.votes import MACHINE
@@ -140,3 +141,9 @@ class Contents:
         for vote in annotation.stored_votes:
             self._answers[vote.label] += sign * (annotation.label is None)
             self.machine_votes[vote.labeller] += sign * vote.is_machine
+
+
+def audit_of(pool: Contents) -> Audit:
+    if pool.audit is None:
+        raise InputError("The pool has no audit. Draw one with `dask-al audit`.")
+    return pool.audit

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from dask_al.core.arrays import Floats, Ints
 from dask_al.store.arrays import row_arrays
 from dask_al.store.chunks import PriceChunks
 from dask_al.store.state import State
@@ -20,6 +21,13 @@ def price_of(state: State, rows: Iterable[int]) -> float:
     """The total price of one answer for each of these rows."""
     wanted, prices = np.array(sorted(rows), np.int64), prices_of(state)
     return math.fsum(prices.of(wanted)) if prices else len(wanted)
+
+
+def affordable_prices(state: State, rows: Ints) -> Floats:
+    """The prices of as many of the first rows as the budget buys."""
+    stored = prices_of(state)
+    prices = stored.of(rows) if stored else np.ones(len(rows))
+    return prices[: np.searchsorted(prices.cumsum(), left(state), side="right")]
 
 
 def spent(state: State) -> float:
