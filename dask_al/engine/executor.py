@@ -103,11 +103,13 @@ class DaskExecutor(Executor):
         items: list[T],
         stop: Event,
         alone: bool = False,
+        until: float = math.inf,
     ) -> Iterator[tuple[T, Any]]:
         """Yields each item with `function(shared, item)`, or its exception, as the calls end.
 
-        Calls start in the order of the items, and one at a time if `alone`. Once `stop` is set, the
-        remaining calls are dropped. Without a client, they run on threads.
+        Calls start in the order of the items, and one at a time if `alone`. Once `stop` is set, or
+        `time.monotonic` passes `until`, the remaining calls are dropped. Without a client, they run
+        on threads.
         """
         completed, running = CompletionQueue(self.client), dict[Any, T]()
         threads = None if self.client else ThreadPoolExecutor(self.cores)
@@ -115,6 +117,8 @@ class DaskExecutor(Executor):
         counted = -math.inf
         try:
             while (started < len(items) or running) and not stop.is_set():
+                if time.monotonic() > until:
+                    return
                 if time.monotonic() - counted > _RECOUNT_SECONDS:
                     window = 1 if alone else max(_PENDING_PER_CORE * self.cores, _FEWEST_PENDING)
                     counted = time.monotonic()

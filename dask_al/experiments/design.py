@@ -20,11 +20,11 @@ from dask_al.core.version import __version__
 from dask_al.experiments.cost_specs import CostSpec
 from dask_al.experiments.data_entry import DataEntry
 from dask_al.experiments.job import Job, StrategyEntry, judge_for
-from dask_al.experiments.keys import cell_key, method_values
+from dask_al.experiments.keys import as_json, cell_key, method_values
 from dask_al.experiments.results.grids import SKIPPED, Grid
 from dask_al.experiments.results.labelled import bytes_when_open
 from dask_al.experiments.stored_data import StoredDataset
-from dask_al.experiments.trial import Trial
+from dask_al.experiments.trial import Series, Trial
 from dask_al.models.fitted import FittedModel
 from dask_al.models.pool_context import PoolContext
 from dask_al.query.learner import Learner
@@ -33,13 +33,14 @@ from dask_al.strategies.base import built_in_options
 _LARGEST_RESULTS_BYTES = 4 * 2**30
 _LIBRARIES = ("numpy", "scipy", "numba", "dask", "scikit-learn")
 
+_Chosen = tuple[Learner, Learner]  # the one that picks, and the judge
+
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """One strategy on one data set. Costs that lead to the same picks share a trial."""
+    """One way of picking on one data set. Series with the same picks share a trial."""
 
     dataset: int
-    title: str
     trials: list[Trial]
 
 
@@ -55,7 +56,7 @@ class Design:
         self.data: list[Dataset] = []
         self.pairings: list[Pairing] = []
         self._datasets: list[dict[str, Any]] = []
-        self._chosen: dict[str, list[Trial]] = {entry.name: [] for entry in job.strategies}
+        self._chosen: dict[str, list[_Chosen]] = {entry.name: [] for entry in job.strategies}
         self._keys: list[list[list[str]]] = []
         with within(job.name):
             for entry in job.datasets:
@@ -106,33 +107,38 @@ class Design:
             cost_spec.costs(data, 0)
         pool = data.pool if isinstance(data, StoredDataset) else MemoryPool(data.features)
         skipped, most, sought = [], protocol.checkpoints[-1], set[str]()
+        picking: dict[tuple[str, int], dict[CostSpec, Trial]] = {}  # by method and batch
         for strategy in self._with_one_judge(entry.settings(job.settings), most):
             with within(f"strategy {strategy.name!r}"):
                 settings = _settings_on(data, strategy, entry.settings(job.settings))
                 sought |= {settings.find} if settings.find else set()
                 learner = Learner.of(settings, as_published=True).for_labels(most)
                 judge = (judge_for(strategy.judge, settings.inherited) or learner).for_labels(most)
-                trial = Trial(protocol, learner, judge, strategy.batch, CostSpec(), {})
-                self._chosen[strategy.name].append(trial)
+                self._chosen[strategy.name].append((learner, judge))
                 if job.skip_unsuited and learner.strategy.two_classes and len(data.classes) > 2:
                     keys.append([SKIPPED] * len(cost_specs))
                     skipped.append(strategy.name)
                     continue
-                _require_able(trial, (strategy.selecting or CostSpec()).costs(data, 0), pool)
+                costs = (strategy.selecting or CostSpec()).costs(data, 0)
+                _require_able(learner, judge, costs, pool)
+            shape, title = (protocol.train, pool.width), f"{strategy.name} on {entry.name}"
             apart = None if strategy.judge is None else judge
-            method = method_values(learner, settings, apart, (protocol.train, pool.width))
-            trials: dict[CostSpec, Trial] = {}
+            method = method_values(learner, settings, apart, shape)
+            unjudged = as_json(method_values(learner, settings, None, shape))
+            trials = picking.setdefault((unjudged, strategy.batch), {})
             keys.append([])
             for cost_spec in cost_specs:
                 selecting = strategy.selecting or cost_spec
                 is_guided = settings.find or data.hints or protocol.recheck
                 if not (learner.strategy.uses_costs or is_guided):
                     selecting = CostSpec()
-                trials.setdefault(selecting, replace(trial, selecting=selecting, judged={}))
-                keys[-1].append(key := cell_key(data, trials[selecting], method, cost_spec))
-                trials[selecting].judged[key] = cost_spec
-            title = f"{strategy.name} on {entry.name}"
-            self.pairings.append(Pairing(len(self.data), title, list(trials.values())))
+                trial = trials.setdefault(
+                    selecting, Trial(protocol, learner, strategy.batch, selecting, {})
+                )
+                series = Series(title, judge, cost_spec)
+                keys[-1].append(key := cell_key(data, trial, method, series))
+                trial.judged.setdefault(key, series)
+        self.pairings += [Pairing(len(self.data), list(own.values())) for own in picking.values()]
         if skipped:
             notes.info(f"Skipping {listed(skipped)} on {entry.name!r}, for its many classes.")
         self.data.append(data)
@@ -174,26 +180,27 @@ def _sought_entry(searched: set[str], data: Dataset) -> dict[str, str]:
     return {"sought": names[0]} if names else {}
 
 
-def _require_able(trial: Trial, costs: Costs, pool: Pool) -> None:
+def _require_able(learner: Learner, judge: Learner, costs: Costs, pool: Pool) -> None:
     """A neighbourhood and a fit on no labels refuse the settings that do not suit the data."""
     try:
-        trial.learner.require_able(costs)
+        learner.require_able(costs)
     except InputError as error:
         raise InputError(f"{error} Or give the job skip_unsuited = true.") from None
-    context = PoolContext(pool.moments, costs.classes, trial.learner.settings, {})
+    context = PoolContext(pool.moments, costs.classes, learner.settings, {})
     context.neighbourhood()
-    for learner in (trial.learner, trial.judge):
-        FittedModel(learner.model, np.empty((0, pool.width)), NO_ROWS, costs.matrix, context)
+    for model in (learner.model, judge.model):
+        FittedModel(model, np.empty((0, pool.width)), NO_ROWS, costs.matrix, context)
 
 
-def _described(strategy: StrategyEntry, trials: list[Trial]) -> dict[str, Any]:
+def _described(strategy: StrategyEntry, chosen: list[_Chosen]) -> dict[str, Any]:
     """A strategy's entry in the grid. What `auto` means can differ between the data sets."""
+    learners, judges = zip(*chosen, strict=True)
     return {
         "name": strategy.name,
-        "base": str(trials[0].learner.strategy),
-        "model": " or ".join(dict.fromkeys(str(trial.learner.model) for trial in trials)),
-        "reconstruction": built_in_options(trials[0].learner.strategy).reconstruction,
-        "judge": " or ".join(dict.fromkeys(str(trial.judge.model) for trial in trials)),
+        "base": str(learners[0].strategy),
+        "model": " or ".join(dict.fromkeys(str(learner.model) for learner in learners)),
+        "reconstruction": built_in_options(learners[0].strategy).reconstruction,
+        "judge": " or ".join(dict.fromkeys(str(judge.model) for judge in judges)),
         "batch": strategy.batch,
         "entry": strategy.entry,
         "variant": strategy.variant,

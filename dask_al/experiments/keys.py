@@ -16,7 +16,7 @@ from dask_al.core.settings import Settings
 from dask_al.density.estimate import is_exact
 from dask_al.experiments.cost_specs import CostSpec
 from dask_al.experiments.fingerprint import fingerprint
-from dask_al.experiments.trial import Trial
+from dask_al.experiments.trial import Series, Trial
 from dask_al.models.gaussian_process import GaussianProcess
 from dask_al.models.priors import MOST_COMMON_ROWS
 from dask_al.models.sklearn_adapter import SklearnAdapter
@@ -51,24 +51,27 @@ _IN_EVERY_KEY: dict[str, Any] = {
 }
 
 
-def cell_key(data: Dataset, trial: Trial, method: dict[str, Any], judged_by: CostSpec) -> str:
+def cell_key(data: Dataset, trial: Trial, method: dict[str, Any], series: Series) -> str:
     defaults = {field.name: field.default for field in fields(trial.protocol)}
     protocol = {name: v for name, v in asdict(trial.protocol).items() if v != defaults[name]}
-    causes: list[Any] = [protocol, method, asdict(trial.selecting), asdict(judged_by)]
-    if _has_prior_for_common_class(data, trial, judged_by):
+    causes: list[Any] = [protocol, method, asdict(trial.selecting), asdict(series.costs)]
+    if _has_prior_for_common_class(data, trial, series):
         causes.append("a prior for a common class")
-    causes += [digest(data.cost_columns[name].tobytes()) for name in judged_by.columns]
-    spelt = json.dumps(causes, default=lambda value: np.asarray(value).tolist())
-    return f"{digest(_NUMBERS_VERSION, data.key, trial.batch, spelt):016x}"
+    causes += [digest(data.cost_columns[name].tobytes()) for name in series.costs.columns]
+    return f"{digest(_NUMBERS_VERSION, data.key, trial.batch, as_json(causes)):016x}"
 
 
-def _has_prior_for_common_class(data: Dataset, trial: Trial, judged_by: CostSpec) -> bool:
+def as_json(values: object) -> str:
+    return json.dumps(values, default=lambda value: np.asarray(value).tolist())
+
+
+def _has_prior_for_common_class(data: Dataset, trial: Trial, series: Series) -> bool:
     """Whether the Gaussian process gives other numbers than it did before release 0.7."""
     if len(data.classes) != 2 or data.hints or trial.learner.settings.find:
         return False
     if trial.protocol.train > MOST_COMMON_ROWS and not trial.learner.settings.share:
         return False
-    uses = (trial.learner, trial.selecting), (trial.judge, judged_by)
+    uses = (trial.learner, trial.selecting), (series.judge, series.costs)
     equal = CostSpec(), CostSpec(0.5)
     return any(isinstance(own.model, GaussianProcess) and spec not in equal for own, spec in uses)
 

@@ -27,7 +27,8 @@ from dask_al.experiments.results.grids import (
 )
 from dask_al.experiments.results.labelled import open_results
 from dask_al.experiments.stored_data import StoredDataset
-from dask_al.experiments.tasks import Task, compute_cells, packed, still_to_do, time_pairing
+from dask_al.experiments.tasks import Task, compute_cells, packed, still_to_do
+from dask_al.experiments.timing import forecasts_for
 from dask_al.storage import open_folder
 from dask_al.storage.folder import Folder, PathLike
 from dask_al.storage.heartbeat import heartbeats_in
@@ -80,6 +81,8 @@ def run(job: PathLike | Mapping[str, Any], out: PathLike) -> "xr.Dataset":
 
 def forecast(job: PathLike | Mapping[str, Any], out: PathLike) -> dict[str, Any]:
     """Estimate the work that `run` would do, by timing a few queries of each strategy.
+
+    Once the data is read, that takes about half a minute at most.
 
     Parameters
     ----------
@@ -211,12 +214,7 @@ class Runner:
             yield DaskExecutor(client)
 
     def _tasks(self, executor: DaskExecutor, stop: Event) -> list[Task]:
-        timings, data = {}, self._design.data
-        with progress("Timing a few picks", len(self._work), None) as bar:
-            for pairing, outcome in executor.each(time_pairing, data, list(self._work), stop):
-                if not isinstance(outcome, BaseException):  # its cells will report the error
-                    timings[pairing] = outcome
-                bar.update()
+        timings = forecasts_for(list(self._work), self._design.data, executor, stop)
         return packed(self._work, timings, executor.cores)
 
     def _forecast(self, tasks: list[Task], cores: int) -> dict[str, Any]:
@@ -231,7 +229,8 @@ class Runner:
     def _compute(
         self, executor: DaskExecutor, tasks: list[Task], stop: Event
     ) -> tuple[int, float, Failures]:
-        titles = {key: p.title for p in self._work for trial in p.trials for key in trial.judged}
+        trials = (trial for pairing in self._work for trial in pairing.trials)
+        titles = {key: series.title for trial in trials for key, series in trial.judged.items()}
         done, busy, failures = 0, 0.0, Failures()
         told: set[tuple[str, str]] = set()
         # A little more than the forecast, so that rounding cannot take the bar past its end.

@@ -122,12 +122,6 @@ class Run:
                 self.oracles.recheck(self.pool, self._label_state(picks, costs), learner.settings)
             yield picks
 
-    def confusions(
-        self, picks: Ints, learner: Learner, costs: Costs, counts: Sequence[int]
-    ) -> Iterator[Ints]:
-        """After each count of labels, the test rows counted by true and by predicted class."""
-        return (confusion for confusion, _ in self.judged(picks, learner, costs, counts))
-
     def judged(
         self, picks: Ints, learner: Learner, costs: Costs, counts: Sequence[int]
     ) -> Iterator[tuple[Ints, float]]:

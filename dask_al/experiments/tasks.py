@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 from dask_al.core.dataset import Dataset
 from dask_al.experiments.cell import Cell
 from dask_al.experiments.design import Pairing
-from dask_al.experiments.trial import Trial
+from dask_al.experiments.timing import Seconds
+from dask_al.experiments.trial import Trial, Warned
 
 # Long enough to hide Dask's milliseconds and a synced file, short enough that a kill loses little.
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.3, 5.0
 _TASKS_PER_CORE = 200
-_UNKNOWN_SECONDS = (0.1, 0.0)
 
-Todo = tuple[Trial, int]  # a trial with the costs that it still lacks, and the run
-Warned = tuple[str, str, str]  # a cell's key, and a warning's summary and detail
+Todo = tuple[Trial, int]  # a trial with the series that it still lacks, and the run
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +38,10 @@ def compute_cells(data: list[Dataset], task: Task) -> tuple[list[Cell], float, l
         try:
             found, warnings = trial.outcome(data[task.dataset], run)
         except Exception as error:
-            found, warnings = trial.failures(run, error), {}
+            found, warnings = trial.failures(run, error), []
         cells += found
-        warned += [(cell.key, *warning) for cell in found for warning in warnings.items()]
+        warned += warnings
     return cells, time.perf_counter() - start, warned
-
-
-def time_pairing(data: list[Dataset], pairing: Pairing) -> tuple[float, float]:
-    return pairing.trials[0].timed(data[pairing.dataset])
 
 
 def still_to_do(pairing: Pairing, runs: int, taken: set[tuple[str, int]]) -> Iterator[Todo]:
@@ -56,14 +51,14 @@ def still_to_do(pairing: Pairing, runs: int, taken: set[tuple[str, int]]) -> Ite
     """
     for run in range(runs):
         for trial in pairing.trials:
-            lacking = {key: costs for key, costs in trial.judged.items() if (key, run) not in taken}
+            lacking = {key: own for key, own in trial.judged.items() if (key, run) not in taken}
             taken.update((key, run) for key in lacking)
             if lacking:
                 yield trial if lacking == trial.judged else replace(trial, judged=lacking), run
 
 
 def packed(
-    work: dict[Pairing, list[Todo]], timings: dict[Pairing, tuple[float, float]], cores: int
+    work: dict[Pairing, list[Todo]], timings: dict[Pairing, Seconds], cores: int
 ) -> list[Task]:
     """The work as tasks, run by run, so that a job that stops early compares all its strategies.
 
@@ -71,7 +66,7 @@ def packed(
     """
     forecasts = {}
     for pairing, todo in work.items():
-        picking, judging = timings.get(pairing, _UNKNOWN_SECONDS)
+        picking, judging = timings[pairing]
         forecasts[pairing] = [picking + judging * len(trial.judged) for trial, _ in todo]
     total = sum(sum(seconds) for seconds in forecasts.values())
     length = min(max(total / (cores * _TASKS_PER_CORE), _SHORTEST_SECONDS), _LONGEST_SECONDS)

@@ -1,12 +1,12 @@
-"""The unit of a grid's work: one strategy's picks in one run, judged under one or more costs."""
+"""The unit of a grid's work: the picks of one run, judged by one or more models and costs."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from dask_al.core.arrays import Ints
 from dask_al.core.dataset import Dataset
 from dask_al.experiments.cell import Cell
 from dask_al.experiments.cost_specs import CostSpec
@@ -14,56 +14,56 @@ from dask_al.experiments.protocol import Protocol
 from dask_al.experiments.simulation import Run
 from dask_al.query.learner import Learner
 
-_TYPICAL_SHARE = 0.55  # of the labels; a pick's time grows with them, linearly or a little faster
+Warned = tuple[str, str, str]  # a cell's key, and a warning's summary and detail
+
+
+class Series(NamedTuple):
+    """The cells of one strategy, data set and costs, in all runs."""
+
+    title: str
+    judge: Learner  # whose model is evaluated
+    costs: CostSpec
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A learner, the costs that it selects by, and the costs of each series of cells by its key."""
+    """A learner, the costs that it selects by, and by their keys the series of its picks."""
 
     protocol: Protocol
     learner: Learner
-    judge: Learner  # whose model is evaluated
     batch: int
     selecting: CostSpec
-    judged: dict[str, CostSpec]
+    judged: dict[str, Series]
 
-    def outcome(self, data: Dataset, number: int) -> tuple[list[Cell], dict[str, str]]:
-        """The cells, and the run's warnings."""
+    def outcome(self, data: Dataset, number: int) -> tuple[list[Cell], list[Warned]]:
+        """The cells of a run. A judge that fails or warns does so for its own cell alone."""
         run = Run(data, self.protocol, number, self.learner.settings.find)
         start = time.perf_counter()
         picks = run.picks(self.learner, self.selecting.costs(data, run.seed), self.batch)
-        seconds, cells = time.perf_counter() - start, []
-        for key, cost_spec in self.judged.items():
-            costs = cost_spec.costs(data, run.seed)
-            counts = self.protocol.checkpoints
-            judged = zip(*run.judged(picks, self.judge, costs, counts), strict=True)
-            confusion, loss = map(np.array, judged)
-            outcome = (loss, confusion, costs.matrix, run.rows_of(picks), run.truth[picks])
-            baseline = np.array([run.baseline(costs)])
-            cells.append(Cell(key, number, "", seconds, *outcome, run.class_sizes, baseline))
-        return cells, run.warnings
+        seconds, of_picks = time.perf_counter() - start, run.warnings
+        cells, warned = [], list[Warned]()
+        for key in self.judged:
+            run.warnings = dict(of_picks)
+            try:
+                cells.append(self._cell(key, number, run, picks, seconds))
+            except Exception as error:
+                cells.append(_failed(key, number, error))
+            else:
+                warned += [(key, *warning) for warning in run.warnings.items()]
+        return cells, warned
 
     def failures(self, number: int, error: BaseException) -> list[Cell]:
-        return [Cell(key, number, f"{type(error).__name__}: {error}") for key in self.judged]
+        return [_failed(key, number, error) for key in self.judged]
 
-    def timed(self, data: Dataset) -> tuple[float, float]:
-        """Forecasts of the seconds that a run takes to pick, and to judge under one cost."""
-        run = Run(data, self.protocol, 0, self.learner.settings.find)
-        total = self.protocol.checkpoints[-1]
-        costs, rounds = self.selecting.costs(data, run.seed), total - len(run.first_labels)
-        typical = np.arange(int(_TYPICAL_SHARE * total))
-        # The first try only loads or compiles the kernels.
-        picks = next(run.rounds(typical, self.learner, costs, 1))
-        times = _seconds_each(islice(run.rounds(typical, self.learner, costs, self.batch), 3))
-        # The first round also builds what later ones reuse, and fits the model.
-        every = self.learner.settings.refit_every
-        fits = rounds / every if every > self.batch else 1
-        picking = times[0] * max(fits, 1) + min(times) * rounds / self.batch
-        judging = _seconds_each(run.confusions(picks, self.judge, costs, [len(picks)] * 2))[-1]
-        return picking, judging * len(self.protocol.checkpoints)
+    def _cell(self, key: str, number: int, run: Run, picks: Ints, seconds: float) -> Cell:
+        series = self.judged[key]
+        costs = series.costs.costs(run.data, run.seed)
+        judged = run.judged(picks, series.judge, costs, self.protocol.checkpoints)
+        confusion, loss = map(np.array, zip(*judged, strict=True))
+        outcome = (loss, confusion, costs.matrix, run.rows_of(picks), run.truth[picks])
+        baseline = np.array([run.baseline(costs)])
+        return Cell(key, number, "", seconds, *outcome, run.class_sizes, baseline)
 
 
-def _seconds_each(steps: Iterator[object]) -> list[float]:
-    times = [time.perf_counter(), *(time.perf_counter() for _ in steps)]
-    return [end - start for start, end in pairwise(times)]
+def _failed(key: str, number: int, error: BaseException) -> Cell:
+    return Cell(key, number, f"{type(error).__name__}: {error}")

@@ -12,6 +12,7 @@ from dask_al.models.probabilities import class_frequencies, normalised, one_hot
 from dask_al.models.saving import Arrays, StoredArrays
 
 _PIECE_VALUES = 2**20
+_LABELS_AT_ONCE = 64
 
 
 class KernelRidge(rbf.KernelModel):
@@ -76,7 +77,7 @@ class IncrementalRidge:
 
     def __init__(self, whitened: Floats, classes: int, regularisation: float) -> None:
         self._rows, self._regularisation = whitened, regularisation
-        self._basis = np.empty((64, len(whitened)))
+        self._basis = np.empty((_LABELS_AT_ONCE, len(whitened)))
         self._count = 0
         self._labelled = np.zeros(len(whitened), bool)
         self.values = np.zeros((classes, len(whitened)))
@@ -84,21 +85,27 @@ class IncrementalRidge:
 
     def partial_fit(self, rows: Ints, y: Ints) -> None:
         """Learns the labels of those rows that it does not know yet."""
-        for index in np.flatnonzero(~self._labelled[rows]):
-            self._add(rows[index], y[index])
+        is_new = ~self._labelled[rows]
+        rows, y = rows[is_new], y[is_new]
+        for at in range(0, len(rows), _LABELS_AT_ONCE):
+            self._add(rows[at : at + _LABELS_AT_ONCE], y[at : at + _LABELS_AT_ONCE])
 
-    def _add(self, row: int, label: int) -> None:
-        if self._count == len(self._basis):
+    def _add(self, rows: Ints, y: Ints) -> None:
+        start, stop = self._count, self._count + len(rows)
+        if stop > len(self._basis):
             self._basis = np.concatenate([self._basis, np.empty_like(self._basis)])
-        basis = self._basis[: self._count]
-        scale = (self.variance[row] + self._regularisation) ** -0.5
-        near = gaussian.matrix(self._rows, self._rows[row : row + 1])[0]
-        line = self._basis[self._count] = (near - basis[:, row].copy() @ basis) * scale
-        residual = (np.arange(len(self.values)) == label) - self.values[:, row]
-        self.values += np.outer(residual * scale, line)
-        self.variance -= line * line
-        self._labelled[row] = True
-        self._count += 1
+        basis = self._basis[:start]
+        near = gaussian.matrix(self._rows, self._rows[rows])
+        covariances = near - basis[:, rows].T @ basis
+        among = covariances[:, rows].T
+        np.fill_diagonal(among, self.variance[rows] + self._regularisation)
+        inverse = np.linalg.inv(np.linalg.cholesky(among))
+        lines = self._basis[start:stop] = np.dot(inverse, covariances)
+        residuals = one_hot(y, len(self.values)) - self.values[:, rows].T
+        self.values += np.dot((inverse @ residuals).T, lines)
+        self.variance -= np.einsum("ij,ij->j", lines, lines)
+        self._labelled[rows] = True
+        self._count = stop
 
 
 def as_probabilities(values: Floats, prior: Floats) -> Floats:

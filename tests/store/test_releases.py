@@ -17,7 +17,7 @@ from dask_al.models import priors
 from tests.support.answers import assert_as_recorded
 from tests.support.helpers import FIXTURES, write
 
-RELEASES = ["0.2.0", "0.4.0", "0.5.0", "0.6.0"]
+RELEASES = ["0.2.0", "0.4.0", "0.5.0", "0.6.0", "0.7.0"]
 every_release = pytest.mark.parametrize("release", RELEASES)
 since_0_4 = pytest.mark.parametrize("release", RELEASES[1:])
 

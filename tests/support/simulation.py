@@ -23,7 +23,7 @@ def losses(strategy, name, runs):
         for run in (Run(data, trial.protocol, number) for number in range(runs)):
             ways = [run.picks(learner, costs, 1), run.picks(learner, costs, 10)]
             ways += [run.picks(top, costs, 10), run.picks(random, costs, 40)]
-            counts = np.array([next(run.confusions(picks, learner, costs, [40])) for picks in ways])
+            counts = np.array([next(run.judged(picks, learner, costs, [40]))[0] for picks in ways])
             loss = (counts * costs.matrix).sum(axis=(1, 2)) / counts[0].sum()
             table.append(loss / (shares @ costs.matrix).min())
     return np.mean(table, axis=0)
