@@ -9,6 +9,7 @@ from dask_al.columns.base import Column, Kept, Textual
 from dask_al.columns.categories import HashedCategory
 from dask_al.columns.kinds import KINDS
 from dask_al.columns.numeric import Number, Numeric
+from dask_al.columns.text.column import Text
 from dask_al.core.errors import InputError, StorageError
 from dask_al.core.settings import require_one_of
 
@@ -73,6 +74,11 @@ class Schema:
     @property
     def textual(self) -> list[Textual]:
         return [column for column in self.columns if isinstance(column, Textual)]
+
+    @property
+    def embedded(self) -> list[Text]:
+        """The columns that a sentence model embeds."""
+        return [column for column in self.columns if isinstance(column, Text) and column.is_slow]
 
     @property
     def only_kept(self) -> list[Column]:

@@ -68,7 +68,7 @@ def score(
     if not is_dask_collection(array):
         pool = _scaled(pool, method)
     plan = QueryPlan.of(label_state, settings, pool).for_scores()
-    plan.announce(pool)
+    plan.announce(pool, scores_all=True)
     if is_dask_collection(array):
         scores = _lazy_scores(pool, plan, method)
     else:

@@ -41,17 +41,27 @@ class Span(NamedTuple):
     decimal: str | None
     check: RowCheck | None = None
 
+    def parsed(self, table: Table, schema: Schema) -> Iterator[ParsedRows]:
+        return self._parsed(RowReader(table, schema, self.decimal or "."))
+
     def encoded(self, table: Table, schema: Schema) -> Iterator[EncodedRows]:
-        reader, count = RowReader(table, schema, self.decimal or "."), 0
-        for parsed in reader.rows(range(self.rows.start, self.rows.stop + self.is_last)):
-            if count + len(parsed) > len(self.rows):
-                raise source_changed()
+        reader, first = RowReader(table, schema, self.decimal or "."), self.first
+        for parsed in self._parsed(reader):
             features = reader.features(parsed)
             marked = replace(parsed, decimal=self.decimal)
             if self.check:
                 self.check(marked)
-            yield EncodedRows(self.first + count, marked, features)
+            yield EncodedRows(first, marked, features)
+            first += len(parsed)
+
+    def _parsed(self, reader: RowReader) -> Iterator[ParsedRows]:
+        count = 0
+        for parsed in reader.rows(range(self.rows.start, self.rows.stop + self.is_last)):
             count += len(parsed)
+            if count > len(self.rows):
+                raise source_changed()
+            reader.problems.raise_any()
+            yield parsed
         if count != len(self.rows):
             raise source_changed()
 
@@ -120,12 +130,15 @@ class CheckedSource:
             statistics.check_new_values()
         return cls(schema, found)
 
-    def spans(self, most_rows: int = 2**62) -> tuple[list[Table], list[Span]]:
+    def spans(
+        self, most_rows: int = 2**62, *, is_embedded: bool = False
+    ) -> tuple[list[Table], list[Span]]:
         """The tasks of the second pass, as a partition and a span for each.
 
-        Where encoding takes far longer than reading, many tasks share a partition.
+        Where encoding takes far longer than reading, many tasks share a partition. It does not
+        if the text `is_embedded` already.
         """
-        found, is_slow = self.found, self.schema.is_slow
+        found, is_slow = self.found, self.schema.is_slow and not is_embedded
         tables, spans, first = [], [], 0
         parts = zip(found.partitions.parts, found.statistics.summaries, found.decimals, strict=True)
         for table, summary, decimal in parts:

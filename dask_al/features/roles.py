@@ -10,7 +10,7 @@ from dask_al.columns.base import Column
 from dask_al.columns.categories import Category, HashedCategory
 from dask_al.columns.numeric import Date, Number
 from dask_al.columns.schema import Schema
-from dask_al.columns.text.column import Text, located
+from dask_al.columns.text.column import HASHING, Text, located
 from dask_al.columns.text.sentence_models import DEFAULT_ENCODER
 from dask_al.core.classes import as_texts
 from dask_al.core.errors import InputError, listed
@@ -40,10 +40,15 @@ class Roles:
     text: Sequence[str] = ()
     encoder: str | None = field(default=None, kw_only=True)
     show: Sequence[str] = field(default=(), kw_only=True)  # features that are kept as text too
+    earlier: Sequence[Text] = field(default=(), kw_only=True)  # those of a pool that is rebuilt
 
     @classmethod
     def for_new_rows(cls, date: str | Iterable[str], encoder: PathLike | None) -> "Roles":
         return cls(date=as_texts(date), encoder=located(encoder) if encoder else None)
+
+    @property
+    def needs_model(self) -> bool:
+        return bool(self.text) and self.encoder != HASHING
 
     @property
     def date_formats(self) -> dict[str, str | None]:
@@ -90,7 +95,9 @@ def draft_schema(
     declared = categories + numbers + texts
     undeclared = [name for name in _without(names, declared) if not formats.get(name)]
     columns = infer_columns(partitions.parts, undeclared, executor, problems)
-    draft_text = partial(Text.draft, encoder=roles.encoder or DEFAULT_ENCODER)
+    draft_text = partial(
+        Text.draft, encoder=roles.encoder or DEFAULT_ENCODER, earlier=roles.earlier
+    )
     columns |= zip(texts, executor.map("Loading the encoder", draft_text, texts), strict=True)
     columns |= {name: Category(name, [], declared=True) for name in categories}
     columns |= {name: Number(name) for name in numbers}

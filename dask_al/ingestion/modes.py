@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any, Literal
 
-from dask_al.columns.text.column import HASHING
 from dask_al.engine.executor import executor_for
 from dask_al.features.roles import Roles, schema_for_append
 from dask_al.ingestion import write
@@ -38,7 +37,7 @@ def ingested(
         executor = partial(executor_for, sources, schema.is_slow)
         write.append(state, sources, schema, roles.label, executor)
     else:
-        executor = partial(executor_for, sources, bool(roles.text) and roles.encoder != HASHING)
+        executor = partial(executor_for, sources, roles.needs_model)
         recipe = write.Recipe(sources, roles, scale or "standard", chunk_rows, executor)
         if mode == "overwrite" and not is_vacant(folder):
             write.overwrite(folder, recipe, carried_over)

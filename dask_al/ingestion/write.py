@@ -18,6 +18,7 @@ from dask_al.features.passes import CheckedSource
 from dask_al.features.roles import Roles
 from dask_al.features.rows import require_columns
 from dask_al.ingestion.checks import ClassOf, IngestChecks
+from dask_al.ingestion.embedding import embed_texts
 from dask_al.ingestion.id_index import remove_unused_runs
 from dask_al.ingestion.write_rows import write_rows
 from dask_al.storage import log
@@ -35,6 +36,7 @@ from dask_al.store.identity import pool_identity
 from dask_al.store.ids import Ids
 from dask_al.store.row_costs import costs_of_new_rows
 from dask_al.store.staging import (
+    EMBEDDINGS,
     Replaced,
     Staging,
     concurrent_ingest,
@@ -69,7 +71,11 @@ class _NewPool(NamedTuple):
 
 
 def create(place: Folder, recipe: Recipe) -> None:
-    with place.for_new_pool() as folder, staged(folder, 0) as staging:
+    # The embeddings must outlive an interruption, so they need the pool's own folder.
+    with (
+        place.for_new_pool(in_place=recipe.roles.needs_model) as folder,
+        staged(folder, 0) as staging,
+    ):
         require_vacant(place)
         new = _stage_pool(staging, recipe, uuid.uuid4().hex)
         files = staging.claim(new.replaced)
@@ -81,6 +87,9 @@ def create(place: Folder, recipe: Recipe) -> None:
     if all(change.get("staged") != files["staged"] for change in log.first_changes(place)):
         raise concurrent_ingest()
     finish(place, files)
+    if recipe.roles.needs_model:
+        with suppress(OSError):
+            place.remove(EMBEDDINGS)
 
 
 def overwrite(
@@ -101,7 +110,7 @@ def overwrite(
         staged(folder, 0, old.refreshed(to_write=True).overwritten + old.size) as staging,
     ):
         size, retired = old.size, [*_array_names(old.schema), "derived"]
-        new = _stage_pool(staging, recipe, pool_identity(folder))
+        new = _stage_pool(staging, recipe, pool_identity(folder), old)
         rebuilt = State.staged(
             Disk(folder.path / staging.files_key), [new.layout, new.rows, *new.labels]
         )
@@ -129,8 +138,11 @@ def _array_names(schema: Schema) -> list[str]:
     return [*row_arrays(schema), *(array.name for array in coordinates(schema))]
 
 
-def _stage_pool(staging: Staging, recipe: Recipe, identity: str) -> _NewPool:
-    sources, roles = recipe.sources, recipe.roles
+def _stage_pool(
+    staging: Staging, recipe: Recipe, identity: str, old: State | None = None
+) -> _NewPool:
+    sources = recipe.sources
+    roles = replace(recipe.roles, earlier=old.schema.embedded if old else ())
     executor, class_of = recipe.executor_for(staging.require_open), _class_reader(None)
     source = CheckedSource.for_new_schema(
         sources.partitions(executor, roles.label),
@@ -144,7 +156,8 @@ def _stage_pool(staging: Staging, recipe: Recipe, identity: str) -> _NewPool:
     schema, longest = source.schema, source.found.statistics.longest
     write_group(staging, schema, identity)
     arrays = [fitted_to_text(array, longest) for array in row_arrays(schema).values()]
-    written = write_rows(staging, arrays, source, executor)
+    embedded = embed_texts(staging, source, executor, old)
+    written = write_rows(staging, arrays, source, embedded, executor)
     rows = AddRows(written.moments, notations=_notations(source, 0))
     labels = _label_changes(written.annotations, class_of)
     return _NewPool(SetSchema(schema), rows, labels, written.replaced)
@@ -180,7 +193,8 @@ def append(
                 source = replace(source, check=partial(costs_of_new_rows, schema, costs))
             found, arrays = source.found, row_arrays(schema)
             stored = [array.as_stored(folder) for array in arrays.values()]
-            written = write_rows(staging, stored, source, executor)
+            embedded = embed_texts(staging, source, executor)
+            written = write_rows(staging, stored, source, embedded, executor)
             before, numbers = state.moments, found.statistics.numeric
             require_no_far_values(schema, before.merged(written.moments), numbers)
             drift = drifted_columns(schema, before, written.moments, numbers)
@@ -203,6 +217,9 @@ def append(
         state.commit(changes)
     warn_of_drift(drift)
     remove_unused_runs(folder, start + found.rows)
+    with suppress(OSError):
+        for key in embedded.spent:  # the others may be of another append that was interrupted
+            folder.remove(key)
     outcome = "The default bandwidth and the stored densities stay as they were."
     if state.measured_version != old_version:
         outcome = "The default bandwidth and the density will be measured anew."

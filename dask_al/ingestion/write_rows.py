@@ -1,7 +1,7 @@
 """The second pass of an ingest: tasks encode their rows and write them into the staging."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import groupby
 from typing import Any
@@ -18,6 +18,8 @@ from dask_al.core.executor import Executor
 from dask_al.core.moments import NO_MOMENTS, Moments
 from dask_al.features.passes import CheckedSource, EncodedRows, Span, source_changed
 from dask_al.features.rows import ParsedRows
+from dask_al.ingestion.embedding import Embedded
+from dask_al.ingestion.embedding_cache import CachedText
 from dask_al.ingestion.id_index import checksum_of
 from dask_al.kernels.columns import measured
 from dask_al.store.array_writer import ArrayWriter, Piece, StagedArray
@@ -50,14 +52,19 @@ _Targets = dict[tuple[str, int], StagedArray]  # by array and block
 
 
 def write_rows(
-    staging: Staging, arrays: list[Array], source: CheckedSource, executor: Executor
+    staging: Staging,
+    arrays: list[Array],
+    source: CheckedSource,
+    embedded: Embedded,
+    executor: Executor,
 ) -> Written:
     found = source.found
     new = range(staging.start, staging.start + found.rows)
     blocks = (block for array in arrays for block in array.blocks)
     targets = {(block.name, block.block): StagedArray(staging, block, new) for block in blocks}
     task = partial(_write_span, targets, source.schema)
-    written = executor.fold("Writing", task, Written.merged, *source.spans(), rows=found.rows)
+    calls = *source.spans(is_embedded=True), embedded.columns
+    written = executor.fold("Writing", task, Written.merged, *calls, rows=found.rows)
     # A Dask collection is computed anew for this pass, and may come out differently.
     checksums = (summary.ids.checksum for summary in found.statistics.summaries if summary.ids)
     if reduce(int.__xor__, checksums, 0) != written.id_checksum:
@@ -70,7 +77,11 @@ def write_rows(
     return written
 
 
-def _write_span(targets: _Targets, schema: Schema, table: Table, span: Span) -> Written:
+def _write_span(
+    targets: _Targets, schema: Schema, table: Table, span: Span, cached: dict[str, CachedText]
+) -> Written:
+    if cached:
+        schema = replace(schema, columns=[cached.get(c.name, c) for c in schema.columns])
     start = targets["features", 0].new.start
     own = range(start + span.first, start + span.first + len(span.rows))
     writers = {target.array: ArrayWriter(target, own) for target in targets.values()}

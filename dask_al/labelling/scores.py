@@ -25,7 +25,7 @@ def scores(
         pool = current_pool()
         settings = settings_for(state, given)
         plan = QueryPlan.of(label_state_of(state, settings), settings, pool).for_scores()
-        plan.announce(pool)
+        plan.announce(pool, scores_all=True)
         plan.describe(pool.moments)
         part = partial(_scored, plan.chunk_scorer_for(pool).scores)
         plan.warn_of_scores()

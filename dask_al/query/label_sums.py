@@ -41,14 +41,12 @@ class LabelSums:
         cls, bound: Bound, context: QueryContext, near: Neighbourhood, cache: Cache
     ) -> "LabelSums":
         y, columns = context.y, len(context.costs) if bound.by_class else 1
-        name, own = f"labels-{digest(near.key, columns):016x}", y if columns > 1 else 0 * y
-        codes = (context.rows * MOST_CLASSES + own).astype("<i8")
-        stored = cache.load(f"{name}/labels")
-        earlier = codes[:0] if stored is None else stored.view("<i8")
+        name, own = _name(near, columns), y if columns > 1 else 0 * y
+        codes = _codes(context.rows, own)
+        earlier = _earlier_codes(cache, name, codes)
         new = np.flatnonzero(~np.isin(codes, earlier))
-        is_usable = len(earlier) > 0 and len(earlier) + len(new) == len(codes)
         weights = np.eye(columns, dtype=np.float32)[own]
-        headers = _header(codes), _header(earlier) if is_usable else None
+        headers = _header(codes), _header(earlier) if len(earlier) else None
         return cls(bound, cache, name, near, context.X, weights, codes, *headers, new)
 
     def bounds(self, block: Block, own: RowCosts | None) -> Floats:
@@ -84,6 +82,28 @@ class LabelSums:
         if body is None or len(body) != _HEADER + 4 * shape[0] * shape[1]:
             return b"", np.empty(0)
         return body[:_HEADER].tobytes(), body[_HEADER:].view("<f4").reshape(shape)
+
+
+def unsummed_labels(rows: Ints, y: Ints, classes: int, near: Neighbourhood, cache: Cache) -> int:
+    """How many of the labels the stored sums for each class lack."""
+    name = _name(near, classes)
+    earlier = _earlier_codes(cache, name, _codes(rows, y)) if cache.has_every_chunk(name) else ()
+    return len(rows) - len(earlier)
+
+
+def _name(near: Neighbourhood, columns: int) -> str:
+    return f"labels-{digest(near.key, columns):016x}"
+
+
+def _codes(rows: Ints, columns: Ints) -> Ints:
+    return (rows * MOST_CLASSES + columns).astype("<i8")
+
+
+def _earlier_codes(cache: Cache, name: str, codes: Ints) -> Ints:
+    """The labels in the stored sums, or none if one of them has changed since."""
+    stored = cache.load(f"{name}/labels")
+    earlier = codes[:0] if stored is None else stored.view("<i8")
+    return earlier if np.isin(earlier, codes).all() else codes[:0]
 
 
 def _header(codes: Ints) -> bytes:

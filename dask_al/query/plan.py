@@ -24,7 +24,7 @@ from dask_al.kernels.neighbourhoods import (
 from dask_al.models.pool_context import PoolContext
 from dask_al.query.forecast import announce_fits, announce_scoring, model_work, shape_of
 from dask_al.query.label_state import LabelState
-from dask_al.query.label_sums import LabelSums
+from dask_al.query.label_sums import LabelSums, unsummed_labels
 from dask_al.query.learner import Learner
 from dask_al.query.pool_context import context_from, transform_rows, with_votes
 from dask_al.query.scoring import ChunkScorer, Utilities
@@ -179,7 +179,7 @@ class QueryPlan:
     def chunk_scorer_for(self, pool: Pool) -> ChunkScorer:
         return self.chunk_scorer(pool.take(self.rows_needed), pool.moments)
 
-    def announce(self, pool: Pool) -> None:
+    def announce(self, pool: Pool, *, scores_all: bool = False) -> None:
         """Says how long slow work will take, and refuses it past the limit."""
         if self.working and (rows := self.working.of(self.learner.strategy)) is not None:
             announce_fits([shape_of(self.label_state, pool)], len(rows), self.learner)
@@ -189,6 +189,8 @@ class QueryPlan:
         if self.learner.strategy.is_draw:
             return
         shape = shape_of(self.label_state, pool, len(self._sample_rows))
+        if not scores_all:
+            shape = shape._replace(labels=self._labels_to_compare(pool))
         model, own = model_work(self.learner, shape), self.learner.strategy.work(shape)
         remedy = ""
         if own.seconds(self.size, pool.width) > model.seconds(self.size, pool.width):
@@ -254,9 +256,19 @@ class QueryPlan:
     def _is_density_cached(self, pool: Pool) -> bool:
         if self.cache is NO_CACHE:  # such a pool would read all its rows for the moments
             return False
-        factor = self._options.bandwidth_factor
-        near = choose_neighbourhood(self.settings, pool.moments, factor)
-        return self.cache.has_every_chunk(self.density.key(near))
+        return self.cache.has_every_chunk(self.density.key(self._neighbourhood(pool)))
+
+    def _labels_to_compare(self, pool: Pool) -> int:
+        """The labels that an ask must compare every row with. Stored sums may hold most of them."""
+        state = self.label_state
+        is_summed = self._options.follows_from_sums(self.learner.model, self.settings)
+        if self.cache is NO_CACHE or not (is_summed and is_built_in(self.learner.strategy)):
+            return len(state.labelled)
+        classes, near = len(state.two_or_more.classes), self._neighbourhood(pool)
+        return unsummed_labels(state.labelled, state.classes, classes, near, self.cache)
+
+    def _neighbourhood(self, pool: Pool) -> Neighbourhood:
+        return choose_neighbourhood(self.settings, pool.moments, self._options.bandwidth_factor)
 
     def _label_sums(self, near: Neighbourhood) -> LabelSums | None:
         """What the strategy's bound needs, if it has one. A user's subclass may score otherwise."""

@@ -115,14 +115,19 @@ class Disk(Folder):
             lock.release()
 
     @contextmanager
-    def for_new_pool(self) -> Iterator[Folder]:
+    def for_new_pool(self, *, in_place: bool = False) -> Iterator[Folder]:
         """Yield a hidden folder, which gets this path once the pool is whole.
 
         If the path exists already, the pool is built in it, since it may be a mount point.
         """
-        if self.path.exists():
-            with self._locked_and_left_empty():
-                yield self
+        if (existed := self.path.exists()) or in_place:
+            try:
+                with self._locked_and_left_empty():
+                    yield self
+            finally:
+                if not existed:
+                    with suppress(OSError):
+                        self.path.rmdir()
             return
         hidden = Disk(self.path.with_name(f".{self.path.name}.partial"))
         own = Disk(hidden.path / uuid.uuid4().hex)

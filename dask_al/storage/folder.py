@@ -82,8 +82,11 @@ class Folder(ABC):
         """A lock that stops two ingests from running at once, since only one could commit."""
 
     @contextmanager
-    def for_new_pool(self) -> Iterator["Folder"]:
-        """Yield the locked folder in which to build a pool that will appear at this location."""
+    def for_new_pool(self, *, in_place: bool = False) -> Iterator["Folder"]:
+        """Yield the locked folder in which to build a pool that will appear at this location.
+
+        With `in_place`, it is this one, and an error leaves the files that are in it by then.
+        """
         with self.sole_writer():
             yield self
 

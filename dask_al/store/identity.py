@@ -23,8 +23,14 @@ def restore_if_set_aside(folder: Folder) -> None:
 
 
 def require_not_vacant(folder: Folder) -> None:
-    if staging.is_vacant(folder):
-        raise InputError(f"There is no pool at {folder}. Make one with `dask-al ingest`.")
+    if not staging.is_vacant(folder):
+        return
+    if folder.names(staging.EMBEDDINGS):
+        raise InputError(
+            f"The ingest into {folder} is not finished. If it was interrupted, run it again to "
+            "resume it."
+        )
+    raise InputError(f"There is no pool at {folder}. Make one with `dask-al ingest`.")
 
 
 def pool_identity(folder: Folder) -> str:

@@ -25,10 +25,13 @@ from dask_al.storage.disk import Disk
 from dask_al.storage.folder import Folder, fingerprint
 from dask_al.storage.log import Fields
 
+EMBEDDINGS = "derived/embeddings"  # of the texts of an ingest, kept until it is committed
 _STAGED = "log/staged"
 _NAME = re.compile(r"(\d+)-[0-9a-f]{32}")
 # The files that an interrupted first ingest may leave behind.
-_LEFTOVER = re.compile(rf"{_STAGED}/.*|log/\.[^/]*|derived/writers/[0-9a-f]{{32}}\.json")
+_LEFTOVER = re.compile(
+    rf"({_STAGED}|{EMBEDDINGS})/.*|log/\.[^/]*|derived/writers/[0-9a-f]{{32}}\.json"
+)
 
 Replaced = dict[str, str | None]  # see `Folder.move_up`
 

@@ -54,6 +54,9 @@ class StoredTable:
                 "mean. For exact values, make the pool again with `dask-al ingest --overwrite`."
             )
 
+    def features(self, rows: Ints) -> Floats:
+        return self._open("features").take(self.folder, rows)
+
     def values(self, column: Column, rows: Ints, features: Floats | None = None) -> ColumnValues:
         return self.columns([column], rows, features)[column.name]
 
@@ -73,7 +76,7 @@ class StoredTable:
                 found[column.name] = self._with_long(array, column, blocks[key][:, position], rows)
             elif column.name in self.schema.slices:
                 if features is None:
-                    features = self._open("features").take(self.folder, rows)
+                    features = self.features(rows)
                 own = features[:, self.schema.slices[column.name]]
                 found[column.name] = recovery.recovered(column, own, rows >= self.first_rows)
             else:  # the ids of a pool without an id column

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from dask_al.core.arrays import Floats, Ints
 from dask_al.core.method import Method
 from dask_al.core.row_costs import RowCosts
+from dask_al.core.settings import Settings
 
 if TYPE_CHECKING:
     from dask_al.kernels.neighbourhoods import Neighbourhood
@@ -149,6 +150,10 @@ class BuiltInStrategy(Strategy):
 
     def skips_density(self, y: Ints) -> bool:
         """Whether a round whose labels have these classes leaves out the density."""
+        return False
+
+    def follows_from_sums(self, model: object, settings: Settings) -> bool:
+        """Whether each class's kernel sum decides the utility, so that its bound is tight."""
         return False
 
     def bound(self, context: "QueryContext") -> Bound | None:

@@ -5,7 +5,7 @@ import numpy as np
 from dask_al.core.arrays import Floats
 from dask_al.core.costs import regrets, tau_of
 from dask_al.core.row_costs import RowCosts
-from dask_al.core.settings import whole_number
+from dask_al.core.settings import Settings, whole_number
 from dask_al.kernels.gain import LARGEST_LOOKAHEAD, BetaPrior, gain_bound, largest_gain
 from dask_al.models.parzen import Parzen
 from dask_al.strategies.base import BinaryStrategy, Bound, Scorer, indifferent
@@ -41,9 +41,11 @@ class CsPal(BinaryStrategy):
 
         return utility
 
+    def follows_from_sums(self, model: object, settings: Settings) -> bool:
+        return type(model) is Parzen and settings.refit_every == 1
+
     def bound(self, context: QueryContext) -> Bound | None:
-        # Only the probabilities of a Parzen model that has seen all labels follow from their sums.
-        if type(context.model.estimator) is not Parzen or context.pool.settings.refit_every > 1:
+        if not self.follows_from_sums(context.model.estimator, context.pool.settings):
             return None
         costs, prior = context.costs, self._prior
 

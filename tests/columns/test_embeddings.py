@@ -138,11 +138,13 @@ def model():
 
 
 @pytest.mark.hub
-def test_the_default_model_gives_its_published_similarities(tmp_path):
+@pytest.mark.parametrize(("is_quantised", "error"), [(False, 2e-4), (True, 0.03)])
+def test_the_default_model_gives_its_published_similarities(is_quantised, error, tmp_path, model):
     """The figures are those of the quick start of sentence-transformers, for this model."""
     texts = ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."]
-    vectors = stored(tmp_path, pd.DataFrame({"body": texts}), text="body").features.values
-    assert 1 - pdist(vectors, "cosine") == pytest.approx([0.6660, 0.1046, 0.1411], abs=2e-4)
+    table, encoder = pd.DataFrame({"body": texts}), None if is_quantised else model
+    vectors = stored(tmp_path, table, text="body", encoder=encoder).features.values
+    assert 1 - pdist(vectors, "cosine") == pytest.approx([0.6660, 0.1046, 0.1411], abs=error)
 
 
 @pytest.mark.hub

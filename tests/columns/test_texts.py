@@ -9,9 +9,8 @@ import pandas as pd
 import pytest
 
 import dask_al
-from dask_al.columns.text import sentence_models
 from dask_al.columns.text.column import Text
-from dask_al.columns.text.sentence_models import DEFAULT_DIGEST, DEFAULT_ENCODER
+from dask_al.columns.text.sentence_models import DEFAULT_DIGESTS, DEFAULT_ENCODER
 from tests.support.helpers import write
 from tests.support.sources import stored
 
@@ -138,7 +137,7 @@ def test_a_setting_that_cannot_be_applied_is_refused(pooling, modules, cause, fo
 
 @pytest.mark.hub
 def test_the_digest_of_the_default_stays_and_covers_weights_that_lie_apart(folder, tmp_path):
-    assert Text.draft("body", str(folder)).digest == DEFAULT_DIGEST
+    assert Text.draft("body", str(folder)).digest == DEFAULT_DIGESTS["whole-text"]
     copies = [shutil.copytree(folder, tmp_path / name) for name in "ab"]
     for copy in copies:
         write(copy / "onnx/model.onnx_data", copy.name)
@@ -146,8 +145,30 @@ def test_the_digest_of_the_default_stays_and_covers_weights_that_lie_apart(folde
 
 
 @pytest.mark.hub
+def test_a_pool_keeps_the_full_weights_that_it_was_made_with(folder, tmp_path, notes):
+    table = pd.DataFrame({"body": [LONG, "A fire destroyed the whole warehouse."]})
+    dask_al.ingest(table, path := tmp_path / "p", text="body", encoder=folder, scale="none")
+    dask_al.ingest(table, path, text="body", scale="none", overwrite=True)
+    assert "all their embeddings are reused" in notes.text
+    pool = dask_al.ingest(pd.DataFrame({"body": ["It is late."]}), path, append=True)
+    full = unit(token_vectors(folder, "It is late.").mean(axis=0))
+    assert pool._pool.take(np.array([2])).features[0] == full
+    assert embedded(["It is late."], DEFAULT_ENCODER)[0] != full
+
+
+@pytest.mark.hub
+def test_a_folder_with_only_the_quantised_weights_is_the_default_model(tmp_path):
+    from huggingface_hub import snapshot_download
+
+    default = Text.draft("body", DEFAULT_ENCODER)
+    source = snapshot_download(DEFAULT_ENCODER, revision=default.revision, allow_patterns="*.json")
+    copy = shutil.copytree(source, tmp_path / "model", ignore=shutil.ignore_patterns("model.onnx"))
+    assert Text.draft("body", str(copy)).model == default.model
+
+
+@pytest.mark.hub
 def test_other_files_for_the_default_model_are_refused(monkeypatch):
-    monkeypatch.setattr(sentence_models, "DEFAULT_DIGEST", "0")
+    monkeypatch.setitem(DEFAULT_DIGESTS, "quantised", "0")
     with pytest.raises(dask_al.InputError, match="not those that dask-al was released with"):
         Text.draft("body", DEFAULT_ENCODER)
 
@@ -157,7 +178,7 @@ def test_a_long_text_is_read_to_its_end_unless_an_old_pool_cut_it(folder):
     ending = "A fire destroyed the whole warehouse. " * 45
     both, fire, parcel = embedded([LONG + ending, ending, LONG], DEFAULT_ENCODER)
     assert both @ fire > fire @ parcel + 0.2
-    old = Text("body", str(folder), 384, None, DEFAULT_DIGEST)
+    old = Text("body", str(folder), 384, None, DEFAULT_DIGESTS["whole-text"])
     cut = token_vectors(folder, " ".join(LONG.replace(".", " .").split()[:254]))
     assert old.embed([LONG + ending])[0] == unit(cut.mean(axis=0))
 

@@ -223,3 +223,23 @@ def test_a_runs_cache_and_bounds_change_no_pick(monkeypatch, refit_every):
     assert cached.tolist() == run.picks(learner, costs, 1).tolist()
     monkeypatch.setattr("dask_al.query.plan.FEWEST_BOUNDED_ROWS", 10**9)
     assert cached.tolist() == run.picks(learner, costs, 1).tolist()
+
+
+def test_the_forecast_of_an_ask_leaves_out_the_labels_in_the_stored_sums(tmp_path):
+    pool = dask_al.ingest(ROWS, tmp_path / "pool")
+    pool.label(dict(enumerate(CLASSES[:2000])))
+    settings = {"strategy": "opal", "density": "none"}
+    hurried = settings | {"max_hours": 1e-6}
+
+    def assert_too_slow(call, **more):
+        with pytest.raises(dask_al.InputError, match=r"with 2,0\d\d labelled.*max_hours"):
+            call(**hurried | more)
+
+    assert_too_slow(pool.ask)
+    pool.ask(dry_run=True, **settings)
+    pool.label({2000: CLASSES[2000]})
+    assert len(pool.ask(dry_run=True, **hurried)) == 1
+    assert_too_slow(pool.score)
+    assert_too_slow(pool.ask, strategy="entropy", model="parzen")
+    pool.label({0: "no" if POSITIVE[0] else "yes"}, correct=True)
+    assert_too_slow(pool.ask)

@@ -1,9 +1,10 @@
 """Columns of free text, which a sentence model or a bag of words turns into vectors."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -36,16 +37,24 @@ class Text(Textual):
     revision: str | None = None  # the model's commit on the hub
     digest: str | None = None  # of its files
     scale: float = 1.0
-    # The first method drops stop words, or cuts long texts and knows few of a model's settings.
-    method: Literal["first", "whole-text"] = "first"
+    method: sentence_models.Method = "first"
 
     @classmethod
-    def draft(cls, name: str, encoder: str) -> Self:
-        """A column that records the model that `encoder` names now."""
+    def draft(cls, name: str, encoder: str, earlier: Iterable["Text"] = ()) -> Self:
+        """A column that records the model that `encoder` names now.
+
+        It keeps the precision of the `earlier` columns, so that their embeddings can be reused.
+        """
         if encoder == HASHING:
             return cls(name, HASHING, _HASHED_WORDS, method="whole-text")
-        model = sentence_models.load_current(encoder)
-        return cls(name, encoder, model.length, model.revision, model.digest, method="whole-text")
+        method = sentence_models.method_for(encoder, [column.model for column in earlier])
+        model = sentence_models.load_current(encoder, method)
+        return cls(name, encoder, model.length, model.revision, model.digest, method=method)
+
+    @property
+    def model(self) -> tuple[str, str | None]:
+        """What decides a sentence model's embeddings."""
+        return self.method, self.digest
 
     @property
     def features(self) -> list[str]:
@@ -131,7 +140,7 @@ class TextStatistics(ColumnStatistics[Text]):
 
     def check_new_values(self) -> None:
         column, texts = self.column, [text for _, text in self._sample]
-        if column.digest == sentence_models.DEFAULT_DIGEST and column.method != "first":
+        if column.model in sentence_models.DEFAULT_DIGESTS.items():
             require_english(column.name, column.encoder, texts, self.is_draft)
 
     def _add(self, sample: tuple[tuple[float, str], ...]) -> None:

@@ -3,10 +3,10 @@
 import hashlib
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,10 +16,15 @@ from dask_al.core.arrays import Floats
 from dask_al.core.errors import InputError, listed
 from dask_al.core.progress import advance
 
+# The first drops stop words, or cuts long texts and knows few of a model's settings. The last is
+# the second with the model's weights of 8 bits.
+Method = Literal["first", "whole-text", "quantised"]
+
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers' model
 _DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-DEFAULT_DIGEST = "1c0ffff672232c56787f9e97048151ada92600249c69b60a1fcff879307b1f2a"
-_MODEL_FILES = ("onnx/model.onnx", "model.onnx")
+_FULL_DIGEST = "1c0ffff672232c56787f9e97048151ada92600249c69b60a1fcff879307b1f2a"
+_QUANTISED_DIGEST = "4d82160216b203ed3b0cd742fac6c68944b77523a9419810c5518134c6e54190"
+DEFAULT_DIGESTS = {"whole-text": _FULL_DIGEST, "quantised": _QUANTISED_DIGEST}  # by the method
 _TOKENS_AT_ONCE = 2048
 _LOADING = threading.Lock()
 _POOLINGS: dict[str, Callable[[Floats], Floats]] = {  # of an array of texts by tokens by features
@@ -35,10 +40,19 @@ def pinned_revision(encoder: str) -> str | None:
     return _DEFAULT_REVISION if encoder == DEFAULT_ENCODER else None
 
 
-def load_current(encoder: str) -> "SentenceModel":
+def method_for(encoder: str, in_use: Collection[tuple[str, str | None]]) -> Method:
+    """The method of a new column. `in_use` has the methods and digests of the pool it replaces."""
+    if encoder == DEFAULT_ENCODER:
+        return "whole-text" if ("whole-text", _FULL_DIGEST) in in_use else "quantised"
+    if Path(encoder).is_absolute() and not _weights_in(Path(encoder), "whole-text"):
+        return "quantised" if _weights_in(Path(encoder), "quantised") else "whole-text"
+    return "whole-text"
+
+
+def load_current(encoder: str, method: Method) -> "SentenceModel":
     """The model for a new pool."""
-    model = load(encoder, pinned_revision(encoder), "whole-text")
-    if encoder == DEFAULT_ENCODER and model.digest != DEFAULT_DIGEST:
+    model = load(encoder, pinned_revision(encoder), method)
+    if encoder == DEFAULT_ENCODER and model.digest != DEFAULT_DIGESTS[method]:
         raise InputError(
             f"The files of {encoder} are not those that dask-al was released with. Delete them "
             "from the cache of the Hugging Face Hub, or name another --encoder."
@@ -53,16 +67,20 @@ class SentenceModel:
         from onnxruntime import InferenceSession, SessionOptions
         from tokenizers import Tokenizer
 
-        files = [folder / name for name in _MODEL_FILES if (folder / name).is_file()][:1]
+        files = _weights_in(folder, method)[:1]
         if not files or not (folder / "tokenizer.json").is_file():
-            raise FileNotFoundError("it needs the files tokenizer.json and onnx/model.onnx")
+            raise FileNotFoundError(
+                f"it needs the files tokenizer.json and {_weight_names(method)[0]}"
+            )
         files.append(folder / "tokenizer.json")
         self._is_cut = method == "first"
+        # A quantised model scales its numbers by the whole batch, so each text must run alone.
+        self._tokens_at_once = 1 if method == "quantised" else _TOKENS_AT_ONCE
         if self._is_cut:
             self._settings = ModelSettings.as_first_read(folder)
         else:
             self._settings = ModelSettings.read(folder)
-            files += sorted(files[0].parent.glob("model.onnx?data*"))  # its weights, if apart
+            files += sorted(files[0].parent.glob(f"{files[0].name}?data*"))  # its weights, if apart
         self.revision, self.digest = revision, _digest(files, *self._settings.for_digest)
         tokenizer = Tokenizer.from_file(str(files[1]))
         tokenizer.truncation, tokenizer.padding = None, None
@@ -89,7 +107,7 @@ class SentenceModel:
                 by_length.setdefault(len(part), []).append((row, len(part) / total, part))
         vectors = np.zeros((len(texts), self.length), np.float32)
         for length, group in sorted(by_length.items()):
-            step = max(_TOKENS_AT_ONCE // length, 1)
+            step = max(self._tokens_at_once // length, 1)
             for at in range(0, len(group), step):
                 rows, shares, tokens = zip(*group[at : at + step], strict=True)
                 weights = np.array(shares, np.float32)[:, None]
@@ -136,6 +154,15 @@ class SentenceModel:
         return found[:, : self._settings.dimensions]
 
 
+def _weight_names(method: str) -> list[str]:
+    name = "model_quantized.onnx" if method == "quantised" else "model.onnx"
+    return [f"onnx/{name}", name]
+
+
+def _weights_in(folder: Path, method: str) -> list[Path]:
+    return [folder / name for name in _weight_names(method) if (folder / name).is_file()]
+
+
 def _shared_start(one: list[int], other: list[int]) -> int:
     return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), 1)
 
@@ -150,7 +177,7 @@ def _loaded(encoder: str, revision: str | None, method: str) -> SentenceModel:
     try:
         if Path(encoder).is_absolute():
             return SentenceModel(Path(encoder), None, method)
-        folder = _downloaded(encoder, revision)
+        folder = _downloaded(encoder, revision, method)
         return SentenceModel(folder, folder.name, method)
     except ImportError:
         raise InputError(
@@ -165,11 +192,12 @@ def _loaded(encoder: str, revision: str | None, method: str) -> SentenceModel:
         ) from error
 
 
-def _downloaded(name: str, revision: str | None) -> Path:
+def _downloaded(name: str, revision: str | None, method: str) -> Path:
     """The model's folder in the hub's cache. It is named after the commit."""
     from huggingface_hub import snapshot_download
 
-    files = [*_MODEL_FILES, *(f"{name}?data*" for name in _MODEL_FILES), *model_settings.FILES]
+    weights = _weight_names(method)
+    files = [*weights, *(f"{own}?data*" for own in weights), *model_settings.FILES]
     return Path(snapshot_download(name, revision=revision, allow_patterns=files))
 
 
