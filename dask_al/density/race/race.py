@@ -114,7 +114,7 @@ class _Race:
         needed = self._forecast(pilot, steps, self._threshold(ladder.estimated(finalists)))
         if needed > self._cap:
             return self._capped(finalists[:1], kept, needed)
-        announce("The race", needed, pool, self._settings, "Lower the effort")
+        announce("At worst, the race", needed, pool, self._settings, "Lower the effort")
         champion = self._best(self._measured(pool, finalists.candidates), 1)
         threshold = self._threshold(champion)
         others = kept.without(finalists.candidates)
