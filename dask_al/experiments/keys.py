@@ -94,7 +94,8 @@ def method_values(
         spelt["find"] = settings.find
     power = strategy.density_power or learner.settings.density_power
     if power and not is_exact(*shape, learner.settings):
-        spelt["estimated density"] = [2, built_in_options(strategy).races or learner.wants_proof]
+        races = built_in_options(strategy).races or learner.wants_proof
+        spelt["estimated density"] = [3 if races else 2, races]
     if isinstance(strategy, CsPal) and spelt["refit_every"] > 1 and shape[0] >= FEWEST_BOUNDED_ROWS:
         spelt["bounded"] = False  # cells without this mark may have missed the best rows
     if judge:

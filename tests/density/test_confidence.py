@@ -7,6 +7,7 @@ import pytest
 
 import dask_al
 from dask_al.density import estimate
+from dask_al.density.race import bounds
 from dask_al.density.race.ladder import Ladder
 from dask_al.density.race.rivals import Rivals
 from dask_al.selection.candidates import Candidates
@@ -60,14 +61,30 @@ def test_the_risks_of_all_bounds_add_up_to_what_is_allowed(confidence):
         """Solves bound = S - √(2 S L) for exp(-L)."""
         return np.exp(-((total - bound) ** 2) / (2 * total))
 
-    # This solves bound = S + √(2 S L) + L, and the next S + L / 0.9 for one of seven bets.
+    # This solves bound = S + √(2 S L) + L, and the next S + L / 0.9 for one of twelve bets.
     root = np.sqrt(2 * as_sum(ladder.highest_as_stored(row)) - total) - np.sqrt(total)
     doubled = ladder.extrapolate(tallied(row), sample / size, 2 * sample / size)
-    upper = 7 * np.exp(-0.9 * 2 * (as_sum(ladder.highest(doubled)) - total))
+    upper = 12 * np.exp(-0.9 * 2 * (as_sum(ladder.highest(doubled)) - total))
     lower = below(as_sum(ladder.highest(tallied(replace(row, utility=-row.utility)))))
-    parts = np.exp(-(root**2) / 2), len(ladder.fractions) * (upper + lower)
+    parts = np.exp(-(root**2) / 2), upper + len(ladder.fractions) * lower
     parts += (below(as_sum(ladder.lowest(tallied(row)))),)
     assert size * np.array(parts) / (1 - confidence) == pytest.approx([0.25, 0.25, 0.5], rel=0.01)
+
+
+@pytest.mark.parametrize("share", [0.02, 1])
+def test_an_upper_bound_holds_for_all_sizes_of_a_growing_sample_at_once(share, monkeypatch):
+    monkeypatch.setattr(bounds, "_BETS", np.array([0.2]))  # one bet leaves the least to spare
+    generator, size, risk = np.random.default_rng(0), 20_000, 0.1
+    values = generator.random(size) ** 0.1 * (generator.random(size) < share)
+    values, failures = values[values > 0], []
+    for _ in range(300):
+        draws = generator.random(len(values))
+        added = values[order := np.argsort(draws)]
+        # The bound is nearest to failing just before a row is added.
+        sums, squares = np.cumsum(added) - added, np.cumsum(added**2) - added**2
+        expected = draws[order] * values.sum()
+        failures.append((bounds.bernstein_upper(sums, squares, risk) < expected).any())
+    assert risk / 5 < np.mean(failures) < risk
 
 
 def test_a_stored_estimate_serves_only_its_own_seed(raced):

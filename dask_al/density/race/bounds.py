@@ -9,7 +9,7 @@ import numpy as np
 
 from dask_al.core.arrays import Floats
 
-_BETS = 0.9 / 3.0 ** np.arange(7)
+_BETS = 0.9 / 1.7 ** np.arange(12)
 
 
 def chernoff_upper(sums: Floats, risk: float) -> Floats:
@@ -26,7 +26,8 @@ def chernoff_lower(sums: Floats, risk: float) -> Floats:
 def bernstein_upper(sums: Floats, squares: Floats, risk: float) -> Floats:
     """An empirical Bernstein bound, which is tighter where the values' `squares` are small.
 
-    By the inequality of Fan, Grama and Liu (2015), it holds for any one bet from 0 to 1.
+    By the inequality of Fan, Grama and Liu (2015), it holds for any one bet from 0 to 1. By
+    Ville's, it holds at once for all sizes of a growing sample.
     """
     level, margins = -math.log(risk / len(_BETS)), np.full(len(sums), np.inf)
     for bet in _BETS.tolist():

@@ -1,4 +1,4 @@
-"""Nested random samples of a pool, each twice as large as the last, for estimating densities.
+"""Nested random samples of a pool, each up to twice the last, for estimating densities.
 
 Each row has a fixed uniform random number, and a sample holds the rows whose number is below some
 fraction. So a task can find its chunk's part of a sample by itself, and the fraction 1 gives the
@@ -27,7 +27,7 @@ from dask_al.density.race.rivals import CEILING, SAMPLE, SQUARES, SUMS, Rivals
 from dask_al.kernels.neighbourhoods import Neighbourhood
 from dask_al.selection.candidates import Candidates
 
-_FIRST_ROWS = 256
+_FIRST_ROWS, _FINE_ROWS = 256, 8192
 _HELD_ROWS, _HELD_BYTES = 2**17, 16 * 2**20  # limits on a sample that is held in memory
 # The parts of the risk for the stored estimate, the nested samples, and a capped race's winner.
 _STORED, _NESTED, _WINNER = 1 / 4, 1 / 4, 1 / 2
@@ -55,13 +55,16 @@ class Ladder:
     def fractions(self) -> list[float]:
         """The fraction of the pool in each sample, in ascending order."""
         doublings = max(math.ceil(math.log2(self.size / _FIRST_ROWS)), 0)
-        return [_FIRST_ROWS * 2**step / self.size for step in range(doublings)] + [1.0]
+        sizes = [_FIRST_ROWS * 2**step for step in range(doublings)]
+        # A row is dropped sooner if the steps are small. But each that is not held reads the pool.
+        between = (size * part // 4 for size in sizes if size >= _FINE_ROWS for part in (5, 6, 7))
+        sizes += [size for size in between if size <= self._most_held and size < self.size]
+        return [size / self.size for size in sorted(sizes)] + [1.0]
 
     @cached_property
     def held(self) -> float:
         """The fraction of the pool in the largest sample that is held in memory."""
-        most = max(min(_HELD_ROWS, _HELD_BYTES // (4 * self.width)), SAMPLE_ROWS)
-        return max(fraction for fraction in self.fractions if round(fraction * self.size) <= most)
+        return max(own for own in self.fractions if round(own * self.size) <= self._most_held)
 
     def draws(self, rows: Ints) -> Floats:
         return uniform(self.salt, rows)
@@ -71,7 +74,7 @@ class Ladder:
         return sample[np.argsort(self.draws(sample.rows))]
 
     def steps(self, sample: Candidates) -> list[Step]:
-        """Splits the ordered sample into the rows that each doubling adds."""
+        """Splits the ordered sample into the rows that each step adds."""
         fractions = [0.0, *(fraction for fraction in self.fractions if fraction <= self.held)]
         edges = np.searchsorted(self.draws(sample.rows), fractions)
         parts = np.split(sample.features, edges[1:-1])
@@ -109,7 +112,7 @@ class Ladder:
         if len(negative := np.flatnonzero((candidates.utility < 0) & candidates.free)):
             sums, sample = tally[SUMS, negative].astype(np.float64), tally[SAMPLE, negative]
             is_exact = sample == np.float32(self.size)
-            sums = np.where(is_exact, sums, chernoff_lower(sums, self._nested_risk))
+            sums = np.where(is_exact, sums, chernoff_lower(sums, self._lower_risk))
             density[negative] = 1 / self.size + sums / np.maximum(sample, 1)
         return candidates.with_density(density).scores
 
@@ -134,9 +137,18 @@ class Ladder:
         return (1 - self.confidence) / self.size
 
     @property
-    def _nested_risk(self) -> float:
-        """For one side of one row's bound, from one sample."""
-        return _NESTED * self._risk_of_a_row / (2 * len(self.fractions))
+    def _upper_risk(self) -> float:
+        """For one row's upper bounds, which hold for all the nested samples at once."""
+        return _NESTED * self._risk_of_a_row / 2
+
+    @property
+    def _lower_risk(self) -> float:
+        """For one row's lower bound from one sample."""
+        return self._upper_risk / len(self.fractions)
+
+    @property
+    def _most_held(self) -> int:
+        return max(min(_HELD_ROWS, _HELD_BYTES // (4 * self.width)), SAMPLE_ROWS)
 
     def _with_density(self, candidates: Candidates, others: Floats) -> Candidates:
         # A row's part in its own density is known.
@@ -165,6 +177,6 @@ class Ladder:
         tally[SQUARES] += sums[:, 1]
         others = tally[SUMS].astype(np.float64)
         if fraction < 1:
-            others = bernstein_upper(others, tally[SQUARES].astype(np.float64), self._nested_risk)
+            others = bernstein_upper(others, tally[SQUARES].astype(np.float64), self._upper_risk)
         tally[CEILING] = np.minimum(tally[CEILING], 1 / self.size + others / tally[SAMPLE])
         return Rivals(rivals.candidates, tally)

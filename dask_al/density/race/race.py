@@ -129,9 +129,9 @@ class _Race:
         leaders = Rivals.of(self._best(kept, _LEADERS))
         for step in steps:
             leaders = self._ladder.refine(leaders, step)
-            if round(step.fraction * self._size) >= SAMPLE_ROWS or step.fraction == 1:
+            if (rows := round(step.fraction * self._size)) >= SAMPLE_ROWS or step.fraction == 1:
                 estimated = self._ladder.estimated(leaders)
-                count = max(len(leaders) // 2, _FINALISTS)
+                count = max(_LEADERS * SAMPLE_ROWS // (2 * rows), _FINALISTS)
                 leaders = leaders[estimated.top(estimated.scores, count, self._salt)]
         return leaders[:_FINALISTS]
 

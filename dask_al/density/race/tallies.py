@@ -33,7 +33,7 @@ class Tallies:
         return f"race-{self.ladder.neighbourhood.key:016x}/{block.rows[0]}"
 
     def _header(self, block: Block) -> bytes:
-        """Change "tally 1" whenever the computed values change."""
+        """Change "tally 2" whenever the computed values change."""
         ladder = self.ladder
         parts = (
             ladder.size,
@@ -42,4 +42,4 @@ class Tallies:
             repr(ladder.held),
             len(block.rows),
         )
-        return digest("tally 1", *parts).to_bytes(8, "little")
+        return digest("tally 2", *parts).to_bytes(8, "little")
