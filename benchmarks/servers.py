@@ -4,7 +4,7 @@ import os
 import tempfile
 from threading import Event
 
-from distributed import get_client
+from distributed import as_completed, get_client
 
 import dask_al
 from benchmarks.measure import command, heading, in_turns, line, seconds
@@ -25,12 +25,14 @@ def task_costs():
         client.wait_for_workers(WORKERS)
         calls = [
             lambda: client.gather(client.map(nothing, items, pure=False)),
+            lambda: list(as_completed(client.map(nothing, items, pure=False), with_results=True)),
             lambda: list(DaskExecutor(client).each(nothing, None, items, Event())),
         ]
-        bare, ours = in_turns([lambda call=call: seconds(call) for call in calls], 3) / TASKS
+        times = in_turns([lambda call=call: seconds(call) for call in calls], 5) / TASKS
     heading(f"An empty task, {WORKERS} workers", "Milliseconds", "Ratio")
-    line("Dask's `Client.map`", f"{1000 * bare:.1f}", 1)
-    line("As `run` hands it out", f"{1000 * ours:.1f}", f"{ours / bare:.1f}")
+    names = "`Client.map` and `gather`", "`Client.map` and `as_completed`", "As `run` hands it out"
+    for name, time in zip(names, times, strict=True):
+        line(name, f"{1000 * time:.1f}", f"{time / times[0]:.1f}")
 
 
 def asks():

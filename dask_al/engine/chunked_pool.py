@@ -28,6 +28,7 @@ from dask_al.engine.scaling import Scaling, ScalingMethod
 T = TypeVar("T")
 U = TypeVar("U")
 
+_FEW_CHUNKS, _TASKS_PER_CORE = 4, 8
 _STREAMED_ROWS = 2**15  # when streaming, smaller chunks share a task
 
 
@@ -62,7 +63,9 @@ class ChunkGroups(NamedTuple):
 
     @classmethod
     def for_executor(cls, chunks: Sequence[Chunk], executor: Executor) -> "ChunkGroups":
-        return cls.of(chunks, -(-len(chunks) // executor.most_tasks))
+        # A task costs a cluster a third as much as scoring a chunk, so take a few if all stay busy.
+        few = min(_FEW_CHUNKS, len(chunks) // (_TASKS_PER_CORE * executor.cores))
+        return cls.of(chunks, max(-(-len(chunks) // executor.most_tasks), few))
 
 
 class ChunkedPool:
