@@ -6,10 +6,10 @@ import sys
 from importlib import import_module
 
 USUAL = ["kernels", "asks", "growth", "workers", "shapes", "grids", "alce", "baselines", "servers"]
-USUAL += ["row_costs", "autolabel", "rounds"]
+USUAL += ["row_costs", "autolabel", "rounds", "fits"]
 ON_REQUEST = [
     *("batches", "absorbing", "paper_grid", "large_pools", "audits", "stopping"),  # data sets
-    *("searches", "million_search", "money", "labellers", "zero_shot"),  # data sets too
+    *("searches", "million_search", "money", "labellers", "zero_shot", "texts"),  # data sets too
     "working_sets",  # the data of large_pools
     *("scheduler", "billion"),  # minutes each
     *("ingests", "huge"),  # 15 and 7 GB of disk
