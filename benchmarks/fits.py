@@ -17,7 +17,8 @@ import dask_al
 labels, width, classes = map(int, sys.argv[1:])
 generator = np.random.default_rng(0)
 X = generator.standard_normal(({ROWS}, width), np.float32)
-scores = X[:labels, :classes] + X[:labels, -classes:] ** 2 + generator.normal(size=(labels, classes))
+noise = generator.standard_normal((labels, classes))
+scores = X[:labels, :classes] + X[:labels, -classes:] ** 2 + noise
 with tempfile.TemporaryDirectory() as folder:
     pool = dask_al.ingest(X, folder + "/pool")
     pool.label(dict(enumerate(scores.argmax(axis=1).tolist())))

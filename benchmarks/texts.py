@@ -68,6 +68,4 @@ def main():
                 f"{ratios[-1].mean():.3f}",
             )
     error = np.std(ratios, ddof=1) / np.sqrt(np.size(ratios))
-    print(
-        f"\nThe mean ratio of the losses is {np.mean(ratios):.3f}, with a standard error of {error:.3f}."
-    )
+    print(f"\nThe mean ratio is {np.mean(ratios):.3f}, with a standard error of {error:.3f}.")
