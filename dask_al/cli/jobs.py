@@ -46,7 +46,9 @@ def run(
 @click.argument("output")
 def cancel(output: str) -> None:
     """Stop the job that writes to OUTPUT: a folder of results, a pool or predictions."""
-    click.echo(f"Cancelled {counted(dask_al.cancel(output), 'job')}.", err=True)
+    stopped = dask_al.cancel(output)
+    remark = "" if stopped else " The last one has ended already; `dask-al status` says how."
+    click.echo(f"Cancelled {counted(stopped, 'job')}.{remark}", err=True)
 
 
 @group.command()
@@ -78,7 +80,9 @@ def _status_of(place: str, advice: bool, recall: str | None) -> tuple[Any, str]:
         found = dask_al.job_status(place)
         return found, job_in_words(found)
     is_ingesting = job and job["alive"] and job["command"] == "ingest"
-    if job and (is_ingesting or folder.read("zarr.json") is None):
+    # A pool may have been deleted since its job finished.
+    needs_pool = job and job["state"] == "finished" and job["command"] in ("ingest", "autolabel")
+    if job and not needs_pool and (is_ingesting or folder.read("zarr.json") is None):
         return job, detached_in_words(job)
     found = dask_al.open_pool(place).status(advice=advice, recall=recall)
     words = status_in_words(found, search_in_words(found))
@@ -91,9 +95,7 @@ def _jobs_of(cluster: str | None) -> tuple[Any, str]:
     require_standing(cluster)
     with dask_al.use_cluster(cluster):
         jobs = jobs_on_scheduler()
-    lines = [
-        f"{'alive' if j['alive'] else 'ended'}  {j['command']:<9}  {j['output']}" for j in jobs
-    ]
+    lines = [f"{j['state'].partition(':')[0]:<9}  {j['command']:<9}  {j['output']}" for j in jobs]
     return jobs, "\n".join(lines) or "The scheduler has had no detached job."
 
 

@@ -21,6 +21,7 @@ from dask_al.cli.printing import binary_stdout, echo
 from dask_al.cli.root import group
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
+from dask_al.storage.job_records import forget_ended
 
 _TABLE_OR_PARTS = "A .csv, .tsv, .parquet or .xlsx file, or a folder for Parquet files."
 
@@ -46,6 +47,7 @@ def score(
         work = partial(project.score, out := detaching.absolute(out), force=force, **settings)
         detaching.detach(work, out, cluster, workers)
         return
+    forget_ended(out)
     with dask_al.use_cluster(cluster, workers):
         project.score(out, force=force, **settings)
 
@@ -114,6 +116,8 @@ def predict(
     if detach and out:
         detaching.detach(work, out, cluster, workers)
         return
+    if out:
+        forget_ended(out)
     with dask_al.use_cluster(cluster, workers) if is_spread else nullcontext():
         work()
     notes.info("The expected_cost is the model's own belief. Only an audit shows the real cost.")

@@ -27,7 +27,8 @@ from dask_al.storage.job_records import RUNS, beside, latest_job
 
 _STARTING_SECONDS, _FAILING_SECONDS, _REPLY_SECONDS = 60, 2, 5
 _MOST_NOTES = 20  # the latest ones, in a job's record
-_STARTED: list[tuple[str, str, threading.Thread]] = []  # on the scheduler, with names and outputs
+# On the scheduler, the latest job of each output, with its name and the folder of its record.
+_STARTED: dict[str, tuple[str, Folder, threading.Thread]] = {}
 
 
 def standing_client() -> Any:
@@ -72,7 +73,7 @@ def submit(
         folder.remove(probe)
     earlier, deadline = len(heartbeats_in(folder, RUNS)), time.monotonic() + _STARTING_SECONDS
     with explaining_losses():
-        client.run_on_scheduler(_start_on_scheduler, name, output, work, wait_seconds())
+        client.run_on_scheduler(_start_on_scheduler, name, output, folder, work, wait_seconds())
     while len(heartbeats_in(folder, RUNS)) == earlier:
         if time.monotonic() > deadline:
             raise ClusterError("The scheduler did not start the job. See its log.")
@@ -95,7 +96,7 @@ def submit_command(name: str, output: str, work: Callable[[], object]) -> None:
 
 
 def jobs_on_scheduler() -> list[dict[str, Any]]:
-    """The detached jobs of the active client's scheduler, oldest first."""
+    """The latest detached job of each output on the active client's scheduler, oldest first."""
     with explaining_losses():
         found: list[dict[str, Any]] = standing_client().run_on_scheduler(_started_here)
     return found
@@ -120,10 +121,14 @@ def _workers(client: Any) -> int | None:
 
 
 def _started_here() -> list[dict[str, Any]]:
-    return [
-        {"command": name, "output": output, "alive": thread.is_alive()}
-        for name, output, thread in _STARTED
-    ]
+    jobs = []
+    for output, (name, folder, thread) in _STARTED.items():
+        state = "running" if (alive := thread.is_alive()) else "ended"
+        with suppress(OSError):
+            if not alive and (job := latest_job(folder)) and not job["alive"]:
+                state = job["state"]
+        jobs.append({"command": name, "output": output, "alive": alive, "state": state})
+    return jobs
 
 
 def _read(folder: Folder, key: str) -> bytes | None:
@@ -134,7 +139,12 @@ def _read(folder: Folder, key: str) -> bytes | None:
 
 
 def _start_on_scheduler(
-    name: str, output: str, work: Callable[[Any], object], wait: float, dask_scheduler: Any
+    name: str,
+    output: str,
+    folder: Folder,
+    work: Callable[[Any], object],
+    wait: float,
+    dask_scheduler: Any,
 ) -> None:
     import dask
     from distributed import Client, Security
@@ -148,5 +158,7 @@ def _start_on_scheduler(
         with Client(dask_scheduler.address, security=security, set_as_default=False) as client:
             work(client)
 
-    _STARTED.append((name, output, threading.Thread(target=drive, name="dask-al", daemon=True)))
-    _STARTED[-1][-1].start()
+    thread = threading.Thread(target=drive, name="dask-al", daemon=True)
+    _STARTED.pop(output, None)
+    _STARTED[output] = name, folder, thread
+    thread.start()

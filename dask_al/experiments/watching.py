@@ -74,7 +74,7 @@ def cancel(out: PathLike) -> int:
     Returns
     -------
     int
-        The number of jobs that were stopped.
+        The number of jobs that were stopped. One that finished first does not count.
 
     Raises
     ------
@@ -100,7 +100,8 @@ def cancel(out: PathLike) -> int:
         if time.monotonic() > deadline:
             raise ClusterError("The job was asked to stop, but still runs. See `dask-al status`.")
         time.sleep(0.3)
-    return len(alive)
+    ended = (run for run in heartbeats_in(folder, RUNS) if run["id"] in asked)
+    return sum(run["state"] != "finished" for run in ended)
 
 
 def job_in_words(status: dict[str, Any]) -> str:

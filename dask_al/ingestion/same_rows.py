@@ -8,6 +8,7 @@ import numpy as np
 
 from dask_al.columns.base import Column, ColumnValues, Textual
 from dask_al.columns.numeric import Numeric
+from dask_al.columns.schema import Schema
 from dask_al.core.arrays import Floats, Mask
 from dask_al.core.errors import InputError, listed
 from dask_al.core.hashing import digest, sampled
@@ -37,7 +38,7 @@ class _Cells(NamedTuple):
 
 def find_rows(old: State, new: State, ids: dict[int, str]) -> dict[int, tuple[int, str]]:
     """The new number and id of each of the old rows with these `ids`, if the new pool has it."""
-    if _share_ids(old, new):
+    if share_ids(old.schema, new.schema):
         found = Ids(new).rows(ids.values())
         moved = {row: (found[name], name) for row, name in ids.items() if name in found}
     else:
@@ -51,14 +52,14 @@ def find_rows(old: State, new: State, ids: dict[int, str]) -> dict[int, tuple[in
 
 def begin_alike(old: State, new: State, count: int) -> bool:
     """Whether the two pools' first `count` rows are the same ones, in any order."""
-    if new.size < count or not _share_ids(old, new):
+    if new.size < count or not share_ids(old.schema, new.schema):
         return new.size >= count
     chunks = (Ids(state).chunks.in_chunks(0, count) for state in (old, new))
     return len({reduce(int.__xor__, (checksum_of_texts(ids) for _, ids in c)) for c in chunks}) == 1
 
 
-def _share_ids(old: State, new: State) -> bool:
-    names = [(state.schema.id_column or "").casefold() for state in (old, new)]
+def share_ids(old: Schema, new: Schema) -> bool:
+    names = [(schema.id_column or "").casefold() for schema in (old, new)]
     return all(names) and names[0] == names[1]
 
 
@@ -72,7 +73,7 @@ def _confirm(old: State, new: State, old_rows: list[int], new_rows: list[int]) -
     differing = [name for name in shared if not agreement[name].all()]
     if not differing and len(shared) == len(olds):
         return
-    has_ids = _share_ids(old, new)
+    has_ids = share_ids(old.schema, new.schema)
     if has_ids and not _are_numbered(Ids(new).of(new_rows), new.size):
         # Such ids name their rows, unless most columns contradict them.
         if len(differing) <= max(len(shared) // 2, 1):

@@ -10,6 +10,7 @@ from dask_al.core.progress import notes
 from dask_al.core.section import within
 from dask_al.engine.stored_pool import StoredPool
 from dask_al.features.hints import for_other_schema
+from dask_al.ingestion.labelled_rows import lacking_rows, rows_to_keep
 from dask_al.ingestion.same_rows import begin_alike, find_rows
 from dask_al.labelling.costs import require_hinted_named, require_named
 from dask_al.store.audit import Audit
@@ -69,13 +70,8 @@ def carried_over(new: State, old: State, is_logged: bool = False) -> list[Change
     audit_records = [r for r in history(old.folder, AuditMarks) if old.is_audited(r[1])]
     ids = {row: a.id for _, row, a in records} | {row: a.id for row, a in old.taken.items()}
     moved = find_rows(old, new, ids)
-    needed = [*old.labels, *old.rows_that_are("tied"), *(audit.annotations if audit else ())]
-    if lacking := [ids[row] for row in needed if row not in moved]:
-        raise InputError(
-            f"The new table lacks {counted(len(lacking), 'row')} with a label or in the audit: "
-            f"{listed(lacking)}. Add the rows, or give the new pool only the labels that you "
-            "want, with `dask-al export` and `dask-al label`."
-        )
+    if lacking := [ids[row] for row in rows_to_keep(old) if row not in moved]:
+        raise lacking_rows(lacking)
     _check_sheets(old, moved)
     _require_same_question(new, old, records, moved)
     kept = _rows_to_copy(new, old, records, moved)

@@ -20,6 +20,7 @@ from dask_al.features.rows import require_columns
 from dask_al.ingestion.checks import ClassOf, IngestChecks
 from dask_al.ingestion.embedding import embed_texts
 from dask_al.ingestion.id_index import remove_unused_runs
+from dask_al.ingestion.labelled_rows import require_labelled_rows
 from dask_al.ingestion.write_rows import write_rows
 from dask_al.storage import log
 from dask_al.storage.disk import Disk
@@ -87,8 +88,8 @@ def create(place: Folder, recipe: Recipe) -> None:
     if all(change.get("staged") != files["staged"] for change in log.first_changes(place)):
         raise concurrent_ingest()
     finish(place, files)
-    if recipe.roles.needs_model:
-        with suppress(OSError):
+    with suppress(OSError):
+        if place.names(EMBEDDINGS):
             place.remove(EMBEDDINGS)
 
 
@@ -156,6 +157,8 @@ def _stage_pool(
     schema, longest = source.schema, source.found.statistics.longest
     write_group(staging, schema, identity)
     arrays = [fitted_to_text(array, longest) for array in row_arrays(schema).values()]
+    if old and schema.is_slow:  # the take-over would notice it only after the embedding
+        require_labelled_rows(old, source, executor)
     embedded = embed_texts(staging, source, executor, old)
     written = write_rows(staging, arrays, source, embedded, executor)
     rows = AddRows(written.moments, notations=_notations(source, 0))

@@ -156,7 +156,9 @@ def _candidates(
     strategy = plan.learner.strategy
     scored = plan.working.scored(pool, strategy, scorer)
     if scored is not None and scored.free.sum() >= count:
-        notes.info(f"Choosing from a working set of {len(scored):,} rows. See --full-pass.")
+        notes.info(
+            f"Choosing {count:,} from a working set of {len(scored):,} rows. See --full-pass."
+        )
         return top_rows(scored, rankings, salt)
     larger = best_and_drawn(max(HALF, rankings[0].size), salt)  # these hold the others' top rows
     kept = top_rows(shortlist(pool, scorer, larger, salt)[0], larger, salt)

@@ -40,6 +40,13 @@ def job_beside(output: PathLike) -> dict[str, Any] | None:
     return None
 
 
+def forget_ended(output: PathLike) -> None:
+    """Deletes the record of a detached job that has ended, since a new command supersedes it."""
+    if (job := job_beside(output)) and not job["alive"]:
+        with suppress(OSError):
+            beside(output).remove(RUNS)
+
+
 def progress_in_words(job: dict[str, Any]) -> str:
     """What follows the words that a job is alive."""
     words = "" if job["workers"] is None else f", on {counted(job['workers'], 'worker')}"
@@ -52,4 +59,5 @@ def detached_in_words(job: dict[str, Any]) -> str:
     name = f"The detached `dask-al {job['command']}`"
     if job["alive"]:
         return "\n".join([f"{name} is alive{progress_in_words(job)}", *job["notes"]])
-    return "\n".join([f"{name} has ended ({job['state']}).", *job["notes"]])
+    advice = "" if job["state"] == "finished" else " Its work is not complete."
+    return "\n".join([f"{name} has ended ({job['state']}).{advice}", *job["notes"]])

@@ -27,8 +27,8 @@ def require_not_vacant(folder: Folder) -> None:
         return
     if folder.names(staging.EMBEDDINGS):
         raise InputError(
-            f"The ingest into {folder} is not finished. If it was interrupted, run it again to "
-            "resume it."
+            f"The first ingest into {folder} is not finished. If it was interrupted, run that "
+            "ingest again to resume it."
         )
     raise InputError(f"There is no pool at {folder}. Make one with `dask-al ingest`.")
 

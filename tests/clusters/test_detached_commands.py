@@ -47,11 +47,13 @@ def test_a_pool_is_made_labelled_and_predicted_by_detached_jobs(standing, frame,
     assert "is alive, on 2 workers. Labelling: about" in command("status", "pool")
     assert "Wait, or cancel it" in detach(*autolabel, succeeds=False)
     jobs = json.loads(command("status", "--cluster", standing.address, "--json"))
-    assert jobs[-1] == {"command": "autolabel", "output": str(tmp_path / "pool"), "alive": True}
+    own = {"command": "autolabel", "output": str(tmp_path / "pool")}
+    assert jobs[-1] == own | {"alive": True, "state": "running"}
     until(lambda: pool.status(advice=False)["labelled"] == 5)
     assert "Cancelled 1 job" in command("cancel", "pool")
     status = json.loads(command("status", "pool", "--json"))
     assert (status["job"]["state"], status["labelled"], status["pending"]) == ("cancelled", 5, 0)
+    assert "cancelled  autolabel" in command("status", "--cluster", standing.address)
 
     pool.fit().save(tmp_path / "saved.model")
     finish("parts", "predict", "pool", "--out", "parts/")

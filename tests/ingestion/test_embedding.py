@@ -110,7 +110,7 @@ def test_an_interrupted_ingest_resumes(mode, model, notes, tmp_path):
     if mode:
         assert_holds(dask_al.open_pool("pool"), first.body, model)
     else:
-        with pytest.raises(dask_al.InputError, match=r"not finished.*run it again"):
+        with pytest.raises(dask_al.InputError, match=r"not finished.*run that ingest again"):
             dask_al.open_pool("pool")
     pool = ingest(table(), **options)
     assert model.seen.total() <= ROWS // 2 + 10 + 2 - done
@@ -177,3 +177,26 @@ def test_a_refused_table_leaves_no_folder(tmp_path):
     with pytest.raises(dask_al.InputError, match="id"):
         ingest(table().assign(key=1))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("key", ["key", None])
+@pytest.mark.parametrize("is_audited", [False, True])
+def test_a_rebuild_that_lacks_a_labelled_row_is_refused_before_it_embeds(key, is_audited, model):
+    options = {"id": key, "text": "body", "encoder": "a/model"}
+    pool = dask_al.ingest(table(0, 60), "pool", **options)
+    pool.label({0: "a", 1: "b"})
+    last = max(map(int, pool.audit(40).ids)) if is_audited else 59
+    pool.label({last: "a"})
+    model.seen.clear()
+    with pytest.raises(dask_al.InputError, match=f"lacks 1 row with a label.*{last}"):
+        dask_al.ingest(
+            table(0, last).assign(body=lambda t: t.body + "!"), "pool", overwrite=True, **options
+        )
+    assert model.seen.total() == 2
+    assert dask_al.ingest(table(0, 70), "pool", overwrite=True, **options).status()["rows"] == 70
+
+
+def test_another_first_ingest_removes_the_embeddings(model, tmp_path):
+    interrupt(model, lambda: ingest(table()))
+    dask_al.ingest(table(), "pool", ignore="body")
+    assert not cached(tmp_path)
