@@ -122,7 +122,7 @@ def test_an_interrupted_ingest_resumes(mode, model, notes, tmp_path):
 def test_an_append_leaves_the_embeddings_of_another_one(model):
     ingest(table(-3, 0))
     done = interrupt(model, lambda: ingest(table(), append=True))
-    ingest(table(-9, -3), append=True)
+    ingest(table(-9, -5).assign(body=table().body[1::600].to_numpy()), append=True)
     model.seen.clear()
     ingest(table(), append=True)
     assert model.seen.total() <= ROWS // 2 + 10 - done
