@@ -77,7 +77,7 @@ def create(place: Folder, recipe: Recipe) -> None:
         place.for_new_pool(in_place=recipe.roles.needs_model) as folder,
         staged(folder, 0) as staging,
     ):
-        require_vacant(place)
+        left_over = require_vacant(place)
         new = _stage_pool(staging, recipe, uuid.uuid4().hex)
         files = staging.claim(new.replaced)
         entry = [new.layout, replace(new.rows, files=files), *new.labels]
@@ -88,8 +88,8 @@ def create(place: Folder, recipe: Recipe) -> None:
     if all(change.get("staged") != files["staged"] for change in log.first_changes(place)):
         raise concurrent_ingest()
     finish(place, files)
-    with suppress(OSError):
-        if place.names(EMBEDDINGS):
+    if recipe.roles.needs_model or any(key.startswith(EMBEDDINGS) for key in left_over):
+        with suppress(OSError):
             place.remove(EMBEDDINGS)
 
 

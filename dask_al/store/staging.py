@@ -162,12 +162,17 @@ def is_vacant(folder: Folder) -> bool:
     return all(_LEFTOVER.fullmatch(key) for key in folder.walk(""))
 
 
-def require_vacant(folder: Folder) -> None:
-    if not is_vacant(folder):
-        raise InputError(
-            f"{folder} already exists. The last argument names the pool: choose a new name, add "
-            "rows to a pool with --append, or rebuild one with --overwrite."
-        )
+def require_vacant(folder: Folder) -> list[str]:
+    """Returns the keys of the files that are left over."""
+    found = []
+    for key in folder.walk(""):
+        if not _LEFTOVER.fullmatch(key):
+            raise InputError(
+                f"{folder} already exists. The last argument names the pool: choose a new name, "
+                "add rows to a pool with --append, or rebuild one with --overwrite."
+            )
+        found.append(key)
+    return found
 
 
 def concurrent_ingest() -> InputError:

@@ -81,8 +81,8 @@ def test_new_rows_are_predicted_the_same(release, recorded, pool, monkeypatch):
     for model, expected in recorded["new rows"].items():
         assert_as_recorded(expected, pool.predict("new.csv", model=model))
     default = "fresh-margin" if release == "0.2.0" else "auto"
-    # Those releases had no prior for a costly class that is common.
-    monkeypatch.setattr(priors, "_COMMON_SHRINKAGES", ())
+    if release < "0.7.0":  # those had no prior for a costly class that is common
+        monkeypatch.setattr(priors, "_COMMON_SHRINKAGES", ())
     assert_as_recorded(recorded["default"], pool.predict("new.csv", strategy=default))
 
 
