@@ -42,6 +42,7 @@ from dask_al.store.staging import (
     Staging,
     concurrent_ingest,
     finish,
+    has_embeddings,
     require_vacant,
     staged,
 )
@@ -88,7 +89,7 @@ def create(place: Folder, recipe: Recipe) -> None:
     if all(change.get("staged") != files["staged"] for change in log.first_changes(place)):
         raise concurrent_ingest()
     finish(place, files)
-    if recipe.roles.needs_model or any(key.startswith(EMBEDDINGS) for key in left_over):
+    if recipe.roles.needs_model or has_embeddings(left_over):
         with suppress(OSError):
             place.remove(EMBEDDINGS)
 

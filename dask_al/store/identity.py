@@ -23,9 +23,9 @@ def restore_if_set_aside(folder: Folder) -> None:
 
 
 def require_not_vacant(folder: Folder) -> None:
-    if not staging.is_vacant(folder):
+    if (found := staging.leftovers(folder)) is None:
         return
-    if folder.names(staging.EMBEDDINGS):
+    if staging.has_embeddings(found):
         raise InputError(
             f"The first ingest into {folder} is not finished. If it was interrupted, run that "
             "ingest again to resume it."

@@ -157,21 +157,31 @@ def finish(folder: Folder, change: Fields) -> None:
                 folder.remove(f"{_STAGED}/{name}")
 
 
-def is_vacant(folder: Folder) -> bool:
-    """Whether a folder holds nothing but what an interrupted first ingest leaves."""
-    return all(_LEFTOVER.fullmatch(key) for key in folder.walk(""))
-
-
-def require_vacant(folder: Folder) -> list[str]:
-    """Returns the keys of the files that are left over."""
+def leftovers(folder: Folder) -> list[str] | None:
+    """The files that an interrupted first ingest left, or None if the folder holds any other."""
     found = []
     for key in folder.walk(""):
         if not _LEFTOVER.fullmatch(key):
-            raise InputError(
-                f"{folder} already exists. The last argument names the pool: choose a new name, "
-                "add rows to a pool with --append, or rebuild one with --overwrite."
-            )
+            return None
         found.append(key)
+    return found
+
+
+def is_vacant(folder: Folder) -> bool:
+    return leftovers(folder) is not None
+
+
+def has_embeddings(keys: list[str]) -> bool:
+    return any(key.startswith(EMBEDDINGS) for key in keys)
+
+
+def require_vacant(folder: Folder) -> list[str]:
+    """Returns the folder's `leftovers`."""
+    if (found := leftovers(folder)) is None:
+        raise InputError(
+            f"{folder} already exists. The last argument names the pool: choose a new name, add "
+            "rows to a pool with --append, or rebuild one with --overwrite."
+        )
     return found
 
 
