@@ -6,6 +6,7 @@ and neither damage nor an equal hash can give a text a wrong one.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -44,15 +45,18 @@ class EmbeddingCache(NamedTuple):
         body = without_checksum(self.folder.read_range(key, 0, _header_size(key)))
         return NO_HASHES if body is None else body.view("<u8")
 
-    def load(self, key: str, wanted: dict[int, str]) -> dict[str, Floats]:
-        """The sound vectors of the texts that are `wanted` at some positions in a file."""
-        size, positions = 4 * self.column.length + 4, np.array(sorted(wanted))
-        found = {}
-        for near in np.split(positions, np.flatnonzero(np.diff(positions) > _MOST_SKIPPED) + 1):
-            start, stop = (_header_size(key) + size * int(at) for at in (near[0], near[-1] + 1))
-            data = self.folder.read_range(key, start, stop) or b""
-            for position, at in zip(near.tolist(), (size * (near - near[0])).tolist(), strict=True):
-                text, record = wanted[position], data[at : at + size]
+    def load(self, wanted: dict[str, dict[int, str]]) -> dict[str, Floats]:
+        """The sound vectors of the texts that are `wanted`, by their file's key and position."""
+        size, found = 4 * self.column.length + 4, {}
+        reads = [(key, near) for key, own in wanted.items() for near in _near_groups(sorted(own))]
+        ranges = (
+            (key, _header_size(key) + size * near[0], _header_size(key) + size * (near[-1] + 1))
+            for key, near in reads
+        )
+        for (key, near), data in zip(reads, self.folder.read_ranges(ranges), strict=True):
+            for position in near:
+                text, at = wanted[key][position], size * (position - near[0])
+                record = (data or b"")[at : at + size]
                 if len(record) == size and record == _record(text, record[:-4]):
                     found[text] = np.frombuffer(record, "<f4", self.column.length)
         return found
@@ -103,12 +107,13 @@ class CachedText(Text):
     index: Index
 
     def embed(self, texts: list[str]) -> Floats:
-        index, wanted, found = self.index, dict[str, dict[int, str]](), dict[str, Floats]()
-        for text, place in zip(texts, index.places_of(hashes_of(texts)).tolist(), strict=True):
-            if place >= 0:
-                wanted.setdefault(index.keys[index.files[place]], {})[index.positions[place]] = text
-        for key, own in wanted.items():
-            found |= self.cache.load(key, own)
+        index, wanted = self.index, dict[str, dict[int, str]]()
+        places = index.places_of(hashes_of(texts))
+        held = np.flatnonzero(places >= 0)
+        files, positions = index.files[places[held]], index.positions[places[held]]
+        for at, file, position in np.column_stack([held, files, positions]).tolist():
+            wanted.setdefault(index.keys[file], {})[position] = texts[at]
+        found = self.cache.load(wanted)
         if lost := [text for text in texts if text not in found]:
             found |= zip(lost, super().embed(lost), strict=True)
         return np.array([found[text] for text in texts], np.float32).reshape(-1, self.length)
@@ -116,6 +121,15 @@ class CachedText(Text):
 
 def hashes_of(texts: list[str]) -> Hashes:
     return text_hashes(pa.array(texts, pa.string()))
+
+
+def _near_groups(positions: list[int]) -> list[list[int]]:
+    groups = [positions[:1]]
+    for before, position in pairwise(positions):
+        if position - before > _MOST_SKIPPED:
+            groups.append([])
+        groups[-1].append(position)
+    return groups
 
 
 def _record(text: str, vector: bytes) -> bytes:

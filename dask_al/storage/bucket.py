@@ -16,6 +16,7 @@ from dask_al.storage.folder import Folder, busy, fingerprint
 from dask_al.storage.heartbeat import Heartbeat, heartbeats_in
 from dask_al.storage.s3_requests import Conflict, NotImplementedByStore, Requests
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 WRITERS = "derived/writers"
@@ -62,6 +63,9 @@ class Bucket(Folder):
         with suppress(FileNotFoundError, Conflict):
             return self._requests.send(lambda store: bytes(store.get(key, options=options).bytes()))
         return None
+
+    def read_ranges(self, ranges: Iterable[tuple[str, int, int]]) -> Iterator[bytes | None]:
+        return _concurrently(lambda own: self.read_range(*own), ranges)
 
     def names(self, prefix: str) -> list[str]:
         found = self._requests.send(lambda store: store.list_with_delimiter(prefix or None))
@@ -213,7 +217,7 @@ def _page(prefix: str, after: str | None, store: Any) -> list[dict[str, Any]]:
     return next(iter(store.list(prefix or None, offset=after, chunk_size=_PAGE_KEYS)), [])
 
 
-def _concurrently(call: Callable[[str], T], keys: Iterable[str]) -> Iterator[T]:
+def _concurrently(call: Callable[[K], T], keys: Iterable[K]) -> Iterator[T]:
     """Like `map`, with several calls running at once and a bounded number of results held."""
     waiting = iter(keys)
     with ThreadPoolExecutor(_AT_ONCE) as threads:

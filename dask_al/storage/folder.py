@@ -40,6 +40,10 @@ class Folder(ABC):
     def read_range(self, key: str, start: int, stop: int) -> bytes | None:
         """Some of a file's bytes, or None if there is no such file."""
 
+    def read_ranges(self, ranges: Iterable[tuple[str, int, int]]) -> Iterator[bytes | None]:
+        """`read_range` of each key, start and stop, in order."""
+        return (self.read_range(*own) for own in ranges)
+
     @abstractmethod
     def names(self, prefix: str) -> list[str]:
         """The files and folders directly in a folder, without the hidden ones."""

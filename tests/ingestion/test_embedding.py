@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import dask_al
 from dask_al.columns.text import column, sentence_models
 from dask_al.core.hashing import digest
 from dask_al.ingestion import embedding, embedding_cache
+from dask_al.storage import open_folder
 
 ROWS = 2000
 
@@ -200,3 +202,12 @@ def test_another_first_ingest_removes_the_embeddings(model, tmp_path):
     interrupt(model, lambda: ingest(table()))
     dask_al.ingest(table(), "pool", ignore="body")
     assert not cached(tmp_path)
+
+
+@pytest.mark.servers
+def test_an_interrupted_ingest_into_s3_resumes(s3, model):
+    call = partial(dask_al.ingest, table(), "s3://test/pool", id="key", text="body", encoder="a/b")
+    done = interrupt(model, call)
+    assert_holds(call(), table().body, model)
+    assert model.seen.total() <= ROWS // 2 + 10 + 2 - done
+    assert not open_folder("s3://test/pool").names("derived/embeddings")
