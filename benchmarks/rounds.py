@@ -26,7 +26,7 @@ def one_round(pool):
     seconds = cpu_seconds(lambda: sheets.append(pool.ask(10)))
     rows = np.sort(np.array(sheets[0].ids, np.int64))
     # Not through the cache, which would spare the next ask some reading.
-    features = pool._pool.table._open("features").take(pool._state.folder, rows)
+    features = pool._pool.table.features(rows)
     answers = dict(zip(rows, np.where(features[:, :2].sum(axis=1) > 0, "yes", "no"), strict=True))
     seconds += cpu_seconds(partial(pool.label, answers))
     return seconds, pool._state.working_set is not before

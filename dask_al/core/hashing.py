@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from dask_al.core.arrays import Floats, Ints
 
 Hashes = NDArray[np.uint64]
+NO_HASHES: Hashes = np.zeros(0, np.uint64)
 
 
 def digest(*parts: str | int | bytes) -> int:

@@ -91,8 +91,9 @@ def _timed(data: list[Dataset], call: tuple[Pairing, int]) -> Timing:
     run = Run(own, trial.protocol, 0, trial.learner.settings.find)
     costs, picks = trial.selecting.costs(own, run.seed), np.arange(labels)
     # With few labels, a first try loads or compiles the kernels, and is not counted.
-    tries = 2 if labels < _FEW_LABELS else 1
-    for _ in range(tries - 1):
+    is_first = labels < _FEW_LABELS
+    tries = 2 if is_first else 1
+    if is_first:
         next(run.rounds(picks, trial.learner, costs, 1))
     rounds = _seconds_each(islice(run.rounds(picks, trial.learner, costs, trial.batch), tries + 1))
     judges = {series.title: series.judge for series in trial.judged.values()}.values()

@@ -15,10 +15,10 @@ from dask_al.columns.text.column import Text
 from dask_al.core.arrays import Ints
 from dask_al.core.errors import StorageError, counted
 from dask_al.core.executor import Executor
-from dask_al.core.hashing import Hashes
+from dask_al.core.hashing import NO_HASHES, Hashes
 from dask_al.core.progress import notes
 from dask_al.features.passes import CheckedSource, Span
-from dask_al.ingestion.embedding_cache import NO_HASHES, CachedText, EmbeddingCache, Index
+from dask_al.ingestion.embedding_cache import CachedText, EmbeddingCache, Index
 from dask_al.store.staging import Staging
 from dask_al.store.state import State
 from dask_al.store.table import StoredTable

@@ -15,12 +15,10 @@ import pyarrow as pa
 from dask_al.columns.cells.text_hashes import text_hashes
 from dask_al.columns.text.column import Text
 from dask_al.core.arrays import Floats, Ints
-from dask_al.core.hashing import Hashes, digest
+from dask_al.core.hashing import NO_HASHES, Hashes, digest
 from dask_al.storage.checksums import with_checksum, without_checksum
 from dask_al.storage.folder import Folder
 from dask_al.store.staging import EMBEDDINGS
-
-NO_HASHES: Hashes = np.empty(0, np.uint64)
 
 _MOST_SKIPPED = 32  # vectors between two wanted ones, which one read passes over
 

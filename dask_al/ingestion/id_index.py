@@ -23,7 +23,7 @@ from dask_al.columns.cells.text_hashes import text_hashes
 from dask_al.core.arrays import Ints
 from dask_al.core.errors import StorageError
 from dask_al.core.executor import Executor
-from dask_al.core.hashing import Hashes
+from dask_al.core.hashing import NO_HASHES, Hashes
 from dask_al.storage.checksums import with_checksum, without_checksum
 from dask_al.storage.folder import Folder
 from dask_al.store.ids import IdChunks
@@ -35,7 +35,6 @@ _SPILL_HASHES = 2**20
 _PAGES_PER_TASK = 16
 _MOST_TASKS = 256
 _MOST_SUSPECTS = 1000
-_NO_HASHES: Hashes = np.zeros(0, np.uint64)
 
 
 class Spill(NamedTuple):
@@ -164,11 +163,11 @@ def _index_range(
     """Hashes of this task's range that occur twice, and the number of runs before a damaged one."""
     share = _MOST_TASKS // tasks
     parts = (_read_spill(staging.folder, s, task * share, (task + 1) * share) for s in spills)
-    hashes = np.sort(np.concatenate([_NO_HASHES, *parts]))
+    hashes = np.sort(np.concatenate([NO_HASHES, *parts]))
     suspects = [hashes[1:][hashes[1:] == hashes[:-1]]]
     for count, run in enumerate(runs):
         if (known := _known(staging.folder, run, hashes)) is None:
-            return _NO_HASHES, count
+            return NO_HASHES, count
         suspects.append(known)
     edges, own = _edges(hashes, new.pages), new.pages // tasks
     for page in range(task * own, (task + 1) * own):
@@ -187,7 +186,7 @@ def _read_spill(folder: Folder, spill: Spill, first: int, last: int) -> Hashes:
 
 def _known(folder: Folder, run: _Run, hashes: Hashes) -> Hashes | None:
     """Those of the sorted hashes that a run holds, or None if it is damaged."""
-    edges, found = _edges(hashes, run.pages), [_NO_HASHES]
+    edges, found = _edges(hashes, run.pages), [NO_HASHES]
     pages = np.flatnonzero(np.diff(edges)).tolist()
     for page, data in zip(pages, folder.read_each(map(run.key, pages)), strict=True):
         if (body := without_checksum(data)) is None:

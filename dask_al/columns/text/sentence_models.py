@@ -44,9 +44,9 @@ def method_for(encoder: str, in_use: Collection[tuple[str, str | None]]) -> Meth
     """The method of a new column. `in_use` has the methods and digests of the pool it replaces."""
     if encoder == DEFAULT_ENCODER:
         return "whole-text" if ("whole-text", _FULL_DIGEST) in in_use else "quantised"
-    if Path(encoder).is_absolute() and not _weights_in(Path(encoder), "whole-text"):
-        return "quantised" if _weights_in(Path(encoder), "quantised") else "whole-text"
-    return "whole-text"
+    folder = Path(encoder)
+    is_quantised = folder.is_absolute() and _weights_in(folder, "quantised")
+    return "quantised" if is_quantised and not _weights_in(folder, "whole-text") else "whole-text"
 
 
 def load_current(encoder: str, method: Method) -> "SentenceModel":
