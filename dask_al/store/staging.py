@@ -30,7 +30,8 @@ _STAGED = "log/staged"
 _NAME = re.compile(r"(\d+)-[0-9a-f]{32}")
 # The files that an interrupted first ingest may leave behind.
 _LEFTOVER = re.compile(
-    rf"({_STAGED}|{EMBEDDINGS})/.*|log/\.[^/]*|derived/writers/[0-9a-f]{{32}}\.json"
+    rf"{_STAGED}/.*|log/\.[^/]*|derived/writers/[0-9a-f]{{32}}\.json"
+    rf"|{EMBEDDINGS}/[^/]+/([0-9a-f]{{16}}-\d+|\.[^/]*\.partial)"
 )
 
 Replaced = dict[str, str | None]  # see `Folder.move_up`

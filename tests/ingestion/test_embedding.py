@@ -211,3 +211,13 @@ def test_an_interrupted_ingest_into_s3_resumes(s3, model):
     assert_holds(call(), table().body, model)
     assert model.seen.total() <= ROWS // 2 + 10 + 2 - done
     assert not open_folder("s3://test/pool").names("derived/embeddings")
+
+
+@pytest.mark.parametrize("name", ["mine.npy", "model/mine.npy"])
+def test_a_users_own_embeddings_are_not_taken_for_leftovers(name, tmp_path):
+    own = tmp_path / "pool/derived/embeddings" / name
+    own.parent.mkdir(parents=True)
+    own.write_text("mine")
+    with pytest.raises(dask_al.InputError, match="already exists"):
+        ingest(table(0, 10))
+    assert own.read_text() == "mine"
