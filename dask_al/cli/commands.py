@@ -26,7 +26,6 @@ from dask_al.labelling.wording import (
     hints_in_words,
     settings_in_words,
 )
-from dask_al.storage.job_records import forget_ended
 
 
 @group.command()
@@ -112,7 +111,7 @@ def ingest(
         work = partial(dask_al.ingest, source, pool, **detaching.with_absolute_encoder(options))
         detaching.detach(work, pool, cluster, workers)
         return
-    forget_ended(pool)
+    detaching.forget_ended(pool)
     with dask_al.use_cluster(cluster, workers):
         dask_al.ingest(source, pool, **options)
 

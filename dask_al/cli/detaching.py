@@ -46,3 +46,9 @@ def detach(
     require_standing(cluster)
     with dask_al.use_cluster(cluster, workers):
         submit_command(str(click.get_current_context().info_name), output, work)
+
+
+def forget_ended(output: str) -> None:
+    from dask_al.storage import job_records  # not at start-up, which every ask waits for
+
+    job_records.forget_ended(output)

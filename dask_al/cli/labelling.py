@@ -22,7 +22,6 @@ from dask_al.cli.root import group
 from dask_al.core.errors import InputError, counted
 from dask_al.core.votes import MACHINE
 from dask_al.labelling.wording import audit_in_words, classes_in_words
-from dask_al.storage.job_records import forget_ended
 
 _NOTHING_LEFT = 3  # an exit status; 1 and 2 are those of errors
 _AUTOLABEL_OPTIONS = ["n", "until", "audit", "batch", "labeller", "where"]
@@ -243,7 +242,7 @@ def autolabel(
         work = partial(project.autolabel, CommandIn(command, Path.cwd()), **options, **settings)
         detaching.detach(work, detaching.absolute(pool), cluster, workers)
         return
-    forget_ended(pool)
+    detaching.forget_ended(pool)
     with dask_al.use_cluster(cluster, workers):
         if project.autolabel(command, **options, **settings)["stopped"] != "count":
             raise click.exceptions.Exit(_NOTHING_LEFT)

@@ -21,7 +21,6 @@ from dask_al.cli.printing import binary_stdout, echo
 from dask_al.cli.root import group
 from dask_al.core.errors import InputError
 from dask_al.core.progress import notes
-from dask_al.storage.job_records import forget_ended
 
 _TABLE_OR_PARTS = "A .csv, .tsv, .parquet or .xlsx file, or a folder for Parquet files."
 
@@ -47,7 +46,7 @@ def score(
         work = partial(project.score, out := detaching.absolute(out), force=force, **settings)
         detaching.detach(work, out, cluster, workers)
         return
-    forget_ended(out)
+    detaching.forget_ended(out)
     with dask_al.use_cluster(cluster, workers):
         project.score(out, force=force, **settings)
 
@@ -117,7 +116,7 @@ def predict(
         detaching.detach(work, out, cluster, workers)
         return
     if out:
-        forget_ended(out)
+        detaching.forget_ended(out)
     with dask_al.use_cluster(cluster, workers) if is_spread else nullcontext():
         work()
     notes.info("The expected_cost is the model's own belief. Only an audit shows the real cost.")
